@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { TickwrightError, quote } from '../errors.ts';
+import { SYSTEM_OWNER, splitRuntimeId } from './identity.ts';
+
+export const roleSchema = z.enum(['admin', 'viewer', 'service', 'owner']);
+export type Role = z.infer<typeof roleSchema>;
+
+/** Who is calling. */
+export interface Caller {
+  role: Role;
+  /** The owner acted for. Without one, the caller reads across owners and writes as `system:system`. */
+  owner?: string;
+  /** Without a list, every runtime. */
+  runtimes?: readonly string[];
+  /** The API key in use, if any. */
+  keyId?: string;
+  /** Whether the caller may raise a task's `retention` or set `keepOutputs: full`. Admins always may. */
+  extendedHistory?: boolean;
+}
+
+export function ownerOf(caller: Caller): string {
+  return caller.owner ?? SYSTEM_OWNER;
+}
+
+/** Names the caller in records such as "paused by". */
+export function actorOf(caller: Caller): string {
+  return caller.owner ?? (caller.keyId ? `${caller.role} key ${caller.keyId}` : caller.role);
+}
+
+export function mayUseRuntime({ runtimes }: Pick<Caller, 'runtimes'>, runtime: string): boolean {
+  return !runtimes || runtimes.includes(runtime) || runtimes.includes(splitRuntimeId(runtime).base);
+}
+
+export function maySee(caller: Caller, subject: { owner: string; runtime: string }): boolean {
+  return (
+    (caller.owner === undefined || caller.owner === subject.owner) && mayUseRuntime(caller, subject.runtime)
+  );
+}
+
+export function requireRuntime(caller: Caller, runtime: string): void {
+  if (mayUseRuntime(caller, runtime)) return;
+  const message = `this key may not use ${quote(runtime)}; it lists ${caller.runtimes?.join(', ') ?? ''}`;
+  throw TickwrightError.fromFaults('forbidden', [{ field: 'runtime', message }]);
+}
+
+/** The same caller, acting for `owner`. An owner's key can only name itself. */
+export function actingFor(caller: Caller, owner: string | undefined): Caller {
+  if (owner === undefined || owner === caller.owner) return caller;
+  if (caller.role === 'owner') {
+    throw new TickwrightError(
+      'forbidden',
+      `this key acts for ${caller.owner ?? ''} alone, not for ${quote(owner)}`,
+    );
+  }
+  return { ...caller, owner };
+}

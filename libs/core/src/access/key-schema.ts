@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { nameSchema } from '../input/text.ts';
+import { roleSchema } from './caller.ts';
+import { ownerSchema, runtimeIdSchema } from './identity.ts';
+
+const keyFields = {
+  role: roleSchema,
+  name: nameSchema(200).optional(),
+  owner: ownerSchema.optional(),
+  runtimes: z.array(runtimeIdSchema).min(1).max(100).optional(),
+  extendedHistory: z.boolean().optional().describe('Lets the key raise retention and set keepOutputs: full'),
+};
+
+export const keyInputSchema = z.strictObject(keyFields).superRefine((key, context) => {
+  const expect = (field: 'owner' | 'runtimes', isNeeded: boolean): void => {
+    if (isNeeded === (key[field] !== undefined)) return;
+    const message = isNeeded
+      ? `is required for role ${key.role}`
+      : `does not apply to role ${key.role}; remove it`;
+    context.addIssue({ code: 'custom', path: [field], message });
+  };
+  expect('owner', key.role === 'owner');
+  expect('runtimes', key.role === 'owner' || key.role === 'service');
+});
+
+export const keySchema = z.object({ id: z.string(), ...keyFields, createdAt: z.string() });
+export type ApiKey = z.infer<typeof keySchema>;

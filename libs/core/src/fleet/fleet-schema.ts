@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { jsonObjectSchema } from '../input/json.ts';
+import { taskDefaultsSchema } from '../tasks/task-schema.ts';
+
+export const DEFAULT_POOL = 'default';
+
+export const poolSchema = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, 'takes up to 40 of a-z, 0-9, dash and underscore');
+
+export const toolInfoSchema = z.object({
+  name: z.string(),
+  description: z.string().optional(),
+  idempotent: z.boolean(),
+  inputSchema: jsonObjectSchema.optional().describe('JSON Schema'),
+});
+export type ToolInfo = z.infer<typeof toolInfoSchema>;
+
+/** A runtime as the catalogue holds it. */
+export const runtimeInfoSchema = z.object({
+  id: z.string(),
+  version: z.string(),
+  pool: z.string(),
+  tools: z.array(toolInfoSchema),
+  taskDefaults: taskDefaultsSchema.optional(),
+});
+export type RuntimeInfo = z.infer<typeof runtimeInfoSchema>;
+
+export const workerInfoSchema = z.object({
+  id: z.string(),
+  host: z.string(),
+  pid: z.number(),
+  pools: z.array(z.string()),
+  runtimes: z.array(z.object({ id: z.string(), version: z.string() })),
+  concurrency: z.number(),
+  running: z.number(),
+  clockSkewMs: z.number().describe("The worker's clock minus Redis's"),
+  startedAt: z.string(),
+  lastSeenAt: z.string(),
+});
+export type WorkerInfo = z.infer<typeof workerInfoSchema>;

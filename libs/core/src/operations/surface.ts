@@ -1,0 +1,88 @@
+import type { z } from 'zod';
+import type { Follow } from '../activity-schema.ts';
+import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
+import { cronOperations } from './cron-operations.ts';
+import { type Operation, pathParamsOf } from './operation.ts';
+import { runOperations, taskOperations } from './task-operations.ts';
+
+export const operations = {
+  tasks: taskOperations,
+  runs: runOperations,
+  cron: cronOperations,
+  runtimes: runtimeOperations,
+  workers: workerOperations,
+  owners: ownerOperations,
+  keys: keyOperations,
+} as const;
+export type Operations = typeof operations;
+
+export interface NamedOperation extends Operation {
+  group: keyof Operations;
+  name: string;
+}
+
+export const allOperations: readonly NamedOperation[] = Object.entries(operations).flatMap(
+  ([group, members]) =>
+    Object.entries<Operation>(members).map(([name, operation]) => ({
+      ...operation,
+      group: group as keyof Operations,
+      name,
+    })),
+);
+
+export interface CallOptions {
+  /** A POST repeated with the same key takes effect once. The client makes one up when it is not given. */
+  idempotencyKey?: string;
+}
+
+export type PathArguments<Path extends string> = Path extends `${string}/:${infer Rest}`
+  ? [id: string, ...PathArguments<Rest>]
+  : [];
+
+type InputArgument<Input> = Record<string, never> extends Input ? [input?: Input] : [input: Input];
+
+type Method<Op> = Op extends Operation
+  ? (
+      ...args: [...PathArguments<Op['path']>, ...InputArgument<z.input<Op['input']>>, options?: CallOptions]
+    ) => Promise<z.output<Op['output']>>
+  : never;
+
+type Methods = {
+  [Group in keyof Operations]: { [Name in keyof Operations[Group]]: Method<Operations[Group][Name]> };
+};
+
+/** The methods that the HTTP client and the in-process engine share. */
+export interface Tickwright extends Methods {
+  activity: { follow: Follow };
+  /** The same methods, acting for one owner. */
+  as(owner: string): Tickwright;
+}
+
+export interface Call extends CallOptions {
+  operation: NamedOperation;
+  /** The values of the path's `:name` segments, in order. */
+  params: string[];
+  input: unknown;
+}
+
+export interface Transport {
+  call(call: Call, owner: string | undefined): Promise<unknown>;
+  follow(owner: string | undefined): Follow;
+}
+
+export function buildSurface(transport: Transport, owner?: string): Tickwright {
+  const groups: Record<string, Record<string, unknown>> = {};
+  for (const operation of allOperations) {
+    const arity = pathParamsOf(operation).length;
+    (groups[operation.group] ??= {})[operation.name] = (...args: unknown[]): Promise<unknown> => {
+      const [input = {}, options] = args.slice(arity) as [unknown?, CallOptions?];
+      const params = Array.from({ length: arity }, (_, index) => String(args[index]));
+      return transport.call({ operation, params, input, ...options }, owner);
+    };
+  }
+  return {
+    ...(groups as unknown as Methods),
+    activity: { follow: transport.follow(owner) },
+    as: (other) => buildSurface(transport, other),
+  };
+}

@@ -1,0 +1,180 @@
+import { z } from 'zod';
+import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
+import { problemSchema } from '../errors.ts';
+import { proseSchema } from '../input/text.ts';
+import { instantSchema } from '../input/time.ts';
+import { runSchema, runStatusSchema } from '../runs/run-schema.ts';
+import {
+  type TaskInput,
+  savedTaskSchema,
+  taskInputSchema,
+  taskPatchSchema,
+  taskSchema,
+  taskStatusSchema,
+  whySchema,
+} from '../tasks/task-schema.ts';
+import { ANYONE, type Operation, WRITERS, dryRunField, noInput, pageFields, pageOf } from './operation.ts';
+
+const listFilters = {
+  owner: ownerSchema.optional(),
+  runtime: runtimeIdSchema.optional(),
+  since: instantSchema.optional().describe('Only those created at or after this instant'),
+  ...pageFields,
+};
+
+export const pauseInput = z.strictObject({ reason: proseSchema(500).optional() });
+
+// Each task is parsed on its own, so that a bad one fails alone.
+const uncheckedTask = z.unknown().describe('A task, as for POST /v1/tasks') as z.ZodType<unknown, TaskInput>;
+
+export const taskOperations = {
+  register: {
+    method: 'POST',
+    path: '/v1/tasks',
+    summary: 'Register a task, or upsert it by key',
+    roles: WRITERS,
+    input: taskInputSchema.extend(dryRunField),
+    output: savedTaskSchema,
+    status: 201,
+  },
+  registerBatch: {
+    method: 'POST',
+    path: '/v1/tasks/batch',
+    summary: 'Register many tasks, with a task or a problem for each',
+    roles: WRITERS,
+    input: z.strictObject({ tasks: z.array(uncheckedTask), ...dryRunField }),
+    output: z.object({ items: z.array(z.union([savedTaskSchema, problemSchema])) }),
+  },
+  list: {
+    method: 'GET',
+    path: '/v1/tasks',
+    summary: 'List tasks, newest first; cancelled ones only when asked for',
+    roles: ANYONE,
+    input: z.strictObject({
+      key: taskInputSchema.shape.key,
+      status: taskStatusSchema.optional(),
+      name: z.string().max(200).optional().describe('Part of the name, in any letter case'),
+      ...listFilters,
+    }),
+    output: pageOf(taskSchema),
+  },
+  get: {
+    method: 'GET',
+    path: '/v1/tasks/:id',
+    summary: 'Read a task',
+    roles: ANYONE,
+    input: noInput,
+    output: taskSchema,
+  },
+  update: {
+    method: 'PATCH',
+    path: '/v1/tasks/:id',
+    summary: 'Change a task in place, keeping its id and history',
+    roles: WRITERS,
+    input: taskPatchSchema.extend(dryRunField),
+    output: savedTaskSchema,
+  },
+  cancel: {
+    method: 'DELETE',
+    path: '/v1/tasks/:id',
+    summary: 'Cancel a task and stop its open runs; its history stays',
+    roles: WRITERS,
+    input: z.strictObject(dryRunField),
+    output: taskSchema,
+  },
+  pause: {
+    method: 'POST',
+    path: '/v1/tasks/:id/pause',
+    summary: 'Pause a task; ticks that pass meanwhile are not owed',
+    roles: WRITERS,
+    input: pauseInput.extend(dryRunField),
+    output: taskSchema,
+  },
+  resume: {
+    method: 'POST',
+    path: '/v1/tasks/:id/resume',
+    summary: 'Resume a paused task from its next tick',
+    roles: WRITERS,
+    input: z.strictObject(dryRunField),
+    output: taskSchema,
+  },
+  run: {
+    method: 'POST',
+    path: '/v1/tasks/:id/run',
+    summary: 'Run a task now, beside its schedule',
+    roles: WRITERS,
+    input: noInput,
+    output: runSchema,
+    status: 202,
+  },
+  backfill: {
+    method: 'POST',
+    path: '/v1/tasks/:id/backfill',
+    summary: 'Queue a run for each past tick from `from` to `to`, both included, in order',
+    roles: WRITERS,
+    input: z.strictObject({ from: instantSchema, to: instantSchema }),
+    output: z.object({ items: z.array(runSchema) }),
+    status: 202,
+  },
+  history: {
+    method: 'GET',
+    path: '/v1/tasks/:id/runs',
+    summary: "List a task's runs, newest first",
+    roles: ANYONE,
+    input: z.strictObject({ status: runStatusSchema.optional(), since: listFilters.since, ...pageFields }),
+    output: pageOf(runSchema),
+  },
+  why: {
+    method: 'GET',
+    path: '/v1/tasks/:id/why',
+    summary: 'Explain what became of the last due tick',
+    roles: ANYONE,
+    input: noInput,
+    output: whySchema,
+  },
+} as const satisfies Record<string, Operation>;
+
+export const runOperations = {
+  list: {
+    method: 'GET',
+    path: '/v1/runs',
+    summary: 'List runs, newest first',
+    roles: ANYONE,
+    input: z.strictObject({
+      status: runStatusSchema.optional(),
+      outcomeUnknown: z.boolean().optional(),
+      ...listFilters,
+    }),
+    output: pageOf(runSchema),
+  },
+  get: {
+    method: 'GET',
+    path: '/v1/runs/:id',
+    summary: 'Read a run',
+    roles: ANYONE,
+    input: noInput,
+    output: runSchema,
+  },
+  cancel: {
+    method: 'POST',
+    path: '/v1/runs/:id/cancel',
+    summary: 'Stop an open run, on whichever worker has it',
+    roles: WRITERS,
+    input: noInput,
+    output: runSchema,
+  },
+  resume: {
+    method: 'POST',
+    path: '/v1/runs/:id/resume',
+    summary: "Resume a task's newest failed run from its failed step",
+    roles: WRITERS,
+    input: z.strictObject({
+      unknownOutcome: z
+        .enum(['retry', 'skip'])
+        .optional()
+        .describe('Required when the outcome of a step is unknown'),
+    }),
+    output: runSchema,
+    status: 202,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+
+const OPEN_STATUSES = ['QUEUED', 'RUNNING', 'WAITING'] as const;
+
+export const runStatusSchema = z.enum([
+  ...OPEN_STATUSES,
+  'SUCCESS',
+  'PARTIAL',
+  'FAILURE',
+  'CANCELLED',
+  'SKIPPED',
+  'MISSED',
+]);
+export type RunStatus = z.infer<typeof runStatusSchema>;
+
+export function isOpen(status: RunStatus): boolean {
+  return (OPEN_STATUSES as readonly string[]).includes(status);
+}
+
+export const triggerSchema = z.enum(['schedule', 'manual', 'backfill']);
+export type Trigger = z.infer<typeof triggerSchema>;
+
+export const stepStatusSchema = z.enum(['running', 'waiting', 'done', 'skipped', 'failed', 'unknown']);
+export type StepStatus = z.infer<typeof stepStatusSchema>;
+
+const stepFields = {
+  index: z.number(),
+  status: stepStatusSchema,
+  attempts: z.number(),
+  startedAt: z.string(),
+  completedAt: z.string().nullable(),
+  output: z.unknown().optional(),
+  outputCut: z.literal(true).optional().describe("`output` is only the start of the output's text"),
+  error: z.string().optional(),
+  waitingUntil: z.string().optional(),
+};
+
+export const runStepSchema = z.object({
+  ...stepFields,
+  parts: z.array(z.object(stepFields)).optional().describe('The branches or items of this step'),
+});
+export type RunStep = z.infer<typeof runStepSchema>;
+
+export const runSchema = z.object({
+  id: z.string(),
+  executionId: z.string(),
+  taskId: z.string(),
+  owner: z.string(),
+  runtime: z.string(),
+  status: runStatusSchema,
+  trigger: triggerSchema,
+  scheduledFor: z.string().describe('The tick; the newest one in a row that stands for several'),
+  startedAt: z.string().nullable(),
+  completedAt: z.string().nullable(),
+  completedSteps: z.number(),
+  totalSteps: z.number(),
+  outcomeUnknown: z.literal(true).optional(),
+  reason: z.string().optional().describe('A code that says why it waits, stopped, or did not run'),
+  error: z.string().optional(),
+  count: z.number().optional().describe('How many ticks a SKIPPED or MISSED row stands for'),
+  firstScheduledFor: z.string().optional().describe('The oldest of those ticks'),
+  blockedBy: z.string().optional(),
+  waitingUntil: z.string().optional(),
+  versions: z
+    .object({ registered: z.string(), used: z.string() })
+    .optional()
+    .describe('Set when the runtime had drifted'),
+  steps: z.array(runStepSchema),
+});
+export type Run = z.infer<typeof runSchema>;
+
+export function executionIdOf(taskId: string, runId: string): string {
+  return `routine:${taskId}:${runId}`;
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { DAY, HOUR, MINUTE, SECOND, positiveDurationSchema, toMillis } from './input/time.ts';
+import { TickwrightError } from './errors.ts';
+import { explainIssues, faultsOf, parseInput } from './input/parse-input.ts';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+const count = (fallback: number, least = 1, most = Number.MAX_SAFE_INTEGER) =>
+  z.coerce.number<number | string>().int().min(least).max(most).default(fallback);
+const millis = (fallback: number, least = 1) =>
+  positiveDurationSchema
+    .transform(toMillis)
+    .refine((value) => value >= least, `must be at least ${least}ms`)
+    .default(fallback);
+
+/** Each setting is also an environment variable: `taskQuota` is `TICKWRIGHT_TASK_QUOTA`. */
+const settingsSchema = z.strictObject({
+  prefix: z
+    .string()
+    .regex(/^[\w.-]{1,64}$/, 'takes 1 to 64 letters, digits, dots, dashes and underscores')
+    .default('tw'),
+  /** Only read when a store is first used; afterwards the store's own count applies. */
+  partitions: z.coerce.number<number | string>().int().min(1).max(256).optional(),
+  lease: millis(30 * SECOND, 300),
+  shutdownGrace: millis(25 * SECOND),
+  maxTakeovers: count(3),
+  taskQuota: count(10, 0),
+  maxBatch: count(1000),
+  maxSteps: count(100),
+  maxParamsBytes: count(256 * KIB),
+  maxOutputBytes: count(MIB),
+  maxRunBytes: count(4 * MIB),
+  maxDepth: count(32, 1, 500),
+  maxQueuedRuns: count(100),
+  lateAfter: millis(MINUTE),
+  historyRuns: count(100),
+  historyAge: millis(30 * DAY),
+  historyKeptRuns: count(10),
+  historyOutputBytes: count(4 * KIB),
+  activityBytes: count(16 * MIB),
+  idempotencyWindow: millis(HOUR),
+});
+
+export type SettingsInput = z.input<typeof settingsSchema>;
+/** Durations are in milliseconds here. */
+export type Settings = z.output<typeof settingsSchema>;
+
+export function resolveSettings(input: SettingsInput = {}): Settings {
+  return parseInput(settingsSchema, input, ['settings']);
+}
+
+function variableOf(setting: string): string {
+  return `TICKWRIGHT_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+}
+
+/** The settings that an environment sets. A bad one is refused under its variable's name. */
+export function settingsFromEnv(env: Record<string, string | undefined>): SettingsInput {
+  const entries = Object.keys(settingsSchema.shape).map((name) => [name, env[variableOf(name)]?.trim()]);
+  const input = Object.fromEntries(entries.filter(([, value]) => value)) as SettingsInput;
+  const faults = faultsOf(explainIssues(settingsSchema, input));
+  if (faults.length === 0) return input;
+  const named = faults.map(({ field, message }) => ({ field: variableOf(field), message }));
+  throw TickwrightError.fromFaults('invalid_request', named);
+}

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
+import { nameSchema, proseSchema } from '../input/text.ts';
+import { durationSchema, instantSchema, positiveDurationSchema } from '../input/time.ts';
+import { routineSchema } from '../routines/routine-schema.ts';
+import { runStatusSchema } from '../runs/run-schema.ts';
+
+export const scheduleSchema = z.strictObject({
+  cron: z.string().optional().describe('Five UNIX fields, in the local time of `timezone`'),
+  timezone: z.string().optional().describe('An IANA name; default UTC'),
+  startAt: instantSchema.optional(),
+  endAt: instantSchema.optional(),
+  maxRuns: z.int().min(1).optional(),
+  jitter: durationSchema.optional().describe('Each run starts a stable offset below this after its tick'),
+  at: z
+    .string()
+    .optional()
+    .describe('Instead of cron, for one run: an instant, "now", or a duration from now'),
+});
+export type ScheduleInput = z.infer<typeof scheduleSchema>;
+
+const overlapSchema = z.enum(['skip', 'queue', 'queue-all', 'replace', 'allow']);
+export type Overlap = z.infer<typeof overlapSchema>;
+
+const catchUpSchema = z.enum(['latest', 'all', 'none']);
+
+const policyFields = {
+  overlap: overlapSchema.optional().describe('What a tick does while a run is open; default skip'),
+  catchUp: catchUpSchema.optional().describe('Which overdue ticks run; default latest'),
+  catchUpWindow: positiveDurationSchema.optional().describe('A tick later than this is missed'),
+  pauseAfterFailures: z.int().min(1).optional(),
+  retention: z
+    .strictObject({ runs: z.int().min(1).max(10_000).optional(), age: positiveDurationSchema.optional() })
+    .optional(),
+  keepOutputs: z.enum(['cut', 'full']).optional(),
+};
+
+export const taskDefaultsSchema = z.strictObject({
+  timezone: scheduleSchema.shape.timezone,
+  jitter: scheduleSchema.shape.jitter,
+  ...policyFields,
+});
+export type TaskDefaults = z.infer<typeof taskDefaultsSchema>;
+
+const contentFields = {
+  name: proseSchema(200).min(1, 'must not be empty'),
+  description: proseSchema(4000).optional(),
+  runtime: runtimeIdSchema,
+  schedule: scheduleSchema,
+  routine: routineSchema,
+  ...policyFields,
+};
+
+export const taskInputSchema = z.strictObject({
+  ...contentFields,
+  key: nameSchema(200).optional().describe("Makes registration an upsert among the owner's tasks"),
+  owner: ownerSchema.optional(),
+});
+export type TaskInput = z.infer<typeof taskInputSchema>;
+export type TaskContent = Omit<TaskInput, 'key' | 'owner'>;
+
+/** A field that is given replaces the stored one whole; null clears an optional one. */
+export const taskPatchSchema = z
+  .strictObject({
+    ...contentFields,
+    description: contentFields.description.nullable(),
+    overlap: policyFields.overlap.nullable(),
+    catchUp: policyFields.catchUp.nullable(),
+    catchUpWindow: policyFields.catchUpWindow.nullable(),
+    pauseAfterFailures: policyFields.pauseAfterFailures.nullable(),
+    retention: policyFields.retention.nullable(),
+    keepOutputs: policyFields.keepOutputs.nullable(),
+  })
+  .partial();
+export type TaskPatch = z.infer<typeof taskPatchSchema>;
+
+export const taskStatusSchema = z.enum(['active', 'paused', 'finished', 'cancelled']);
+export type TaskStatus = z.infer<typeof taskStatusSchema>;
+
+export const taskSchema = z.object({
+  id: z.string(),
+  key: z.string().optional(),
+  owner: z.string(),
+  ...contentFields,
+  overlap: overlapSchema,
+  catchUp: catchUpSchema,
+  runtimeVersion: z.string(),
+  status: taskStatusSchema,
+  enabled: z.boolean(),
+  paused: z.object({ by: z.string(), at: z.string(), reason: z.string().optional() }).optional(),
+  nextRunAt: z.string().nullable(),
+  lastExecutedAt: z.string().nullable(),
+  lastStatus: runStatusSchema.optional(),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+export const savedTaskSchema = taskSchema.extend({
+  change: z
+    .enum(['created', 'updated', 'unchanged'])
+    .describe('What this call did, or would do in a dry run'),
+  dryRun: z.literal(true).optional(),
+});
+export type SavedTask = z.infer<typeof savedTaskSchema>;
+
+export const whySchema = z.object({
+  taskId: z.string(),
+  tick: z.string().nullable().describe('The last due tick, if there has been one'),
+  cause: z.enum([
+    'not_due',
+    'ran',
+    'running',
+    'waiting',
+    'blocked',
+    'skipped',
+    'missed',
+    'task_paused',
+    'owner_paused',
+    'task_finished',
+    'task_cancelled',
+    'no_worker',
+    'queue_paused',
+    'queued',
+  ]),
+  explanation: z.string(),
+  runId: z.string().optional().describe('The history row that answers the tick'),
+  blockedBy: z.string().optional().describe('The run that was open at the time'),
+  pausedBy: z.string().optional(),
+  nextRunAt: z.string().nullable(),
+});
+export type Why = z.infer<typeof whySchema>;
