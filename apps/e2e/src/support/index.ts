@@ -1,0 +1,5 @@
+export * from './cleanup.ts';
+export * from './eventually.ts';
+export * from './processes.ts';
+export * from './proxy.ts';
+export * from './redis.ts';

@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { type AddressInfo, type Socket, connect, createServer } from 'node:net';
+import { cleanUpLater } from './cleanup.ts';
+import { sharedRedisUrl } from './redis.ts';
+
+/** A command's words, with its name in lower case: `['evalsha', sha, '2', ...]`. */
+type Command = string[];
+
+/** The first command in `bytes` and its length, once all of it has arrived. */
+function readCommand(bytes: Buffer) {
+  let offset = 0;
+  const readCount = () => {
+    const end = bytes.indexOf('\r\n', offset);
+    if (end < 0) return undefined;
+    const count = Number(bytes.toString('ascii', offset + 1, end));
+    offset = end + 2;
+    return count;
+  };
+  const wordCount = readCount();
+  if (wordCount === undefined) return undefined;
+  const command: Command = [];
+  while (command.length < wordCount) {
+    const size = readCount();
+    if (size === undefined || offset + size + 2 > bytes.length) return undefined;
+    const word = bytes.toString('utf8', offset, offset + size);
+    command.push(command.length === 0 ? word.toLowerCase() : word);
+    offset += size + 2;
+  }
+  return { command, length: offset };
+}
+
+/** A loopback proxy in front of a Redis, for faults of the network. Give its `url` to the code under test. */
+export async function startProxy(redisUrl = sharedRedisUrl()) {
+  const target = new URL(redisUrl);
+  const clients = new Set<Socket>();
+  let refusing = false;
+  let trap: { matches: (command: Command) => boolean; sprung: (command: Command) => void } | undefined;
+
+  function relay(client: Socket) {
+    const redis = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
+    clients.add(client);
+    client.on('error', () => {}).on('close', () => (clients.delete(client), redis.destroy()));
+    redis.on('error', () => {}).on('close', () => client.destroy());
+    redis.pipe(client);
+
+    let pending = Buffer.alloc(0);
+    client.on('data', (chunk: Buffer) => {
+      pending = Buffer.concat([pending, chunk]);
+      for (let next; redis.writable && (next = readCommand(pending));) {
+        const { command, length } = next;
+        redis.write(pending.subarray(0, length));
+        pending = pending.subarray(length);
+        if (!trap?.matches(command)) continue;
+        const { sprung } = trap;
+        trap = undefined;
+        // Redis runs what it was sent before it sees the end, so the command takes effect unheard.
+        redis.unpipe(client).resume().end();
+        redis.on('close', () => sprung(command));
+      }
+    });
+  }
+
+  const server = createServer({ noDelay: true }, (client) => (refusing ? client.destroy() : relay(client)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const cut = () => clients.forEach((client) => client.destroy());
+  cleanUpLater(() => (server.close(), cut()));
+
+  const url = new URL(redisUrl);
+  url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    url: url.href,
+    /** Breaks every open connection; new ones are accepted. */
+    cut,
+    /** Breaks every open connection, and each new one until `accept()`. */
+    refuse() {
+      refusing = true;
+      cut();
+    },
+    accept() {
+      refusing = false;
+    },
+    /** Lets the next matching command run, then cuts its connection instead of replying. */
+    dropNextReply: (matches: (command: Command) => boolean) =>
+      new Promise<Command>((sprung) => (trap = { matches, sprung })),
+  };
+}

@@ -1,0 +1,2 @@
+export { TickwrightError } from '@tickwright/core';
+export type * from '@tickwright/core';

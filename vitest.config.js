@@ -1,0 +1,32 @@
+import { defineConfig } from 'vitest/config';
+
+const BROWSER_TESTS = 'apps/e2e/src/**/*.browser.test.ts';
+
+const overRealProcesses = {
+  globalSetup: 'apps/e2e/src/support/global-setup.ts',
+  setupFiles: 'apps/e2e/src/support/file-setup.ts',
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+};
+
+const unit = {
+  name: 'unit',
+  include: ['{apps,libs}/*/src/**/*.test.ts'],
+  exclude: ['apps/e2e/**'],
+  testTimeout: 30_000,
+};
+const e2e = {
+  name: 'e2e',
+  include: ['apps/e2e/src/**/*.test.ts'],
+  exclude: [BROWSER_TESTS],
+  ...overRealProcesses,
+};
+const browser = { name: 'browser', include: [BROWSER_TESTS], ...overRealProcesses };
+
+export default defineConfig({
+  test: {
+    // End-to-end files mostly wait, so more of them than cores can run at once.
+    maxWorkers: 4,
+    projects: [unit, e2e, browser].map((test) => ({ test })),
+  },
+});
