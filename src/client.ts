@@ -1,2 +1,1 @@
-export { TickwrightError } from '@tickwright/core';
-export type * from '@tickwright/core';
+export {};
