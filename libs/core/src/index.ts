@@ -16,4 +16,7 @@ export * from './operations/surface.ts';
 export * from './routines/routine-schema.ts';
 export * from './runs/run-schema.ts';
 export * from './settings.ts';
+export * from './tasks/resolve-schedule.ts';
+export * from './tasks/schedule.ts';
 export * from './tasks/task-schema.ts';
+export * from './tasks/tick-plan.ts';

@@ -1,0 +1,4 @@
+export type { Cron } from './cron.ts';
+export { describeCron } from './describe.ts';
+export { parseCron, parseTimetable } from './gate.ts';
+export { type CronPreview, cronPreviewSchema, formatLocal, previewCron } from './preview.ts';

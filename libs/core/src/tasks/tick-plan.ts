@@ -1,0 +1,73 @@
+import { toMillis } from '../input/time.ts';
+import type { Settings } from '../settings.ts';
+import { type Schedule, cronOf, lastTick, nextTick } from './schedule.ts';
+
+export interface TickSpan {
+  first: number;
+  last: number;
+  count: number;
+}
+
+export interface TickPlan {
+  /** The latest due tick. */
+  watermark: number;
+  /** The due ticks before those that run. The reason is that of the newest one. */
+  missed?: TickSpan & { reason: 'superseded' | 'too_late' | 'too_many' };
+  /** The ticks to run, oldest first. */
+  ticks: number[];
+  /** The schedule has no later tick. Whether `maxRuns` is used up depends on which of `ticks` do run. */
+  isLast: boolean;
+}
+
+interface CatchUpPolicy {
+  schedule: Schedule;
+  catchUp?: 'latest' | 'all' | 'none';
+  catchUpWindow?: string;
+}
+
+type Limits = Pick<Settings, 'lateAfter' | 'maxQueuedRuns'>;
+
+/** The ticks after `watermark`, up to and including `upTo`. */
+export function dueTicks(schedule: Schedule, watermark: number, upTo: number): TickSpan | undefined {
+  const first = nextTick(schedule, watermark);
+  if (first === undefined || first > upTo) return undefined;
+  const last = lastTick(schedule, upTo) ?? first;
+  return { first, last, count: first === last ? 1 : (cronOf(schedule)?.count(first, last) ?? 1) };
+}
+
+/** Answers every due tick once: the newest that the policy allows run, and the rest are missed. */
+export function planTicks(
+  task: CatchUpPolicy,
+  at: { watermark: number; upTo: number; now: number; scheduledRuns: number },
+  limits: Limits,
+): TickPlan | undefined {
+  const { schedule } = task;
+  const due = dueTicks(schedule, at.watermark, at.upTo);
+  if (!due) return undefined;
+
+  const oldestInTime = at.now - allowedLateness(task, limits);
+  const runsLeft = ('at' in schedule ? Infinity : (schedule.maxRuns ?? Infinity)) - at.scheduledRuns;
+  const most = Math.min(task.catchUp === 'all' ? limits.maxQueuedRuns : 1, runsLeft);
+  const ticks: number[] = [];
+  let newestLeft: number | undefined = due.last;
+  while (newestLeft !== undefined && newestLeft >= oldestInTime && ticks.length < most) {
+    ticks.push(newestLeft);
+    newestLeft = ticks.length < due.count ? lastTick(schedule, newestLeft - 1) : undefined;
+  }
+
+  const plan: TickPlan = {
+    watermark: due.last,
+    ticks: ticks.reverse(),
+    isLast: nextTick(schedule, due.last) === undefined,
+  };
+  if (newestLeft === undefined) return plan;
+  const isSuperseded = (task.catchUp ?? 'latest') === 'latest' && ticks.length > 0;
+  const crowdedOut = task.catchUp === 'all' || ticks.length === 0 ? 'too_many' : 'superseded';
+  const reason = !isSuperseded && newestLeft < oldestInTime ? 'too_late' : crowdedOut;
+  return { ...plan, missed: { first: due.first, last: newestLeft, count: due.count - ticks.length, reason } };
+}
+
+function allowedLateness({ catchUp, catchUpWindow }: CatchUpPolicy, limits: Limits): number {
+  if (catchUp === 'none') return limits.lateAfter;
+  return catchUpWindow === undefined ? Infinity : toMillis(catchUpWindow);
+}
