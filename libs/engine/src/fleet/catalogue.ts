@@ -1,0 +1,58 @@
+import { type Caller, type RuntimeInfo, fieldError, quote, splitRuntimeId, suggest } from '@tickwright/core';
+import type { Store } from '../store/store.ts';
+
+export function listsRuntime({ runtimes }: Pick<Caller, 'runtimes'>, base: string): boolean {
+  return !runtimes || runtimes.some((listed) => splitRuntimeId(listed).base === base);
+}
+
+/** The runtimes that workers have published. It outlives them, so tasks can be registered while the fleet is down. */
+export class Catalogue {
+  readonly #store: Store;
+  readonly #parsed = new Map<string, { digest: string; info: RuntimeInfo }>();
+  readonly #reading = new Map<string, Promise<RuntimeInfo | undefined>>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async list(): Promise<RuntimeInfo[]> {
+    const entries = await this.#store.redis.hvals(this.#store.keys(0).runtimes);
+    return entries.map((json) => JSON.parse(json) as RuntimeInfo).sort((a, b) => a.id.localeCompare(b.id));
+  }
+
+  /** Concurrent look-ups, such as those of one batch, share a read. */
+  find(runtimeId: string): Promise<RuntimeInfo | undefined> {
+    const { base } = splitRuntimeId(runtimeId);
+    let reading = this.#reading.get(base);
+    if (!reading) {
+      reading = this.#read(base).finally(() => this.#reading.delete(base));
+      this.#reading.set(base, reading);
+    }
+    return reading;
+  }
+
+  async require(runtimeId: string, caller: Caller): Promise<RuntimeInfo> {
+    const info = await this.find(runtimeId);
+    if (info) return info;
+    const known = (await this.#store.redis.hkeys(this.#store.keys(0).runtimes)).filter((id) =>
+      listsRuntime(caller, id),
+    );
+    const fix = known.length > 0 ? suggest(runtimeId, known) : 'start a worker whose config has it';
+    throw fieldError('unknown_runtime', 'runtime', `no worker has published ${quote(runtimeId)}; ${fix}`);
+  }
+
+  async #read(id: string): Promise<RuntimeInfo | undefined> {
+    const { redis } = this.#store;
+    const keys = this.#store.keys(0);
+    const publisher = await redis.hget(keys.publishers, id);
+    if (publisher === null) return undefined;
+    const { digest } = JSON.parse(publisher) as { digest: string };
+    const parsed = this.#parsed.get(id);
+    if (parsed?.digest === digest) return parsed.info;
+    const json = await redis.hget(keys.runtimes, id);
+    if (json === null) return undefined;
+    const info = JSON.parse(json) as RuntimeInfo;
+    this.#parsed.set(id, { digest, info });
+    return info;
+  }
+}

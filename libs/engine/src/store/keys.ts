@@ -1,0 +1,53 @@
+/** Every key of a partition. A name that ends in a colon takes an id. The Lua scripts get this same table. */
+export const KEY_NAMES = {
+  // Partition 0 alone holds what the whole store shares.
+  meta: 'meta',
+  apiKeys: 'api-keys',
+  runtimes: 'runtimes',
+  publishers: 'runtime-publishers',
+  workers: 'workers',
+
+  clock: 'clock',
+  reply: 'reply:',
+  idempotency: 'idempotency:',
+  activity: 'activity',
+  activityMeta: 'activity-meta',
+  cancellations: 'cancellations',
+
+  task: 'task:',
+  definition: 'def:',
+  tasks: 'tasks',
+  taskKeys: 'task-keys',
+  owners: 'owners',
+  ownerCounts: 'owner-counts',
+  ownerTasks: 'tasks-of:',
+
+  open: 'open:',
+  failed: 'failed:',
+  row: 'row:',
+  history: 'history:',
+  runs: 'runs',
+  ownerRuns: 'runs-of:',
+  expiries: 'expiries',
+
+  lease: 'lease:',
+  deadlines: 'deadlines',
+  reachable: 'reachable',
+
+  timetables: 'timetables:',
+  members: 'members:',
+  sweepCursors: 'sweep-cursors:',
+  timers: 'timers:',
+  outbox: 'outbox:',
+  outboxJobs: 'outbox-jobs',
+  queues: 'bull',
+} as const;
+
+export type PartitionKeys = Record<keyof typeof KEY_NAMES | 'base', string>;
+
+/** The hash tag keeps a partition, its queues included, in one Cluster slot. */
+export function keysOf(prefix: string, partition: number): PartitionKeys {
+  const base = `${prefix}:{${partition}}:`;
+  const entries = Object.entries(KEY_NAMES).map(([name, suffix]) => [name, base + suffix]);
+  return { ...Object.fromEntries(entries), base } as PartitionKeys;
+}

@@ -1,0 +1,34 @@
+-- Answers a task's due ticks, as planned by the caller from the same revision and watermark.
+-- The lease alone would not do: it is free again after a quick run, and a second delivery would take it.
+-- Item: task, revision, from (the watermark read), to, ticks, missed?, isLast?, jitter?, steps, token, firstStep?.
+-- Result: the id of the run that the caller now holds, or 'answered', 'stale' or 'early'.
+-- Needs: admit
+
+local function handle(item)
+  local task = loadTask(item.task)
+  if not task or task.revision ~= item.revision or task.watermark ~= item.from then return 'stale' end
+  if item.to > now then return 'early' end
+  task.watermark = item.to
+  if item.missed then recordUnrun(task, 'MISSED', item.missed.reason, item.missed) end
+
+  local result = 'answered'
+  local isOwnerPaused = ownerOverrides(task.owner).paused
+  for _, tick in ipairs(item.ticks) do
+    local id, detail = nil, 'owner_paused'
+    if not isOwnerPaused then
+      local notBefore = item.jitter and tick + item.jitter
+      local run = { trigger = 'schedule', tick = tick, steps = item.steps, notBefore = notBefore, keepsPlace = #item.ticks > 1 }
+      id, detail = admit(task, run, item)
+    end
+    if not id then
+      recordUnrun(task, 'SKIPPED', detail, { first = tick, last = tick, count = 1 }, task.open and task.open[1])
+    elseif task.maxRuns then
+      task.scheduledRuns = (task.scheduledRuns or 0) + 1
+    end
+    if id and detail then result = id end
+  end
+
+  if item.isLast or (task.maxRuns and (task.scheduledRuns or 0) >= task.maxRuns) then retire(task, 'finished') end
+  saveTask(task)
+  return result
+end

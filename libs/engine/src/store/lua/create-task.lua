@@ -1,0 +1,20 @@
+-- Stores a new task, if its key is free and its owner has room.
+-- Item: record, definition, nextTick, dryRun?. Result: {id, watermark}, or refused: 'key_taken' or 'quota'.
+-- Needs: task
+
+local function handle(item)
+  local task = item.record
+  if task.key and call('HEXISTS', keys.taskKeys, keyField(task)) == 1 then return { refused = 'key_taken' } end
+  local refusal = takeQuota(task, item.dryRun)
+  if refusal or item.dryRun then return refusal or { id = '', watermark = now } end
+
+  task.id, task.status, task.revision, task.watermark = newId('task'), 'active', 1, now
+  schedule(task, item.nextTick)
+  saveTask(task)
+  call('SET', keys.definition .. task.id, item.definition)
+  call('ZADD', keys.tasks, 0, task.id)
+  call('ZADD', keys.ownerTasks .. task.owner, 0, task.id)
+  if task.key then call('HSET', keys.taskKeys, keyField(task), task.id) end
+  emit('task.registered', task, task.id)
+  return { id = task.id, watermark = task.watermark }
+end

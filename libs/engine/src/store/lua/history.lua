@@ -1,0 +1,65 @@
+-- A row is an ended run, or ticks that did not run, as lines of tab-separated text (see run-record.ts).
+-- Needs: task
+
+local function indexRun(task, id)
+  call('ZADD', keys.history .. task.id, 0, id)
+  call('ZADD', keys.runs, 0, id)
+  call('ZADD', keys.ownerRuns .. task.owner, 0, id)
+end
+
+local function deleteRun(task, id)
+  call('ZREM', keys.history .. task.id, id)
+  call('ZREM', keys.runs, id)
+  call('ZREM', keys.ownerRuns .. task.owner, id)
+  call('DEL', keys.row .. id, keys.open .. id, keys.failed .. id)
+  if task.failed == id then task.failed = nil end
+end
+
+local function writeRow(task, run, status, extra, stepLines)
+  local header = task.id .. '\t' .. status .. '\t' .. run.trigger .. '\t' .. run.tick .. '\t' .. (run.startedAt or '')
+  call('SET', keys.row .. run.id, header .. '\t' .. now .. '\t' .. run.steps .. '\t' .. extra .. stepLines)
+end
+
+local function ageLimit(task)
+  return task.keepFor or settings.historyAge
+end
+
+-- Drops the rows past the task's count or age, a page at most, and notes when to look again.
+local function trimHistory(task)
+  local PAGE = 100
+  local history = keys.history .. task.id
+  local ended = call('ZCARD', history) - (task.open and #task.open or 0) - (task.queued and #task.queued or 0)
+  local most = task.keepRuns or settings.historyRuns
+  local least = isLive(task) and math.min(most, settings.historyKeptRuns) or 0
+  local position, dropped = 0, 0
+  while ended > least do
+    local id = call('ZRANGE', history, position, position)[1]
+    local expiry = ended > most and now or createdAt(id) + ageLimit(task)
+    if call('EXISTS', keys.open .. id) == 1 then
+      position = position + 1
+    elseif expiry > now or dropped == PAGE then
+      return call('ZADD', keys.expiries, expiry, task.id)
+    else
+      deleteRun(task, id)
+      ended, dropped = ended - 1, dropped + 1
+    end
+  end
+  if task.endedAt then call('ZADD', keys.expiries, task.endedAt + ageLimit(task), task.id) end
+end
+
+-- Answers the ticks of `span` as SKIPPED or MISSED. They join the newest row when that says the same.
+local function recordUnrun(task, status, reason, span, blockedBy)
+  local id = call('ZRANGE', keys.history .. task.id, -1, -1)[1]
+  local row = id and call('GETRANGE', keys.row .. id, 0, 300)
+  local previous = row and string.match(row, '^[^\t]+\t' .. status .. '\tschedule\t.*\t({"?[^\t]*})$')
+  local extra = previous and cjson.decode(previous)
+  if extra and extra.count and extra.reason == reason then
+    extra.count, extra.blockedBy = extra.count + span.count, blockedBy
+  else
+    id, extra = newId('run'), { reason = reason, count = span.count, first = span.first, blockedBy = blockedBy }
+    indexRun(task, id)
+  end
+  writeRow(task, { id = id, trigger = 'schedule', tick = span.last, steps = 0 }, status, cjson.encode(extra), '')
+  emit('task.' .. string.lower(status), task, task.id, id, { status = status, reason = reason, count = span.count })
+  trimHistory(task)
+end

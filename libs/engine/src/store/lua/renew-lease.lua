@@ -1,0 +1,10 @@
+-- Extends a lease, or takes it back for a late holder that nobody replaced.
+-- Item: id, token. Result: 'held', 'cancelled' (held, but asked to stop) or 'lost'.
+
+local function handle(item)
+  local holder, lease, cancel = unpack(call('HMGET', keys.open .. item.id, 'holder', 'lease', 'cancel'))
+  if holder ~= item.token then return 'lost' end
+  call('SET', keys.lease .. lease, item.token, 'PX', settings.lease)
+  call('ZADD', keys.deadlines, now + settings.lease, item.id)
+  return cancel and 'cancelled' or 'held'
+end

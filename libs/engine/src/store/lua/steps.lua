@@ -1,0 +1,60 @@
+-- A step's record is a field `#<slot>` of its open run, as tab-separated text (see step-codec.ts):
+--   status, attempts, start, duration, more fields as a JSON object, the output as JSON.
+-- Users' JSON is never parsed here: cjson would turn [] into {} and round numbers.
+-- Needs: activity
+
+local STEP_RECORD = '^(%a+)\t[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)\t()'
+
+-- At most `bytes` of `text` from `first` on, ending on a whole UTF-8 character.
+local function slice(text, first, bytes)
+  local last = first + bytes - 1
+  while last < #text and bit.band(string.byte(text, last + 1), 0xc0) == 0x80 do last = last - 1 end
+  return string.sub(text, first, last)
+end
+
+local activityByStepStatus = { done = 'step.completed', skipped = 'step.skipped', failed = 'step.failed', unknown = 'step.failed' }
+
+-- `changes` alternates slots and records; an empty record removes its slot. Returns whether a step succeeded.
+local function announceSteps(run, changes)
+  local SUMMARY_BYTES = 120
+  local hasMovedOn = false
+  for index = 1, #changes, 2 do
+    local record = changes[index + 1]
+    local status, extra, outputAt = string.match(record, STEP_RECORD)
+    local kind = activityByStepStatus[status] or (status == 'waiting' and string.find(extra, '"error":', 1, true) and 'step.retrying')
+    if kind then
+      local tail = string.sub(changes[index], 2) .. '\t' .. extra .. '\t' .. slice(record, outputAt, SUMMARY_BYTES)
+      emitLine(kind, run, run.task, run.id, tail)
+      hasMovedOn = hasMovedOn or status == 'done'
+    end
+  end
+  return hasMovedOn
+end
+
+local function storeSteps(key, changes)
+  local fields, count = {}, 0
+  for index = 1, #changes, 2 do
+    if changes[index + 1] == '' then
+      call('HDEL', key, changes[index])
+    else
+      fields[count + 1], fields[count + 2], count = changes[index], changes[index + 1], count + 2
+    end
+    if count > 0 and (count == 1000 or index + 1 == #changes) then
+      call('HSET', key, unpack(fields, 1, count))
+      count = 0
+    end
+  end
+end
+
+-- The lines of a row. An output past `bytes` is cut, which a further column marks.
+local function stepLines(records, bytes)
+  local lines = { '' }
+  for slot, record in pairs(records) do
+    if bytes and #record > bytes then
+      local _, _, outputAt = string.match(record, STEP_RECORD)
+      if #record - outputAt >= bytes then record = slice(record, 1, outputAt - 1 + bytes) .. '\tcut' end
+    end
+    if record ~= '' then lines[#lines + 1] = slot .. '\t' .. record end
+  end
+  return table.concat(lines, '\n')
+end

@@ -1,0 +1,76 @@
+-- A task is two keys: its definition, which scripts never parse, and a small JSON record (see task-record.ts).
+-- Needs: activity, outbox, timetable
+
+local function loadTask(id)
+  local json = call('GET', keys.task .. id)
+  if not json then return nil end
+  local task = cjson.decode(json)
+  task.id = id
+  return task
+end
+
+local function saveTask(task)
+  local id = task.id
+  task.id = nil
+  local json = cjson.encode(task)
+  task.id = id
+  call('SET', keys.task .. id, json)
+  return json
+end
+
+local function isLive(task)
+  return task.status == 'active' or task.status == 'paused'
+end
+
+local hasOverrides
+
+local function ownerOverrides(owner)
+  if hasOverrides == nil then hasOverrides = call('EXISTS', keys.owners) == 1 end
+  local json = hasOverrides and call('HGET', keys.owners, owner)
+  return json and cjson.decode(json) or {}
+end
+
+-- Counts the task against its owner, or returns the refusal.
+local function takeQuota(task, isDryRun)
+  local quota = ownerOverrides(task.owner).taskQuota or settings.taskQuota
+  local count = tonumber(call('HGET', keys.ownerCounts, task.owner)) or 0
+  if count >= quota and task.owner ~= 'system:system' then return { refused = 'quota', quota = quota } end
+  if not isDryRun then call('HSET', keys.ownerCounts, task.owner, count + 1) end
+  task.turn = math.min(count + 1, 0xfffff)
+end
+
+local function keyField(task)
+  return task.owner .. '\n' .. task.key
+end
+
+local function forgetKey(task)
+  if task.key and call('HGET', keys.taskKeys, keyField(task)) == task.id then call('HDEL', keys.taskKeys, keyField(task)) end
+end
+
+local function schedule(task, nextTick)
+  if task.timetable then return joinTimetable(task, nextTick) end
+  -- A one-off for "now" is already a moment old, and still owed.
+  task.watermark = math.min(task.watermark, nextTick - 1)
+  deliverAt(task.pool, task.id, nextTick)
+end
+
+local function unschedule(task)
+  if task.timetable then leaveTimetable(task) else clearTimer(task.pool, task.id) end
+end
+
+local function pause(task, by, reason)
+  unschedule(task)
+  task.status, task.paused, task.revision = 'paused', { by = by, at = now, reason = reason }, task.revision + 1
+  emit('task.paused', task, task.id, nil, { by = by, reason = reason })
+end
+
+-- Ends a task as 'finished' or 'cancelled'. Its record stays for as long as its history.
+local function retire(task, status)
+  if isLive(task) then
+    unschedule(task)
+    if call('HINCRBY', keys.ownerCounts, task.owner, -1) <= 0 then call('HDEL', keys.ownerCounts, task.owner) end
+  end
+  task.status, task.paused, task.endedAt, task.revision = status, nil, now, task.revision + 1
+  call('ZADD', keys.expiries, now, task.id)
+  emit('task.' .. status, task, task.id)
+end

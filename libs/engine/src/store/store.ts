@@ -1,0 +1,180 @@
+import { randomBytes } from 'node:crypto';
+import { type Settings, type SettingsInput, TickwrightError, resolveSettings } from '@tickwright/core';
+import { type Logger, pino } from 'pino';
+import { type Effect, Queues } from '../delivery/queues.ts';
+import { type Connection, type RedisSource, type Temper, connect, requireReady } from './connection.ts';
+import { GroupCommit } from './group-commit.ts';
+import { isId, partitionOfId, partitionOfName } from './ids.ts';
+import { type PartitionKeys, keysOf } from './keys.ts';
+import { checkServer, stampStore } from './open-store.ts';
+import { type Script, assemble } from './script.ts';
+import { type ReportTrouble, troubleLog } from './trouble-log.ts';
+
+export interface StoreOptions {
+  redis: RedisSource;
+  settings?: SettingsInput;
+  logger?: Logger;
+}
+
+/** Added to a script's item, it makes a caller's repeat of the request get the first result. */
+export interface Idempotency {
+  key: string;
+  fingerprint: string;
+}
+
+interface Reply<Result> {
+  results: (Result | Error)[];
+  effects: Effect[];
+}
+
+type ScriptCommand = (...args: (string | string[])[]) => Promise<[now: number, reply: string]>;
+
+const CLOCK_TRUSTED_FOR = 10_000;
+
+/** The way to Redis: scripts, grouped reads, Redis's clock and the partitions. */
+export class Store {
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly reportTrouble: ReportTrouble;
+  readonly redis: Connection;
+  readonly queues: Queues;
+  partitions = 1;
+
+  readonly #source: RedisSource;
+  readonly #settingsJson: string;
+  readonly #keys: PartitionKeys[] = [];
+  readonly #groups = new Map<string, GroupCommit<unknown>[]>();
+  readonly #reads: GroupCommit<string | null>[] = [];
+  /** Per partition, the calls whose replies have arrived, so that Redis can forget them. */
+  readonly #received: string[][] = [];
+  readonly #nonce = randomBytes(9).toString('base64url');
+  #serial = 0;
+  #clock = { redis: Date.now(), readAt: performance.now() };
+  #opening: Promise<void> | undefined;
+  #isOpen = false;
+
+  constructor(options: StoreOptions, temper: Temper) {
+    this.settings = resolveSettings(options.settings);
+    this.#settingsJson = JSON.stringify(this.settings);
+    this.log = options.logger ?? pino({ level: process.env.LOG_LEVEL ?? 'info' });
+    this.reportTrouble = troubleLog(this.log);
+    this.#source = options.redis;
+    this.redis = this.connect(temper);
+    this.queues = new Queues(this);
+  }
+
+  /** A connection of the caller's own, for blocking reads and subscriptions. The caller disconnects it. */
+  connect(temper: Temper): Connection {
+    return connect(this.#source, temper, (error) => {
+      this.reportTrouble('Redis is out of reach', error);
+    });
+  }
+
+  /** Checks the server and the store once, and afterwards only that Redis is there and its clock known. */
+  async ready(): Promise<void> {
+    if (this.redis.status !== 'ready') await requireReady(this.redis);
+    if (!this.#isOpen) await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined)));
+    else if (performance.now() - this.#clock.readAt > CLOCK_TRUSTED_FOR) await this.readClock();
+  }
+
+  async #open(): Promise<void> {
+    await checkServer(this);
+    this.partitions = (await stampStore(this, this.settings.partitions)).partitions;
+    this.#isOpen = true;
+  }
+
+  async close(): Promise<void> {
+    await this.queues.close();
+    this.redis.disconnect();
+  }
+
+  /** Redis's time, from its last reply. It errs early, so nothing that it calls due is still to come. */
+  now(): number {
+    return Math.floor(this.#clock.redis + performance.now() - this.#clock.readAt);
+  }
+
+  async readClock(): Promise<number> {
+    const [seconds, micros] = await this.redis.time();
+    this.#clock = {
+      redis: Number(seconds) * 1000 + Math.floor(Number(micros) / 1000),
+      readAt: performance.now(),
+    };
+    return this.#clock.redis;
+  }
+
+  keys(partition: number): PartitionKeys {
+    return (this.#keys[partition] ??= keysOf(this.settings.prefix, partition));
+  }
+
+  allPartitions(): number[] {
+    return Array.from({ length: this.partitions }, (_, partition) => partition);
+  }
+
+  partitionFor(name: string): number {
+    return partitionOfName(name, this.partitions);
+  }
+
+  /** Whether a caller's text could name a record of this kind here. */
+  holds(kind: string, id: string): boolean {
+    return isId(kind, id) && partitionOfId(id) < this.partitions;
+  }
+
+  /** Unique across every process. */
+  newToken(): string {
+    return this.#nonce + (this.#serial++).toString(36);
+  }
+
+  /** GET, grouped with the other reads of this turn. */
+  get(partition: number, key: string): Promise<string | null> {
+    return (this.#reads[partition] ??= new GroupCommit((keys) => this.redis.mget(keys))).add(key);
+  }
+
+  /** Runs a script for one item, grouped with the other calls of this turn, then adds the jobs that it asked for. */
+  run<Item, Result>(
+    script: Script<Item, Result>,
+    partition: number,
+    item: Item & { once?: Idempotency },
+  ): Promise<Result> {
+    let groups = this.#groups.get(script.name);
+    if (!groups) this.#groups.set(script.name, (groups = []));
+    groups[partition] ??= new GroupCommit<unknown>(async (items) => {
+      const { results, effects } = await this.send(script, partition, items);
+      if (effects.length > 0) await this.queues.apply(partition, effects);
+      return results;
+    });
+    return groups[partition].add(JSON.stringify(item)) as Promise<Result>;
+  }
+
+  /** One call to a script, with items already as JSON. The caller applies the effects. */
+  async send<Item, Result>(
+    script: Script<Item, Result>,
+    partition: number,
+    items: string[],
+  ): Promise<Reply<Result>> {
+    const callId = this.newToken();
+    const received = (this.#received[partition] ??= []);
+    const header = [this.keys(partition).base, this.#settingsJson, callId, received.splice(0).join(' ')];
+    const [now, text] = await this.#commandFor(script)(header, items);
+    this.#clock = { redis: now, readAt: performance.now() };
+    received.push(callId);
+    const reply = JSON.parse(text) as { results: unknown[]; effects?: Effect[] };
+    return {
+      results: reply.results.map((result) => resultOrError(script.name, result) as Result | Error),
+      effects: reply.effects ?? [],
+    };
+  }
+
+  #commandFor(script: Script<never, unknown>): ScriptCommand {
+    const name = `tickwright:${script.name}`;
+    if (!(name in this.redis)) this.redis.defineCommand(name, { numberOfKeys: 1, lua: assemble(script) });
+    return (Reflect.get(this.redis, name) as ScriptCommand).bind(this.redis);
+  }
+}
+
+function resultOrError(script: string, result: unknown): unknown {
+  const failure = (result as { scriptFailure?: string } | null)?.scriptFailure;
+  if (failure === undefined) return result;
+  if (failure !== 'idempotency_mismatch') return new Error(`script ${script} failed: ${failure}`);
+  const message = 'was already used for a different request; send a new one';
+  return TickwrightError.fromFaults('invalid_request', [{ field: 'Idempotency-Key', message }]);
+}
