@@ -1,7 +1,9 @@
 export * from './access/caller.ts';
 export * from './access/identity.ts';
+export * from './access/key-caller.ts';
 export * from './access/key-schema.ts';
 export * from './access/owner-schema.ts';
+export * from './activity-delivery.ts';
 export * from './activity-schema.ts';
 export * from './cron/index.ts';
 export * from './errors.ts';
@@ -11,6 +13,7 @@ export * from './input/nearest.ts';
 export * from './input/parse-input.ts';
 export * from './input/text.ts';
 export * from './input/time.ts';
+export * from './operations/http-binding.ts';
 export * from './operations/operation.ts';
 export * from './operations/surface.ts';
 export * from './routines/routine-schema.ts';

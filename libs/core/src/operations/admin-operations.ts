@@ -23,6 +23,14 @@ export const keyOperations = {
     input: noInput,
     output: pageOf(keySchema),
   },
+  get: {
+    method: 'GET',
+    path: '/v1/keys/:id',
+    summary: 'Read an API key, without its secret',
+    roles: OPERATORS,
+    input: noInput,
+    output: keySchema,
+  },
   revoke: {
     method: 'DELETE',
     path: '/v1/keys/:id',
