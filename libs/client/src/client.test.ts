@@ -80,12 +80,14 @@ describe('requests', () => {
     expect(requests).toEqual([]);
   });
 
-  const cycle: unknown[] = [];
-  cycle.push(cycle);
-  it.each([[NaN], [1n], [new Map()], [new Set()], [() => 1], [cycle]])('refuses %o', async (value) => {
+  it('refuses what JSON would change', async () => {
     const { client, requests } = scripted([ok]);
-    const routine = [{ tool: 't', params: { value } }];
-    await expect(client.tasks.register({ ...task, routine })).rejects.toMatchObject({ field: 'routine' });
+    const cycle: unknown[] = [];
+    cycle.push(cycle);
+    for (const value of [NaN, 1n, new Map(), new Set(), () => 1, cycle]) {
+      const routine = [{ tool: 't', params: { value } }];
+      await expect(client.tasks.register({ ...task, routine })).rejects.toMatchObject({ field: 'routine' });
+    }
     expect(requests).toEqual([]);
   });
 
