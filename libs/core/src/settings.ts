@@ -1,14 +1,29 @@
 import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND, positiveDurationSchema, toMillis } from './input/time.ts';
-import { TickwrightError } from './errors.ts';
+import { TickwrightError, quote } from './errors.ts';
 import { explainIssues, faultsOf, parseInput } from './input/parse-input.ts';
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-const count = (fallback: number, least = 1, most = Number.MAX_SAFE_INTEGER) =>
-  z.coerce.number<number | string>().int().min(least).max(most).default(fallback);
-const millis = (fallback: number, least = 1) =>
+type NumberSetting<Input> = z.ZodDefault<z.ZodType<number, Input>>;
+
+/** Not `z.coerce`, which reads null, false and "" as 0. */
+const wholeNumber = (least: number, most: number): z.ZodType<number, number | string> =>
+  z.preprocess(
+    (value: number | string) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value),
+    z
+      .number({
+        error: ({ code, input }) =>
+          code === 'invalid_type' ? `${quote(input)} is not a whole number` : undefined,
+      })
+      .int()
+      .min(least)
+      .max(most),
+  );
+const count = (fallback: number, least = 1, most = Number.MAX_SAFE_INTEGER): NumberSetting<number | string> =>
+  wholeNumber(least, most).default(fallback);
+const millis = (fallback: number, least = 1): NumberSetting<string> =>
   positiveDurationSchema
     .transform(toMillis)
     .refine((value) => value >= least, `must be at least ${least}ms`)
@@ -21,7 +36,7 @@ const settingsSchema = z.strictObject({
     .regex(/^[\w.-]{1,64}$/, 'takes 1 to 64 letters, digits, dots, dashes and underscores')
     .default('tw'),
   /** Only read when a store is first used; afterwards the store's own count applies. */
-  partitions: z.coerce.number<number | string>().int().min(1).max(256).optional(),
+  partitions: wholeNumber(1, 256).optional(),
   lease: millis(30 * SECOND, 300),
   shutdownGrace: millis(25 * SECOND),
   maxTakeovers: count(3),

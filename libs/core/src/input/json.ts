@@ -40,7 +40,7 @@ export function boundedJson(value: unknown, path: Path, limit: { bytes: number; 
   if (nestsDeeperThan(value, limit.depth)) {
     throw fieldError('too_large', formatPath(path), `nests deeper than the limit of ${limit.depth} levels`);
   }
-  const text = JSON.stringify(value, refuseWhatJsonLoses(path));
+  const text = JSON.stringify(value ?? null, refuseWhatJsonLoses(path));
   const bytes = byteLength(text);
   if (bytes > limit.bytes) {
     throw fieldError(
@@ -57,6 +57,7 @@ function refuseWhatJsonLoses(path: Path): (key: string, value: unknown) => unkno
     const isLost =
       typeof value === 'bigint' ||
       typeof value === 'function' ||
+      typeof value === 'symbol' ||
       (typeof value === 'number' && !Number.isFinite(value)) ||
       value instanceof Map ||
       value instanceof Set;

@@ -7,7 +7,7 @@ const FAULTS_REPORTED = 10;
 export type Path = readonly PropertyKey[];
 
 export function formatPath(path: Path): string {
-  return z.core.toDotPath(path as PropertyKey[]);
+  return z.core.toDotPath(path);
 }
 
 /** Parses a caller's input, or throws a problem that names each field at fault and its fix. */

@@ -9,6 +9,7 @@ export const DAY = 24 * HOUR;
 const LONGEST_DURATION = 3650 * DAY;
 const AMOUNT = String.raw`(\d{1,15}(?:\.\d{1,9})?)`;
 const part = (unit: string): string => `(?:${AMOUNT}${unit} ?)?`;
+const BARE = new RegExp(`^${AMOUNT}$`);
 const UNITS = [7 * DAY, DAY, HOUR, MINUTE, SECOND, 1];
 const SHORT = new RegExp(`^${['w', 'd', 'h', 'm(?!s)', 's', 'ms'].map(part).join('')}$`, 'i');
 const ISO = new RegExp(`^P${part('W')}${part('D')}(?:T(?=\\d)${['H', 'M', 'S'].map(part).join('')})?$`, 'i');
@@ -28,21 +29,22 @@ export function toMillis(duration: string): number {
   return millis;
 }
 
-export function formatDuration(millis: number): string {
+export function formatDuration(duration: number): string {
+  const millis = Math.round(duration);
   const parts = [
     [Math.floor(millis / DAY), 'd'],
     [Math.floor((millis % DAY) / HOUR), 'h'],
     [Math.floor((millis % HOUR) / MINUTE), 'm'],
     [Math.floor((millis % MINUTE) / SECOND), 's'],
-    [Math.round(millis % SECOND), 'ms'],
+    [millis % SECOND, 'ms'],
   ] as const;
   return parts.map(([amount, unit]) => (amount > 0 ? `${amount}${unit}` : '')).join('') || '0s';
 }
 
 function notADuration(value: unknown): string {
-  const bare = typeof value === 'number' || (typeof value === 'string' && /^\d{1,15}$/.test(value));
-  return bare
-    ? `the bare number ${String(value)} is ambiguous; add a unit: "${String(value)}s" or "${String(value)}ms"`
+  const text = typeof value === 'number' || typeof value === 'string' ? String(value).trim() : '';
+  return BARE.test(text)
+    ? `the bare number ${text} is ambiguous; add a unit: "${text}s" or "${text}ms"`
     : `${quote(value)} is not a duration; write it like "500ms", "90s", "1h30m", "2d" or "PT5M"`;
 }
 

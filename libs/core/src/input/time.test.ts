@@ -1,0 +1,59 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { parseInput } from './parse-input.ts';
+import {
+  DAY,
+  HOUR,
+  MINUTE,
+  durationSchema,
+  formatDuration,
+  instantSchema,
+  positiveDurationSchema,
+  readDuration,
+} from './time.ts';
+
+it.each([
+  ['500ms', 500],
+  ['500MS', 500],
+  ['1m5ms', MINUTE + 5],
+  [' 1H 30m ', 90 * MINUTE],
+  ['1.5h', 90 * MINUTE],
+  ['pt5m', 5 * MINUTE],
+  ['P1W', 7 * DAY],
+  ['P1DT2H0.5S', DAY + 2 * HOUR + 500],
+])('reads the duration %j', (text, millis) => {
+  expect(readDuration(text)).toBe(millis);
+});
+
+it.each(['', 'P', 'PT', 'P1DT', 'P1M', 'P1Y', '-5s', '5s5s', '30m1h', 'h', '1e3s', '5 minutes'])(
+  'refuses the duration %j',
+  (text) => {
+    expect(() => parseInput(durationSchema, text)).toThrow('is not a duration');
+  },
+);
+
+it.each([90, '90', ' 90 ', '1.5', 1.5])('calls the bare number %j ambiguous', (value) => {
+  expect(() => parseInput(durationSchema, value)).toThrow(`add a unit: "${Number(value)}s"`);
+});
+
+it('bounds durations', () => {
+  expect(() => parseInput(durationSchema, '3651d')).toThrow('limit of 3650d');
+  expect(() => parseInput(positiveDurationSchema, 'PT0S')).toThrow('longer than 0s');
+});
+
+it('reads back every duration that it writes, rounded to the millisecond', () => {
+  const holds = (tenths) => readDuration(formatDuration(tenths / 10)) === Math.round(tenths / 10);
+  fc.assert(fc.property(fc.integer({ min: 0, max: 36_500 * DAY }), holds), { seed: 1 });
+  expect(formatDuration(59_999.6)).toBe('1m');
+});
+
+it('takes an instant in any letter case', () => {
+  expect(parseInput(instantSchema, '2030-01-31t07:00:00.123456z')).toBe('2030-01-31T07:00:00.123456Z');
+});
+
+it.each(['2030-01-31', '2030-01-31T07:00:00', '2030-02-29T07:00:00Z', '2030-01-31T07:00:00+25:00'])(
+  'refuses the instant %s',
+  (text) => {
+    expect(() => parseInput(instantSchema, text)).toThrow('not an instant with an offset');
+  },
+);
