@@ -49,11 +49,11 @@ function describeTimes({ minutes, hours }: Fields): string {
 function describeDays({ days, months, weekdays }: Fields): string | undefined {
   const inMonths = isEvery(MONTHS, months) ? undefined : spell(MONTHS, months);
   const mondayFirst = weekdays.map((day) => day || WEEKDAYS.max).sort((a, b) => a - b);
-  const onWeekdays = `on ${spell(WEEKDAYS, mondayFirst)}${inMonths ? ` in ${inMonths}` : ''}`;
+  const eachWeek = `${spell(WEEKDAYS, mondayFirst)}${inMonths ? ` in ${inMonths}` : ''}`;
   const onDates = `on ${numbered('day', DAYS, days)} of ${inMonths ?? 'the month'}`;
   if (isEvery(WEEKDAYS, weekdays))
     return isEvery(DAYS, days) ? inMonths && `every day in ${inMonths}` : onDates;
-  return isEvery(DAYS, days) ? onWeekdays : `${onDates} or ${onWeekdays} (either is enough)`;
+  return isEvery(DAYS, days) ? `on ${eachWeek}` : `${onDates} and also on every ${eachWeek}`;
 }
 
 function numbered(noun: string, field: Field, values: Values): string {

@@ -12,13 +12,17 @@ import {
   nameOf,
 } from './field.ts';
 import { expandItem } from './list-item.ts';
+import { Memo } from './memo.ts';
 import { refuseOtherDialects } from './other-dialects.ts';
 import { Refusal } from './refusal.ts';
 
 /** Writing out every value of every field takes about 400. */
 const LONGEST_EXPRESSION = 1000;
 const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const REWRITES_FOLLOWED = 5;
+const REWRITES_FOLLOWED = 10;
+
+/** Shared between expressions, which keeps a large cache of them small. */
+const lists = new Memo<string, Values>(5000);
 
 /** The values of an expression's five fields. Throws a `Refusal` that ends in the fix, where there is one. */
 export function readExpression(cron: string): Fields {
@@ -64,6 +68,10 @@ function readFields(cron: string): Fields {
 }
 
 function readField(field: Field, parts: readonly string[]): Values {
+  return lists.get(`${field.index}${parts[field.index] ?? ''}`, () => expandList(field, parts));
+}
+
+function expandList(field: Field, parts: readonly string[]): Values {
   const items = (parts[field.index] ?? '').split(',');
   const values = items.flatMap((item, index) => {
     try {

@@ -46,7 +46,9 @@ function wrongFieldCount(parts: readonly string[]): Refusal {
   // Six fields end in a year in the dialects that put "?" in the third or fifth.
   const hasYear = parts.length === 7 || /^\d{4}/.test(parts[5] ?? '') || parts[2] === '?' || parts[4] === '?';
   const hasSeconds = parts.length === 7 || !hasYear;
-  const extras = [hasSeconds && 'the seconds', hasYear && 'the year'].filter(Boolean).join(' and ');
+  const extras = [hasSeconds && 'the seconds (a minute is the finest step)', hasYear && 'the year']
+    .filter(Boolean)
+    .join(' and ');
   const five = hasSeconds ? parts.slice(1, 6) : parts.slice(0, 5);
   // Some of those dialects count weekdays from Sunday as 1, so the same number would be another day.
   const caution =
