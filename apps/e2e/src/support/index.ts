@@ -3,3 +3,4 @@ export * from './eventually.ts';
 export * from './processes.ts';
 export * from './proxy.ts';
 export * from './redis.ts';
+export * from './world.ts';

@@ -63,9 +63,7 @@ export class Queues {
     this.#store = store;
   }
 
-  optionsFor({
-    partition,
-  }: Lane): Pick<QueueOptions, 'connection' | 'prefix' | 'skipVersionCheck'> & {
+  optionsFor({ partition }: Lane): Pick<QueueOptions, 'connection' | 'prefix' | 'skipVersionCheck'> & {
     settings: { repeatStrategy: typeof repeatStrategy };
   } {
     const prefix = this.#store.keys(partition).queues;

@@ -20,6 +20,8 @@ export interface StoreOptions {
 export interface Idempotency {
   key: string;
   fingerprint: string;
+  /** Which of the writes of one request this is. */
+  part?: number;
 }
 
 interface Reply<Result> {

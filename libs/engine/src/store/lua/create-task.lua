@@ -1,12 +1,12 @@
 -- Stores a new task, if its key is free and its owner has room.
--- Item: record, definition, nextTick, dryRun?. Result: {id, watermark}, or refused: 'key_taken' or 'quota'.
+-- Item: record, definition, nextTick, dryRun?. Result: its id (empty in a dry run), or refused: 'key_taken' or 'quota'.
 -- Needs: task
 
 local function handle(item)
   local task = item.record
   if task.key and call('HEXISTS', keys.taskKeys, keyField(task)) == 1 then return { refused = 'key_taken' } end
   local refusal = takeQuota(task, item.dryRun)
-  if refusal or item.dryRun then return refusal or { id = '', watermark = now } end
+  if refusal or item.dryRun then return refusal or '' end
 
   task.id, task.status, task.revision, task.watermark = newId('task'), 'active', 1, now
   schedule(task, item.nextTick)
@@ -16,5 +16,5 @@ local function handle(item)
   call('ZADD', keys.ownerTasks .. task.owner, 0, task.id)
   if task.key then call('HSET', keys.taskKeys, keyField(task), task.id) end
   emit('task.registered', task, task.id)
-  return { id = task.id, watermark = task.watermark }
+  return task.id
 end

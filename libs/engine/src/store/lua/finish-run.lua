@@ -5,7 +5,7 @@
 local function handle(item)
   local run = loadRun(item.id)
   if not run or run.holder ~= item.token then return 'lost' end
-  if item.status == 'CANCELLED' and run.cancel then item.extra.reason = run.cancel end
+  if item.status == 'CANCELLED' and item.extra and run.cancel then item.extra.reason = run.cancel end
   local task = loadTask(run.task)
   endRun(task, run, item.status, item.extra, item.changes)
   saveTask(task)

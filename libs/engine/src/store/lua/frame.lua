@@ -4,15 +4,14 @@
 local function handleOnce(json)
   local item = cjson.decode(json)
   if not item.once then return handle(item) end
-  local key = keys.idempotency .. item.once.key
-  local earlier = call('GET', key)
-  if earlier then
-    earlier = cjson.decode(earlier)
-    return earlier[1] == item.once.fingerprint and earlier[2] or { scriptFailure = 'idempotency_mismatch' }
-  end
+  local key, part = keys.idempotency .. item.once.key, item.once.part or 0
+  local fingerprint, earlier = unpack(call('HMGET', key, 'fingerprint', part))
+  if fingerprint and fingerprint ~= item.once.fingerprint then return { scriptFailure = 'idempotency_mismatch' } end
+  if earlier then return cjson.decode(earlier) end
   local result = handle(item)
-  if type(result) ~= 'table' or not result.refused then
-    call('SET', key, cjson.encode({ item.once.fingerprint, result }), 'PX', item.once.window or settings.idempotencyWindow)
+  if not item.dryRun and (type(result) ~= 'table' or not result.refused) then
+    call('HSET', key, 'fingerprint', item.once.fingerprint, part, cjson.encode(result))
+    if not fingerprint then call('PEXPIRE', key, item.once.window or settings.idempotencyWindow) end
   end
   return result
 end

@@ -51,7 +51,7 @@ end
 local function recordUnrun(task, status, reason, span, blockedBy)
   local id = call('ZRANGE', keys.history .. task.id, -1, -1)[1]
   local row = id and call('GETRANGE', keys.row .. id, 0, 300)
-  local previous = row and string.match(row, '^[^\t]+\t' .. status .. '\tschedule\t.*\t({"?[^\t]*})$')
+  local previous = row and string.match(row, '^[^\t]+\t' .. status .. '\tschedule\t.*\t({.*})$')
   local extra = previous and cjson.decode(previous)
   if extra and extra.count and extra.reason == reason then
     extra.count, extra.blockedBy = extra.count + span.count, blockedBy

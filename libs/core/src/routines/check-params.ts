@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { Fault } from '../errors.ts';
+import type { ToolInfo } from '../fleet/fleet-schema.ts';
+import { type JsonObject, isJsonObject } from '../input/json.ts';
+import { type Path, explainIssues, faultsOf } from '../input/parse-input.ts';
+
+/** The param through which a tool asks for the earlier steps' outputs. */
+export const STEPS_PARAM = '_steps';
+
+const validators = new WeakMap<JsonObject, z.ZodType>();
+
+/** A schema that zod cannot read checks nothing here; its tool still checks what it is given. */
+export function validatorFor(inputSchema: JsonObject): z.ZodType {
+  let validator = validators.get(inputSchema);
+  if (!validator) {
+    try {
+      validator = z.fromJSONSchema(inputSchema);
+    } catch {
+      validator = z.unknown();
+    }
+    validators.set(inputSchema, validator);
+  }
+  return validator;
+}
+
+export function declaredStepsParam({ inputSchema }: ToolInfo): JsonObject | undefined {
+  const declared = isJsonObject(inputSchema?.properties) ? inputSchema.properties[STEPS_PARAM] : undefined;
+  return isJsonObject(declared) ? declared : undefined;
+}
+
+function startsWith(path: Path, prefix: Path): boolean {
+  return prefix.every((segment, index) => segment === path[index]);
+}
+
+/** Checks the literal params. `templated` are the paths of strings whose value is known only at run time. */
+export function paramFaults(
+  tool: ToolInfo,
+  params: JsonObject,
+  templated: readonly Path[],
+  at: Path,
+): Fault[] {
+  if (!tool.inputSchema) return [];
+  const validator = validatorFor(tool.inputSchema);
+  if (validator.safeParse(params).success) return [];
+  const isSettled = ({ code, path }: z.core.$ZodIssue): boolean => {
+    if (path[0] === STEPS_PARAM && declaredStepsParam(tool)) return false;
+    // A filled-in reference is always text, so only a wrong type is certain already.
+    if (code === 'invalid_type' || code === 'unrecognized_keys') return true;
+    return !templated.some(
+      (each) => startsWith(each, path) && (each.length === path.length || code === 'invalid_union'),
+    );
+  };
+  return faultsOf(explainIssues(validator, params).filter(isSettled), at);
+}

@@ -1,0 +1,133 @@
+import {
+  type Call,
+  type Caller,
+  DEFAULT_POOL,
+  type Follow,
+  type Settings,
+  type Tickwright,
+  TickwrightError,
+  actingFor,
+  buildSurface,
+  nameSchema,
+  ownerSchema,
+  parseInput,
+} from '@tickwright/core';
+import type { Queue } from 'bullmq';
+import { authenticate } from './access/keys-record.ts';
+import { ActivityFeed } from './activity/feed.ts';
+import { Catalogue } from './fleet/catalogue.ts';
+import type { Request } from './handler.ts';
+import { handlers } from './handlers.ts';
+import { explainOutage } from './store/connection.ts';
+import { digestOf } from './store/ids.ts';
+import { type Idempotency, Store, type StoreOptions } from './store/store.ts';
+
+export type EngineOptions = StoreOptions;
+
+/** The client's methods with no API process, as an admin. The rest is what a server needs to offer them to others. */
+export interface Engine extends Tickwright {
+  readonly settings: Settings;
+  /** Checks Redis and the store. Optional: the first call does it too. */
+  start(): Promise<void>;
+  close(): Promise<void>;
+  ping(): Promise<void>;
+  call(call: Call, caller: Caller): Promise<unknown>;
+  followAs(caller: Caller): Follow;
+  /** The caller that a stored API key stands for. */
+  authenticate(secret: string): Promise<Caller | undefined>;
+  /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
+  queues(): Promise<Queue[]>;
+}
+
+type AnyHandler = (request: Request, ...args: unknown[]) => Promise<unknown>;
+
+const idempotencyKeySchema = nameSchema(255);
+
+export function createEngine(options: EngineOptions): Engine {
+  const store = new Store(options, 'prompt');
+  const catalogue = new Catalogue(store);
+  const feed = new ActivityFeed(store);
+  let closing: Promise<void> | undefined;
+
+  async function withStore<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (closing) throw new TickwrightError('unavailable', 'the engine is closed');
+    try {
+      await store.ready();
+      return await work();
+    } catch (error) {
+      throw explainOutage(error);
+    }
+  }
+
+  async function call(request: Call, caller: Caller): Promise<unknown> {
+    const { operation, params } = request;
+    if (!operation.roles.includes(caller.role)) {
+      throw new TickwrightError(
+        'forbidden',
+        `${operation.group}.${operation.name} takes a key with role ${operation.roles.join(' or ')}`,
+      );
+    }
+    const input = parseInput(operation.input, request.input);
+    const handler = (handlers[operation.group] as unknown as Record<string, AnyHandler>)[
+      operation.name
+    ] as AnyHandler;
+    const once = idempotencyOf(request, caller);
+    return withStore(() => handler({ store, catalogue, caller, once }, ...params, input));
+  }
+
+  const followAs =
+    (caller: Caller): Follow =>
+    (listener, followOptions) =>
+      withStore(() => feed.followAs(caller)(listener, followOptions));
+
+  const adminFor = (owner: string | undefined): Caller =>
+    actingFor({ role: 'admin' }, parseInput(ownerSchema.optional(), owner, ['owner']));
+
+  return {
+    ...buildSurface({
+      call: async (request, owner) => call(request, adminFor(owner)),
+      follow: (owner) => async (listener, followOptions) =>
+        followAs(adminFor(owner))(listener, followOptions),
+    }),
+    settings: store.settings,
+    call,
+    followAs,
+    start: () => withStore(() => Promise.resolve()),
+    close: () => {
+      feed.close();
+      return (closing ??= store.close());
+    },
+    ping: () => withStore(async () => void (await store.readClock())),
+    authenticate: (secret) => withStore(() => authenticate(store, secret)),
+    queues: () =>
+      withStore(async () => {
+        const pools = new Set([DEFAULT_POOL, ...(await catalogue.list()).map(({ pool }) => pool)]);
+        const lanes = [...pools].flatMap((pool) =>
+          store.allPartitions().map((partition) => ({ partition, pool })),
+        );
+        return lanes.flatMap((lane) => [store.queues.get('runs', lane), store.queues.get('ticks', lane)]);
+      }),
+  };
+}
+
+/** Scoped to the API key, the owner and the route, so that no caller can replay another's result. */
+function idempotencyOf(
+  { operation, params, input, idempotencyKey }: Call,
+  caller: Caller,
+): Idempotency | undefined {
+  if (idempotencyKey === undefined || operation.method !== 'POST') return undefined;
+  const given = parseInput(idempotencyKeySchema, idempotencyKey, ['Idempotency-Key']);
+  return {
+    key: digestOf(JSON.stringify([caller.keyId, caller.owner, operation.path, params, given])),
+    fingerprint: fingerprintOf(input),
+  };
+}
+
+function fingerprintOf(input: unknown): string {
+  try {
+    return digestOf(JSON.stringify(input));
+  } catch {
+    // Input that JSON cannot carry is refused by the operation's own checks, which name the field.
+    return '';
+  }
+}

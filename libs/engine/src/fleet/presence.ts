@@ -1,0 +1,81 @@
+import { hostname } from 'node:os';
+import { type RuntimeInfo, type WorkerInfo, toInstant } from '@tickwright/core';
+import { digestOf } from '../store/ids.ts';
+import { stampStore } from '../store/open-store.ts';
+import { defineScript } from '../store/script.ts';
+import type { Store } from '../store/store.ts';
+
+interface Heartbeat {
+  id: string;
+  since: number;
+  info: string;
+  runtimes: { id: string; digest: string; info?: string }[];
+}
+
+const heartbeatScript = defineScript<Heartbeat, { wanted?: string[] }>('heartbeat');
+
+export async function listWorkers(store: Store): Promise<WorkerInfo[]> {
+  const entries = await store.redis.hvals(store.keys(0).workers);
+  return entries
+    .filter((entry) => parseInt(entry) > store.now())
+    .map((entry) => JSON.parse(entry.slice(entry.indexOf(' ') + 1)) as WorkerInfo)
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+}
+
+/** A worker's entry among the live ones, and its runtimes' entries in the catalogue. */
+export class Presence {
+  readonly id: string;
+  readonly #store: Store;
+  readonly #since: number;
+  readonly #digests = new WeakMap<RuntimeInfo, string>();
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#since = store.now();
+    this.id = `worker_${store.newToken()}`;
+  }
+
+  async announce(
+    runtimes: readonly RuntimeInfo[],
+    load: Pick<WorkerInfo, 'pools' | 'concurrency' | 'running'>,
+  ): Promise<void> {
+    const store = this.#store;
+    if ((await stampStore(store, store.partitions)).wasEmpty) {
+      store.log.error('Redis came back empty, so every task and its history is lost; check its persistence');
+    }
+    const info: WorkerInfo = {
+      id: this.id,
+      host: hostname(),
+      pid: process.pid,
+      ...load,
+      runtimes: runtimes.map(({ id, version }) => ({ id, version })),
+      clockSkewMs: Date.now() - store.now(),
+      startedAt: toInstant(this.#since),
+      lastSeenAt: toInstant(store.now()),
+    };
+    // A catalogue entry can be large, so it is sent only when Redis asks for it.
+    const beat = (wanted: string[]): Promise<{ wanted?: string[] }> =>
+      store.run(heartbeatScript, 0, {
+        id: this.id,
+        since: this.#since,
+        info: JSON.stringify(info),
+        runtimes: runtimes.map((runtime) => ({
+          id: runtime.id,
+          digest: this.#digestOf(runtime),
+          info: wanted.includes(runtime.id) ? JSON.stringify(runtime) : undefined,
+        })),
+      });
+    const { wanted } = await beat([]);
+    if (wanted) await beat(wanted);
+  }
+
+  async leave(): Promise<void> {
+    await this.#store.redis.hdel(this.#store.keys(0).workers, this.id);
+  }
+
+  #digestOf(runtime: RuntimeInfo): string {
+    const digest = this.#digests.get(runtime) ?? digestOf(JSON.stringify(runtime));
+    this.#digests.set(runtime, digest);
+    return digest;
+  }
+}

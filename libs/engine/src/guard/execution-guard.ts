@@ -1,0 +1,208 @@
+import { type TickPlan, jitterOffset, planTicks } from '@tickwright/core';
+import {
+  type EndStatus,
+  type Slot,
+  type StepChanges,
+  type StepRecord,
+  opensWithCall,
+} from '@tickwright/runtime';
+import { type RunExtra, readOpenRun } from '../runs/run-record.ts';
+import { encodeChanges, encodeStep } from '../runs/step-codec.ts';
+import { partitionOfId } from '../store/ids.ts';
+import { defineScript } from '../store/script.ts';
+import { Store, type StoreOptions } from '../store/store.ts';
+import { untilSettled } from '../tasks/change-task.ts';
+import { type Definition, type StoredTask, readTask } from '../tasks/task-record.ts';
+import { type Lease, type Standing, leaseEnd, renewLease } from './lease.ts';
+
+/** Hands out the lease that a worker needs to execute a task. */
+export interface ScheduledExecutionGuard<Held extends Lease = Lease> {
+  /** Answers the task's due ticks up to `tick`. Of all callers on all nodes, at most one gets a lease for a tick. */
+  tryBegin(taskId: string, tick: number | Date): Promise<Held | undefined>;
+  renew(lease: Held): Promise<Standing>;
+  /** Ends the run. Returns false, and changes nothing, if another holder has replaced this one. */
+  release(lease: Held, ending?: Ending): Promise<boolean>;
+}
+
+export interface Ending {
+  status: EndStatus;
+  changes?: StepChanges;
+  extra?: RunExtra;
+}
+
+/** A lease, with all that its holder needs to execute the run. */
+export interface RunLease extends Lease {
+  readonly task: StoredTask;
+  /** The runtime and the definition that the run began with. */
+  readonly runtimeId: string;
+  readonly definition: Definition;
+  readonly tick: number;
+  readonly records: Map<Slot, StepRecord>;
+  readonly markedByClaim?: Slot;
+  readonly takeovers: number;
+  readonly isCancelled: boolean;
+}
+
+interface TickClaim extends Omit<TickPlan, 'watermark' | 'isLast'> {
+  task: string;
+  revision: number;
+  from: number;
+  to: number;
+  isLast?: true;
+  jitter?: number;
+  steps: number;
+  token: string;
+  firstStep?: string;
+}
+
+interface Write {
+  id: string;
+  token: string;
+  changes: string[];
+}
+
+const claimTickScript = defineScript<TickClaim, string>('claim-tick', { admitsWork: true });
+const claimRunScript = defineScript<{ id: string; token: string }, string>('claim-run');
+const checkpointScript = defineScript<Write, Standing>('checkpoint');
+const parkScript = defineScript<Write & { due: number; reason: string }, 'WAITING' | 'CANCELLED' | 'lost'>(
+  'park-run',
+);
+const finishScript = defineScript<Write & Omit<Ending, 'changes'>, EndStatus | 'lost'>('finish-run');
+
+/** The guard on Redis: `SET NX PX` for the lease, a watermark for ticks already answered, a token on every write. */
+export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
+  readonly #store: Store;
+  readonly #ownsStore: boolean;
+
+  constructor(source: StoreOptions | Store) {
+    this.#ownsStore = !(source instanceof Store);
+    this.#store = source instanceof Store ? source : new Store(source, 'patient');
+  }
+
+  async tryBegin(taskId: string, tick: number | Date): Promise<RunLease | undefined> {
+    if (this.#ownsStore) await this.#store.ready();
+    if (this.#ownsStore && !this.#store.holds('task', taskId)) return undefined;
+    return (await untilSettled(() => this.#claimTicks(taskId, Number(tick)))) ?? undefined;
+  }
+
+  /** Null when there is nothing to run; undefined when the task changed between the read and the claim. */
+  async #claimTicks(taskId: string, upTo: number): Promise<RunLease | null | undefined> {
+    const store = this.#store;
+    const task = await readTask(store, taskId);
+    if (task?.record.status !== 'active') return null;
+    const { record, definition } = task;
+    const now = store.now();
+    const at = {
+      watermark: record.watermark,
+      upTo: Math.min(upTo, now),
+      now,
+      scheduledRuns: record.scheduledRuns ?? 0,
+    };
+    const plan = planTicks(definition, at, store.settings);
+    if (!plan) return null;
+
+    const token = store.newToken();
+    const validUntil = leaseEnd(store);
+    const markedByClaim = opensWithCall(definition.routine) ? '0' : undefined;
+    const result = await store.run(claimTickScript, task.partition, {
+      task: taskId,
+      revision: record.revision,
+      from: record.watermark,
+      to: plan.watermark,
+      ticks: plan.ticks,
+      missed: plan.missed,
+      isLast: plan.isLast || undefined,
+      jitter: jitterOffset(definition.schedule, taskId) || undefined,
+      steps: definition.routine.length,
+      token,
+      firstStep: markedByClaim && encodeStep({ status: 'running', attempts: 1, startedAt: now }),
+    });
+    if (result === 'stale' || result === 'early') return undefined;
+    if (result === 'answered') return null;
+    const [tick = plan.watermark] = plan.ticks;
+    return {
+      id: result,
+      token,
+      validUntil,
+      task,
+      runtimeId: record.runtime,
+      definition,
+      tick,
+      records: new Map(),
+      markedByClaim,
+      takeovers: 0,
+      isCancelled: false,
+    };
+  }
+
+  /** Takes an open run that is due, or whose holder was given up for dead. */
+  async tryContinue(runId: string): Promise<RunLease | undefined> {
+    const store = this.#store;
+    const token = store.newToken();
+    const validUntil = leaseEnd(store);
+    const taskId = await store.run(claimRunScript, partitionOfId(runId), { id: runId, token });
+    if (taskId === 'nothing') return undefined;
+    // In this order: an update pins the old definition on the run as it writes the new one.
+    const task = await readTask(store, taskId);
+    const run = await readOpenRun(store, runId);
+    if (!task || run?.open.holder !== token) return undefined;
+    const { runtime, takeovers, isCancelled } = run.open;
+    const definition = run.open.definition
+      ? (JSON.parse(run.open.definition) as Definition)
+      : task.definition;
+    return {
+      id: runId,
+      token,
+      validUntil,
+      task,
+      runtimeId: runtime,
+      definition,
+      tick: run.tick,
+      records: run.steps,
+      takeovers,
+      isCancelled,
+    };
+  }
+
+  renew(lease: RunLease): Promise<Standing> {
+    return renewLease(this.#store, lease);
+  }
+
+  checkpoint({ id, token, task }: RunLease, changes: StepChanges): Promise<Standing> {
+    return this.#store.run(checkpointScript, task.partition, { id, token, changes: encodeChanges(changes) });
+  }
+
+  /** Lets go of the run until `due`. One that was cancelled meanwhile ends instead. */
+  park(
+    { id, token, task }: RunLease,
+    changes: StepChanges,
+    due: number,
+    reason: string,
+  ): Promise<'WAITING' | 'CANCELLED' | 'lost'> {
+    return this.#store.run(parkScript, task.partition, {
+      id,
+      token,
+      changes: encodeChanges(changes),
+      due,
+      reason,
+    });
+  }
+
+  async release(
+    { id, token, task, markedByClaim }: RunLease,
+    ending: Ending = { status: 'SUCCESS' },
+  ): Promise<boolean> {
+    const { status, extra } = ending;
+    const changes = encodeChanges(
+      ending.changes ?? new Map(markedByClaim ? [[markedByClaim, undefined]] : []),
+    );
+    return (
+      (await this.#store.run(finishScript, task.partition, { id, token, changes, status, extra })) !== 'lost'
+    );
+  }
+
+  /** Closes the connection that it opened. */
+  async close(): Promise<void> {
+    if (this.#ownsStore) await this.#store.close();
+  }
+}

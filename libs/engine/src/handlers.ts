@@ -1,0 +1,48 @@
+import { type Operations, previewCron } from '@tickwright/core';
+import { keyHandlers } from './access/keys.ts';
+import { ownerHandlers } from './access/owners.ts';
+import { listsRuntime } from './fleet/catalogue.ts';
+import { listWorkers } from './fleet/presence.ts';
+import type { Handlers } from './handler.ts';
+import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
+import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
+import { listTasks } from './tasks/list-tasks.ts';
+import { registerBatch, registerTask, updateTask } from './tasks/save-task.ts';
+import { requireTask, showTask } from './tasks/task-record.ts';
+import { cancelTask, pauseTask, resumeTask } from './tasks/task-status.ts';
+import { explainLastTick } from './tasks/why.ts';
+
+/** The code behind each operation in core's table. */
+export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
+  tasks: {
+    register: registerTask,
+    registerBatch,
+    list: listTasks,
+    get: async ({ store, caller }, id) => showTask(await requireTask(store, caller, id)),
+    update: updateTask,
+    cancel: cancelTask,
+    pause: pauseTask,
+    resume: resumeTask,
+    run: runNow,
+    backfill,
+    history: async ({ store, caller }, id, input) =>
+      readHistory(store, await requireTask(store, caller, id), input),
+    why: explainLastTick,
+  },
+  runs: { list: listRuns, get: getRun, cancel: cancelRun, resume: resumeRun },
+  cron: {
+    preview: ({ store }, { after, ...input }) =>
+      Promise.resolve(
+        previewCron({ ...input, after: after === undefined ? store.now() : Date.parse(after) }),
+      ),
+  },
+  runtimes: {
+    list: async ({ catalogue, caller }) => ({
+      items: (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id)),
+      nextCursor: null,
+    }),
+  },
+  workers: { list: async ({ store }) => ({ items: await listWorkers(store), nextCursor: null }) },
+  owners: ownerHandlers,
+  keys: keyHandlers,
+};

@@ -1,0 +1,10 @@
+export { type Engine, type EngineOptions, createEngine } from './engine.ts';
+export {
+  type Ending,
+  RedisExecutionGuard,
+  type RunLease,
+  type ScheduledExecutionGuard,
+} from './guard/execution-guard.ts';
+export type { Lease, Standing } from './guard/lease.ts';
+export type { RedisSource } from './store/connection.ts';
+export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

@@ -1,0 +1,110 @@
+import type { RunStatus, Trigger } from '@tickwright/core';
+import type { Slot } from '@tickwright/runtime';
+import { partitionOfId } from '../store/ids.ts';
+import type { Store } from '../store/store.ts';
+import { type StoredStep, decodeSteps } from './step-codec.ts';
+
+/** What only some rows have. */
+export interface RunExtra {
+  reason?: string;
+  error?: string;
+  versions?: { registered: string; used: string };
+  count?: number;
+  first?: number;
+  blockedBy?: string;
+}
+
+export interface StoredRun {
+  id: string;
+  taskId: string;
+  status: RunStatus;
+  trigger: Trigger;
+  tick: number;
+  startedAt?: number;
+  completedAt?: number;
+  totalSteps: number;
+  extra: RunExtra;
+  steps: Map<Slot, StoredStep>;
+  /** Only for an open run. */
+  open?: OpenFields;
+}
+
+interface OpenFields {
+  runtime: string;
+  holder?: string;
+  due?: number;
+  takeovers: number;
+  isCancelled: boolean;
+  /** The definition that it began with, if the task has changed since. */
+  definition?: string;
+}
+
+function numberIn(text: string | undefined): number | undefined {
+  return text ? Number(text) : undefined;
+}
+
+/** A header line, then a line for each step record. */
+function decodeRow(id: string, text: string): StoredRun {
+  const [header = '', ...lines] = text.split('\n');
+  const [taskId = '', status, trigger, tick, startedAt, completedAt, totalSteps, extra] = header.split('\t');
+  const splitLine = (line: string): [string, string] => [
+    line.slice(0, line.indexOf('\t')),
+    line.slice(line.indexOf('\t') + 1),
+  ];
+  return {
+    id,
+    taskId,
+    status: status as RunStatus,
+    trigger: trigger as Trigger,
+    tick: Number(tick),
+    startedAt: numberIn(startedAt),
+    completedAt: numberIn(completedAt),
+    totalSteps: Number(totalSteps),
+    extra: extra ? (JSON.parse(extra) as RunExtra) : {},
+    steps: decodeSteps(lines.map(splitLine)),
+  };
+}
+
+export async function readOpenRun(
+  store: Store,
+  id: string,
+): Promise<(StoredRun & { open: OpenFields }) | undefined> {
+  const fields = await store.redis.hgetall(store.keys(partitionOfId(id)).open + id);
+  const { task, runtime = '', holder, definition } = fields;
+  if (task === undefined) return undefined;
+  return {
+    id,
+    taskId: task,
+    status: fields.status as RunStatus,
+    trigger: fields.trigger as Trigger,
+    tick: Number(fields.tick),
+    startedAt: numberIn(fields.startedAt),
+    totalSteps: Number(fields.steps),
+    extra: { reason: fields.cancel === undefined ? fields.reason : 'cancelling' },
+    steps: decodeSteps(Object.entries(fields)),
+    open: {
+      runtime,
+      holder,
+      definition,
+      due: numberIn(fields.due),
+      takeovers: Number(fields.takeovers ?? 0),
+      isCancelled: 'cancel' in fields,
+    },
+  };
+}
+
+async function readRow(store: Store, id: string): Promise<StoredRun | undefined> {
+  const partition = partitionOfId(id);
+  const text = await store.get(partition, store.keys(partition).row + id);
+  return text === null ? undefined : decodeRow(id, text);
+}
+
+export async function readRun(store: Store, id: string): Promise<StoredRun | undefined> {
+  // The row is tried twice because the run may end between the first two reads.
+  return (await readRow(store, id)) ?? (await readOpenRun(store, id)) ?? readRow(store, id);
+}
+
+/** The uncut steps of a task's newest failed run; empty for any other. */
+export async function readFailedSteps(store: Store, id: string): Promise<Map<Slot, StoredStep>> {
+  return decodeSteps(Object.entries(await store.redis.hgetall(store.keys(partitionOfId(id)).failed + id)));
+}

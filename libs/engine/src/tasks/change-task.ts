@@ -1,0 +1,42 @@
+import { type TickSpan, TickwrightError, dueTicks, nextTick } from '@tickwright/core';
+import type { Idempotency } from '../store/store.ts';
+import type { StoredTask } from './task-record.ts';
+
+const TRIES = 50;
+
+/** What a script needs to apply a change only if the task is still as it was read. */
+export interface Change {
+  task: string;
+  revision: number;
+  watermark: number;
+  /** The due ticks that have no answer yet. */
+  owed?: TickSpan;
+  nextDue?: number;
+  once?: Idempotency;
+}
+
+export type Refusal = { refused: 'stale' | 'key_taken' } | { refused: 'quota'; quota: number };
+
+export function changeTo({ id, record, definition }: StoredTask, now: number, once?: Idempotency): Change {
+  const { status, revision, watermark, paused } = record;
+  const isActive = status === 'active';
+  // A pause for failures happens in a script, which cannot work out ticks; it leaves them to the next change.
+  const owedUntil = isActive ? now : (paused?.at ?? watermark);
+  return {
+    task: id,
+    revision,
+    watermark,
+    owed: dueTicks(definition.schedule, watermark, owedUntil),
+    nextDue: isActive ? nextTick(definition.schedule, Math.max(now, watermark)) : undefined,
+    once,
+  };
+}
+
+/** Reads, decides and writes again for as long as `attempt` says that another writer came between. */
+export async function untilSettled<Result>(attempt: () => Promise<Result | undefined>): Promise<Result> {
+  for (let tries = 0; tries < TRIES; tries += 1) {
+    const result = await attempt();
+    if (result !== undefined) return result;
+  }
+  throw new TickwrightError('unavailable', 'the task keeps being changed by other callers; try again');
+}

@@ -1,0 +1,122 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type Schedule,
+  type ScheduleInput,
+  type TaskContent,
+  type TaskDefaults,
+  TickwrightError,
+  checkRoutine,
+  cronOf,
+  fieldError,
+  formatDuration,
+  requireRuntime,
+  resolveSchedule,
+  toMillis,
+} from '@tickwright/core';
+import type { Request } from '../handler.ts';
+import type { Definition, Derived, StoredTask } from './task-record.ts';
+
+/** A task that passed every check and is ready to be stored. */
+export interface Draft {
+  definition: Definition;
+  derived: Derived;
+}
+
+export async function draftTask(
+  request: Request,
+  content: TaskContent,
+  existing?: StoredTask,
+): Promise<Draft> {
+  const { store, catalogue, caller } = request;
+  requireRuntime(caller, content.runtime);
+  checkHistoryIsAllowed(request, content, existing?.definition);
+  const runtime = await catalogue.require(content.runtime, caller);
+  const defaults = runtime.taskDefaults;
+  const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
+  checkRoutine(content.routine, runtime, store.settings);
+  const definition: Definition = {
+    name: content.name,
+    description: content.description,
+    schedule,
+    routine: content.routine,
+    overlap: content.overlap ?? defaults?.overlap,
+    catchUp: content.catchUp ?? defaults?.catchUp,
+    catchUpWindow: content.catchUpWindow ?? defaults?.catchUpWindow,
+    pauseAfterFailures: content.pauseAfterFailures ?? defaults?.pauseAfterFailures,
+    retention: content.retention ?? defaults?.retention,
+    keepOutputs: content.keepOutputs ?? defaults?.keepOutputs,
+    since,
+    version: runtime.version,
+  };
+  const { overlap, pauseAfterFailures, retention, keepOutputs } = definition;
+  const derived: Derived = {
+    runtime: content.runtime,
+    pool: runtime.pool,
+    timetable: cronOf(schedule)?.timetable,
+    maxRuns: 'cron' in schedule ? schedule.maxRuns : undefined,
+    overlap,
+    pauseAfter: pauseAfterFailures,
+    keepRuns: retention?.runs,
+    keepFor: retention?.age === undefined ? undefined : toMillis(retention.age),
+    fullOutputs: keepOutputs === 'full' || undefined,
+  };
+  return { definition, derived };
+}
+
+/** Asking again for the same schedule keeps it, even when it says "in 5m" or has since run out. */
+function settleSchedule(
+  input: ScheduleInput,
+  defaults: TaskDefaults | undefined,
+  now: number,
+  existing: Definition | undefined,
+): Pick<Definition, 'schedule' | 'since'> {
+  try {
+    const schedule = existing && resolveSchedule(input, defaults, existing.since);
+    if (schedule && firesAlike(schedule, existing.schedule)) return { schedule, since: existing.since };
+  } catch (error) {
+    if (!(error instanceof TickwrightError)) throw error;
+  }
+  return { schedule: resolveSchedule(input, defaults, now), since: now };
+}
+
+/** Another spelling, or another jitter, has the same ticks. */
+export function firesAlike(a: Schedule, b: Schedule): boolean {
+  const ticksOf = (schedule: Schedule): unknown[] =>
+    'cron' in schedule
+      ? [cronOf(schedule)?.timetable, schedule.startAt, schedule.endAt, schedule.maxRuns]
+      : [schedule.at];
+  return isDeepStrictEqual(ticksOf(a), ticksOf(b));
+}
+
+export function changesNothing({ definition, derived }: Draft, existing: StoredTask): boolean {
+  const stored: unknown = JSON.parse(JSON.stringify({ ...definition, version: existing.definition.version }));
+  const { runtime, pool } = existing.record;
+  return (
+    derived.runtime === runtime && derived.pool === pool && isDeepStrictEqual(stored, existing.definition)
+  );
+}
+
+/** History is what fills Redis, so keeping more of it takes a key that allows it. */
+function checkHistoryIsAllowed(
+  { store, caller }: Request,
+  content: TaskContent,
+  existing: Definition | undefined,
+): void {
+  if (caller.role === 'admin' || caller.extendedHistory) return;
+  const { historyRuns, historyAge } = store.settings;
+  const { runs = 0, age = '0s' } = content.retention ?? {};
+  const fix = 'only a key with extendedHistory may';
+  if (content.keepOutputs === 'full' && existing?.keepOutputs !== 'full') {
+    throw fieldError('forbidden', 'keepOutputs', `${fix} keep full outputs`);
+  }
+  if (
+    (runs > historyRuns || toMillis(age) > historyAge) &&
+    !isDeepStrictEqual(content.retention, existing?.retention)
+  ) {
+    throw fieldError(
+      'forbidden',
+      'retention',
+      `${fix} keep more than ${historyRuns} runs or ${formatDuration(historyAge)}`,
+    );
+  }
+}

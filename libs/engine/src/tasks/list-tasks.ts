@@ -1,0 +1,36 @@
+import type { Page, Task } from '@tickwright/core';
+import { Scope } from '../access/scope.ts';
+import type { InputOf, Request } from '../handler.ts';
+import { createdAtOf } from '../store/ids.ts';
+import { readPage } from '../store/paging.ts';
+import { findByKey } from './save-task.ts';
+import { type StoredTask, type TaskRecord, readRecord, readTask, showTask } from './task-record.ts';
+
+export async function listTasks(
+  { store, caller }: Request,
+  input: InputOf<'tasks', 'list'>,
+): Promise<Page<Task>> {
+  const { key, status, since } = input;
+  const scope = new Scope(caller, input);
+  const name = input.name?.toLowerCase() ?? '';
+  const fitsRecord = (record: TaskRecord): boolean =>
+    scope.includes(record) &&
+    (status ? record.status === status : record.status !== 'cancelled') &&
+    (key === undefined || record.key === key);
+  const show = (task: StoredTask | undefined): Task | undefined =>
+    task && fitsRecord(task.record) && task.definition.name.toLowerCase().includes(name)
+      ? showTask(task)
+      : undefined;
+
+  if (key !== undefined && scope.owner !== undefined && status !== 'cancelled') {
+    const task = show(await findByKey(store, scope.owner, key));
+    const isRecent = task && (since === undefined || createdAtOf(task.id) >= Date.parse(since));
+    return { items: isRecent ? [task] : [], nextCursor: null };
+  }
+  const load = async (id: string): Promise<Task | undefined> => {
+    // The record is small and the definition may not be.
+    const record = await readRecord(store, id);
+    return record && fitsRecord(record) ? show(await readTask(store, id)) : undefined;
+  };
+  return readPage(store, { kind: 'task', indexes: scope.indexes(store, 'tasks', 'ownerTasks'), load }, input);
+}

@@ -1,0 +1,183 @@
+import {
+  type Problem,
+  SYSTEM_OWNER,
+  type SavedTask,
+  type TaskContent,
+  type TaskInput,
+  TickwrightError,
+  actingFor,
+  fieldError,
+  maySee,
+  nextTick,
+  ownerOf,
+  parseInput,
+  quote,
+  taskInputSchema,
+} from '@tickwright/core';
+import type { InputOf, Request } from '../handler.ts';
+import { createdAtOf } from '../store/ids.ts';
+import { defineScript } from '../store/script.ts';
+import type { Store } from '../store/store.ts';
+import { type Change, type Refusal, changeTo, untilSettled } from './change-task.ts';
+import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
+import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
+
+interface Save {
+  definition: string;
+  nextTick: number | undefined;
+  dryRun: boolean | undefined;
+}
+
+const createScript = defineScript<
+  Save & { record: Derived & { owner: string; key?: string } },
+  string | Refusal
+>('create-task', { admitsWork: true });
+
+const updateScript = defineScript<
+  Save & Change & { record: Derived; steps: number; isNewSchedule: boolean },
+  'changed' | Refusal
+>('update-task', { admitsWork: true });
+
+/** An owner's tasks share a partition, so that its quota is checked in one script. The system's have no quota. */
+export function homeOf(store: Store, owner: string, key: string): number {
+  return store.partitionFor(owner === SYSTEM_OWNER ? key : owner);
+}
+
+export async function findByKey(store: Store, owner: string, key: string): Promise<StoredTask | undefined> {
+  const id = await store.redis.hget(store.keys(homeOf(store, owner, key)).taskKeys, `${owner}\n${key}`);
+  return id === null ? undefined : readTask(store, id);
+}
+
+export function registerTask(request: Request, input: TaskInput & { dryRun?: boolean }): Promise<SavedTask> {
+  const caller = actingFor(request.caller, input.owner);
+  const owner = ownerOf(caller);
+  const { key, dryRun } = input;
+  return untilSettled(async () => {
+    const existing = key === undefined ? undefined : await findByKey(request.store, owner, key);
+    if (existing && !maySee(caller, existing.record)) {
+      throw fieldError(
+        'conflict',
+        'key',
+        `${quote(key)} is in use on a runtime that this key does not list; choose another`,
+      );
+    }
+    const draft = await draftTask(request, input, existing);
+    return existing
+      ? replace(request, existing, draft, dryRun)
+      : create(request, { owner, key }, draft, dryRun);
+  });
+}
+
+export async function registerBatch(
+  request: Request,
+  { tasks, dryRun }: InputOf<'tasks', 'registerBatch'>,
+): Promise<{ items: (SavedTask | Problem)[] }> {
+  const { maxBatch } = request.store.settings;
+  if (tasks.length > maxBatch) {
+    throw fieldError(
+      'too_large',
+      'tasks',
+      `has ${tasks.length} tasks, over the limit of ${maxBatch}; send several batches`,
+    );
+  }
+  const registerOne = async (task: unknown, index: number): Promise<SavedTask | Problem> => {
+    // A hundred results to a key keep Redis's compact encoding.
+    const once = request.once && {
+      ...request.once,
+      key: `${request.once.key}.${Math.floor(index / 100)}`,
+      part: index,
+    };
+    try {
+      return await registerTask({ ...request, once }, { ...parseInput(taskInputSchema, task), dryRun });
+    } catch (error) {
+      if (error instanceof TickwrightError) return error.toProblem();
+      throw error;
+    }
+  };
+  return { items: await Promise.all(tasks.map(registerOne)) };
+}
+
+export function updateTask(
+  request: Request,
+  id: string,
+  { dryRun, ...patch }: InputOf<'tasks', 'update'>,
+): Promise<SavedTask> {
+  return untilSettled(async () => {
+    const existing = await requireTask(request.store, request.caller, id);
+    if (existing.record.status === 'cancelled')
+      throw new TickwrightError('conflict', 'the task is cancelled; register a new one');
+    const content: Record<string, unknown> = { ...existing.definition, runtime: existing.record.runtime };
+    for (const [field, value] of Object.entries<unknown>(patch)) {
+      if (value !== undefined) content[field] = value ?? undefined;
+    }
+    return replace(request, existing, await draftTask(request, content as TaskContent, existing), dryRun);
+  });
+}
+
+async function create(
+  { store, once }: Request,
+  identity: { owner: string; key: string | undefined },
+  { definition, derived }: Draft,
+  dryRun: boolean | undefined,
+): Promise<SavedTask | undefined> {
+  const partition = homeOf(
+    store,
+    identity.owner,
+    identity.key ?? (once ? `${once.key}.${once.part ?? 0}` : store.newToken()),
+  );
+  const record = { ...identity, ...derived };
+  const result = await store.run(createScript, partition, {
+    record,
+    definition: JSON.stringify(definition),
+    nextTick: firstTick(definition.schedule, definition.since),
+    dryRun,
+    once,
+  });
+  if (typeof result !== 'string') return retryOrThrow(result, identity.owner);
+  const watermark = 'at' in definition.schedule ? 0 : result ? createdAtOf(result) : definition.since;
+  return saved(
+    { id: result, partition, definition, record: { ...record, status: 'active', revision: 1, watermark } },
+    'created',
+    dryRun,
+  );
+}
+
+async function replace(
+  { store, once }: Request,
+  existing: StoredTask,
+  draft: Draft,
+  dryRun: boolean | undefined,
+): Promise<SavedTask | undefined> {
+  if (changesNothing(draft, existing)) return saved(existing, 'unchanged', dryRun);
+  const { definition, derived } = draft;
+  const isNewSchedule = !firesAlike(definition.schedule, existing.definition.schedule);
+  const now = store.now();
+  const result = await store.run(updateScript, existing.partition, {
+    ...changeTo(existing, now, once),
+    record: derived,
+    definition: JSON.stringify(definition),
+    steps: definition.routine.length,
+    nextTick: firstTick(definition.schedule, now),
+    isNewSchedule,
+    dryRun,
+  });
+  if (typeof result !== 'string') return retryOrThrow(result, existing.record.owner);
+  const watermark = isNewSchedule ? definition.since - 1 : existing.record.watermark;
+  const planned = { ...existing, definition, record: { ...existing.record, ...derived, watermark } };
+  return saved((dryRun ? undefined : await readTask(store, existing.id)) ?? planned, 'updated', dryRun);
+}
+
+/** A one-off's tick counts even when it is already a moment old. */
+function firstTick(schedule: Draft['definition']['schedule'], now: number): number | undefined {
+  return nextTick(schedule, 'at' in schedule ? 0 : now);
+}
+
+function saved(task: StoredTask, change: SavedTask['change'], dryRun: boolean | undefined): SavedTask {
+  return Object.assign(showTask(task), { change, dryRun: dryRun ? (true as const) : undefined });
+}
+
+function retryOrThrow(refusal: Refusal, owner: string): undefined {
+  if (refusal.refused !== 'quota') return undefined;
+  const message = `${owner} is at its limit of ${refusal.quota} tasks, paused ones included; cancel one, or have its taskQuota raised`;
+  throw new TickwrightError('quota_exceeded', message);
+}

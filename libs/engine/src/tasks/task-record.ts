@@ -1,0 +1,129 @@
+import {
+  type Caller,
+  type RunStatus,
+  type Schedule,
+  type Task,
+  type TaskContent,
+  type TaskStatus,
+  maySee,
+  nextTick,
+  notFound,
+  toInstant,
+} from '@tickwright/core';
+import { createdAtOf, partitionOfId } from '../store/ids.ts';
+import type { Store } from '../store/store.ts';
+
+/** What the user asked for, with the runtime's defaults filled in. Scripts never parse it. */
+export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
+  schedule: Schedule;
+  /** When the schedule was set, which is what a relative `at` counts from. */
+  since: number;
+  /** The runtime's version when the task was saved. */
+  version: string;
+}
+
+/** The part of the record that follows from the definition, for the scripts to act on. */
+export interface Derived {
+  runtime: string;
+  pool: string;
+  timetable?: string;
+  maxRuns?: number;
+  overlap?: string;
+  pauseAfter?: number;
+  keepRuns?: number;
+  keepFor?: number;
+  fullOutputs?: true;
+}
+
+export interface Pause {
+  by: string;
+  at: number;
+  reason?: string;
+}
+
+export interface TaskRecord extends Derived {
+  owner: string;
+  key?: string;
+  status: TaskStatus;
+  /** Rises with each change of definition or status. */
+  revision: number;
+  /** Every tick up to here has its answer. */
+  watermark: number;
+  scheduledRuns?: number;
+  open?: string[];
+  queued?: string[];
+  /** The newest failed run. */
+  failed?: string;
+  paused?: Pause;
+  lastRunAt?: number;
+  lastStatus?: RunStatus;
+  updatedAt?: number;
+}
+
+export interface StoredTask {
+  id: string;
+  partition: number;
+  record: TaskRecord;
+  definition: Definition;
+}
+
+export async function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
+  const partition = partitionOfId(id);
+  const json = await store.get(partition, store.keys(partition).task + id);
+  return json === null ? undefined : (JSON.parse(json) as TaskRecord);
+}
+
+/** The record is read first, so a definition is never older than the revision that it comes with. */
+export async function readTask(store: Store, id: string): Promise<StoredTask | undefined> {
+  const partition = partitionOfId(id);
+  const [record, definition] = await Promise.all([
+    readRecord(store, id),
+    store.get(partition, store.keys(partition).definition + id),
+  ]);
+  if (!record || definition === null) return undefined;
+  return { id, partition, record, definition: JSON.parse(definition) as Definition };
+}
+
+/** Another owner's task answers as not found, so that its id gives nothing away. */
+export async function requireTask(store: Store, caller: Caller, id: string): Promise<StoredTask> {
+  const task = store.holds('task', id) ? await readTask(store, id) : undefined;
+  if (!task || !maySee(caller, task.record)) throw notFound('task', id);
+  return task;
+}
+
+export function instantOrNull(millis: number | undefined): string | null {
+  return millis === undefined ? null : toInstant(millis);
+}
+
+export function showPause({ by, at, reason }: Pause): NonNullable<Task['paused']> {
+  return { by, at: toInstant(at), reason };
+}
+
+/** A tick that is due and has no answer yet still counts as the next, so an overdue task shows as one. */
+export function nextRunOf({ record, definition }: StoredTask): string | null {
+  return record.status === 'active' ? instantOrNull(nextTick(definition.schedule, record.watermark)) : null;
+}
+
+export function showTask(task: StoredTask): Task {
+  const { id, record, definition } = task;
+  const { since, version, overlap = 'skip', catchUp = 'latest', ...content } = definition;
+  const createdAt = id ? createdAtOf(id) : since;
+  return {
+    id,
+    key: record.key,
+    owner: record.owner,
+    runtime: record.runtime,
+    ...content,
+    overlap,
+    catchUp,
+    runtimeVersion: version,
+    status: record.status,
+    enabled: record.status === 'active',
+    paused: record.paused && showPause(record.paused),
+    nextRunAt: nextRunOf(task),
+    lastExecutedAt: instantOrNull(record.lastRunAt),
+    lastStatus: record.lastStatus,
+    createdAt: toInstant(createdAt),
+    updatedAt: toInstant(record.updatedAt ?? createdAt),
+  };
+}

@@ -1,0 +1,13 @@
+import { kindOf } from '../store/ids.ts';
+import type { Crew } from './crew.ts';
+import { HeldRun } from './held-run.ts';
+import type { Claimed } from './intake.ts';
+
+/** Takes the lease on whatever a subject needs done. */
+export async function claimSubject(crew: Crew, subject: string): Promise<Claimed | undefined> {
+  const { guard } = crew;
+  const lease = await (kindOf(subject) === 'task'
+    ? guard.tryBegin(subject, Infinity)
+    : guard.tryContinue(subject));
+  return lease && (() => new HeldRun(crew, lease).perform());
+}

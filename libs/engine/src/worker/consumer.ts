@@ -1,0 +1,33 @@
+import type { Worker, WorkerOptions } from 'bullmq';
+import type { Lane } from '../delivery/queues.ts';
+import { reconcileInterval } from '../delivery/reconcile.ts';
+import type { Store } from '../store/store.ts';
+
+export const PAUSE_AFTER_ERROR = 250;
+
+export function consumerOptions(store: Store, lane: Lane): WorkerOptions {
+  const interval = reconcileInterval(store);
+  return {
+    ...store.queues.optionsFor(lane),
+    lockDuration: store.settings.lease,
+    stalledInterval: interval,
+    // A job is only a hint, so it may come back any number of times.
+    maxStalledCount: Number.MAX_SAFE_INTEGER,
+    // Also the longest that a wake-up lost in a reconnect goes unnoticed.
+    drainDelay: interval / 1000,
+    runRetryDelay: PAUSE_AFTER_ERROR,
+  };
+}
+
+/** BullMQ retries at once when Redis is full, thousands of times a second, unless it is paused. */
+export function reportAndPause<Data>(store: Store, worker: Worker<Data>): Worker<Data> {
+  return worker.on('error', (error) => {
+    if (worker.closing) return;
+    store.reportTrouble('a queue cannot be read', error);
+    if (!worker.isRunning() || worker.isPaused()) return;
+    void worker.pause(true);
+    setTimeout(() => {
+      if (!worker.closing) void worker.resume();
+    }, PAUSE_AFTER_ERROR).unref();
+  });
+}

@@ -1,0 +1,15 @@
+import type { Runtimes } from '@tickwright/runtime';
+import type { Catalogue } from '../fleet/catalogue.ts';
+import type { RedisExecutionGuard } from '../guard/execution-guard.ts';
+import type { Store } from '../store/store.ts';
+import type { Holdings } from './holdings.ts';
+
+/** What the parts of one worker share. */
+export interface Crew {
+  id: string;
+  store: Store;
+  catalogue: Catalogue;
+  guard: RedisExecutionGuard;
+  runtimes: Runtimes;
+  holdings: Holdings;
+}

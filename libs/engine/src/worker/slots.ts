@@ -1,0 +1,41 @@
+/** A worker's limit, counted in runs. */
+export class Slots {
+  readonly size: number;
+  #free: number;
+  #watchers = new Set<() => void>();
+
+  constructor(size: number) {
+    this.size = size;
+    this.#free = size;
+  }
+
+  get taken(): number {
+    return this.size - this.#free;
+  }
+
+  /** Takes as many of `wanted` as are free. */
+  take(wanted: number): number {
+    const granted = Math.min(wanted, this.#free);
+    this.#free -= granted;
+    return granted;
+  }
+
+  release(): void {
+    this.#free += 1;
+    if (this.#watchers.size > 0) for (const wake of this.#watchers) wake();
+  }
+
+  /** Whether a slot is free, or comes free within `patience`. It is not reserved. */
+  hasRoomWithin(patience: number): Promise<boolean> {
+    if (this.#free > 0) return Promise.resolve(true);
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.#watchers.delete(wake);
+        resolve(this.#free > 0);
+      };
+      const timer = setTimeout(wake, patience);
+      this.#watchers.add(wake);
+    });
+  }
+}

@@ -1,0 +1,166 @@
+import { TickwrightError, parseInput, poolSchema } from '@tickwright/core';
+import { type Config, Runtimes, startTimer } from '@tickwright/runtime';
+import { z } from 'zod';
+import {
+  expireHistory,
+  offerTakeovers,
+  readdLostJobs,
+  rearmOverdueTimetables,
+  reconcileInterval,
+} from '../delivery/reconcile.ts';
+import { Catalogue } from '../fleet/catalogue.ts';
+import { Presence } from '../fleet/presence.ts';
+import { RedisExecutionGuard } from '../guard/execution-guard.ts';
+import { Store, type StoreOptions } from '../store/store.ts';
+import { listenForBells } from './bell.ts';
+import { claimSubject } from './claim.ts';
+import type { Crew } from './crew.ts';
+import { Duties } from './duties.ts';
+import { Holdings } from './holdings.ts';
+import { Intake } from './intake.ts';
+import { Slots } from './slots.ts';
+
+/** How long the last writes may take once the grace is over. */
+const LAST_WRITES = 2000;
+
+export interface WorkerOptions extends StoreOptions {
+  config: Config;
+  /** Runs at once. Default 1,000. */
+  concurrency?: number;
+  /** Default: the pools of the config's runtimes. */
+  pools?: string[];
+}
+
+export interface Worker {
+  readonly id: string;
+  isReady(): boolean;
+  /** Stops fetching, lets current steps end within the grace, and hands its runs back. */
+  close(): Promise<void>;
+}
+
+const optionsSchema = z.object({
+  concurrency: z.int().min(1).default(1000),
+  pools: z.array(poolSchema).optional(),
+});
+
+/** Resolves once the worker's runtimes are in the catalogue. It waits for Redis for as long as that takes. */
+export async function startWorker(options: WorkerOptions): Promise<Worker> {
+  const runtimes = new Runtimes(options.config);
+  const { concurrency, pools } = parseInput(optionsSchema, options);
+  const served = [...new Set(pools?.length ? pools : runtimes.all.map(({ info }) => info.pool))];
+  const store = new Store(options, 'patient');
+  try {
+    await waitUntilOpen(store);
+    return await work(store, runtimes, served, new Slots(concurrency));
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+async function waitUntilOpen(store: Store): Promise<void> {
+  for (;;) {
+    try {
+      await store.ready();
+      return;
+    } catch (error) {
+      const isOutage = error instanceof TickwrightError && error.code === 'unavailable';
+      if (!isOutage || /WRONGPASS|NOAUTH/.test(error.message)) throw error;
+    }
+  }
+}
+
+async function work(store: Store, runtimes: Runtimes, pools: string[], slots: Slots): Promise<Worker> {
+  const presence = new Presence(store);
+  const holdings = new Holdings(store);
+  const crew: Crew = {
+    id: presence.id,
+    store,
+    runtimes,
+    holdings,
+    catalogue: new Catalogue(store),
+    guard: new RedisExecutionGuard(store),
+  };
+  const announce = (): Promise<void> =>
+    presence.announce(
+      runtimes.all.map(({ info }) => info),
+      { pools, concurrency: slots.size, running: slots.taken },
+    );
+  await announce();
+
+  const cancellations = store.connect('patient').on('message', (_channel: string, id: string) => {
+    holdings.cancel(id);
+  });
+  await cancellations
+    .subscribe(...store.allPartitions().map((partition) => store.keys(partition).cancellations))
+    .catch((error: unknown) => {
+      store.reportTrouble('cancellations cannot be heard at once, only at the next write or renewal', error);
+    });
+
+  const lanes = store.allPartitions().flatMap((partition) => pools.map((pool) => ({ partition, pool })));
+  const bells = lanes.map((lane) => listenForBells(store, lane));
+  const intakes = lanes.map(
+    (lane) => new Intake(store, lane, slots, (subject) => claimSubject(crew, subject)),
+  );
+
+  const renewals = new Duties(store.reportTrouble);
+  renewals.every(store.settings.lease / 3, 'renewing leases', () =>
+    Promise.all([holdings.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
+  );
+
+  const duties = new Duties(store.reportTrouble);
+  const interval = reconcileInterval(store);
+  duties.every(interval, 'the heartbeat', announce);
+  for (const lane of lanes) {
+    duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
+    duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
+  }
+  for (const partition of store.allPartitions()) {
+    duties.every(interval, 'offering takeovers', () => offerTakeovers(store, partition));
+    duties.every(interval, 'applying retention', () => expireHistory(store, partition));
+  }
+
+  const close = async (): Promise<void> => {
+    duties.stop();
+    holdings.stopAll('draining');
+    const drained = Promise.allSettled([
+      ...bells.map((bell) => bell.close()),
+      ...intakes.map((intake) => intake.drain()),
+    ]);
+    if (!(await endsWithin(store.settings.shutdownGrace, drained))) holdings.stopAll('abandoned');
+    await endsWithin(
+      LAST_WRITES,
+      drained.then(() => presence.leave()),
+    );
+    renewals.stop();
+    holdings.stopAll('lost');
+    cancellations.disconnect();
+    await endsWithin(
+      LAST_WRITES,
+      Promise.allSettled([
+        ...intakes.map((intake) => intake.close()),
+        ...bells.map((bell) => bell.disconnect()),
+      ]),
+    );
+    await store.close();
+  };
+  let closing: Promise<void> | undefined;
+  return {
+    id: presence.id,
+    isReady: () => !closing && store.redis.status === 'ready',
+    close: () => (closing ??= close()),
+  };
+}
+
+function endsWithin(patience: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const stopTimer = startTimer(patience, () => {
+      resolve(false);
+    });
+    const end = (): void => {
+      stopTimer();
+      resolve(true);
+    };
+    work.then(end, end);
+  });
+}

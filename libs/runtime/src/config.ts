@@ -1,0 +1,73 @@
+import {
+  type TaskDefaults,
+  fieldError,
+  jsonObjectSchema,
+  nameSchema,
+  parseCron,
+  parseInput,
+  poolSchema,
+  quote,
+  runtimeIdSchema,
+  splitRuntimeId,
+  taskDefaultsSchema,
+} from '@tickwright/core';
+import { z } from 'zod';
+import type { Tool } from './tool.ts';
+
+export interface RuntimeConfig {
+  /** `agent:<name>`. */
+  id: string;
+  /** Default: derived from what the runtime holds. */
+  version?: string;
+  pool?: string;
+  tools?: Record<string, Tool>;
+  taskDefaults?: TaskDefaults;
+}
+
+export interface Config {
+  runtimes: RuntimeConfig[];
+}
+
+/** Only adds types. */
+export function defineConfig(config: Config): Config {
+  return config;
+}
+
+export const functionSchema = z.custom((value) => typeof value === 'function', 'must be a function');
+
+const toolSchema = z.strictObject({
+  description: z.string().optional(),
+  input: z
+    .custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema; give JSON Schema as inputSchema')
+    .optional(),
+  inputSchema: jsonObjectSchema.optional(),
+  idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
+  run: functionSchema,
+});
+
+const runtimeSchema = z.strictObject({
+  id: runtimeIdSchema.refine(
+    (id) => splitRuntimeId(id).base === id,
+    'must be agent:<name>; a task adds the discriminator',
+  ),
+  version: nameSchema(100).optional(),
+  pool: poolSchema.optional(),
+  tools: z.record(nameSchema(200), toolSchema).optional(),
+  taskDefaults: taskDefaultsSchema.optional(),
+});
+
+const configSchema = z.strictObject({
+  runtimes: z.array(runtimeSchema).min(1, 'needs at least one runtime'),
+});
+
+/** Throws a problem that names the field at fault. */
+export function checkConfig(config: unknown): asserts config is Config {
+  const { runtimes } = parseInput(configSchema, config, ['config']);
+  for (const [index, { id, taskDefaults }] of runtimes.entries()) {
+    const at = `config.runtimes[${index}]`;
+    if (runtimes.findIndex((other) => other.id === id) < index) {
+      throw fieldError('invalid_request', `${at}.id`, `${quote(id)} is already the id of another runtime`);
+    }
+    parseCron('* * * * *', taskDefaults?.timezone, { cron: at, timezone: `${at}.taskDefaults.timezone` });
+  }
+}

@@ -1,0 +1,61 @@
+import { executionIdOf, splitRuntimeId } from '@tickwright/core';
+import type { Logger } from 'pino';
+import type { StepOutputs, ToolContext } from '../tool.ts';
+import type { Execution } from './execution.ts';
+import type { Slot } from './outcomes.ts';
+import { earlierOutputs } from './step-input.ts';
+
+/** The costly members are made on first use: most tools never touch them, and a storm makes many contexts. */
+export class CallContext implements ToolContext {
+  readonly owner: string;
+  readonly runtimeId: string;
+  readonly discriminator: string | undefined;
+  readonly taskId: string;
+  readonly runId: string;
+  readonly executionId: string;
+  readonly scheduledFor: Date;
+  readonly attempt: number;
+  readonly idempotencyKey: string;
+
+  readonly #execution: Execution;
+  readonly #slot: Slot;
+  #controller: AbortController | undefined;
+  #steps: StepOutputs | undefined;
+  #log: Logger | undefined;
+
+  constructor(execution: Execution, slot: Slot, attempt: number) {
+    const { run } = execution;
+    this.#execution = execution;
+    this.#slot = slot;
+    this.owner = run.owner;
+    this.runtimeId = run.runtimeId;
+    this.discriminator = splitRuntimeId(run.runtimeId).discriminator;
+    this.taskId = run.taskId;
+    this.runId = run.runId;
+    this.executionId = executionIdOf(run.taskId, run.runId);
+    this.scheduledFor = new Date(run.tick);
+    this.attempt = attempt;
+    this.idempotencyKey = `${this.executionId}:${slot}`;
+  }
+
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  get steps(): StepOutputs {
+    return (this.#steps ??= earlierOutputs(this.#execution, this.#slot));
+  }
+
+  get log(): Logger {
+    return (this.#log ??= this.#execution.host.log.child({
+      taskId: this.taskId,
+      runId: this.runId,
+      step: this.#slot,
+    }));
+  }
+
+  /** Static, so that a tool is not offered it. */
+  static abort(context: CallContext, reason: Error): void {
+    (context.#controller ??= new AbortController()).abort(reason);
+  }
+}

@@ -1,0 +1,86 @@
+import { formatBytes, formatDuration, messageOf, nestsDeeperThan } from '@tickwright/core';
+import { type Failure, classifyFailure } from '../tool-errors.ts';
+import type { Tool } from '../tool.ts';
+import { CallContext } from './call-context.ts';
+import type { Execution, Interruption } from './execution.ts';
+
+export type CallResult =
+  { kind: 'done'; value: unknown } | (Failure & { error: string; reason: string; isInterrupted?: true });
+
+const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
+  abandoned: 'the worker shut down during the call',
+  cancelled: 'the run was cancelled during the call',
+  lost: 'another worker took the run over during the call',
+};
+
+function thrown(error: unknown): CallResult {
+  const failure = classifyFailure(error);
+  return {
+    ...failure,
+    error: messageOf(error),
+    reason: failure.kind === 'unknown' ? 'outcome_unknown' : 'step_failed',
+  };
+}
+
+/** One attempt. It ends at its timeout or an interruption even if the tool ignores the signal. */
+export function callTool(
+  execution: Execution,
+  tool: Tool,
+  input: unknown,
+  context: CallContext,
+  timeout: number,
+): Promise<CallResult> {
+  return new Promise((resolve) => {
+    const settle = (result: CallResult): void => {
+      stopTimer();
+      execution.calls.delete(interrupt);
+      resolve(result);
+    };
+    const abort = (result: CallResult & { error: string }, name: string): void => {
+      settle(result);
+      CallContext.abort(context, new DOMException(result.error, name));
+    };
+    const interrupt = (why: Interruption): void => {
+      if (why === 'draining') return;
+      abort(
+        { kind: 'unknown', error: INTERRUPTED[why], reason: 'worker_lost', isInterrupted: true },
+        'AbortError',
+      );
+    };
+    const stopTimer = execution.host.startTimer(timeout, () => {
+      abort(
+        { kind: 'unknown', error: `timed out after ${formatDuration(timeout)}`, reason: 'timeout' },
+        'TimeoutError',
+      );
+    });
+    execution.calls.add(interrupt);
+    try {
+      Promise.resolve(tool.run(input, context)).then(
+        (value) => {
+          settle({ kind: 'done', value });
+        },
+        (error: unknown) => {
+          settle(thrown(error));
+        },
+      );
+    } catch (error) {
+      settle(thrown(error));
+    }
+  });
+}
+
+/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
+export function serializeOutput(execution: Execution, value: unknown): string {
+  const { maxDepth, maxOutputBytes, maxRunBytes } = execution.host.settings;
+  if (nestsDeeperThan(value, maxDepth))
+    throw new RangeError(`it nests deeper than the limit of ${maxDepth} levels`);
+  const json = (JSON.stringify(value) as string | undefined) ?? 'null';
+  const bytes = Buffer.byteLength(json);
+  if (bytes > maxOutputBytes)
+    throw new RangeError(`it is ${bytes} bytes, over the limit of ${formatBytes(maxOutputBytes)}`);
+  if (execution.outputBytes + bytes > maxRunBytes) {
+    throw new RangeError(`the run's outputs would pass the limit of ${formatBytes(maxRunBytes)}`);
+  }
+  execution.outputBytes += bytes;
+  return json;
+}

@@ -1,0 +1,92 @@
+import type { Routine, Settings } from '@tickwright/core';
+import type { Logger } from 'pino';
+import type { Runtime } from '../runtime.ts';
+import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
+
+export interface RunSpec {
+  runId: string;
+  taskId: string;
+  owner: string;
+  runtimeId: string;
+  tick: number;
+  routine: Routine;
+}
+
+/** What the executor needs from wherever it runs: a worker, or a test. */
+export interface RunHost {
+  readonly settings: Settings;
+  readonly log: Logger;
+  now(): number;
+  startTimer(delay: number, fire: () => void): () => void;
+  /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
+  checkpoint(changes: StepChanges): Promise<void>;
+  /** By this process's own monotonic clock, which also runs while it is frozen. */
+  holdsLease(): boolean;
+  renewLease(): Promise<void>;
+}
+
+/** In rising order of force. `draining` lets current steps end; the others abort them. */
+const INTERRUPTIONS = ['draining', 'abandoned', 'cancelled', 'lost'] as const;
+export type Interruption = (typeof INTERRUPTIONS)[number];
+
+/** One worker's stretch of one run: its step records, and whether it may go on. */
+export class Execution {
+  readonly run: RunSpec;
+  readonly runtime: Runtime;
+  readonly host: RunHost;
+  readonly records: Map<Slot, StepRecord>;
+  /** The calls in progress, each with the way to abort it. */
+  readonly calls = new Set<(why: Interruption) => void>();
+  /** The slot that the claim marked as started, which saves the first checkpoint. */
+  markedByClaim: Slot | undefined;
+  outputBytes = 0;
+
+  #changes: StepChanges = new Map();
+  #interruption: Interruption | undefined;
+
+  constructor(run: RunSpec, runtime: Runtime, host: RunHost, records = new Map<Slot, StepRecord>()) {
+    this.run = run;
+    this.runtime = runtime;
+    this.host = host;
+    this.records = records;
+    for (const { output } of records.values()) this.outputBytes += Buffer.byteLength(output ?? '');
+  }
+
+  /** Kept until the next write, so that the end of one step and the mark on the next share it. */
+  record(slot: Slot, record: StepRecord | undefined): void {
+    if (record) this.records.set(slot, record);
+    else this.records.delete(slot);
+    this.#changes.set(slot, record);
+  }
+
+  takeChanges(): StepChanges {
+    const changes = this.#changes;
+    this.#changes = new Map();
+    return changes;
+  }
+
+  commit(): Promise<void> {
+    return this.host.checkpoint(this.takeChanges());
+  }
+
+  interrupt(why: Interruption): void {
+    if (this.#interruption && INTERRUPTIONS.indexOf(why) <= INTERRUPTIONS.indexOf(this.#interruption)) return;
+    this.#interruption = why;
+    if (why !== 'draining') for (const abort of this.calls) abort(why);
+  }
+
+  /** Set once no further tool may be called. */
+  halt(): Halt | undefined {
+    switch (this.#interruption) {
+      case undefined:
+        return undefined;
+      case 'lost':
+        return { kind: 'lost' };
+      case 'cancelled':
+        return { kind: 'cancelled', reason: 'cancelled' };
+      case 'draining':
+      case 'abandoned':
+        return { kind: 'parked', until: 0, reason: 'handed_back' };
+    }
+  }
+}

@@ -1,0 +1,16 @@
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+/** `setTimeout` for any delay: past 24 days it would fire at once. Returns the way to stop it. */
+export function startTimer(delay: number, fire: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const wait = (left: number): void => {
+    timer =
+      left > LONGEST_TIMEOUT
+        ? setTimeout(wait, LONGEST_TIMEOUT, left - LONGEST_TIMEOUT)
+        : setTimeout(fire, left);
+  };
+  wait(delay);
+  return () => {
+    clearTimeout(timer);
+  };
+}

@@ -1,0 +1,46 @@
+import type { JsonObject } from '@tickwright/core';
+import type { Logger } from 'pino';
+import type { z } from 'zod';
+
+/** The earlier steps' outputs, by index and by step id. */
+export type StepOutputs = readonly unknown[] & Readonly<Record<string, unknown>>;
+
+export interface ToolContext {
+  readonly owner: string;
+  /** As the task names it, with any discriminator. */
+  readonly runtimeId: string;
+  readonly discriminator: string | undefined;
+  readonly taskId: string;
+  readonly runId: string;
+  readonly executionId: string;
+  /** The tick. */
+  readonly scheduledFor: Date;
+  /** From 1. */
+  readonly attempt: number;
+  /** The same for every attempt at this step of this run. Pass it to services that take one. */
+  readonly idempotencyKey: string;
+  readonly steps: StepOutputs;
+  /** Aborted by the step's timeout, by a cancel, and when this worker is replaced. */
+  readonly signal: AbortSignal;
+  readonly log: Logger;
+}
+
+export interface Tool<Input = unknown> {
+  description?: string;
+  /** Checked when a task is registered, and again before each call. */
+  input?: z.ZodType<Input>;
+  /** The same as JSON Schema, for a tool that has no zod schema. */
+  inputSchema?: JsonObject;
+  /** Whether a call whose outcome is unknown may be made again. Default false. */
+  idempotent?: boolean | Predicate<Input>;
+  /** Returns anything that JSON can carry. */
+  run(input: Input, context: ToolContext): unknown;
+}
+
+// Declared as a method, so that a tool with a narrow input still counts as a `Tool`.
+type Predicate<Input> = { test(input: Input): boolean }['test'];
+
+/** Only adds types: `run` gets its input's type from the schema. */
+export function defineTool<Input = JsonObject>(tool: Tool<Input>): Tool<Input> {
+  return tool;
+}
