@@ -1,3 +1,4 @@
+export type { FollowerOptions } from './activity/follower.ts';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
 export {
   type Ending,
@@ -7,4 +8,5 @@ export {
 } from './guard/execution-guard.ts';
 export type { Lease, Standing } from './guard/lease.ts';
 export type { RedisSource } from './store/connection.ts';
+export { troubleLog } from './store/trouble-log.ts';
 export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

@@ -6,7 +6,6 @@ import {
   followInputSchema,
   parseInput,
 } from '@tickwright/core';
-import { explainOutage } from '../store/connection.ts';
 import type { Store } from '../store/store.ts';
 import { type Cursor, Follower, type FollowerOptions, type Following } from './follower.ts';
 import { parseId } from './position.ts';
@@ -27,9 +26,7 @@ export class ActivityFeed {
     return async (listener, options: FollowerOptions = {}) => {
       const { onError = this.#logListenerError, onPosition, ...rest } = options;
       const input = parseInput(followInputSchema, rest);
-      const cursors = await this.#cursorsAfter(input.after).catch((error: unknown) => {
-        throw explainOutage(error);
-      });
+      const cursors = await this.#cursorsAfter(input.after);
       return this.#start(cursors, { caller, listener, options: { ...input, onError, onPosition } });
     };
   }
@@ -45,7 +42,6 @@ export class ActivityFeed {
 
   async #cursorsAfter(id: string | undefined): Promise<Cursor[]> {
     const store = this.#store;
-    await store.ready();
     const given = id === undefined ? [] : parseId(id, store.partitions);
     return Promise.all(
       store.allPartitions().map(async (partition) => {

@@ -1,0 +1,81 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { type Caller, TickwrightError, actingFor, callerOf, fieldError } from '@tickwright/core';
+import type { Engine } from '@tickwright/engine';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { namedOwner } from './owner-header.ts';
+import { isRead, requireSameOrigin } from './same-origin.ts';
+import { type Session, Sessions } from './session.ts';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set on guarded routes, before the body is read. */
+    caller: Caller;
+  }
+}
+
+const ADMIN: Caller = { role: 'admin' };
+const SHORTEST_ADMIN_KEY = 16;
+
+const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
+
+export async function createGate(engine: Engine, givenKey: string | undefined): Promise<Gate> {
+  const adminKey = givenKey?.trim() ?? '';
+  if (adminKey.length < SHORTEST_ADMIN_KEY || !/^[ -~]+$/.test(adminKey)) {
+    const fix = `must be one line of at least ${SHORTEST_ADMIN_KEY} ASCII characters; "openssl rand -hex 24" makes one`;
+    throw fieldError('invalid_request', 'adminKey', fix);
+  }
+  return new Gate(engine, digest(adminKey), await Sessions.signedBy(adminKey));
+}
+
+/** Finds out who is calling. What they may do is the engine's to decide. */
+export class Gate {
+  constructor(
+    private readonly engine: Engine,
+    private readonly adminDigest: Buffer,
+    readonly sessions: Sessions,
+  ) {}
+
+  /** Every route of the scope then needs a key or a session. */
+  guard(scope: FastifyInstance): void {
+    scope.decorateRequest('caller');
+    scope.addHook('onRequest', async (request, reply) => {
+      reply.header('cache-control', 'no-store').header('x-content-type-options', 'nosniff');
+      request.caller = actingFor(await this.identify(request), namedOwner(request));
+    });
+  }
+
+  async holderOf(secret: string): Promise<Caller | undefined> {
+    return timingSafeEqual(digest(secret), this.adminDigest) ? ADMIN : this.engine.authenticate(secret);
+  }
+
+  async identify(request: FastifyRequest): Promise<Caller> {
+    const { authorization, cookie } = request.headers;
+    // A proxy in front may add a Basic header of its own to a browser's requests.
+    const secret = /^Bearer +(.*)$/i.exec(authorization ?? '')?.[1];
+    if (secret !== undefined) {
+      const caller = await this.holderOf(secret);
+      if (caller) return caller;
+      throw new TickwrightError(
+        'unauthorized',
+        'this key is unknown or was revoked; ask an admin for another',
+      );
+    }
+
+    const session = this.sessions.read(cookie, Date.now());
+    const caller = session && (await this.holderOfSession(session));
+    if (!caller)
+      throw new TickwrightError('unauthorized', 'send an API key as "Authorization: Bearer <key>"');
+    if (!isRead(request)) requireSameOrigin(request);
+    return caller;
+  }
+
+  private async holderOfSession({ keyId }: Session): Promise<Caller | undefined> {
+    if (keyId === undefined) return ADMIN;
+    try {
+      return callerOf(await this.engine.keys.get(keyId));
+    } catch (error) {
+      if (error instanceof TickwrightError && error.code === 'not_found') return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { type Caller, OPERATORS, TickwrightError } from '@tickwright/core';
+import type { FastifyInstance } from 'fastify';
+import { isRead } from '../access/same-origin.ts';
+import { SIGN_IN_PATH } from './pages.ts';
+
+/** Pages load from this origin alone and are never framed. bull-board needs its inline styles. */
+export const PAGE_HEADERS = {
+  'content-security-policy': [
+    "default-src 'self'",
+    "style-src 'self' 'unsafe-inline'",
+    "img-src 'self' data:",
+    "base-uri 'self'",
+    "form-action 'self'",
+    "frame-ancestors 'none'",
+  ].join('; '),
+  // Stricter, and a form's Origin header would be "null".
+  'referrer-policy': 'same-origin',
+};
+
+export function isOperator({ role }: Caller): boolean {
+  return OPERATORS.some((each) => each === role);
+}
+
+/** For pages inside a guarded scope: admins do anything, viewers read, and a browser with no session signs in. */
+export function reserveForOperators(scope: FastifyInstance): void {
+  scope.addHook('onRequest', async (request, reply) => {
+    const { caller } = request;
+    if (!isOperator(caller)) throw new TickwrightError('forbidden', 'this page needs an admin or viewer key');
+    if (caller.role !== 'admin' && !isRead(request)) {
+      throw new TickwrightError('forbidden', 'a viewer key can change nothing; sign in with an admin key');
+    }
+    reply.headers(PAGE_HEADERS);
+  });
+
+  scope.setErrorHandler((error, request, reply) => {
+    const isSignedOut = error instanceof TickwrightError && error.code === 'unauthorized';
+    if (!isSignedOut || !isRead(request) || !request.headers.accept?.includes('text/html')) throw error;
+    return reply.redirect(`${SIGN_IN_PATH}?next=${encodeURIComponent(request.url)}`);
+  });
+}

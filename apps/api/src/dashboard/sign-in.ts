@@ -1,0 +1,53 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { requireSameOrigin } from '../access/same-origin.ts';
+import { SIGNED_OUT_COOKIE } from '../access/session.ts';
+import type { Services } from '../services.ts';
+import { BOARD_PATH } from './bull-board.ts';
+import { PAGE_HEADERS, isOperator } from './page-policy.ts';
+import { SIGN_IN_PATH, SIGN_OUT_PATH, signInPage, signOutPage } from './pages.ts';
+
+const FORM = { bodyLimit: 4096 };
+const SEE_OTHER = 303;
+
+interface SignIn {
+  Querystring: { next?: unknown };
+  Body: URLSearchParams | undefined;
+}
+
+export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: () => void): void {
+  scope.addContentTypeParser(
+    'application/x-www-form-urlencoded',
+    { parseAs: 'string' },
+    (_request: FastifyRequest, body: string) => Promise.resolve(new URLSearchParams(body)),
+  );
+
+  scope.get('/', (_request, reply) => reply.redirect(BOARD_PATH));
+  scope.get(SIGN_IN_PATH, (_request, reply) => sendPage(reply, signInPage()));
+  scope.get(SIGN_OUT_PATH, (_request, reply) => sendPage(reply, signOutPage()));
+
+  scope.post<SignIn>(SIGN_IN_PATH, FORM, async (request, reply) => {
+    requireSameOrigin(request);
+    const caller = await gate.holderOf(request.body?.get('key')?.trim() ?? '');
+    if (!caller) return sendPage(reply.status(401), signInPage('unauthorized'));
+    if (!isOperator(caller)) return sendPage(reply.status(403), signInPage('forbidden'));
+    // The browser's own word for the scheme holds behind a proxy that ends TLS.
+    const secure = request.headers.origin?.startsWith('https:') ?? false;
+    reply.header('set-cookie', gate.sessions.issue(caller, { now: Date.now(), secure }));
+    return reply.redirect(localPath(request.query.next) ?? BOARD_PATH, SEE_OTHER);
+  });
+
+  scope.post(SIGN_OUT_PATH, FORM, (request, reply) => {
+    requireSameOrigin(request);
+    return reply.header('set-cookie', SIGNED_OUT_COOKIE).redirect(SIGN_IN_PATH, SEE_OTHER);
+  });
+  done();
+}
+
+function sendPage(reply: FastifyReply, html: string): FastifyReply {
+  return reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8').send(html);
+}
+
+/** A browser reads "//host" and "/\host" as another site. */
+function localPath(next: unknown): string | undefined {
+  return typeof next === 'string' && /^\/\w[!-~]*$/.test(next) ? next : undefined;
+}

@@ -1,0 +1,47 @@
+import { MINUTE } from '@tickwright/core';
+import fastify, { type FastifyInstance } from 'fastify';
+import { bullBoardRoutes } from './dashboard/bull-board.ts';
+import { signInRoutes } from './dashboard/sign-in.ts';
+import { acceptJsonBodies } from './http/json-body.ts';
+import { answerBrokenRequest, problemHandler, unknownRoute } from './http/problems.ts';
+import type { Services } from './services.ts';
+import { activityRoute } from './v1/activity-route.ts';
+import { describeApi } from './v1/openapi.ts';
+import { operationRoutes } from './v1/operation-routes.ts';
+
+export function buildServer(services: Services): FastifyInstance {
+  const { engine, logger } = services;
+  const answerWithProblem = problemHandler(logger);
+  const server = fastify({
+    bodyLimit: engine.settings.maxBodyBytes,
+    requestTimeout: 2 * MINUTE,
+    // The schemas limit ids and owners, and say so better than the router.
+    routerOptions: { maxParamLength: Infinity },
+    // Fastify's own 503 is not a problem document; a request that arrives during shutdown is served.
+    return503OnClosing: false,
+    frameworkErrors: answerWithProblem,
+    clientErrorHandler: answerBrokenRequest,
+  });
+  server.setErrorHandler(answerWithProblem);
+  server.setNotFoundHandler(unknownRoute);
+  // Only routes that check their caller first, or set a small limit, may read a body.
+  server.removeAllContentTypeParsers();
+
+  const description = describeApi();
+  server.get('/openapi.json', () => description);
+  server.get('/livez', () => ({ status: 'ok' }));
+  server.get('/readyz', async () => {
+    await engine.ping();
+    return { status: 'ok' };
+  });
+
+  void server.register(signInRoutes, services);
+  void server.register(async (guarded) => {
+    services.gate.guard(guarded);
+    acceptJsonBodies(guarded);
+    operationRoutes(guarded, services);
+    activityRoute(guarded, services);
+    await guarded.register(bullBoardRoutes, services);
+  });
+  return server;
+}

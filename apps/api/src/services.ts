@@ -1,0 +1,10 @@
+import type { Engine } from '@tickwright/engine';
+import type { Logger } from 'pino';
+import type { Gate } from './access/gate.ts';
+
+/** What each group of routes is given. */
+export interface Services {
+  engine: Engine;
+  gate: Gate;
+  logger: Logger;
+}

@@ -1,0 +1,55 @@
+import type { AddressInfo } from 'node:net';
+import { type SettingsInput, fieldError, messageOf } from '@tickwright/core';
+import { createEngine } from '@tickwright/engine';
+import type { FastifyInstance } from 'fastify';
+import { type Logger, pino } from 'pino';
+import { createGate } from './access/gate.ts';
+import { closeServer } from './http/close-server.ts';
+import { buildServer } from './server.ts';
+
+export interface ApiOptions {
+  /** A `redis://` or `rediss://` URL. */
+  redis: string;
+  /** At least 16 characters, and the same on every API node. */
+  adminKey: string;
+  /** Default 127.0.0.1. */
+  host?: string;
+  /** Default 7420; 0 picks a free one. */
+  port?: number;
+  settings?: SettingsInput;
+  logger?: Logger;
+}
+
+export interface Api {
+  url: string;
+  /** Lets requests in progress finish and ends activity streams. May be called twice. */
+  close(): Promise<void>;
+}
+
+export async function startApi(options: ApiOptions): Promise<Api> {
+  const { redis, adminKey, host = '127.0.0.1', port = 7420, settings, logger = pino() } = options;
+  const engine = createEngine({ redis, settings, logger });
+  try {
+    const gate = await createGate(engine, adminKey);
+    await engine.start();
+    const server = buildServer({ engine, gate, logger });
+    await server.ready();
+    const url = await listen(server, host, port);
+    let closed: Promise<void> | undefined;
+    return { url, close: () => (closed ??= closeServer(server).finally(() => engine.close())) };
+  } catch (error) {
+    await engine.close();
+    throw error;
+  }
+}
+
+async function listen(server: FastifyInstance, host: string, port: number): Promise<string> {
+  try {
+    await server.listen({ host, port });
+  } catch (error) {
+    const message = `cannot listen on ${host}:${port} (${messageOf(error)}); choose another host or port`;
+    throw fieldError('invalid_request', 'port', message);
+  }
+  const address = server.server.address() as AddressInfo;
+  return `http://${host.includes(':') ? `[${host}]` : host}:${address.port}`;
+}

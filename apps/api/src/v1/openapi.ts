@@ -1,0 +1,124 @@
+import {
+  type JsonObject,
+  type NamedOperation,
+  activitySchema,
+  allOperations,
+  followInputSchema,
+  pathParamsOf,
+  problemSchema,
+  takesQuery,
+} from '@tickwright/core';
+import type { z } from 'zod';
+import { OWNER_HEADER } from '../access/owner-header.ts';
+import { PROBLEM_TYPE } from '../http/problems.ts';
+import { fieldsOf, jsonSchemaOf } from './json-schema.ts';
+
+/** Stores a schema among the document's components, and returns a reference to it. */
+type Share = (name: string, schema: z.ZodType, io: 'input' | 'output') => JsonObject;
+
+const header = (name: string, description: string): JsonObject => ({
+  name,
+  in: 'header',
+  description,
+  schema: { type: 'string' },
+});
+
+const ownerHeader = header(OWNER_HEADER, 'The owner to act for, percent-encoded, such as user:alice');
+const idempotencyHeader = header('Idempotency-Key', 'A request repeated with the same key takes effect once');
+const problemResponse = { $ref: '#/components/responses/Problem' };
+
+export function describeApi(operations = allOperations): JsonObject {
+  const schemas: JsonObject = {};
+  const share: Share = (name, schema, io) => {
+    const $ref = `#/components/schemas/${name}`;
+    // A recursive schema refers to itself from its own root, which is no longer the document's.
+    schemas[name] = JSON.parse(JSON.stringify(jsonSchemaOf(schema, io)), (key, value: unknown) =>
+      key === '$ref' && typeof value === 'string' ? value.replace(/^#/, $ref) : value,
+    );
+    return { $ref };
+  };
+
+  const paths: Record<string, JsonObject> = {};
+  for (const operation of operations) {
+    const path = operation.path.replace(/:(\w+)/g, '{$1}');
+    (paths[path] ??= {})[operation.method.toLowerCase()] = describeOperation(operation, share);
+  }
+  paths['/v1/activity'] = { get: describeActivity(share) };
+
+  const problem = { [PROBLEM_TYPE]: { schema: share('Problem', problemSchema, 'output') } };
+  return {
+    openapi: '3.1.0',
+    info: { title: 'Tickwright', version: '1' },
+    security: [{ apiKey: [] }],
+    paths,
+    components: {
+      schemas,
+      responses: { Problem: { description: 'An RFC 9457 problem', content: problem } },
+      securitySchemes: { apiKey: { type: 'http', scheme: 'bearer' } },
+    },
+  };
+}
+
+function describeOperation(operation: NamedOperation, share: Share): JsonObject {
+  const { group, name, method, summary, roles, input, output, status = 200 } = operation;
+  const id = `${group}.${name}`;
+  const inQuery = takesQuery(operation);
+  const reply = { 'application/json': { schema: share(`${id}.output`, output, 'output') } };
+  const mayCreateNothing = status === 201 && fieldsOf(output).has('change');
+  return {
+    operationId: id,
+    tags: [group],
+    summary,
+    description: `Roles: ${roles.join(', ')}.`,
+    parameters: [
+      ...pathParamsOf(operation).map((param) => ({
+        name: param,
+        in: 'path',
+        required: true,
+        schema: { type: 'string' },
+      })),
+      ...queryParameters(input).filter((parameter) => inQuery || parameter.name === 'dryRun'),
+      ownerHeader,
+      ...(method === 'POST' ? [idempotencyHeader] : []),
+    ],
+    requestBody: inQuery
+      ? undefined
+      : {
+          required: !input.safeParse({}).success,
+          content: { 'application/json': { schema: share(`${id}.input`, input, 'input') } },
+        },
+    responses: {
+      [status]: { description: 'Success', content: reply },
+      ...(mayCreateNothing ? { 200: { description: 'Nothing new was created', content: reply } } : {}),
+      default: problemResponse,
+    },
+  };
+}
+
+function describeActivity(share: Share): JsonObject {
+  const content = { 'text/event-stream': { schema: share('Activity', activitySchema, 'output') } };
+  return {
+    operationId: 'activity.follow',
+    tags: ['activity'],
+    summary: 'Follow what happens, as server-sent events',
+    parameters: [
+      ...queryParameters(followInputSchema),
+      ownerHeader,
+      header('Last-Event-ID', 'Where to resume; overrides `after`'),
+    ],
+    responses: {
+      200: { description: 'The data of each event is one activity', content },
+      default: problemResponse,
+    },
+  };
+}
+
+function queryParameters(input: z.ZodType): JsonObject[] {
+  const { required = [] } = jsonSchemaOf(input, 'input');
+  return [...fieldsOf(input)].map(([name, schema]) => ({
+    name,
+    in: 'query',
+    required: required.includes(name),
+    schema,
+  }));
+}

@@ -1,0 +1,36 @@
+import { type Operation, allOperations, pathParamsOf } from '@tickwright/core';
+import type { FastifyInstance } from 'fastify';
+import type { Services } from '../services.ts';
+import { inputReader } from './read-input.ts';
+
+interface OperationRequest {
+  Params: Record<string, string>;
+  Headers: { 'idempotency-key'?: string };
+}
+
+export function operationRoutes(scope: FastifyInstance, { engine }: Services): void {
+  for (const operation of allOperations) {
+    const paramNames = pathParamsOf(operation);
+    const readInput = inputReader(operation);
+    scope.route<OperationRequest>({
+      method: operation.method,
+      url: operation.path,
+      async handler(request, reply) {
+        const call = {
+          operation,
+          params: paramNames.map((name) => request.params[name] ?? ''),
+          input: readInput(request),
+          idempotencyKey: operation.method === 'POST' ? request.headers['idempotency-key'] : undefined,
+        };
+        const output = await engine.call(call, request.caller);
+        reply.status(statusOf(operation, output));
+        return output;
+      },
+    });
+  }
+}
+
+function statusOf({ status }: Operation, output: unknown): number {
+  const { change = 'created', dryRun } = output as { change?: string; dryRun?: boolean };
+  return status === 201 && (dryRun || change !== 'created') ? 200 : (status ?? 200);
+}
