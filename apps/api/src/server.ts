@@ -1,3 +1,4 @@
+import { maxHeaderSize } from 'node:http';
 import { MINUTE } from '@tickwright/core';
 import fastify, { type FastifyInstance } from 'fastify';
 import { bullBoardRoutes } from './dashboard/bull-board.ts';
@@ -16,7 +17,7 @@ export function buildServer(services: Services): FastifyInstance {
     bodyLimit: engine.settings.maxBodyBytes,
     requestTimeout: 2 * MINUTE,
     // The schemas limit ids and owners, and say so better than the router.
-    routerOptions: { maxParamLength: Infinity },
+    routerOptions: { maxParamLength: maxHeaderSize },
     // Fastify's own 503 is not a problem document; a request that arrives during shutdown is served.
     return503OnClosing: false,
     frameworkErrors: answerWithProblem,
