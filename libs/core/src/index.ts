@@ -8,6 +8,7 @@ export * from './activity-schema.ts';
 export * from './cron/index.ts';
 export * from './errors.ts';
 export * from './fleet/fleet-schema.ts';
+export * from './hooks/hook-events.ts';
 export * from './input/json.ts';
 export * from './input/nearest.ts';
 export * from './input/parse-input.ts';
