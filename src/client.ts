@@ -1,1 +1,3 @@
-export {};
+export { createClient } from '@tickwright/client';
+export { TickwrightError } from '@tickwright/core';
+export type * from '@tickwright/core';

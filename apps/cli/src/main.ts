@@ -1,4 +1,19 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
+import manifest from '../../../package.json' with { type: 'json' };
+import { apiCommand } from './commands/api.ts';
+import { devCommand } from './commands/dev.ts';
+import { workerCommand } from './commands/worker.ts';
 
-await new Command('tickwright').parseAsync();
+// A command file imports only commander at its top and the rest in its action, so that the CLI starts fast.
+const program = new Command('tickwright').description(manifest.description).version(manifest.version);
+for (const command of [devCommand, apiCommand, workerCommand]) program.addCommand(command);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const { describeFailure } = await import('./describe-failure.ts');
+  process.stderr.write(`error: ${describeFailure(error, process.env)}\n`);
+  // A half-started service may hold connections that would keep the process alive.
+  process.exit(1);
+}

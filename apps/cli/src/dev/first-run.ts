@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Run,
+  type TaskInput,
+  type Tickwright,
+  TickwrightError,
+  isOpen,
+  messageOf,
+} from '@tickwright/core';
+import { readText } from '../read-text.ts';
+
+const PATIENCE_MS = 10_000;
+const POLL_MS = 50;
+const SHOWN_OUTPUT = 200;
+
+export function readTaskFile(file: string): TaskInput {
+  const text = readText(file, '--task');
+  let task: TaskInput | null;
+  try {
+    task = JSON.parse(text) as TaskInput | null;
+  } catch (cause) {
+    throw new Error(`--task: ${file} is not JSON: ${messageOf(cause)}`, { cause });
+  }
+  if (!task?.key) throw new Error(`--task: ${file} needs a "key", or each start would register it again`);
+  return task;
+}
+
+function describeRun({ id, status, completedSteps, totalSteps, steps }: Run): string[] {
+  return [
+    `Run ${id}: ${status}, ${completedSteps} of ${totalSteps} steps`,
+    ...steps.map(({ index, status, output, error }) => {
+      const result = JSON.stringify(error ?? output ?? null).slice(0, SHOWN_OUTPUT);
+      return `  step ${index} ${status}: ${result}`;
+    }),
+  ];
+}
+
+async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
+  try {
+    let run = await client.tasks.run(taskId);
+    for (let waited = 0; isOpen(run.status) && waited < PATIENCE_MS; waited += POLL_MS) {
+      await sleep(POLL_MS);
+      run = await client.runs.get(run.id);
+    }
+    return describeRun(run);
+  } catch (error) {
+    // A run from before the restart may still be open.
+    if (error instanceof TickwrightError && error.code === 'conflict')
+      return [`Not run now: ${error.message}`];
+    throw error;
+  }
+}
+
+/** Registers a task, runs it once, and gives the lines that tell what came of it. */
+export async function registerAndRun(client: Tickwright, input: TaskInput): Promise<string[]> {
+  const task = await client.tasks.register(input);
+  const next = task.nextRunAt ? `, next at ${task.nextRunAt}` : '';
+  return [`Task ${task.id}: ${JSON.stringify(task.name)}${next}`, ...(await runNow(client, task.id))];
+}

@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { startApi } from '@tickwright/api';
+import { createClient } from '@tickwright/client';
+import { settingsFromEnv } from '@tickwright/core';
+import { runWorker } from '@tickwright/worker';
+import type { Logger } from 'pino';
+import pretty from 'pino-pretty';
+import { type Env, LOOPBACK, readApiPort, readRedisUrl, readSecret } from '../service/environment.ts';
+import { createLogger } from '../service/logger.ts';
+import { type OnStop, runService } from '../service/run-service.ts';
+import { loadDevConfig } from './dev-config.ts';
+import { startDevRedis } from './dev-redis.ts';
+import { readTaskFile, registerAndRun } from './first-run.ts';
+import { createStateFolder, initState, statePath } from './state-folder.ts';
+
+export interface DevFlags {
+  config?: string;
+  task?: string;
+}
+
+const KEY_FILE = 'admin-key';
+
+async function superviseRedis(logger: Logger, onStop: OnStop): Promise<string> {
+  const redis = await startDevRedis();
+  let isWanted = true;
+  onStop(() => {
+    isWanted = false;
+    return redis.stop();
+  });
+  void redis.exited.then(() => {
+    if (!isWanted) return;
+    logger.fatal('the local Redis has ended; start "tickwright dev" again');
+    process.exit(1);
+  });
+  return redis.url;
+}
+
+function welcome(url: string, isKeyGiven: boolean): string[] {
+  const keyFile = statePath(KEY_FILE);
+  return [
+    'Tickwright is running. Ctrl-C stops it.',
+    `  API        ${url}`,
+    `  Dashboard  ${url}/admin/queues`,
+    `  Sign in    with ${isKeyGiven ? 'your TICKWRIGHT_ADMIN_KEY' : `the key that "cat ${keyFile}" prints`}`,
+  ];
+}
+
+export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
+  const settings = settingsFromEnv(env);
+  const port = readApiPort(env);
+  const givenRedis = readRedisUrl(env);
+  const givenKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
+  const task = flags.task === undefined ? undefined : readTaskFile(flags.task);
+  const logger = createLogger(
+    env,
+    givenRedis,
+    pretty({ sync: true, singleLine: true, ignore: 'pid,hostname' }),
+  );
+
+  await runService(logger, async (onStop) => {
+    const config = await loadDevConfig(flags.config, logger);
+    createStateFolder();
+    const adminKey = givenKey ?? initState(KEY_FILE, randomBytes(24).toString('hex'));
+    const redis = givenRedis ?? (await superviseRedis(logger, onStop));
+    const api = await startApi({ redis, adminKey, host: LOOPBACK, port, settings, logger });
+    onStop(() => api.close());
+    onStop(await runWorker({ redis, config, settings, logger }));
+
+    const report = task
+      ? [...(await registerAndRun(createClient({ url: api.url, key: adminKey }), task)), '']
+      : [];
+    console.log(['', ...report, ...welcome(api.url, givenKey !== undefined), ''].join('\n'));
+  });
+}

@@ -1,0 +1,74 @@
+import { quote } from '@tickwright/core';
+import { readText } from '../read-text.ts';
+
+export type Env = Record<string, string | undefined>;
+
+const SHORTEST_SECRET = 16;
+const DEFAULT_PORT = 7420;
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
+export const LOOPBACK = '127.0.0.1';
+
+/** An empty variable counts as unset, because Compose and Kubernetes pass unset ones on as empty. */
+function read(env: Env, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+function readValueOrFile(env: Env, name: string): string | undefined {
+  const fileVariable = `${name}_FILE`;
+  const [value, file] = [read(env, name), read(env, fileVariable)];
+  if (!file) return value;
+  if (value) throw new Error(`${name} and ${fileVariable} are both set; keep one`);
+  const text = readText(file, fileVariable).trim();
+  if (!text) throw new Error(`${fileVariable}: ${file} is empty`);
+  return text;
+}
+
+export function readSecret(env: Env, name: string): string | undefined {
+  const secret = readValueOrFile(env, name);
+  if (secret === undefined) return undefined;
+  const fix = 'make one with "openssl rand -hex 24"';
+  if (secret.length < SHORTEST_SECRET) {
+    throw new Error(`${name} has ${secret.length} characters but needs at least ${SHORTEST_SECRET}; ${fix}`);
+  }
+  // Anything else would not arrive intact in an HTTP header.
+  if (/[^!-~]/.test(secret)) throw new Error(`${name} takes one line of ASCII with no spaces; ${fix}`);
+  return secret;
+}
+
+export function readRedisUrl(env: Env): string | undefined {
+  const url = readValueOrFile(env, 'REDIS_URL');
+  if (url === undefined || (/^rediss?:\/\/\S+$/.test(url) && URL.canParse(url))) return url;
+  // The value is not shown, because it may hold a password.
+  throw new Error(
+    'REDIS_URL takes the form redis://:password@host:6379 (rediss:// for TLS), with any / ? # in the password percent-encoded',
+  );
+}
+
+export function requireRedisUrl(env: Env): string {
+  const url = readRedisUrl(env);
+  if (url) return url;
+  throw new Error(
+    'REDIS_URL is not set; give it redis://host:6379, or use "tickwright dev" for a local Redis',
+  );
+}
+
+export function readPort(env: Env, name: string): number | undefined {
+  const text = read(env, name);
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new Error(`${name} is ${quote(text)} but takes a number from 0 to 65535`);
+}
+
+export function readApiPort(env: Env): number {
+  return readPort(env, 'PORT') ?? DEFAULT_PORT;
+}
+
+export function readHost(env: Env): string {
+  return read(env, 'HOST') ?? LOOPBACK;
+}
+
+export function readLogLevel(env: Env): string {
+  const level = read(env, 'LOG_LEVEL')?.toLowerCase() ?? 'info';
+  if (LOG_LEVELS.includes(level)) return level;
+  throw new Error(`LOG_LEVEL is ${quote(level)} but takes one of ${LOG_LEVELS.join(', ')}`);
+}

@@ -1,0 +1,15 @@
+import { expect, test } from 'vitest';
+import { createLogger } from './logger.ts';
+
+test.each(['hunter2', 'a "long" pass/word@!'])('the Redis password %j never reaches the log', (password) => {
+  const url = `redis://app:${encodeURIComponent(password)}@cache:6379`;
+  const lines = [];
+  const logger = createLogger({}, url, { write: (line) => lines.push(line) });
+  const err = Object.assign(new Error('WRONGPASS'), { command: { name: 'auth', args: ['app', password] } });
+  logger.error({ err, url }, `cannot reach ${url}`);
+
+  const logged = JSON.parse(lines[0]);
+  expect(logged.msg).toBe('cannot reach redis://app:***@cache:6379');
+  expect(logged.url).toBe('redis://app:***@cache:6379');
+  expect(logged.err.command).toEqual({ name: 'auth' });
+});

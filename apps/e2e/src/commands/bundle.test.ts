@@ -1,0 +1,21 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+
+const dist = new URL('../../../../dist/', import.meta.url);
+
+/** The packages that loading a file of the bundle loads with it. */
+function packagesLoadedBy(file) {
+  const imports = readFileSync(new URL(file, dist), 'utf8').matchAll(/^import (?:.* from )?"(.+)";$/gm);
+  const names = [...imports].flatMap(([, name]) => (name.startsWith('.') ? packagesLoadedBy(name) : name));
+  return [...new Set(names)].filter((name) => !name.startsWith('node:'));
+}
+
+test('the client loads no server library', () => {
+  const packages = packagesLoadedBy('client.js');
+  expect(packages).toContain('zod');
+  expect(packages.filter((name) => /bull|fastify|ioredis|pino/.test(name))).toEqual([]);
+});
+
+test('the command line loads only its parser until a command runs', () => {
+  expect(packagesLoadedBy('cli.js')).toEqual(['commander']);
+});

@@ -1,0 +1,28 @@
+import { startWorker } from '@tickwright/engine';
+import type { Logger } from 'pino';
+import { type ProbeAddress, serveProbes } from './probes.ts';
+
+type RunWorkerOptions = Parameters<typeof startWorker>[0] & { logger: Logger; probes?: ProbeAddress };
+
+/** Starts a worker in a process that exists for it, and gives the function that drains it. */
+export async function runWorker({
+  probes: address,
+  ...options
+}: RunWorkerOptions): Promise<() => Promise<void>> {
+  const { logger } = options;
+  // One tool's forgotten promise must not end the other runs in this process.
+  process.on('unhandledRejection', (err) => logger.error({ err }, 'unhandled rejection'));
+
+  // Listening first keeps /livez answering while the worker waits for Redis.
+  let isReady = (): boolean => false;
+  const probes = address && (await serveProbes(address, () => isReady()));
+  const worker = await startWorker(options);
+  isReady = () => worker.isReady();
+  logger.info({ workerId: worker.id, probesUrl: probes?.url }, 'worker ready');
+
+  return async () => {
+    isReady = () => false;
+    await worker.close();
+    probes?.close();
+  };
+}

@@ -1,0 +1,11 @@
+// Builds dist/. `--fast` leaves out the type declarations, which take most of the time.
+const { npm_lifecycle_event: script, npm_command: command, npm_config_local_prefix: project } = process.env;
+
+// npm runs `prepare` to pack us or to install us from git, but also after each install in a clone.
+const isInstallInClone =
+  script === 'prepare' && ['install', 'ci'].includes(command) && project === process.cwd();
+
+if (!isInstallInClone) {
+  const { build } = await import('tsdown');
+  await build({ logLevel: 'warn', ...(process.argv.includes('--fast') && { dts: false }) });
+}
