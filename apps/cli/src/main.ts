@@ -1,9 +1,15 @@
 #!/usr/bin/env node
+import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import manifest from '../../../package.json' with { type: 'json' };
 import { apiCommand } from './commands/api.ts';
 import { devCommand } from './commands/dev.ts';
 import { workerCommand } from './commands/worker.ts';
+
+// Relative to dist/, where this file runs.
+const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
+  description: string;
+  version: string;
+};
 
 // A command file imports only commander at its top and the rest in its action, so that the CLI starts fast.
 const program = new Command('tickwright').description(manifest.description).version(manifest.version);
