@@ -1,4 +1,4 @@
-import { fieldError, ownerSchema, parseInput } from '@tickwright/core';
+import { fieldError, ownerSchema } from '@tickwright/core';
 import type { FastifyRequest } from 'fastify';
 
 export const OWNER_HEADER = 'Tickwright-Owner';
@@ -9,7 +9,9 @@ export function namedOwner({ raw, headers }: FastifyRequest): string | undefined
   if (headers[name] === undefined) return undefined;
   const [value = '', ...others] = raw.headersDistinct[name] ?? [];
   if (others.length > 0) throw fieldError('invalid_request', OWNER_HEADER, 'is given twice; send it once');
-  return parseInput(ownerSchema, percentDecode(value), [OWNER_HEADER]);
+  const { data, error } = ownerSchema.safeParse(percentDecode(value));
+  if (error) throw fieldError('invalid_request', OWNER_HEADER, error.issues[0]?.message ?? '');
+  return data;
 }
 
 function percentDecode(value: string): string {

@@ -29,7 +29,7 @@ export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Servic
 
   // Hides the buttons that a viewer would be refused.
   scope.addHook('preSerialization', async ({ caller }, _reply, payload: { queues?: object[] }) =>
-    caller.role === 'admin' || !payload.queues
+    !payload.queues || caller.role === 'admin'
       ? payload
       : { ...payload, queues: payload.queues.map((queue) => ({ ...queue, ...READ_ONLY })) },
   );

@@ -1,0 +1,19 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { cleanUpLater } from './cleanup.ts';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+
+/** The first Chromium on PATH, if there is one. */
+export const chromiumPath = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((folder) => NAMES.map((name) => join(folder, name)))
+  .find((path) => existsSync(path));
+
+export async function openPage() {
+  if (!chromiumPath) throw new Error(`the browser tests need one of ${NAMES.join(', ')} on PATH`);
+  const browser = await chromium.launch({ executablePath: chromiumPath });
+  cleanUpLater(() => browser.close());
+  return browser.newPage();
+}
