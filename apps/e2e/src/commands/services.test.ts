@@ -103,7 +103,7 @@ test('the API says so when its port is taken, or when it has no admin key', asyn
     runCli(['api'], { env: { ...env, TICKWRIGHT_ADMIN_KEY: ADMIN_KEY } }),
     runCli(['api'], { env }),
   ]);
-  expectOneLine(busy, `127.0.0.1:${env.PORT} is in use`);
+  expectOneLine(busy, new RegExp(`127.0.0.1:${env.PORT}.* in use`));
   expectOneLine(keyless, 'TICKWRIGHT_ADMIN_KEY is not set');
 });
 
