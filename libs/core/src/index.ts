@@ -7,6 +7,7 @@ export * from './activity-delivery.ts';
 export * from './activity-schema.ts';
 export * from './cron/index.ts';
 export * from './errors.ts';
+export * from './expressions/index.ts';
 export * from './fleet/fleet-schema.ts';
 export * from './hooks/hook-events.ts';
 export * from './input/json.ts';

@@ -1,0 +1,111 @@
+import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
+import { isJsonObject } from '../input/json.ts';
+import type { Budget } from './budget.ts';
+import { payForOperand, payForResult } from './costs.ts';
+import { MATCHES, compilePattern } from './patterns.ts';
+
+/** The variables of an expression, as JSON values. */
+export type Scope = Readonly<Record<string, unknown>>;
+
+/** What the library hands to a macro. Every node of every expression passes through its `run`. */
+interface Evaluator {
+  run: (node: ASTNode, context: unknown) => unknown;
+  debugType: (value: unknown) => unknown;
+  mapType: unknown;
+}
+
+const CAUGHT_ERROR = 200;
+
+const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
+  '+': (left, right) => left + right,
+  '-': (left, right) => left - right,
+  '*': (left, right) => left * right,
+  '/': (left, right) => left / right,
+  '%': (left, right) => left % right,
+};
+
+/** CEL keeps int and double apart. JSON has one kind of number, which arrives as a double, so the two must mix. */
+function mixNumbers(environment: Environment): void {
+  for (const [operator, apply] of Object.entries(ARITHMETIC)) {
+    const mixed = (left: unknown, right: unknown): number => apply(Number(left), Number(right));
+    environment.registerOperator(`double ${operator} int: double`, mixed);
+    environment.registerOperator(`int ${operator} double: double`, mixed);
+    if (operator === '%') environment.registerOperator('double % double: double', mixed);
+  }
+  environment.registerOperator('double == int', (left: number, right: bigint) => left === Number(right));
+}
+
+/** Evaluation is synchronous, so one at a time is in progress. */
+let current: { budget: Budget; parent: ASTNode; previous?: unknown } | undefined;
+
+/** The library has no cost limit, so its evaluator is wrapped. This is why package.json pins its version. */
+function meter(evaluator: Evaluator): boolean {
+  const run = evaluator.run.bind(evaluator);
+  const debugType = evaluator.debugType.bind(evaluator);
+  // The library tells a value's type by its `constructor`, which in JSON may be an ordinary field.
+  evaluator.debugType = (value) => (isJsonObject(value) ? evaluator.mapType : debugType(value));
+  evaluator.run = (node, context) => {
+    const outer = current;
+    if (!outer) return run(node, context);
+    const { budget } = outer;
+    budget.spend(1);
+    current = { budget, parent: node };
+    try {
+      const value = run(node, context);
+      payForResult(budget, node, value);
+      payForOperand(budget, outer.parent, value, outer.previous);
+      outer.previous = value;
+      return isJsonObject(value) && Object.hasOwn(value, 'constructor')
+        ? new Map(Object.entries(value))
+        : value;
+    } catch (error) {
+      budget.spend(CAUGHT_ERROR);
+      throw error;
+    } finally {
+      current = outer;
+    }
+  };
+  return true;
+}
+
+function createEnvironment(): Environment {
+  const environment = new Environment({
+    unlistedVariablesAreDyn: true,
+    homogeneousAggregateLiterals: false,
+    enableOptionalTypes: true,
+    limits: { maxAstNodes: 1000, maxDepth: 64 },
+  });
+  mixNumbers(environment);
+  environment
+    .registerFunction(`string.${MATCHES}(string): bool`, (text: string, pattern: string) =>
+      compilePattern(pattern).test(text),
+    )
+    .registerFunction('string(google.protobuf.Timestamp): string', (time: Date) => time.toISOString())
+    .registerFunction('meter(ast): bool', () => ({
+      typeCheck: (checker: { boolType: unknown }) => checker.boolType,
+      evaluate: (evaluator: Evaluator) => !current && meter(evaluator),
+    }))
+    .evaluate('meter(true)');
+  return environment;
+}
+
+let environment: Environment | undefined;
+
+/** Made on first use, so that a process whose routines have no expression never pays for it. */
+export function cel(): Environment {
+  return (environment ??= createEnvironment());
+}
+
+export function runMetered(program: ParseResult, scope: Scope, budget: Budget): unknown {
+  const variables = new Map(Object.entries(scope));
+  current = { budget, parent: program.ast };
+  try {
+    return program(variables);
+  } finally {
+    current = undefined;
+    // A cached program remembers its last variables.
+    variables.clear();
+    // `exists` and `||` swallow errors, the budget's included.
+    budget.spend(0);
+  }
+}

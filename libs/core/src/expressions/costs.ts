@@ -1,0 +1,48 @@
+import type { ASTNode } from '@marcbachmann/cel-js';
+import { isJsonObject } from '../input/json.ts';
+import { type Budget, ExpressionError } from './budget.ts';
+import { MATCHES, compilePattern } from './patterns.ts';
+
+const ZONE_LOOKUP = 500;
+const LONGEST_DURATION_TEXT = 64;
+const SEARCHES = new Set(['contains', 'indexOf', 'lastIndexOf', 'split']);
+const READS_NOTHING = new Set(['.', '.?', '[]', '[?]', '?:', '&&', '||', 'list', 'map', 'accuPush']);
+
+function lengthOf(value: unknown): number {
+  if (typeof value === 'string' || Array.isArray(value) || value instanceof Uint8Array) return value.length;
+  if (value instanceof Map) return value.size;
+  return isJsonObject(value) ? Object.keys(value).length : 0;
+}
+
+function nameOf(node: ASTNode): string {
+  return node.op === 'call' || node.op === 'rcall' ? node.args[0] : node.op;
+}
+
+/** Pays for what `node` is about to do with one of its operands. `previous` is the operand evaluated before it. */
+export function payForOperand(budget: Budget, node: ASTNode, operand: unknown, previous: unknown): void {
+  const name = nameOf(node);
+  if (READS_NOTHING.has(node.op)) return;
+  if (name === '==' || name === '!=' || name === 'in' || name === 'join') budget.spendOnAll(operand);
+  else if (typeof operand === 'string' || operand instanceof Uint8Array)
+    budget.spendCharacters(operand.length);
+  else if (name !== 'size' || !Array.isArray(operand)) budget.spend(lengthOf(operand));
+
+  // A method's receiver is evaluated last, so for these `previous` is the first argument.
+  if (name === 'join') budget.spendCharacters(lengthOf(operand) * lengthOf(previous));
+  else if (SEARCHES.has(name)) budget.spendCharacters((lengthOf(operand) * lengthOf(previous)) / 16);
+  else if (name === MATCHES && typeof previous === 'string') {
+    const size = compilePattern(previous).programSize();
+    budget.spend(size * 10 + (lengthOf(operand) * size) / 8);
+  } else if (name === 'json') budget.spend(lengthOf(operand));
+  else if (name.startsWith('get') && typeof operand === 'string') budget.spend(ZONE_LOOKUP);
+  else if (name === 'duration') {
+    // The library reads a duration with a pattern that backtracks.
+    if (lengthOf(operand) > LONGEST_DURATION_TEXT) throw new ExpressionError('the duration is too long');
+    budget.spend(lengthOf(operand) ** 2);
+  }
+}
+
+/** A list that a call made, such as the pieces of a split, costs its length. */
+export function payForResult(budget: Budget, node: ASTNode, result: unknown): void {
+  budget.spend(nameOf(node) === 'split' ? lengthOf(result) : 1);
+}

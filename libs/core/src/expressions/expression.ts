@@ -1,0 +1,99 @@
+import type { ParseResult } from '@marcbachmann/cel-js';
+import { Memo } from '../cron/memo.ts';
+import { messageOf, quote } from '../errors.ts';
+import { suggest } from '../input/nearest.ts';
+import { Budget, ExpressionError } from './budget.ts';
+import { type Scope, cel, runMetered } from './cel.ts';
+import { MATCHES, compilePattern } from './patterns.ts';
+import { type Reference, allNodes, referencesIn } from './syntax-tree.ts';
+import { toJson } from './to-json.ts';
+
+export interface Expression {
+  program: ParseResult;
+  /** As far as it is known before the run: `bool`, `list<int>`, or `dyn` for anything. */
+  type: string;
+  references: Reference[];
+}
+
+const LONGEST_EXPRESSION = 4096;
+const expressions = new Memo<string, Expression>(500);
+
+const FIXES: [RegExp, string][] = [
+  [/^No such key: length$/, 'write size(x) for a length'],
+  [/^No such key/, 'for a field that may be missing, write x.?field.orValue(fallback) or test has(x.field)'],
+  [/^no such overload: .*string.* \+ |^no such overload: .* \+ .*string/, 'convert with string(x)'],
+  [/^Unexpected character: =/, 'compare with == or !='],
+  [/^Unexpected character: \$/, 'inside an expression, write steps.<id> with no ${{ }} or $step'],
+];
+
+function explained(source: string, error: unknown): ExpressionError {
+  const cause = ((error as { summary?: string }).summary ?? messageOf(error)).replace(MATCHES, 'matches');
+  const fix = FIXES.find(([symptom]) => symptom.test(cause))?.[1];
+  return new ExpressionError(`${quote(source.trim())}: ${cause.slice(0, 300)}${fix ? `; ${fix}` : ''}`);
+}
+
+function compile(source: string): Expression {
+  if (source.length > LONGEST_EXPRESSION) {
+    throw new ExpressionError(`is longer than the limit of ${LONGEST_EXPRESSION} characters`);
+  }
+  const program = cel().parse(source);
+  const references = referencesIn(program.ast).filter(({ variable }) => !cel().hasVariable(variable));
+  for (const node of allNodes(program.ast)) {
+    if (node.op !== 'rcall' || node.args[0] !== 'matches') continue;
+    node.args[0] = MATCHES;
+    const [pattern] = node.args[2];
+    if (pattern?.op === 'value' && typeof pattern.args === 'string') compilePattern(pattern.args);
+  }
+  const { error, type = 'dyn' } = program.check();
+  if (error) throw error;
+  return { program, type, references };
+}
+
+/** Parsed once. Throws an `ExpressionError` that quotes the source. */
+export function parseExpression(source: string): Expression {
+  try {
+    return expressions.get(source, () => compile(source));
+  } catch (error) {
+    throw explained(source, error);
+  }
+}
+
+/** JSON in and JSON out. Throws an `ExpressionError`. */
+export function evaluateExpression(source: string, scope: Scope, budget = new Budget()): unknown {
+  const { program } = parseExpression(source);
+  try {
+    const value = runMetered(program, scope, budget);
+    budget.spendOnAll(value);
+    return toJson(value);
+  } catch (error) {
+    throw explained(source, error);
+  }
+}
+
+/** Says what is wrong with reading a variable, if anything is. */
+export type ReferenceCheck = (reference: Reference) => string | undefined;
+
+export function onlyVariables(known: readonly string[]): ReferenceCheck {
+  return ({ variable }) =>
+    known.includes(variable)
+      ? undefined
+      : `there is no variable ${quote(variable)}; ${suggest(variable, known)}`;
+}
+
+/** Why the expression could never be evaluated, with the fix; undefined if it could. */
+export function expressionFault(
+  source: string,
+  check: ReferenceCheck,
+  wanted?: 'bool' | 'list',
+): string | undefined {
+  try {
+    const { type, references } = parseExpression(source);
+    const fault = references.map(check).find(Boolean);
+    if (fault) return `${quote(source.trim())}: ${fault}`;
+    if (!wanted || type === 'dyn' || type.startsWith(wanted)) return undefined;
+    const fix = wanted === 'bool' ? 'true or false; compare it, as in size(x) > 0' : 'a list';
+    return `${quote(source.trim())} gives ${type}, but must give ${fix}`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

@@ -1,0 +1,29 @@
+import { Optional } from '@marcbachmann/cel-js';
+import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import { isJsonObject } from '../input/json.ts';
+import { ExpressionError } from './budget.ts';
+
+/** A CEL value as a fresh JSON value. Throws where JSON would change it. */
+export function toJson(value: unknown): unknown {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'number') {
+    if (Number.isFinite(value)) return value;
+    throw new ExpressionError(`gives ${value}, which JSON cannot carry; is it dividing by zero?`);
+  }
+  if (typeof value === 'bigint') {
+    if (Number.isSafeInteger(Number(value))) return Number(value);
+    throw new ExpressionError(`gives ${value}, which is too large for JSON; wrap it in string()`);
+  }
+  if (Array.isArray(value)) return value.map(toJson);
+  if (value instanceof Map || isJsonObject(value)) {
+    const entries = value instanceof Map ? [...(value as Map<string, unknown>)] : Object.entries(value);
+    return Object.fromEntries(
+      entries.flatMap(([key, each]) => (each === undefined ? [] : [[key, toJson(each)]])),
+    );
+  }
+  if (value instanceof Optional) return value.hasValue() ? toJson(value.value()) : null;
+  if (value instanceof UnsignedInt) return toJson(value.value);
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Duration) return value.toString();
+  throw new ExpressionError('gives a value that JSON cannot carry; turn bytes into text with .base64()');
+}
