@@ -41,7 +41,10 @@ describe('a bad task', () => {
 
   it('is not stored under a bad API key either', async () => {
     const registering = api.clientFor('wrong').tasks.register(greeting());
-    await expect(registering).rejects.toMatchObject({ code: 'unauthorized', message: /ask an admin/ });
+    await expect(registering).rejects.toMatchObject({
+      code: 'unauthorized',
+      message: expect.stringContaining('ask an admin'),
+    });
     expect((await api.admin.tasks.list()).items).toEqual([]);
   });
 

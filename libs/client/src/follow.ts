@@ -7,7 +7,8 @@ import { explainFailure } from './send.ts';
 
 export function followOverHttp(connection: Connection, owner: string | undefined): Follow {
   return async (listener, options = {}) => {
-    const follower = new Follower(connection, owner, listener, options);
+    const { onError = console.error } = options;
+    const follower = new Follower(connection, owner, listener, { ...options, onError });
     await follower.start();
     return { close: () => follower.close() };
   };
@@ -61,7 +62,8 @@ class Follower {
         await this.deliverAll(connected);
       } catch (thrown) {
         const error = explainFailure(this.connection, thrown);
-        if (!isPassing(error)) {
+        // A proxy may answer anything while the API behind it restarts.
+        if (!isPassing(error) && error.code !== 'internal') {
           reportTo(this.options, error);
           return;
         }

@@ -32,6 +32,10 @@ function refusalFor(error: unknown, request: FastifyRequest): TickwrightError {
     const limit = formatBytes(request.routeOptions.bodyLimit);
     return new TickwrightError('too_large', `the body is over the limit of ${limit}; send less at a time`);
   }
+  if (statusCode === 415) {
+    const type = quote(request.headers['content-type']);
+    return new TickwrightError('malformed', `this route cannot read a body with Content-Type ${type}`);
+  }
   if (statusCode < 500) return new TickwrightError('malformed', messageOf(error));
   return new TickwrightError('internal', "something went wrong in the API; the server's log has the cause");
 }

@@ -19,6 +19,10 @@ export function activityRoute(scope: FastifyInstance, { engine, gate }: Services
   scope.get('/v1/activity', { exposeHeadRoute: false }, async (request, reply) => {
     const input = parseInput(followInputSchema, readQuery(request));
     const stream = new EventStream(reply.raw);
+    // The client reconnects, and is then told why with a proper status.
+    const hangUp = (): void => {
+      stream.end();
+    };
     const options: FollowerOptions = {
       ...input,
       // A reconnecting EventSource repeats its URL, so the header is the newer of the two.
@@ -26,10 +30,7 @@ export function activityRoute(scope: FastifyInstance, { engine, gate }: Services
       onPosition: (id) => {
         stream.moveTo(id);
       },
-      // The client reconnects, and is told why with a proper status.
-      onError: () => {
-        stream.end();
-      },
+      onError: hangUp,
     };
     const subscription = await engine.followAs(request.caller)((activity) => stream.send(activity), options);
 
@@ -37,7 +38,7 @@ export function activityRoute(scope: FastifyInstance, { engine, gate }: Services
     open.add(stream);
     const heartbeat = setInterval(() => {
       stream.beat();
-      gate.identify(request).catch(options.onError);
+      gate.identify(request).catch(hangUp);
     }, ACTIVITY_HEARTBEAT);
     stream.beat();
     if (isClosing) stream.end();
