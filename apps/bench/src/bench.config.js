@@ -1,0 +1,29 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+
+export default {
+  runtimes: [
+    {
+      id: 'agent:bench',
+      tools: {
+        'news.fetch': {
+          input: z.object({ topic: z.string() }),
+          idempotent: true,
+          run: async ({ topic }) => `news on ${topic}`,
+        },
+        summarise: {
+          input: z.object({ text: z.string() }),
+          idempotent: true,
+          run: async ({ text }) => text.toUpperCase(),
+        },
+        send: { input: z.object({ to: z.string(), body: z.string() }), run: async () => ({ sent: true }) },
+        wait: { input: z.object({ ms: z.number() }), run: ({ ms }) => sleep(ms) },
+        text: { input: z.object({ bytes: z.number() }), run: async ({ bytes }) => 'x'.repeat(bytes) },
+        list: {
+          input: z.object({ items: z.number() }),
+          run: async ({ items }) => Array.from({ length: items }, (_, index) => index),
+        },
+      },
+    },
+  ],
+};

@@ -1,0 +1,31 @@
+import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { idleTasks, storedRuns } from './memory.ts';
+import { TABLE_HEAD, type Workload, formatRow } from './report.ts';
+import { Rig } from './rig.ts';
+import { fsync, largeStorm, slowSteps, storm, timetables } from './storm-workloads.ts';
+
+const workloads = new Map<string, Workload>(
+  Object.entries({ storm, idleTasks, storedRuns, timetables, largeStorm, fsync, slowSteps }),
+);
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { pairs: { type: 'string', default: '3' } },
+});
+const pairs = Number(values.pairs);
+const names = positionals.length > 0 ? positionals : [...workloads.keys()];
+if (!Number.isInteger(pairs) || pairs < 1 || names.some((name) => !workloads.has(name))) {
+  console.error(`usage: npm run bench -- [--pairs N] [${[...workloads.keys()].join(' | ')}]...`);
+  process.exit(2);
+}
+
+const redis = await Rig.with(async (rig) => /redis_version:(\S+)/.exec(await rig.redis.info('server'))?.[1]);
+console.log(
+  `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, Redis ${redis}\n`,
+);
+console.log(TABLE_HEAD);
+for (const name of names) {
+  console.error(`${name}:`);
+  for (const row of (await workloads.get(name)?.(pairs)) ?? []) console.log(formatRow(row));
+}

@@ -1,0 +1,102 @@
+import { HOUR } from '@tickwright/core';
+import { inWaves, startBaseline } from './baseline.ts';
+import { type Workload, alternate, repeat } from './report.ts';
+import { Rig } from './rig.ts';
+import { allRunsEnded } from './storm.ts';
+import { ZONE, cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
+
+const TASKS = 10_000;
+
+interface Idle {
+  bytes: number;
+  perSecond: number;
+}
+
+async function measureIdle(rig: Rig, register: (cron: string) => Promise<unknown>): Promise<Idle> {
+  const emptyBytes = await rig.storedBytes();
+  const startedAt = performance.now();
+  await register(cronAt(tickAfter(HOUR)));
+  const perSecond = TASKS / ((performance.now() - startedAt) / 1000);
+  return { perSecond, bytes: ((await rig.storedBytes()) - emptyBytes) / TASKS };
+}
+
+function ownIdle(): Promise<Idle> {
+  return Rig.with(async (rig) => {
+    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+    return measureIdle(rig, (cron) => registerAll(client, TASKS, (index) => digestTask(index, cron)));
+  });
+}
+
+function baselineIdle(holdsTask: boolean): Promise<Idle> {
+  return Rig.with(async (rig) => {
+    const { queue } = await startBaseline(rig, TASKS);
+    const upsert = (cron: string, index: number): Promise<unknown> =>
+      queue.upsertJobScheduler(
+        `task-${index}`,
+        { pattern: cron, tz: ZONE },
+        holdsTask ? { data: digestTask(index, cron) } : undefined,
+      );
+    return measureIdle(rig, (cron) => inWaves(TASKS, 200, (index) => upsert(cron, index)));
+  });
+}
+
+export const idleTasks: Workload = async (pairs) => {
+  const [own, holding] = await alternate(pairs, ownIdle, () => baselineIdle(true));
+  const empty = await repeat(1, () => baselineIdle(false));
+  return [
+    {
+      workload: 'Redis memory per idle task, beside a scheduler that holds the same task',
+      unit: 'bytes',
+      own: own.bytes,
+      beside: holding.bytes,
+      target: { atMost: 0.4 },
+    },
+    {
+      workload: 'The same, beside a scheduler that holds no data',
+      unit: 'bytes',
+      own: own.bytes,
+      beside: empty.bytes,
+    },
+    {
+      workload: 'Batch registration over HTTP, beside `upsertJobScheduler`',
+      unit: 'tasks/s',
+      own: own.perSecond,
+      beside: holding.perSecond,
+      target: { atLeast: 2 },
+    },
+  ];
+};
+
+/** Ten runs of each task, the least that a live task keeps. */
+export const storedRuns: Workload = async () => {
+  const [tasks, rounds] = [2000, 10];
+  const { bytes } = await repeat(1, () =>
+    Rig.with(async (rig) => {
+      const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+      const ids = await registerAll(client, tasks, (index) => digestTask(index, cronAt(tickAfter(HOUR))));
+      // The activity stream is capped and idempotency keys expire, so neither is a cost of history.
+      const historyBytes = async (): Promise<number> => {
+        await rig.redis.del('tw:{0}:activity', ...(await rig.redis.keys('tw:{0}:idempotency:*')));
+        return rig.storedBytes();
+      };
+      const before = await historyBytes();
+      for (let round = 1; round <= rounds; round += 1) {
+        await inWaves(tasks, 100, (index) => client.tasks.run(ids[index] ?? ''));
+        await allRunsEnded(rig, tasks * round);
+      }
+      const { items } = await client.runs.list({ limit: 1000 });
+      const outputs =
+        items.flatMap(({ steps }) => steps.map(({ output }) => JSON.stringify(output))).join('').length /
+        items.length;
+      return { bytes: ((await historyBytes()) - before) / (tasks * rounds) - outputs };
+    }),
+  );
+  return [
+    {
+      workload: 'Redis memory per stored three-step run, beyond its outputs',
+      unit: 'bytes',
+      own: bytes,
+      target: { atMost: 500 },
+    },
+  ];
+};

@@ -1,0 +1,87 @@
+import { type Row, type Workload, alternate, repeat } from './report.ts';
+import { type OwnFigures, type Storm, baselineStorm, ownStorm } from './storm.ts';
+
+const TASKS = 10_000;
+
+async function besideBaseline(
+  workload: string,
+  pairs: number,
+  storm: Storm,
+  atLeast?: number,
+): Promise<[Row, OwnFigures]> {
+  const [own, baseline] = await alternate(
+    pairs,
+    () => ownStorm(storm),
+    () => baselineStorm(storm),
+  );
+  const target = atLeast === undefined ? undefined : { atLeast };
+  return [
+    { workload, unit: 'fires/s', own: own.firesPerSecond, beside: baseline.firesPerSecond, target },
+    own,
+  ];
+}
+
+export const storm: Workload = async (pairs) => {
+  const [row, own] = await besideBaseline(
+    'Storm: 10,000 three-step tasks, one timetable',
+    pairs,
+    { tasks: TASKS },
+    3,
+  );
+  return [
+    row,
+    { workload: "Redis's CPU time per run in that storm", unit: 'µs', own: own.redisMicrosPerRun },
+    { workload: 'Longest that one script held Redis in that storm', unit: 'ms', own: own.longestScriptMs },
+  ];
+};
+
+export const timetables: Workload = async (pairs) => [
+  (await besideBaseline('Storm over 400 timetables', pairs, { tasks: TASKS, timetables: 400 }, 2))[0],
+  (await besideBaseline('Storm over 10,000 timetables', pairs, { tasks: TASKS, timetables: TASKS }, 1))[0],
+];
+
+export const fsync: Workload = async (pairs) => [
+  (
+    await besideBaseline('Storm with `appendfsync always`', pairs, {
+      tasks: TASKS,
+      redisArgs: ['--appendfsync', 'always'],
+    })
+  )[0],
+];
+
+export const largeStorm: Workload = async (pairs) => {
+  const [large, small] = await alternate(
+    pairs,
+    () => ownStorm({ tasks: 10 * TASKS }),
+    () => ownStorm({ tasks: TASKS }),
+  );
+  return [
+    {
+      workload: 'Storm of 100,000, beside our own 10,000',
+      unit: 'fires/s',
+      own: large.firesPerSecond,
+      beside: small.firesPerSecond,
+      target: { atLeast: 0.9 },
+    },
+    {
+      workload: "The worker's peak memory in those storms",
+      unit: 'MiB',
+      own: large.workerPeakMiB,
+      beside: small.workerPeakMiB,
+    },
+  ];
+};
+
+export const slowSteps: Workload = async (pairs) => {
+  const routine = Array.from({ length: 3 }, () => ({ tool: 'wait', params: { ms: 200 } }));
+  const rows: Row[] = [];
+  for (const workers of [1, 2, 4]) {
+    const { firesPerSecond } = await repeat(pairs, () => ownStorm({ tasks: TASKS, workers, routine }));
+    rows.push({
+      workload: `Storm with 200 ms per step, on ${workers} of 1,000 slots`,
+      unit: 'fires/s',
+      own: firesPerSecond,
+    });
+  }
+  return rows;
+};

@@ -1,0 +1,110 @@
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Routine, type Tickwright, toInstant } from '@tickwright/core';
+import { inWaves, startBaseline } from './baseline.ts';
+import { Rig, until } from './rig.ts';
+import { ZONE, cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
+
+export interface Storm {
+  tasks: number;
+  timetables?: number;
+  workers?: number;
+  routine?: Routine;
+  redisArgs?: string[];
+}
+
+export interface OwnFigures {
+  firesPerSecond: number;
+  redisMicrosPerRun: number;
+  longestScriptMs: number;
+  workerPeakMiB: number;
+}
+
+export async function waitForTick(tick: number): Promise<void> {
+  if (Date.now() > tick - 1000)
+    throw new Error('setting up ran into the tick; this machine needs a longer lead');
+  await sleep(tick - 500 - Date.now());
+}
+
+/** Cheap enough to poll during a storm. */
+export function allRunsEnded({ redis }: Rig, runs: number): Promise<boolean> {
+  return until(
+    async () => (await redis.zcard('tw:{0}:runs')) === runs && (await redis.zcard('tw:{0}:deadlines')) === 0,
+    100,
+  );
+}
+
+function leadFor({ tasks, timetables = 1 }: Storm): number {
+  return 6000 + tasks * 0.3 + Math.min(timetables, tasks) * 0.8;
+}
+
+export function baselineStorm(storm: Storm): Promise<{ firesPerSecond: number }> {
+  const { tasks, timetables = 1, redisArgs } = storm;
+  return Rig.with(async (rig) => {
+    const baseline = await startBaseline(rig, tasks);
+    const tick = tickAfter(leadFor(storm) + tasks * 0.5);
+    const upsert = (index: number): Promise<unknown> =>
+      baseline.queue.upsertJobScheduler(`task-${index}`, {
+        pattern: cronAt(tick, index % timetables),
+        tz: ZONE,
+      });
+    await inWaves(tasks, 200, upsert);
+    await waitForTick(tick);
+    const { finishedAt } = await baseline.result();
+    return { firesPerSecond: tasks / ((finishedAt - tick) / 1000) };
+  }, redisArgs);
+}
+
+export function ownStorm(storm: Storm): Promise<OwnFigures> {
+  const { tasks, timetables = 1, workers = 1, routine, redisArgs } = storm;
+  return Rig.with(async (rig) => {
+    const { redis } = rig;
+    const [client, ...children] = await Promise.all([
+      rig.startApi(),
+      ...Array.from({ length: workers }, () => rig.startWorker()),
+    ]);
+    const tick = tickAfter(leadFor(storm));
+    await registerAll(client, tasks, (index) => digestTask(index, cronAt(tick, index % timetables), routine));
+    await waitForTick(tick);
+
+    const cpuBefore = await rig.cpuSeconds();
+    await redis.config('SET', 'slowlog-log-slower-than', 1000, 'slowlog-max-len', 100_000);
+    await redis.slowlog('RESET');
+    await allRunsEnded(rig, tasks);
+    const redisMicrosPerRun = (((await rig.cpuSeconds()) - cpuBefore) * 1e6) / tasks;
+    const slowest = (await redis.slowlog('GET', -1)) as [id: number, at: number, micros: number][];
+
+    const finishedAt = await checkRuns(client, tasks, tick);
+    return {
+      firesPerSecond: tasks / ((finishedAt - tick) / 1000),
+      redisMicrosPerRun,
+      longestScriptMs: slowest.reduce((longest, [, , micros]) => Math.max(longest, micros), 0) / 1000,
+      workerPeakMiB: await peakMiB(children[0]?.pid),
+    };
+  }, redisArgs);
+}
+
+/** A figure counts only if every task succeeded, once, for this tick. Returns when the last one ended. */
+async function checkRuns(client: Tickwright, tasks: number, tick: number): Promise<number> {
+  const seen = new Set<string>();
+  let finishedAt = 0;
+  let cursor: string | undefined;
+  do {
+    const page = await client.runs.list({ limit: 1000, cursor });
+    for (const run of page.items) {
+      if (run.status !== 'SUCCESS' || run.scheduledFor !== toInstant(tick) || seen.has(run.taskId))
+        throw new Error(`wrong run: ${JSON.stringify(run)}`);
+      seen.add(run.taskId);
+      finishedAt = Math.max(finishedAt, Date.parse(run.completedAt ?? ''));
+    }
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor);
+  if (seen.size !== tasks) throw new Error(`${seen.size} of ${tasks} tasks ran`);
+  return finishedAt;
+}
+
+/** NaN where there is no /proc. */
+async function peakMiB(pid: number | undefined): Promise<number> {
+  const status = await readFile(`/proc/${pid}/status`, 'utf8').catch(() => '');
+  return Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024;
+}
