@@ -11,4 +11,5 @@ export default defineConfig({
   // The engine reads its scripts from ./lua beside its chunk, so chunks stay flat in dist/.
   copy: [{ from: 'libs/engine/src/store/lua/*.lua', to: 'dist/lua' }],
   report: false,
+  checks: { pluginTimings: false },
 });

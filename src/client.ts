@@ -1,3 +1,31 @@
-export { createClient } from '@tickwright/client';
+export { type ClientOptions, createClient } from '@tickwright/client';
 export { TickwrightError } from '@tickwright/core';
-export type * from '@tickwright/core';
+export type {
+  Activity,
+  ApiKey,
+  CallOptions,
+  CronPreview,
+  ErrorCode,
+  Fault,
+  FollowOptions,
+  OwnerInfo,
+  Page,
+  Problem,
+  Role,
+  Routine,
+  Run,
+  RunStatus,
+  RunStep,
+  RuntimeInfo,
+  SavedTask,
+  ScheduleInput,
+  Step,
+  Subscription,
+  Task,
+  TaskInput,
+  TaskPatch,
+  TaskStatus,
+  Tickwright,
+  Why,
+  WorkerInfo,
+} from '@tickwright/core';

@@ -1,6 +1,13 @@
 export * from './client.ts';
+export type { SettingsInput } from '@tickwright/core';
 export { RedisExecutionGuard, createEngine, startWorker } from '@tickwright/engine';
-export type { Engine, ScheduledExecutionGuard, Worker } from '@tickwright/engine';
+export type {
+  Engine,
+  EngineOptions,
+  ScheduledExecutionGuard,
+  Worker,
+  WorkerOptions,
+} from '@tickwright/engine';
 export {
   OutcomeUnknownError,
   PermanentError,
