@@ -82,7 +82,7 @@ export const storedRuns: Workload = async () => {
       const before = await historyBytes();
       for (let round = 1; round <= rounds; round += 1) {
         await inWaves(tasks, 100, (index) => client.tasks.run(ids[index] ?? ''));
-        await allRunsEnded(rig, tasks * round);
+        await allRunsEnded(rig);
       }
       const { items } = await client.runs.list({ limit: 1000 });
       const outputs =

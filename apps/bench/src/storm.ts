@@ -27,11 +27,12 @@ export async function waitForTick(tick: number): Promise<void> {
 }
 
 /** Cheap enough to poll during a storm. */
-export function allRunsEnded({ redis }: Rig, runs: number): Promise<boolean> {
-  return until(
-    async () => (await redis.zcard('tw:{0}:runs')) === runs && (await redis.zcard('tw:{0}:deadlines')) === 0,
-    100,
-  );
+export function allRunsEnded({ redis }: Rig): Promise<boolean> {
+  const [runs, ...inProgress] = ['runs', 'outbox-jobs', 'deadlines'].map((name) => `tw:{0}:${name}`) as [
+    string,
+    ...string[],
+  ];
+  return until(async () => (await redis.exists(runs)) === 1 && (await redis.exists(inProgress)) === 0, 100);
 }
 
 function leadFor({ tasks, timetables = 1 }: Storm): number {
@@ -70,7 +71,7 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
     const cpuBefore = await rig.cpuSeconds();
     await redis.config('SET', 'slowlog-log-slower-than', 1000, 'slowlog-max-len', 100_000);
     await redis.slowlog('RESET');
-    await allRunsEnded(rig, tasks);
+    await allRunsEnded(rig);
     const redisMicrosPerRun = (((await rig.cpuSeconds()) - cpuBefore) * 1e6) / tasks;
     const slowest = (await redis.slowlog('GET', -1)) as [id: number, at: number, micros: number][];
 

@@ -8,6 +8,7 @@ import {
   TickwrightError,
   actingFor,
   buildSurface,
+  fieldError,
   nameSchema,
   ownerSchema,
   parseInput,
@@ -116,9 +117,15 @@ function idempotencyOf(
   caller: Caller,
 ): Idempotency | undefined {
   if (idempotencyKey === undefined || operation.method !== 'POST') return undefined;
-  const given = parseInput(idempotencyKeySchema, idempotencyKey, ['Idempotency-Key']);
+  if (!idempotencyKeySchema.safeParse(idempotencyKey).success) {
+    throw fieldError(
+      'invalid_request',
+      'Idempotency-Key',
+      'takes 1 to 255 characters, with no control characters',
+    );
+  }
   return {
-    key: digestOf(JSON.stringify([caller.keyId, caller.owner, operation.path, params, given])),
+    key: digestOf(JSON.stringify([caller.keyId, caller.owner, operation.path, params, idempotencyKey])),
     fingerprint: fingerprintOf(input),
   };
 }

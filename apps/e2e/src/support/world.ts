@@ -1,4 +1,4 @@
-import { DAY, MINUTE, type SettingsInput, type TaskInput, isOpen, parseCron } from '@tickwright/core';
+import { DAY, MINUTE, type SettingsInput, type TaskInput, isOpen, parseTimetable } from '@tickwright/core';
 import { type WorkerOptions, createEngine, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
 import { pino } from 'pino';
@@ -29,18 +29,15 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
   const keyOf = (id: string, name: string) => `${settings.prefix}:{${id.split('_')[2]}}:${name}`;
 
   async function backdate(id: string, ticks: number) {
-    const [record, definition] = (await redis.mget(keyOf(id, `task:${id}`), keyOf(id, `def:${id}`))).map(
-      (json) => JSON.parse(json!),
-    );
-    const cron = parseCron(definition.schedule.cron, definition.schedule.timezone);
+    const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
+    const record = JSON.parse((await redis.hget(records, id))!);
+    const definition = JSON.parse((await redis.hget(definitions, id))!);
+    const cron = parseTimetable(record.timetable);
     let first = cron.previous(Date.now());
     for (let count = 1; count < ticks; count += 1) first = cron.previous(first - 1);
-    await redis.mset(
-      keyOf(id, `task:${id}`),
-      JSON.stringify({ ...record, watermark: first - 1 }),
-      keyOf(id, `def:${id}`),
-      JSON.stringify({ ...definition, since: first - DAY }),
-    );
+    const SINCE = 3;
+    await redis.hset(definitions, id, JSON.stringify(definition.with(SINCE, first - DAY)));
+    await redis.hset(records, id, JSON.stringify({ ...record, watermark: first - 1 }));
     return { timetables: keyOf(id, `timetables:${record.pool}`), name: record.timetable as string, first };
   }
 

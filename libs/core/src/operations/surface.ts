@@ -83,6 +83,7 @@ export function buildSurface(transport: Transport, owner?: string): Tickwright {
   return {
     ...(groups as unknown as Methods),
     activity: { follow: transport.follow(owner) },
-    as: (other) => buildSurface(transport, other),
+    // `as(undefined)` must be refused as a bad owner, not widen to every owner.
+    as: (other) => buildSurface(transport, String(other)),
   };
 }

@@ -1,5 +1,6 @@
 import { type Caller, SYSTEM_OWNER, maySee } from '@tickwright/core';
 import type { PartitionKeys } from '../store/keys.ts';
+import type { Index } from '../store/paging.ts';
 import type { Store } from '../store/store.ts';
 
 export function partitionsOf(store: Store, owner: string | undefined): number[] {
@@ -23,11 +24,12 @@ export class Scope {
   }
 
   /** The owner's own index where there is one owner, so that others' records are never scanned. */
-  indexes(store: Store, all: keyof PartitionKeys, byOwner: keyof PartitionKeys): string[] {
+  indexes(store: Store, all: keyof PartitionKeys, byOwner: keyof PartitionKeys): Index[] {
     const { owner } = this;
     return partitionsOf(store, owner).map((partition) => {
       const keys = store.keys(partition);
-      return owner === undefined ? keys[all] : keys[byOwner] + owner;
+      if (owner !== undefined) return keys[byOwner] + owner;
+      return all === 'tasks' || all === 'runs' ? { chunked: keys[all] } : keys[all];
     });
   }
 }

@@ -12,7 +12,8 @@ import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { untilSettled } from '../tasks/change-task.ts';
-import { type Definition, type StoredTask, readTask } from '../tasks/task-record.ts';
+import { type Definition, decodeDefinition } from '../tasks/definition-codec.ts';
+import { type StoredTask, readTask } from '../tasks/task-record.ts';
 import { type Lease, type Standing, leaseEnd, renewLease } from './lease.ts';
 
 /** Hands out the lease that a worker needs to execute a task. */
@@ -147,9 +148,7 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     const run = await readOpenRun(store, runId);
     if (!task || run?.open.holder !== token) return undefined;
     const { runtime, takeovers, isCancelled } = run.open;
-    const definition = run.open.definition
-      ? (JSON.parse(run.open.definition) as Definition)
-      : task.definition;
+    const definition = run.open.definition ? decodeDefinition(run.open.definition) : task.definition;
     return {
       id: runId,
       token,

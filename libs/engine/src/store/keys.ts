@@ -14,8 +14,8 @@ export const KEY_NAMES = {
   activityMeta: 'activity-meta',
   cancellations: 'cancellations',
 
-  task: 'task:',
-  definition: 'def:',
+  taskRecords: 'task-records',
+  taskDefinitions: 'task-definitions',
   tasks: 'tasks',
   taskKeys: 'task-keys',
   owners: 'owners',

@@ -47,6 +47,7 @@ export class Store {
   readonly #keys: PartitionKeys[] = [];
   readonly #groups = new Map<string, GroupCommit<unknown>[]>();
   readonly #reads: GroupCommit<string | null>[] = [];
+  readonly #hashReads = new Map<string, GroupCommit<string | null>>();
   /** Per partition, the calls whose replies have arrived, so that Redis can forget them. */
   readonly #received: string[][] = [];
   readonly #nonce = randomBytes(9).toString('base64url');
@@ -129,6 +130,14 @@ export class Store {
   /** GET, grouped with the other reads of this turn. */
   get(partition: number, key: string): Promise<string | null> {
     return (this.#reads[partition] ??= new GroupCommit((keys) => this.redis.mget(keys))).add(key);
+  }
+
+  /** HGET, grouped in the same way. For the few hashes that a partition has one of. */
+  hget(key: string, field: string): Promise<string | null> {
+    let group = this.#hashReads.get(key);
+    if (!group)
+      this.#hashReads.set(key, (group = new GroupCommit((fields) => this.redis.hmget(key, ...fields))));
+    return group.add(field);
   }
 
   /** Runs a script for one item, grouped with the other calls of this turn, then adds the jobs that it asked for. */

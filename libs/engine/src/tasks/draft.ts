@@ -14,7 +14,8 @@ import {
   toMillis,
 } from '@tickwright/core';
 import type { Request } from '../handler.ts';
-import type { Definition, Derived, StoredTask } from './task-record.ts';
+import type { Definition } from './definition-codec.ts';
+import type { Derived, StoredTask } from './task-record.ts';
 
 /** A task that passed every check and is ready to be stored. */
 export interface Draft {

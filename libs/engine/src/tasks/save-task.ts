@@ -19,6 +19,7 @@ import { createdAtOf } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import { type Change, type Refusal, changeTo, untilSettled } from './change-task.ts';
+import { encodeDefinition } from './definition-codec.ts';
 import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
 import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
 
@@ -128,7 +129,7 @@ async function create(
   const record = { ...identity, ...derived };
   const result = await store.run(createScript, partition, {
     record,
-    definition: JSON.stringify(definition),
+    definition: encodeDefinition(definition),
     nextTick: firstTick(definition.schedule, definition.since),
     dryRun,
     once,
@@ -155,7 +156,7 @@ async function replace(
   const result = await store.run(updateScript, existing.partition, {
     ...changeTo(existing, now, once),
     record: derived,
-    definition: JSON.stringify(definition),
+    definition: encodeDefinition(definition),
     steps: definition.routine.length,
     nextTick: firstTick(definition.schedule, now),
     isNewSchedule,

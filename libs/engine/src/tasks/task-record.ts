@@ -1,9 +1,7 @@
 import {
   type Caller,
   type RunStatus,
-  type Schedule,
   type Task,
-  type TaskContent,
   type TaskStatus,
   maySee,
   nextTick,
@@ -12,15 +10,7 @@ import {
 } from '@tickwright/core';
 import { createdAtOf, partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
-
-/** What the user asked for, with the runtime's defaults filled in. Scripts never parse it. */
-export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
-  schedule: Schedule;
-  /** When the schedule was set, which is what a relative `at` counts from. */
-  since: number;
-  /** The runtime's version when the task was saved. */
-  version: string;
-}
+import { type Definition, decodeDefinition } from './definition-codec.ts';
 
 /** The part of the record that follows from the definition, for the scripts to act on. */
 export interface Derived {
@@ -69,19 +59,19 @@ export interface StoredTask {
 
 export async function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
   const partition = partitionOfId(id);
-  const json = await store.get(partition, store.keys(partition).task + id);
+  const json = await store.hget(store.keys(partition).taskRecords, id);
   return json === null ? undefined : (JSON.parse(json) as TaskRecord);
 }
 
-/** The record is read first, so a definition is never older than the revision that it comes with. */
+/** The record is read first, so that a definition is never older than the revision that it comes with. */
 export async function readTask(store: Store, id: string): Promise<StoredTask | undefined> {
   const partition = partitionOfId(id);
   const [record, definition] = await Promise.all([
     readRecord(store, id),
-    store.get(partition, store.keys(partition).definition + id),
+    store.hget(store.keys(partition).taskDefinitions, id),
   ]);
   if (!record || definition === null) return undefined;
-  return { id, partition, record, definition: JSON.parse(definition) as Definition };
+  return { id, partition, record, definition: decodeDefinition(definition) };
 }
 
 /** Another owner's task answers as not found, so that its id gives nothing away. */

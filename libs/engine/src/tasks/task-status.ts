@@ -9,6 +9,7 @@ type StatusScript<Extra> = Script<Change & Extra, 'changed' | Refusal>;
 const pauseScript: StatusScript<{ by: string; reason?: string }> = defineScript('pause-task');
 const resumeScript: StatusScript<{ nextTick?: number }> = defineScript('resume-task');
 const cancelScript: StatusScript<object> = defineScript('cancel-task');
+const rememberScript = defineScript<object, 'changed'>('remember');
 
 interface Transition<Extra> {
   from: readonly TaskStatus[];
@@ -29,6 +30,7 @@ function move<Extra>(
     const { status } = task.record;
     if (status !== to && !from.includes(status))
       throw new TickwrightError('conflict', `the task is ${status}, so it cannot become ${to}`);
+    if (status === to && once && !dryRun) await store.run(rememberScript, task.partition, { once });
     if (status === to || dryRun) return showTask(task);
     const now = store.now();
     const result = await store.run(script, task.partition, {

@@ -11,8 +11,8 @@ local function handle(item)
   task.id, task.status, task.revision, task.watermark = newId('task'), 'active', 1, now
   schedule(task, item.nextTick)
   saveTask(task)
-  call('SET', keys.definition .. task.id, item.definition)
-  call('ZADD', keys.tasks, 0, task.id)
+  call('HSET', keys.taskDefinitions, task.id, item.definition)
+  addToIndex(keys.tasks, task.id)
   call('ZADD', keys.ownerTasks .. task.owner, 0, task.id)
   if task.key then call('HSET', keys.taskKeys, keyField(task), task.id) end
   emit('task.registered', task, task.id)

@@ -4,8 +4,9 @@
 
 local function deleteTask(task)
   forgetKey(task)
-  call('DEL', keys.task .. task.id, keys.definition .. task.id)
-  call('ZREM', keys.tasks, task.id)
+  call('HDEL', keys.taskRecords, task.id)
+  call('HDEL', keys.taskDefinitions, task.id)
+  removeFromIndex(keys.tasks, task.id)
   call('ZREM', keys.ownerTasks .. task.owner, task.id)
   call('ZREM', keys.expiries, task.id)
 end

@@ -3,13 +3,13 @@
 
 local function indexRun(task, id)
   call('ZADD', keys.history .. task.id, 0, id)
-  call('ZADD', keys.runs, 0, id)
+  addToIndex(keys.runs, id)
   call('ZADD', keys.ownerRuns .. task.owner, 0, id)
 end
 
 local function deleteRun(task, id)
   call('ZREM', keys.history .. task.id, id)
-  call('ZREM', keys.runs, id)
+  removeFromIndex(keys.runs, id)
   call('ZREM', keys.ownerRuns .. task.owner, id)
   call('DEL', keys.row .. id, keys.open .. id, keys.failed .. id)
   if task.failed == id then task.failed = nil end

@@ -1,8 +1,8 @@
--- A task is two keys: its definition, which scripts never parse, and a small JSON record (see task-record.ts).
--- Needs: activity, outbox, timetable
+-- A task is two values: its definition, which scripts never parse, and a small JSON record (see task-record.ts).
+-- Needs: activity, chunked-index, outbox, timetable
 
 local function loadTask(id)
-  local json = call('GET', keys.task .. id)
+  local json = call('HGET', keys.taskRecords, id)
   if not json then return nil end
   local task = cjson.decode(json)
   task.id = id
@@ -14,8 +14,7 @@ local function saveTask(task)
   task.id = nil
   local json = cjson.encode(task)
   task.id = id
-  call('SET', keys.task .. id, json)
-  return json
+  call('HSET', keys.taskRecords, id, json)
 end
 
 local function isLive(task)

@@ -7,7 +7,7 @@ local DERIVED = { 'runtime', 'pool', 'timetable', 'maxRuns', 'overlap', 'pauseAf
 
 -- A run that has begun keeps the definition that it began with.
 local function pinRuns(task, steps)
-  local definition = call('GET', keys.definition .. task.id)
+  local definition = call('HGET', keys.taskDefinitions, task.id)
   local function pin(key)
     call('HSETNX', key, 'definition', definition)
   end
@@ -39,7 +39,7 @@ local function handle(item)
   if isMoved and not item.isNewSchedule and item.owed then deliver(task.pool, task.id) end
 
   pinRuns(task, item.steps)
-  call('SET', keys.definition .. task.id, item.definition)
+  call('HSET', keys.taskDefinitions, task.id, item.definition)
   task.revision, task.updatedAt = task.revision + 1, now
   trimHistory(task)
   saveTask(task)
