@@ -12,6 +12,9 @@ import {
   taskDefaultsSchema,
 } from '@tickwright/core';
 import { z } from 'zod';
+import type { CredentialLookup } from './credentials/credential.ts';
+import { type HttpOptions, httpOptionsSchema } from './http/http-options.ts';
+import { type McpServerConfig, checkMcpServers } from './sources/mcp-servers.ts';
 import type { Tool } from './tool.ts';
 
 export interface RuntimeConfig {
@@ -21,11 +24,16 @@ export interface RuntimeConfig {
   version?: string;
   pool?: string;
   tools?: Record<string, Tool>;
+  /** Each server's tools are offered as `<server>.<tool>`. */
+  mcpServers?: Record<string, McpServerConfig>;
+  /** Offers the tool `http.request`. */
+  http?: boolean | HttpOptions;
   taskDefaults?: TaskDefaults;
 }
 
 export interface Config {
   runtimes: RuntimeConfig[];
+  credentials?: CredentialLookup;
 }
 
 /** Only adds types. */
@@ -53,21 +61,25 @@ const runtimeSchema = z.strictObject({
   version: nameSchema(100).optional(),
   pool: poolSchema.optional(),
   tools: z.record(nameSchema(200), toolSchema).optional(),
+  mcpServers: z.record(z.string(), jsonObjectSchema).optional(),
+  http: httpOptionsSchema.optional(),
   taskDefaults: taskDefaultsSchema.optional(),
 });
 
 const configSchema = z.strictObject({
   runtimes: z.array(runtimeSchema).min(1, 'needs at least one runtime'),
+  credentials: functionSchema.optional(),
 });
 
 /** Throws a problem that names the field at fault. */
 export function checkConfig(config: unknown): asserts config is Config {
   const { runtimes } = parseInput(configSchema, config, ['config']);
-  for (const [index, { id, taskDefaults }] of runtimes.entries()) {
+  for (const [index, { id, taskDefaults, mcpServers = {} }] of runtimes.entries()) {
     const at = `config.runtimes[${index}]`;
     if (runtimes.findIndex((other) => other.id === id) < index) {
       throw fieldError('invalid_request', `${at}.id`, `${quote(id)} is already the id of another runtime`);
     }
+    checkMcpServers(mcpServers, ['config', 'runtimes', index, 'mcpServers']);
     parseCron('* * * * *', taskDefaults?.timezone, { cron: at, timezone: `${at}.taskDefaults.timezone` });
   }
 }

@@ -1,9 +1,16 @@
 export * from './config.ts';
+export * from './credentials/credential.ts';
+export * from './credentials/keyring.ts';
 export * from './executor/execute.ts';
 export * from './executor/execution.ts';
 export * from './executor/outcomes.ts';
 export * from './executor/resume.ts';
+export type { HttpOptions } from './http/http-options.ts';
+export { isGatewayFailure } from './http/status-error.ts';
+export * from './plugin.ts';
 export * from './runtime.ts';
+export * from './sources/mcp-servers.ts';
+export * from './sources/tool-source.ts';
 export * from './timer.ts';
 export * from './tool-errors.ts';
 export * from './tool.ts';

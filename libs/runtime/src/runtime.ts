@@ -1,34 +1,69 @@
 import { createHash } from 'node:crypto';
 import { DEFAULT_POOL, type RuntimeInfo, splitRuntimeId } from '@tickwright/core';
 import { type Config, type RuntimeConfig, checkConfig } from './config.ts';
+import type { CredentialLookup } from './credentials/credential.ts';
+import { httpOptionsSchema } from './http/http-options.ts';
+import { HTTP_TOOL, httpTool } from './http/http-tool.ts';
 import { type LoadedTool, loadTool } from './loaded-tool.ts';
+import { ToolSource } from './sources/tool-source.ts';
 
 /** A runtime as one process has it. */
 export class Runtime {
   readonly config: RuntimeConfig;
-  /** What the catalogue is told. */
-  readonly info: RuntimeInfo;
-  readonly #tools: Map<string, LoadedTool>;
+  readonly credentials: CredentialLookup | undefined;
+  /** Its MCP servers, by name. */
+  readonly sources = new Map<string, ToolSource>();
+  readonly #tools = new Map<string, LoadedTool>();
+  readonly #watchers = new Set<() => void>();
+  #info: RuntimeInfo | undefined;
 
-  constructor(config: RuntimeConfig) {
+  constructor(config: RuntimeConfig, credentials?: CredentialLookup) {
     this.config = config;
-    this.#tools = new Map(
-      Object.entries(config.tools ?? {}).map(([name, tool]) => [name, loadTool(name, tool)]),
-    );
-    const tools = [...this.#tools.values()]
-      .map(({ info }) => info)
-      .sort((a, b) => (a.name < b.name ? -1 : 1));
-    this.info = {
-      id: config.id,
-      version: config.version ?? createHash('sha256').update(JSON.stringify(tools)).digest('hex').slice(0, 8),
-      pool: config.pool ?? DEFAULT_POOL,
-      tools,
-      taskDefaults: config.taskDefaults,
-    };
+    this.credentials = credentials;
+    if (config.http)
+      this.#tools.set(HTTP_TOOL, loadTool(HTTP_TOOL, httpTool(httpOptionsSchema.parse(config.http))));
+    for (const [name, tool] of Object.entries(config.tools ?? {}))
+      this.#tools.set(name, loadTool(name, tool));
+    for (const [name, { disabled, trustHints = false }] of Object.entries(config.mcpServers ?? {})) {
+      if (!disabled) this.sources.set(name, new ToolSource(name, trustHints, () => this.changed()));
+    }
   }
 
+  /** What the catalogue is told. The same object until something changes. */
+  get info(): RuntimeInfo {
+    return (this.#info ??= this.#describe());
+  }
+
+  /** Whether a source has yet to list its tools. */
+  get isPartial(): boolean {
+    return [...this.sources.values()].some((source) => !source.isListed);
+  }
+
+  /** A tool of the config hides a source's tool of the same name. */
   tool(name: string): LoadedTool | undefined {
-    return this.#tools.get(name);
+    return (
+      this.#tools.get(name) ?? this.sources.get(name.slice(0, Math.max(0, name.indexOf('.'))))?.tool(name)
+    );
+  }
+
+  /** Says that `info` is out of date. */
+  changed(): void {
+    this.#info = undefined;
+    for (const watcher of this.#watchers) watcher();
+  }
+
+  onChange(watcher: () => void): void {
+    this.#watchers.add(watcher);
+  }
+
+  #describe(): RuntimeInfo {
+    const { id, version, pool = DEFAULT_POOL, taskDefaults } = this.config;
+    const supplied = [...this.sources.values()].flatMap((source) => [...source.tools]);
+    const tools = [...new Map([...supplied, ...this.#tools]).values()]
+      .map(({ info }) => info)
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+    const derived = createHash('sha256').update(JSON.stringify(tools)).digest('hex').slice(0, 8);
+    return { id, version: version ?? derived, pool, tools, taskDefaults };
   }
 }
 
@@ -41,8 +76,8 @@ export class Runtimes {
   constructor(config: unknown) {
     checkConfig(config);
     this.config = config;
-    this.all = config.runtimes.map((runtime) => new Runtime(runtime));
-    this.#byId = new Map(this.all.map((runtime) => [runtime.info.id, runtime]));
+    this.all = config.runtimes.map((runtime) => new Runtime(runtime, config.credentials));
+    this.#byId = new Map(this.all.map((runtime) => [runtime.config.id, runtime]));
   }
 
   resolve(runtimeId: string): Runtime | undefined {

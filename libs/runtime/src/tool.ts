@@ -23,6 +23,8 @@ export interface ToolContext {
   /** Aborted by the step's timeout, by a cancel, and when this worker is replaced. */
   readonly signal: AbortSignal;
   readonly log: Logger;
+  /** The owner's credential of this name. From then on it is redacted from this run's outputs, errors and logs. */
+  readonly credential: (name: string) => Promise<string>;
 }
 
 export interface Tool<Input = unknown> {

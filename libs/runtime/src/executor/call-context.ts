@@ -1,5 +1,6 @@
 import { executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
+import { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs, ToolContext } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import type { Slot } from './outcomes.ts';
@@ -47,11 +48,19 @@ export class CallContext implements ToolContext {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.#execution.host.log.child({
-      taskId: this.taskId,
-      runId: this.runId,
-      step: this.#slot,
-    }));
+    return (this.#log ??= CallContext.keyringOf(this).guardLog(
+      this.#execution.host.log.child({ taskId: this.taskId, runId: this.runId, step: this.#slot }),
+    ));
+  }
+
+  get credential(): (name: string) => Promise<string> {
+    return async (name) => (await CallContext.keyringOf(this).require(name)).value;
+  }
+
+  /** For the built-in tools, which also need to know where a credential may go. */
+  static keyringOf(context: ToolContext): Keyring {
+    const execution = (context as CallContext).#execution;
+    return (execution.keyring ??= new Keyring(context.owner, execution.runtime.credentials));
   }
 
   /** Static, so that a tool is not offered it. */

@@ -1,4 +1,5 @@
 import { formatBytes, formatDuration, messageOf, nestsDeeperThan } from '@tickwright/core';
+import { redactResult } from '../credentials/redact-result.ts';
 import { type Failure, classifyFailure } from '../tool-errors.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
@@ -34,7 +35,7 @@ export function callTool(
     const settle = (result: CallResult): void => {
       stopTimer();
       execution.calls.delete(interrupt);
-      resolve(result);
+      resolve(redactResult(execution.keyring, result));
     };
     const abort = (result: CallResult & { error: string }, name: string): void => {
       settle(result);

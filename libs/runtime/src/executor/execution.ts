@@ -1,5 +1,6 @@
 import type { Routine, Settings } from '@tickwright/core';
 import type { Logger } from 'pino';
+import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
 
@@ -40,6 +41,8 @@ export class Execution {
   /** The slot that the claim marked as started, which saves the first checkpoint. */
   markedByClaim: Slot | undefined;
   outputBytes = 0;
+  /** Made when a tool first needs it. */
+  keyring: Keyring | undefined;
 
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;

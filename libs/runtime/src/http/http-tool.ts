@@ -1,0 +1,107 @@
+import { formatBytes, messageOf } from '@tickwright/core';
+import type { Response } from 'undici';
+import { notForOrigin } from '../credentials/credential.ts';
+import { CallContext } from '../executor/call-context.ts';
+import { OutcomeUnknownError, PermanentError } from '../tool-errors.ts';
+import type { Tool, ToolContext } from '../tool.ts';
+import type { GuardedFetch } from './guarded-fetch.ts';
+import { type Hop, firstHop, headersToSend, redirected } from './hop.ts';
+import type { HttpSettings } from './http-options.ts';
+import { type HttpRequest, isSafeMethod, requestSchema } from './request-schema.ts';
+import { parseBody, readText } from './response-body.ts';
+import { statusError } from './status-error.ts';
+
+export const HTTP_TOOL = 'http.request';
+
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+interface HttpOutput {
+  status: number;
+  headers: Record<string, string>;
+  body: unknown;
+}
+
+export function httpTool(settings: HttpSettings): Tool<HttpRequest> {
+  let loading: Promise<GuardedFetch> | undefined;
+  return {
+    description: 'Makes an HTTP request. Returns {status, headers, body}; a JSON body is parsed.',
+    input: requestSchema,
+    idempotent: ({ method }) => isSafeMethod(method),
+    async run(request, context) {
+      // Loaded on first use, so that a process which makes no request does not pay for undici.
+      loading ??= import('./guarded-fetch.ts').then(({ guardedFetch }) => guardedFetch(settings.allowHosts));
+      return perform(await loading, settings, request, context);
+    },
+  };
+}
+
+async function perform(
+  fetch: GuardedFetch,
+  { maxRedirects, maxResponseBytes }: HttpSettings,
+  request: HttpRequest,
+  context: ToolContext,
+): Promise<HttpOutput> {
+  let hop = await authorized(firstHop(request, context.idempotencyKey), request, context);
+  let isAccepted = false;
+  try {
+    for (let redirects = 0; ; redirects++) {
+      const { url, method, body } = hop;
+      const response = await fetch(url, {
+        method,
+        body,
+        headers: headersToSend(hop),
+        signal: context.signal,
+      });
+      const { status } = response;
+      const isSuccess = response.ok || request.acceptStatus?.includes(status) === true;
+      // Only 307 and 308 promise that the request was not acted on.
+      isAccepted ||= isSuccess || status < 307;
+      const location = REDIRECTS.has(status) ? response.headers.get('location') : null;
+      if (isSuccess) return await outputOf(response, maxResponseBytes);
+      if (location === null) throw await failureOf(response, method, maxResponseBytes);
+      await response.body?.cancel();
+      if (redirects === maxRedirects)
+        throw new PermanentError(`it redirects more than the limit of ${maxRedirects} times`);
+      hop = redirected(hop, status, location);
+    }
+  } catch (error) {
+    // `fetch` says only "fetch failed", and keeps the reason in its cause.
+    const reason = messageOf((error instanceof TypeError && error.cause) || error);
+    const message = `${hop.method} ${hop.url.origin}${hop.url.pathname}: ${reason}`;
+    if (isAccepted && !isSafeMethod(request.method)) {
+      throw new OutcomeUnknownError(`the ${request.method} was answered, but then ${message}`);
+    }
+    throw new Error(message, { cause: error });
+  }
+}
+
+async function authorized(hop: Hop, { credential: name }: HttpRequest, context: ToolContext): Promise<Hop> {
+  if (name === undefined) return hop;
+  const credential = await CallContext.keyringOf(context).require(name);
+  if (!credential.origins?.includes(hop.url.origin)) throw new PermanentError(notForOrigin(name, hop.url));
+  return { ...hop, credential };
+}
+
+async function outputOf(response: Response, maxBytes: number): Promise<HttpOutput> {
+  const text = await readText(response, maxBytes);
+  if (text === undefined) {
+    throw new PermanentError(
+      `the response is over the limit of ${formatBytes(maxBytes)} (http.maxResponseBytes)`,
+    );
+  }
+  // A cookie that a credential earned is as good as the credential.
+  const headers = Object.fromEntries([...response.headers].filter(([name]) => name !== 'set-cookie'));
+  return { status: response.status, headers, body: parseBody(response, text) };
+}
+
+async function failureOf(response: Response, method: string, maxBytes: number): Promise<Error> {
+  const { status, headers } = response;
+  // Whole or not at all: a cut could leave a part of an echoed credential, which redaction would miss.
+  const text = (await readText(response, maxBytes).catch(() => undefined))?.trim();
+  return statusError(`status ${status}${text ? `: ${text}` : ''}`, {
+    status,
+    retryAfter: headers.get('retry-after'),
+    isSafe: isSafeMethod(method),
+    now: Date.now(),
+  });
+}
