@@ -23,6 +23,14 @@ const wholeNumber = (least: number, most: number): z.ZodType<number, number | st
   );
 const count = (fallback: number, least = 1, most = Number.MAX_SAFE_INTEGER): NumberSetting<number | string> =>
   wholeNumber(least, most).default(fallback);
+/** Off unless it is set: to `on` for the usual count, or to a number. */
+const switchedCount = (
+  usual: number,
+): z.ZodOptional<z.ZodType<number | undefined, boolean | number | string>> =>
+  z
+    .union([z.boolean(), wholeNumber(0, 1e9), z.stringbool()], 'takes on, off or a whole number')
+    .transform((value) => (value === true ? usual : value === false ? undefined : value))
+    .optional();
 const millis = (fallback: number, least = 1): NumberSetting<string> =>
   positiveDurationSchema
     .transform(toMillis)
@@ -56,6 +64,17 @@ const settingsSchema = z.strictObject({
   historyOutputBytes: count(4 * KIB),
   activityBytes: count(16 * MIB),
   idempotencyWindow: millis(HOUR),
+  rewakeQuota: switchedCount(64),
+  maxRewakeBytes: count(256 * KIB),
+  maxCorrelationBytes: count(16 * KIB),
+  rewakeRetries: count(3, 0),
+  rewakeRetryDelay: millis(5 * SECOND),
+  missingHookWait: millis(5 * MINUTE),
+  rewakeHistoryAge: millis(DAY),
+  eventAge: millis(DAY),
+  maxEventBytes: count(256 * KIB),
+  ownerEventBytes: count(16 * MIB),
+  systemEventBytes: count(256 * MIB),
 });
 
 export type SettingsInput = z.input<typeof settingsSchema>;

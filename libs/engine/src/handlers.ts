@@ -1,9 +1,14 @@
 import { type Operations, previewCron } from '@tickwright/core';
 import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
+import { sendEvent } from './events/send-event.ts';
 import { listsRuntime } from './fleet/catalogue.ts';
 import { listWorkers } from './fleet/presence.ts';
 import type { Handlers } from './handler.ts';
+import { cancelByHook, cancelRewake } from './rewakes/cancel-rewakes.ts';
+import { getQuota, setQuota } from './rewakes/quota.ts';
+import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
+import { scheduleRewake } from './rewakes/schedule-rewake.ts';
 import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { listTasks } from './tasks/list-tasks.ts';
@@ -30,6 +35,16 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     why: explainLastTick,
   },
   runs: { list: listRuns, get: getRun, cancel: cancelRun, resume: resumeRun },
+  rewakes: {
+    schedule: scheduleRewake,
+    list: listRewakes,
+    get: getRewake,
+    cancel: cancelRewake,
+    cancelByHook,
+    getQuota,
+    setQuota,
+  },
+  events: { send: sendEvent },
   cron: {
     preview: ({ store }, { after, ...input }) =>
       Promise.resolve(

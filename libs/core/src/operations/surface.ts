@@ -3,11 +3,14 @@ import type { Follow } from '../activity-schema.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
 import { cronOperations } from './cron-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
+import { eventOperations, rewakeOperations } from './rewake-operations.ts';
 import { runOperations, taskOperations } from './task-operations.ts';
 
 export const operations = {
   tasks: taskOperations,
   runs: runOperations,
+  rewakes: rewakeOperations,
+  events: eventOperations,
   cron: cronOperations,
   runtimes: runtimeOperations,
   workers: workerOperations,

@@ -22,6 +22,8 @@ export interface Idempotency {
   fingerprint: string;
   /** Which of the writes of one request this is. */
   part?: number;
+  /** How long it holds, in milliseconds. Default: the `idempotencyWindow` setting. */
+  window?: number;
 }
 
 interface Reply<Result> {

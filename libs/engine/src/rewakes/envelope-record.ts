@@ -1,0 +1,111 @@
+import {
+  type Envelope,
+  type EnvelopeStatus,
+  type FireOutcome,
+  type RewakeCause,
+  toInstant,
+} from '@tickwright/core';
+import { createdAtOf, partitionOfId } from '../store/ids.ts';
+import type { Store } from '../store/store.ts';
+
+/** A fire that has been claimed and has not ended. It lasts through retries, hand-backs and takeovers. */
+export interface Fire {
+  cause: RewakeCause;
+  dueAt: number;
+  /** The id of the event that it holds. */
+  event?: string;
+  failures?: number;
+  takeovers?: number;
+  /** An earlier call of the hook may have taken effect. */
+  isUnknown?: true;
+  /** When a worker first found that it lacks the hook. */
+  missingSince?: number;
+}
+
+/** What scripts read and change; see store/lua/envelope.lua. */
+export interface EnvelopeRecord {
+  subject: string;
+  name?: string;
+  owner: string;
+  runtime: string;
+  pool: string;
+  hookId: string;
+  kind: 'delay' | 'cron' | 'event';
+  /** The members that each of its activities has, as JSON text. */
+  about: string;
+  status: EnvelopeStatus;
+  attempt: number;
+  firstScheduledAt: number;
+  /** Events from this time on count for its whole chain, except the `used` ones. */
+  since: number | string;
+  used?: string[];
+  due?: number;
+  fire?: Fire;
+  withdrawn?: 'cancelled' | 'replaced';
+  endedAt?: number;
+  /** A `FireOutcome`, as JSON text. */
+  outcome?: string;
+  chained?: string;
+}
+
+/** What never changes, and no script reads. */
+export type EnvelopeBody = Pick<
+  Envelope,
+  | 'hookEvent'
+  | 'toolName'
+  | 'toolInput'
+  | 'toolOutput'
+  | 'correlation'
+  | 'trigger'
+  | 'maxAttempts'
+  | 'timeout'
+  | 'payload'
+  | 'reason'
+>;
+
+async function readJson<Value>(
+  store: Store,
+  key: 'envelope' | 'envelopeBody',
+  subject: string,
+): Promise<Value | undefined> {
+  const partition = partitionOfId(subject);
+  const json = await store.get(partition, store.keys(partition)[key] + subject);
+  return json === null ? undefined : (JSON.parse(json) as Value);
+}
+
+export function readEnvelopeRecord(store: Store, subject: string): Promise<EnvelopeRecord | undefined> {
+  return readJson(store, 'envelope', subject);
+}
+
+export function readEnvelopeBody(store: Store, subject: string): Promise<EnvelopeBody | undefined> {
+  return readJson(store, 'envelopeBody', subject);
+}
+
+export function isPending({ endedAt, withdrawn }: EnvelopeRecord): boolean {
+  return endedAt === undefined && withdrawn === undefined;
+}
+
+/** A cron that is withdrawn during a fire will end as that; any other ends as its fire does. */
+export function statusOf({ status, kind, withdrawn }: EnvelopeRecord): EnvelopeStatus {
+  return kind === 'cron' && withdrawn ? withdrawn : status;
+}
+
+export function showEnvelope(record: EnvelopeRecord, body: EnvelopeBody): Envelope {
+  const { subject, name, runtime, owner, hookId, attempt, due, endedAt, outcome, chained } = record;
+  const envelope: Envelope = {
+    id: name ?? subject,
+    runtime,
+    owner,
+    hookId,
+    ...body,
+    attempt,
+    status: statusOf(record),
+    firstScheduledAt: toInstant(record.firstScheduledAt),
+    scheduledAt: toInstant(createdAtOf(subject)),
+  };
+  if (due !== undefined) envelope.dueAt = toInstant(due);
+  if (endedAt !== undefined) envelope.endedAt = toInstant(endedAt);
+  if (outcome !== undefined) envelope.outcome = JSON.parse(outcome) as FireOutcome;
+  if (chained !== undefined) envelope.chainedId = chained;
+  return envelope;
+}

@@ -1,0 +1,62 @@
+import { type Caller, envelopeIdSchema, fieldError, maySee, notFound, quote } from '@tickwright/core';
+import type { Store } from '../store/store.ts';
+import { type EnvelopeRecord, isPending, readEnvelopeRecord } from './envelope-record.ts';
+
+/** How many owners and runtimes may share an id before a caller has to say which one it means. */
+const NAMESAKES_READ = 1000;
+
+function ambiguous(id: string): Error {
+  const fix = 'name the runtime, or the owner in Tickwright-Owner';
+  return fieldError('conflict', 'runtime', `several owners or runtimes have a rewake ${quote(id)}; ${fix}`);
+}
+
+async function subjectsNamed(store: Store, id: string, owner?: string, runtime?: string): Promise<string[]> {
+  // keys.envelopeNames sorts `id \t owner \t runtime \t subject`.
+  const prefix = [id, owner, owner && runtime].filter((part) => part !== undefined).join('\t');
+  const partitions = runtime === undefined ? store.allPartitions() : [store.partitionFor(runtime)];
+  const ranges = await Promise.all(
+    partitions.map((partition) => {
+      const { envelopeNames } = store.keys(partition);
+      return store.redis.zrangebylex(
+        envelopeNames,
+        `[${prefix}\t`,
+        `(${prefix}\n`,
+        'LIMIT',
+        0,
+        NAMESAKES_READ,
+      );
+    }),
+  );
+  if (ranges.some((entries) => entries.length === NAMESAKES_READ)) throw ambiguous(id);
+  return ranges.flat().map((entry) => entry.slice(entry.lastIndexOf('\t') + 1));
+}
+
+/**
+ * An id belongs to its owner and runtime, so that nobody can replace or detect another's envelope.
+ * Among those that the caller may see, it means the pending one, or else the newest.
+ */
+export async function findEnvelope(
+  store: Store,
+  caller: Caller,
+  id: string,
+  runtime?: string,
+): Promise<EnvelopeRecord> {
+  if (!envelopeIdSchema.safeParse(id).success) throw notFound('rewake', id);
+  for (;;) {
+    const named = await subjectsNamed(store, id, caller.owner, runtime);
+    const subjects = store.holds('rewake', id) ? [...named, id] : named;
+    const records = await Promise.all(subjects.map((subject) => readEnvelopeRecord(store, subject)));
+    // One was replaced between the two reads.
+    if (named.some((_, index) => !records[index])) continue;
+    const visible = records
+      .filter((record) => record !== undefined)
+      .filter((record) => (record.name ?? record.subject) === id && maySee(caller, record))
+      .filter((record) => runtime === undefined || record.runtime === runtime)
+      .sort((a, b) => (a.subject < b.subject ? 1 : -1));
+    const pending = visible.filter(isPending);
+    if (pending.length > 1) throw ambiguous(id);
+    const found = pending[0] ?? visible[0];
+    if (!found) throw notFound('rewake', id);
+    return found;
+  }
+}

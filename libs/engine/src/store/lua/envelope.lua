@@ -1,0 +1,99 @@
+-- The life of an envelope. Its record is JSON that scripts change; its body is the user's JSON, which they never read.
+-- `subject` is its minted id, and `name` the id that its user gave it, if any. `fire` is set from the first claim of
+-- a fire until its end. The quota counts the runtime's pending index, so a slot cannot be freed twice.
+-- Needs: activity, waits
+
+local function loadEnvelope(subject)
+  local json = call('GET', keys.envelope .. subject)
+  return json and cjson.decode(json) or nil
+end
+
+local function saveEnvelope(envelope)
+  local json = cjson.encode(envelope)
+  call('SET', keys.envelope .. envelope.subject, json)
+  return json
+end
+
+local function namePrefix(envelope)
+  return envelope.name .. '\t' .. envelope.owner .. '\t' .. envelope.runtime .. '\t'
+end
+
+local function pendingIndexes(envelope)
+  return {
+    keys.pending,
+    keys.ownerPending .. envelope.owner,
+    keys.runtimePending .. envelope.runtime,
+    keys.hookPending .. string.match(envelope.runtime, '^agent:[^:]+') .. '\t' .. envelope.hookId,
+  }
+end
+
+-- `about` and `more` are members of a JSON object, joined as text because they hold users' JSON.
+local function announce(kind, envelope, more)
+  local fields = '{"envelopeId":' .. cjson.encode(envelope.name or envelope.subject) .. ',' .. envelope.about .. ',' .. more .. '}'
+  emitLine(kind, envelope, '', '', '\t' .. fields .. '\t')
+end
+
+local function announceStatus(envelope, kind)
+  announce(kind, envelope, '"status":"' .. envelope.status .. '","attempt":' .. envelope.attempt)
+end
+
+-- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the envelope, and its record as JSON.
+local function arm(draft)
+  local envelope = draft.record
+  local subject = newId('rewake')
+  envelope.subject, envelope.status, envelope.due = subject, 'pending', draft.due.at or now + draft.due.after
+  -- To the microsecond, and as text because cjson would round it.
+  envelope.since = envelope.since or string.format('%.3f', micros / 1000)
+  envelope.firstScheduledAt = envelope.firstScheduledAt or createdAt(subject)
+  local event = draft.event and awaitEvent({
+    subject = subject, pool = envelope.pool, owner = envelope.owner, runtime = envelope.runtime,
+    type = draft.event.type, key = draft.event.key, since = tonumber(envelope.since), deadline = envelope.due, used = envelope.used,
+  })
+  call('SET', keys.envelopeBody .. subject, draft.body)
+  call('ZADD', keys.envelopes, 0, subject)
+  for _, index in ipairs(pendingIndexes(envelope)) do call('ZADD', index, 0, subject) end
+  if envelope.name then call('ZADD', keys.envelopeNames, 0, namePrefix(envelope) .. subject) end
+  deliverAt(envelope.pool, subject, event and now or envelope.due)
+  announceStatus(envelope, 'rewake.scheduled')
+  return envelope, saveEnvelope(envelope)
+end
+
+local function leavePending(envelope)
+  for _, index in ipairs(pendingIndexes(envelope)) do call('ZREM', index, envelope.subject) end
+end
+
+-- The caller announces and saves it.
+local function endEnvelope(envelope, status)
+  leavePending(envelope)
+  if envelope.kind == 'event' then endWait(envelope.subject) end
+  envelope.status, envelope.endedAt = status, now
+  envelope.due, envelope.fire, envelope.used = nil, nil, nil
+  call('ZADD', keys.envelopeExpiries, now, envelope.subject)
+end
+
+-- `status` is 'cancelled' or 'replaced'. A hook that is being called cannot be called back, so its worker ends the
+-- envelope and lets nothing follow; the slot is free at once. Returns false if there was nothing left to stop.
+local function withdraw(envelope, status)
+  if envelope.endedAt or envelope.withdrawn then return false end
+  if envelope.status == 'firing' then
+    envelope.withdrawn = status
+    leavePending(envelope)
+  else
+    clearTimer(envelope.pool, envelope.subject)
+    endEnvelope(envelope, status)
+    announceStatus(envelope, 'rewake.' .. status)
+  end
+  saveEnvelope(envelope)
+  return true
+end
+
+local function dropName(envelope)
+  if envelope.name then call('ZREM', keys.envelopeNames, namePrefix(envelope) .. envelope.subject) end
+end
+
+local function deleteEnded(envelope)
+  dropName(envelope)
+  call('DEL', keys.envelope .. envelope.subject, keys.envelopeBody .. envelope.subject)
+  call('ZREM', keys.envelopes, envelope.subject)
+  call('ZREM', keys.envelopeExpiries, envelope.subject)
+end
