@@ -12,7 +12,21 @@ export {
   OutcomeUnknownError,
   PermanentError,
   RetryAfterError,
+  createHookRunner,
   defineConfig,
+  defineHook,
   defineTool,
 } from '@tickwright/runtime';
-export type { Config, Tool, ToolContext } from '@tickwright/runtime';
+export type {
+  Config,
+  Hook,
+  HookContext,
+  HookFacts,
+  HookResult,
+  HookRunResult,
+  HookRunner,
+  HookRunnerOptions,
+  RewakeContext,
+  Tool,
+  ToolContext,
+} from '@tickwright/runtime';

@@ -9,6 +9,7 @@ import { cancelByHook, cancelRewake } from './rewakes/cancel-rewakes.ts';
 import { getQuota, setQuota } from './rewakes/quota.ts';
 import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
 import { scheduleRewake } from './rewakes/schedule-rewake.ts';
+import { standingApprovalHandlers } from './hooks/standing-approvals.ts';
 import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { listTasks } from './tasks/list-tasks.ts';
@@ -57,6 +58,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
       nextCursor: null,
     }),
   },
+  standingApprovals: standingApprovalHandlers,
   workers: { list: async ({ store }) => ({ items: await listWorkers(store), nextCursor: null }) },
   owners: ownerHandlers,
   keys: keyHandlers,

@@ -13,11 +13,12 @@ import {
 } from '@tickwright/core';
 import { z } from 'zod';
 import type { CredentialLookup } from './credentials/credential.ts';
+import { type HooksConfig, hooksConfigFields } from './hooks/hook-config.ts';
 import { type HttpOptions, httpOptionsSchema } from './http/http-options.ts';
 import { type McpServerConfig, checkMcpServers } from './sources/mcp-servers.ts';
 import type { Tool } from './tool.ts';
 
-export interface RuntimeConfig {
+export interface RuntimeConfig extends HooksConfig {
   /** `agent:<name>`. */
   id: string;
   /** Default: derived from what the runtime holds. */
@@ -63,6 +64,7 @@ const runtimeSchema = z.strictObject({
   tools: z.record(nameSchema(200), toolSchema).optional(),
   mcpServers: z.record(z.string(), jsonObjectSchema).optional(),
   http: httpOptionsSchema.optional(),
+  ...hooksConfigFields,
   taskDefaults: taskDefaultsSchema.optional(),
 });
 

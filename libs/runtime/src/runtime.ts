@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { DEFAULT_POOL, type RuntimeInfo, splitRuntimeId } from '@tickwright/core';
 import { type Config, type RuntimeConfig, checkConfig } from './config.ts';
 import type { CredentialLookup } from './credentials/credential.ts';
+import { HookRegistry } from './hooks/registry.ts';
 import { httpOptionsSchema } from './http/http-options.ts';
 import { HTTP_TOOL, httpTool } from './http/http-tool.ts';
 import { type LoadedTool, loadTool } from './loaded-tool.ts';
@@ -11,6 +12,7 @@ import { ToolSource } from './sources/tool-source.ts';
 export class Runtime {
   readonly config: RuntimeConfig;
   readonly credentials: CredentialLookup | undefined;
+  readonly hooks: HookRegistry;
   /** Its MCP servers, by name. */
   readonly sources = new Map<string, ToolSource>();
   readonly #tools = new Map<string, LoadedTool>();
@@ -27,6 +29,7 @@ export class Runtime {
     for (const [name, { disabled, trustHints = false }] of Object.entries(config.mcpServers ?? {})) {
       if (!disabled) this.sources.set(name, new ToolSource(name, trustHints, () => this.changed()));
     }
+    this.hooks = new HookRegistry(this);
   }
 
   /** What the catalogue is told. The same object until something changes. */
@@ -62,7 +65,10 @@ export class Runtime {
     const tools = [...new Map([...supplied, ...this.#tools]).values()]
       .map(({ info }) => info)
       .sort((a, b) => (a.name < b.name ? -1 : 1));
-    const derived = createHash('sha256').update(JSON.stringify(tools)).digest('hex').slice(0, 8);
+    const derived = createHash('sha256')
+      .update(JSON.stringify(tools) + this.hooks.fingerprint)
+      .digest('hex')
+      .slice(0, 8);
     return { id, version: version ?? derived, pool, tools, taskDefaults };
   }
 }

@@ -26,3 +26,14 @@ export const REFIRABLE_EVENTS: readonly HookEvent[] = [
   'onSessionEnd',
   'onConfigReload',
 ];
+
+/** The events that are about one tool call. */
+export const TOOL_EVENTS: readonly HookEvent[] = [
+  'preTool',
+  'postTool',
+  'permissionRequest',
+  'permissionDenied',
+];
+
+/** The events that decide whether a tool may run. A hook that fails at one of them denies. */
+export const GATING_EVENTS: readonly HookEvent[] = ['preTool', 'permissionRequest'];

@@ -4,6 +4,7 @@ import { keyOperations, ownerOperations, runtimeOperations, workerOperations } f
 import { cronOperations } from './cron-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
 import { eventOperations, rewakeOperations } from './rewake-operations.ts';
+import { standingApprovalOperations } from './standing-approval-operations.ts';
 import { runOperations, taskOperations } from './task-operations.ts';
 
 export const operations = {
@@ -13,6 +14,7 @@ export const operations = {
   events: eventOperations,
   cron: cronOperations,
   runtimes: runtimeOperations,
+  standingApprovals: standingApprovalOperations,
   workers: workerOperations,
   owners: ownerOperations,
   keys: keyOperations,

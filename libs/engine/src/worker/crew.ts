@@ -1,4 +1,4 @@
-import type { Runtimes } from '@tickwright/runtime';
+import type { HookServices, Runtimes } from '@tickwright/runtime';
 import type { Catalogue } from '../fleet/catalogue.ts';
 import type { RedisExecutionGuard } from '../guard/execution-guard.ts';
 import type { Store } from '../store/store.ts';
@@ -12,4 +12,5 @@ export interface Crew {
   guard: RedisExecutionGuard;
   runtimes: Runtimes;
   holdings: Holdings;
+  hookServices: HookServices;
 }

@@ -1,6 +1,7 @@
 import { type Settings, messageOf } from '@tickwright/core';
 import {
   Execution,
+  type HookServices,
   type Interruption,
   type Outcome,
   type RunHost,
@@ -50,6 +51,10 @@ export class HeldRun implements RunHost, Holding {
     };
     this.#execution = new Execution(run, runtime, this, lease.records);
     this.#execution.markedByClaim = lease.markedByClaim;
+  }
+
+  get hookServices(): HookServices {
+    return this.#crew.hookServices;
   }
 
   now(): number {

@@ -11,6 +11,7 @@ import {
 import { Catalogue } from '../fleet/catalogue.ts';
 import { Presence } from '../fleet/presence.ts';
 import { RedisExecutionGuard } from '../guard/execution-guard.ts';
+import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
@@ -73,12 +74,14 @@ async function waitUntilOpen(store: Store): Promise<void> {
 async function work(store: Store, runtimes: Runtimes, pools: string[], slots: Slots): Promise<Worker> {
   const presence = new Presence(store);
   const holdings = new Holdings(store);
+  const catalogue = new Catalogue(store);
   const crew: Crew = {
     id: presence.id,
     store,
     runtimes,
     holdings,
-    catalogue: new Catalogue(store),
+    catalogue,
+    hookServices: createHookServices(store, catalogue),
     guard: new RedisExecutionGuard(store),
   };
   const announce = (): Promise<void> =>
@@ -120,7 +123,10 @@ async function work(store: Store, runtimes: Runtimes, pools: string[], slots: Sl
     duties.every(interval, 'applying retention', () => expireHistory(store, partition));
   }
 
+  const stopWatchingHooks = watchHooksFiles(crew);
+
   const close = async (): Promise<void> => {
+    stopWatchingHooks();
     duties.stop();
     holdings.stopAll('draining');
     const drained = Promise.allSettled([

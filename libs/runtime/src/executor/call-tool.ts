@@ -5,8 +5,8 @@ import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import type { Execution, Interruption } from './execution.ts';
 
-export type CallResult =
-  { kind: 'done'; value: unknown } | (Failure & { error: string; reason: string; isInterrupted?: true });
+export type CallFailure = Failure & { error: string; reason: string; isInterrupted?: true };
+export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
 
 const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
   abandoned: 'the worker shut down during the call',
@@ -37,7 +37,7 @@ export function callTool(
       execution.calls.delete(interrupt);
       resolve(redactResult(execution.keyring, result));
     };
-    const abort = (result: CallResult & { error: string }, name: string): void => {
+    const abort = (result: CallFailure, name: string): void => {
       settle(result);
       CallContext.abort(context, new DOMException(result.error, name));
     };
@@ -70,8 +70,8 @@ export function callTool(
   });
 }
 
-/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
-export function serializeOutput(execution: Execution, value: unknown): string {
+/** Throws if the output cannot be kept. */
+export function outputAsJson(execution: Execution, value: unknown): string {
   const { maxDepth, maxOutputBytes, maxRunBytes } = execution.host.settings;
   if (nestsDeeperThan(value, maxDepth))
     throw new RangeError(`it nests deeper than the limit of ${maxDepth} levels`);
@@ -82,6 +82,12 @@ export function serializeOutput(execution: Execution, value: unknown): string {
   if (execution.outputBytes + bytes > maxRunBytes) {
     throw new RangeError(`the run's outputs would pass the limit of ${formatBytes(maxRunBytes)}`);
   }
-  execution.outputBytes += bytes;
+  return json;
+}
+
+/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
+export function serializeOutput(execution: Execution, value: unknown): string {
+  const json = outputAsJson(execution, value);
+  execution.outputBytes += Buffer.byteLength(json);
   return json;
 }

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
+import type { HookServices } from './step-hooks.ts';
 
 export interface RunSpec {
   runId: string;
@@ -17,6 +18,7 @@ export interface RunSpec {
 export interface RunHost {
   readonly settings: Settings;
   readonly log: Logger;
+  readonly hookServices: HookServices;
   now(): number;
   startTimer(delay: number, fire: () => void): () => void;
   /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */

@@ -1,4 +1,4 @@
-import type { StepStatus } from '@tickwright/core';
+import type { JsonObject, StepStatus } from '@tickwright/core';
 
 /** Where a step's record is kept: its index, with `.N` for a branch or an item. */
 export type Slot = string;
@@ -22,6 +22,16 @@ export interface StepDetails {
   until?: number;
   /** The last attempt of a waiting step may have taken effect. */
   isUnknown?: true;
+  /** A hook changed the running attempt's input into one for which its tool is not idempotent. */
+  isUnrepeatable?: true;
+  /** A call that returned, whose output the `postTool` hooks have yet to let through. Never shown. */
+  held?: HeldCall;
+}
+
+export interface HeldCall {
+  input: JsonObject;
+  /** As JSON text. */
+  output: string;
 }
 
 /** Records to write; undefined removes one. */

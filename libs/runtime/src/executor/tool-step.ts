@@ -1,22 +1,18 @@
-import { HOUR, STEP_DEFAULTS, type ToolStep, messageOf, quote, toMillis } from '@tickwright/core';
+import { STEP_DEFAULTS, type ToolStep, quote, toMillis } from '@tickwright/core';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
-import { type CallResult, callTool, serializeOutput } from './call-tool.ts';
+import { type CallFailure, callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
-import {
-  DONE,
-  type Failed,
-  type Halt,
-  type Outcome,
-  type Slot,
-  type StepRecord,
-  failed,
-} from './outcomes.ts';
+import { type Halt, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
+import { holdOutput, releaseOutput } from './post-tool.ts';
+import { clearAttempt } from './pre-tool.ts';
+import { failStep, keepOutput, nextAttempt, settleFailure } from './settle-step.ts';
+import { inputAsJson, stepOccasion } from './step-hooks.ts';
 import { prepareInput } from './step-input.ts';
 
-const LONGEST_BACKOFF = HOUR;
+export { failStep };
 
-const WORKER_LOST: CallResult = {
+const WORKER_LOST: CallFailure = {
   kind: 'unknown',
   error: 'the worker was lost during the call',
   reason: 'worker_lost',
@@ -25,39 +21,48 @@ const WORKER_LOST: CallResult = {
 
 /** Makes the step's next attempt, or settles one that an earlier worker left open. */
 export async function runToolStep(execution: Execution, slot: Slot, step: ToolStep): Promise<Outcome> {
-  const { host } = execution;
+  const { host, runtime } = execution;
   const earlier = execution.records.get(slot);
-  const until = earlier?.details?.until ?? 0;
+  const { until = 0, held, isUnrepeatable } = earlier?.details ?? {};
   if (until > host.now()) return { kind: 'parked', until, reason: 'retry' };
+  if (earlier && held) return releaseOutput(execution, slot, step, earlier, held);
 
-  const isMarked = execution.markedByClaim === slot;
-  if (isMarked) {
+  const isClaimed = execution.markedByClaim === slot;
+  if (isClaimed) {
     execution.markedByClaim = undefined;
     // Whatever happens next overwrites or removes the claim's mark.
     execution.record(slot, undefined);
   }
 
-  const loaded = execution.runtime.tool(step.tool);
-  if (!loaded)
+  const loaded = runtime.tool(step.tool);
+  if (!loaded) {
     return failStep(
       execution,
       slot,
-      failed('unknown_tool', `${execution.runtime.info.id} has no tool ${quote(step.tool)}`),
+      failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`),
     );
-  const input = prepareInput(execution, slot, step, loaded);
-  if (input.kind === 'failed') return failStep(execution, slot, input);
+  }
+  const prepared = prepareInput(execution, slot, step, loaded);
+  if (prepared.kind === 'failed') return failStep(execution, slot, prepared);
   const { tool } = loaded;
-  if (earlier?.status === 'running' && !isIdempotent(tool, input.value)) {
-    return settleAttempt(execution, slot, step, earlier, WORKER_LOST, false);
+  if (earlier?.status === 'running' && (isUnrepeatable || !isIdempotent(tool, prepared.value))) {
+    return settleFailure(execution, slot, step, earlier, WORKER_LOST, false);
   }
 
-  const mark: StepRecord = {
-    status: 'running',
-    attempts: (earlier?.attempts ?? 0) + 1,
-    startedAt: earlier?.startedAt ?? host.now(),
-    details: earlier?.details?.failures ? { failures: earlier.details.failures } : undefined,
-  };
-  if (!isMarked && !execution.halt()) {
+  const occasion =
+    runtime.hooks.of('preTool').length > 0 &&
+    stepOccasion(execution, 'preTool', slot, { toolName: step.tool, toolInput: inputAsJson(prepared.value) });
+  const cleared = occasion
+    ? await clearAttempt(execution, slot, step, { loaded, input: prepared.value, occasion })
+    : prepared;
+  if (cleared.kind !== 'input') return cleared;
+  const input = cleared.value;
+
+  const mark = nextAttempt(execution, earlier);
+  if (input !== prepared.value && !isIdempotent(tool, input))
+    mark.details = { ...mark.details, isUnrepeatable: true };
+  // Hooks run with the claim's mark taken back, so that a crash among them leaves no doubt about the tool.
+  if ((!isClaimed || occasion) && !execution.halt()) {
     execution.record(slot, mark);
     await execution.commit();
   }
@@ -70,18 +75,23 @@ export async function runToolStep(execution: Execution, slot: Slot, step: ToolSt
   const result = await callTool(
     execution,
     tool,
-    input.value,
+    input,
     new CallContext(execution, slot, mark.attempts),
     timeout,
   );
-  return settleAttempt(
-    execution,
-    slot,
-    step,
-    mark,
-    result,
-    result.kind === 'unknown' && isIdempotent(tool, input.value),
-  );
+  if (result.kind !== 'done') {
+    return settleFailure(
+      execution,
+      slot,
+      step,
+      mark,
+      result,
+      result.kind === 'unknown' && isIdempotent(tool, input),
+    );
+  }
+  return runtime.hooks.of('postTool').length > 0
+    ? holdOutput(execution, slot, step, mark, { input, output: result.value })
+    : keepOutput(execution, slot, mark, result.value);
 }
 
 function isIdempotent({ idempotent }: Tool, input: unknown): boolean {
@@ -91,88 +101,4 @@ function isIdempotent({ idempotent }: Tool, input: unknown): boolean {
 function unmark(execution: Execution, slot: Slot, earlier: StepRecord | undefined, halt: Halt): Halt {
   if (execution.records.get(slot) !== earlier) execution.record(slot, earlier);
   return halt;
-}
-
-/** Fails a step without calling its tool. An attempt that an earlier worker left open stays unknown. */
-export function failStep(execution: Execution, slot: Slot, failure: Failed): Failed {
-  const now = execution.host.now();
-  const earlier = execution.records.get(slot);
-  execution.record(slot, {
-    status: earlier?.status === 'running' || earlier?.details?.isUnknown ? 'unknown' : 'failed',
-    attempts: earlier?.attempts ?? 0,
-    startedAt: earlier?.startedAt ?? now,
-    completedAt: now,
-    details: { error: failure.error },
-  });
-  return failure;
-}
-
-function settleAttempt(
-  execution: Execution,
-  slot: Slot,
-  step: ToolStep,
-  mark: StepRecord,
-  result: CallResult,
-  mayRepeatUnknown: boolean,
-): Outcome {
-  const { attempts, startedAt } = mark;
-  const now = execution.host.now();
-  const end = (status: 'failed' | 'unknown', failure: Failed): Outcome => {
-    execution.record(slot, {
-      status,
-      attempts,
-      startedAt,
-      completedAt: now,
-      details: { error: failure.error },
-    });
-    const halt = execution.halt();
-    return halt && halt.kind !== 'parked' ? halt : failure;
-  };
-
-  if (result.kind === 'done') {
-    try {
-      const output = serializeOutput(execution, result.value);
-      execution.record(slot, {
-        status: 'done',
-        attempts,
-        startedAt,
-        completedAt: now,
-        output,
-        details: undefined,
-      });
-      return DONE;
-    } catch (error) {
-      // The tool did its work, so resuming this run must not call it again unasked.
-      return end(
-        'unknown',
-        failed('bad_output', `the tool ran, but its output cannot be kept: ${messageOf(error)}`),
-      );
-    }
-  }
-
-  const failure = failed(result.reason, result.error);
-  const failures = (mark.details?.failures ?? 0) + (result.isInterrupted ? 0 : 1);
-  const mayRetry =
-    (result.kind === 'retry' || mayRepeatUnknown) &&
-    failures <= (step.maxRetries ?? STEP_DEFAULTS.maxRetries);
-  const isUnknown = result.kind === 'unknown' || undefined;
-  if (!mayRetry || execution.halt()?.kind === 'cancelled')
-    return end(isUnknown ? 'unknown' : 'failed', failure);
-
-  const asked = result.kind === 'retry' ? result.delay : undefined;
-  const until = Math.round(now + (result.isInterrupted ? 0 : (asked ?? retryDelay(step, failures))));
-  execution.record(slot, {
-    status: 'waiting',
-    attempts,
-    startedAt,
-    details: { error: failure.error, failures, until, isUnknown },
-  });
-  return { kind: 'parked', until, reason: 'retry' };
-}
-
-function retryDelay({ retryDelay, backoff }: ToolStep, failures: number): number {
-  const delay = retryDelay === undefined ? STEP_DEFAULTS.retryDelay : toMillis(retryDelay);
-  return backoff === 'exponential'
-    ? Math.max(delay, Math.min(delay * 2 ** (failures - 1), LONGEST_BACKOFF))
-    : delay;
 }

@@ -1,0 +1,114 @@
+import { HOUR, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
+import { type CallFailure, serializeOutput } from './call-tool.ts';
+import type { Execution } from './execution.ts';
+import {
+  DONE,
+  type Failed,
+  type Halt,
+  type Outcome,
+  type Slot,
+  type StepRecord,
+  failed,
+} from './outcomes.ts';
+
+const LONGEST_BACKOFF = HOUR;
+
+/** The record that marks the next attempt as started. */
+export function nextAttempt(execution: Execution, earlier: StepRecord | undefined): StepRecord {
+  return {
+    status: 'running',
+    attempts: (earlier?.attempts ?? 0) + 1,
+    startedAt: earlier?.startedAt ?? execution.host.now(),
+    details: earlier?.details?.failures ? { failures: earlier.details.failures } : undefined,
+  };
+}
+
+export function mayHaveTakenEffect(record: StepRecord | undefined): boolean {
+  return record?.status === 'running' || record?.details?.isUnknown === true;
+}
+
+/** Fails a step without calling its tool. An attempt that an earlier worker left open stays unknown. */
+export function failStep(execution: Execution, slot: Slot, failure: Failed): Failed {
+  const now = execution.host.now();
+  const earlier = execution.records.get(slot);
+  execution.record(slot, {
+    status: mayHaveTakenEffect(earlier) ? 'unknown' : 'failed',
+    attempts: earlier?.attempts ?? 0,
+    startedAt: earlier?.startedAt ?? now,
+    completedAt: now,
+    details: { error: failure.error },
+  });
+  return failure;
+}
+
+/** Fails a step after its last attempt. A cancel or a lost lease outranks the failure. */
+export function endStep(
+  execution: Execution,
+  slot: Slot,
+  { attempts, startedAt }: StepRecord,
+  status: 'failed' | 'unknown',
+  failure: Failed,
+): Halt {
+  const completedAt = execution.host.now();
+  execution.record(slot, { status, attempts, startedAt, completedAt, details: { error: failure.error } });
+  const halt = execution.halt();
+  return halt && halt.kind !== 'parked' ? halt : failure;
+}
+
+export function keepOutput(execution: Execution, slot: Slot, mark: StepRecord, value: unknown): Outcome {
+  const { attempts, startedAt } = mark;
+  try {
+    const output = serializeOutput(execution, value);
+    const completedAt = execution.host.now();
+    execution.record(slot, { status: 'done', attempts, startedAt, completedAt, output, details: undefined });
+    return DONE;
+  } catch (error) {
+    return settleUnkept(execution, slot, mark, error);
+  }
+}
+
+/** The tool did its work, so resuming this run must not call it again unasked. */
+export function settleUnkept(execution: Execution, slot: Slot, mark: StepRecord, error: unknown): Halt {
+  const failure = failed('bad_output', `the tool ran, but its output cannot be kept: ${messageOf(error)}`);
+  return endStep(execution, slot, mark, 'unknown', failure);
+}
+
+/** Parks the step for its retry, or ends it. */
+export function settleFailure(
+  execution: Execution,
+  slot: Slot,
+  step: ToolStep,
+  mark: StepRecord,
+  result: CallFailure,
+  mayRepeatUnknown: boolean,
+): Halt {
+  const failure = failed(result.reason, result.error);
+  const failures = (mark.details?.failures ?? 0) + (result.isInterrupted ? 0 : 1);
+  const isUnknown = result.kind === 'unknown' || undefined;
+  const isRepeatable = result.kind === 'retry' || mayRepeatUnknown;
+  if (!isRepeatable || !hasRetryLeft(execution, step, failures)) {
+    return endStep(execution, slot, mark, isUnknown ? 'unknown' : 'failed', failure);
+  }
+
+  const asked = result.kind === 'retry' ? result.delay : undefined;
+  const delay = result.isInterrupted ? 0 : (asked ?? retryDelay(step, failures));
+  const until = Math.round(execution.host.now() + delay);
+  execution.record(slot, {
+    status: 'waiting',
+    attempts: mark.attempts,
+    startedAt: mark.startedAt,
+    details: { error: failure.error, failures, until, isUnknown },
+  });
+  return { kind: 'parked', until, reason: 'retry' };
+}
+
+export function hasRetryLeft(execution: Execution, step: ToolStep, failures: number): boolean {
+  return failures <= (step.maxRetries ?? STEP_DEFAULTS.maxRetries) && execution.halt()?.kind !== 'cancelled';
+}
+
+export function retryDelay({ retryDelay, backoff }: ToolStep, failures: number): number {
+  const delay = retryDelay === undefined ? STEP_DEFAULTS.retryDelay : toMillis(retryDelay);
+  return backoff === 'exponential'
+    ? Math.max(delay, Math.min(delay * 2 ** (failures - 1), LONGEST_BACKOFF))
+    : delay;
+}

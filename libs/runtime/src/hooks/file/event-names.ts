@@ -1,0 +1,36 @@
+import { type HookEvent, hookEventSchema } from '@tickwright/core';
+
+/** What Claude Code calls the events that it shares with Tickwright. */
+export const CLAUDE_CODE_NAMES: Partial<Record<HookEvent, string>> = {
+  preTool: 'PreToolUse',
+  postTool: 'PostToolUse',
+  permissionRequest: 'PermissionRequest',
+  permissionDenied: 'PermissionDenied',
+  preCompact: 'PreCompact',
+  postCompact: 'PostCompact',
+  onStop: 'Stop',
+  onSessionStart: 'SessionStart',
+  onSessionEnd: 'SessionEnd',
+  subagentStart: 'SubagentStart',
+  subagentStop: 'SubagentStop',
+};
+
+const CLAUDE_CODE_ONLY = `ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged
+  InstructionsLoaded MessageDisplay Notification PostModelSwitch PostToolBatch PostToolUseFailure PreModelSwitch Setup
+  StopFailure TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove`
+  .toLowerCase()
+  .split(/\s+/);
+
+export const EVENT_NAMES: readonly string[] = [
+  ...hookEventSchema.options,
+  ...Object.values(CLAUDE_CODE_NAMES),
+];
+
+/** `unshared` is an event of Claude Code's that never happens here. */
+export function eventNamed(name: string): HookEvent | 'unshared' | undefined {
+  const lowered = name.trim().toLowerCase();
+  if (CLAUDE_CODE_ONLY.includes(lowered)) return 'unshared';
+  return hookEventSchema.options.find((event) =>
+    [event, CLAUDE_CODE_NAMES[event]].some((each) => each?.toLowerCase() === lowered),
+  );
+}

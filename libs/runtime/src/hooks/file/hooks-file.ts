@@ -1,0 +1,35 @@
+import { readFileSync, statSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { TickwrightError, formatBytes, messageOf } from '@tickwright/core';
+import type { Runtime } from '../../runtime.ts';
+import { type Declarations, parseHooksFile } from './parse-file.ts';
+
+const LARGEST_FILE = 2 ** 20;
+
+/** A runtime's `hooks.json`. It is read by its path each time, so a rename over it or a swapped link is seen. */
+export class HooksFile {
+  readonly path: string;
+  readonly #runtime: Runtime;
+
+  constructor(location: string | URL, runtime: Runtime) {
+    this.path = location instanceof URL ? fileURLToPath(location) : resolve(location);
+    this.#runtime = runtime;
+  }
+
+  /** Throws a problem that starts with the file's path. */
+  load(): Declarations {
+    const folder = dirname(this.path);
+    const directory = basename(folder) === '.claude' ? dirname(folder) : folder;
+    try {
+      if (statSync(this.path).size > LARGEST_FILE) {
+        throw new TickwrightError('too_large', `is over the limit of ${formatBytes(LARGEST_FILE)}`);
+      }
+      const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(this.path));
+      return parseHooksFile(text, { runtime: this.#runtime, directory });
+    } catch (cause) {
+      const { code = 'invalid_request', errors = [] } = cause instanceof TickwrightError ? cause : {};
+      throw new TickwrightError(code, `${this.path}: ${messageOf(cause)}`, { errors, cause });
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import type { JsonObject } from '@tickwright/core';
+import type { z } from 'zod';
+import type { Runtime } from '../../runtime.ts';
+import type { HookContext } from '../hook.ts';
+
+export interface HandlerRequest {
+  runtime: Runtime;
+  context: HookContext;
+  /** The context as the JSON to send, under Tickwright's names and Claude Code's. */
+  message: JsonObject;
+  /** The folder that the hooks file belongs to. */
+  directory: string;
+}
+
+/** One value of `type` in a hooks file. Time limits, the meaning of replies and `asyncRewake` are not its concern. */
+export interface HandlerType<Fields extends z.ZodRawShape = z.ZodRawShape> {
+  /** The handler's own fields in the file. */
+  fields: Fields;
+  /** Resolves to the reply, a JSON object, or to undefined for no decision. It must stop when `context.signal` aborts. */
+  call(options: z.output<z.ZodObject<Fields>>, request: HandlerRequest): Promise<unknown>;
+}
+
+export function defineHandlerType<Fields extends z.ZodRawShape>(type: HandlerType<Fields>): HandlerType {
+  return type as HandlerType;
+}

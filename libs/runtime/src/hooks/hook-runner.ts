@@ -1,0 +1,112 @@
+import {
+  type HookEvent,
+  SYSTEM_OWNER,
+  TOOL_EVENTS,
+  type Tickwright,
+  TickwrightError,
+  fieldError,
+  hookEventSchema,
+  messageOf,
+  ownerSchema,
+  parseInput,
+  quote,
+  runtimeIdSchema,
+  splitRuntimeId,
+  suggest,
+} from '@tickwright/core';
+import { type Logger, destination, pino } from 'pino';
+import { z } from 'zod';
+import { type Config, checkConfig } from '../config.ts';
+import { type Plugin, startPlugins } from '../plugin.ts';
+import { Runtime } from '../runtime.ts';
+import { type ArmedRewakes, type ScheduleRewake, armRewakes } from './arm-rewakes.ts';
+import { watchHooksFile } from './file/watch.ts';
+import type { HookFacts } from './hook.ts';
+import { occasionOf } from './occasion.ts';
+import { type HookFailure, type MergedResult, mergePass, runHooks } from './run-hooks.ts';
+
+export interface HookRunnerOptions {
+  /** The config that the workers load. */
+  config: Config;
+  /** `agent:<name>`, or `agent:<name>:<discriminator>`. */
+  runtime: string;
+  /** The HTTP client or an engine. The runner never closes it. */
+  client: Tickwright;
+  /** Default: JSON lines on standard error. */
+  logger?: Logger;
+  plugins?: readonly Plugin[];
+}
+
+export interface HookRunResult extends MergedResult, ArmedRewakes {
+  /** The hooks that threw, timed out or gave a bad reply. */
+  failures: HookFailure[];
+}
+
+export interface HookRunner {
+  /** Rejects only when its own arguments are wrong; whatever the hooks do is in the result. */
+  run(event: HookEvent, context?: HookFacts): Promise<HookRunResult>;
+  /** Stops watching the hooks file, and waits for the calls in progress. */
+  close(): Promise<void>;
+}
+
+const factsSchema = z.looseObject({ owner: ownerSchema.default(SYSTEM_OWNER) });
+const toolFactsSchema = factsSchema.extend({ toolName: z.string().min(1, 'must not be empty') });
+
+/** Runs a runtime's hooks inside a host agent, and schedules the rewakes that they return. */
+export function createHookRunner(options: HookRunnerOptions): HookRunner {
+  const { config, client, logger, plugins = [] } = options;
+  const runtimeId = parseInput(runtimeIdSchema, options.runtime, ['runtime']);
+  const runtime = runtimeOf(config, runtimeId);
+  const log = logger ?? pino({ level: process.env.LOG_LEVEL ?? 'info' }, destination(2));
+  const schedule: ScheduleRewake = async (owner, input) => client.as(owner).rewakes.schedule(input);
+  const stopWatching = watchHooksFile(runtime, {
+    runtimeId,
+    log,
+    now: Date.now,
+    schedule,
+    cancelByHook: (hookId) => client.rewakes.cancelByHook({ runtime: runtimeId, hookId }),
+  });
+  // A hook that needs a plug-in which did not start fails by itself, and the others still run.
+  const started = startPlugins(plugins, { runtimes: [runtime], log }).catch((error: unknown) => {
+    log.error({ error: messageOf(error) }, 'a plug-in did not start');
+  });
+  const running = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+
+  async function run(event: HookEvent, context: HookFacts): Promise<HookRunResult> {
+    if (closing) throw new TickwrightError('unavailable', 'the hook runner is closed');
+    parseInput(hookEventSchema, event, ['event']);
+    const facts = parseInput(TOOL_EVENTS.includes(event) ? toolFactsSchema : factsSchema, context, [
+      'context',
+    ]);
+    await started;
+    const pass = await runHooks(runtime.hooks, occasionOf(event, runtimeId, facts), { log, now: Date.now });
+    return { ...mergePass(pass), failures: pass.failures, ...(await armRewakes(pass, schedule, log)) };
+  }
+
+  async function close(): Promise<void> {
+    stopWatching();
+    await Promise.allSettled(running);
+    await (await started)?.close();
+  }
+
+  return {
+    run(event, context = {}) {
+      const result = run(event, context).finally(() => running.delete(result));
+      running.add(result);
+      return result;
+    },
+    close: () => (closing ??= close()),
+  };
+}
+
+function runtimeOf(config: unknown, runtimeId: string): Runtime {
+  checkConfig(config);
+  const found = config.runtimes.find(({ id }) => id === splitRuntimeId(runtimeId).base);
+  if (found) return new Runtime(found, config.credentials);
+  const fix = suggest(
+    runtimeId,
+    config.runtimes.map(({ id }) => id),
+  );
+  throw fieldError('unknown_runtime', 'runtime', `the config has no runtime ${quote(runtimeId)}; ${fix}`);
+}

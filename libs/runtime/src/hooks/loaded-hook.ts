@@ -1,0 +1,104 @@
+import {
+  type HookEvent,
+  type Matcher,
+  SECOND,
+  compileMatcher,
+  formatDuration,
+  jsonObjectSchema,
+  parseInput,
+  toMillis,
+} from '@tickwright/core';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { startTimer } from '../timer.ts';
+import { DECISIONS, type Hook, type HookContext, type HookResult, type Occasion } from './hook.ts';
+
+export const HOOK_TIMEOUT = 30 * SECOND;
+
+export interface HookAnswer extends HookResult {
+  /** Why a declared hook could not build its rewake. It is reported, and leaves the decision alone. */
+  rewakeError?: string;
+}
+
+/** A hook from code or from a file, ready to be called. */
+export interface LoadedHook {
+  id: string;
+  event: HookEvent;
+  idempotent: boolean;
+  /** In milliseconds. */
+  timeout: number;
+  /** What the hook adds to its runtime's derived version. */
+  fingerprint: string;
+  matches: Matcher;
+  run(context: HookContext): Promise<HookAnswer>;
+}
+
+export interface HookCallOptions {
+  log: Logger;
+  signal?: AbortSignal;
+}
+
+export const resultFields = {
+  flow: z.enum(['continue', 'block']).optional(),
+  feedback: z.string().optional(),
+  updatedInput: jsonObjectSchema.optional(),
+  updatedOutput: z.unknown().optional(),
+  done: z.boolean().optional(),
+};
+
+const resultSchema = z.strictObject({
+  decision: z.enum(DECISIONS).optional(),
+  ...resultFields,
+  // Each is checked when it is scheduled, so that a bad one cannot change the decision.
+  rewakes: z.array(z.unknown()).optional(),
+});
+
+export function loadHook(hook: Hook): LoadedHook {
+  const { id, event, matcher, idempotent = false } = hook;
+  const timeout = hook.timeout === undefined ? HOOK_TIMEOUT : toMillis(hook.timeout);
+  return {
+    id,
+    event,
+    idempotent,
+    timeout,
+    fingerprint: JSON.stringify([id, event, matcher, idempotent, timeout]),
+    matches: compileMatcher(matcher),
+    run: async (context) =>
+      parseInput(resultSchema, (await hook.run(context)) ?? {}, ['result']) as HookResult,
+  };
+}
+
+/** One call. It ends at the hook's time limit, or with the caller's signal, even if the hook ignores its own. */
+export async function callHook(
+  hook: LoadedHook,
+  occasion: Occasion,
+  { log, signal }: HookCallOptions,
+): Promise<HookAnswer> {
+  signal?.throwIfAborted();
+  const controller = new AbortController();
+  const aborted = new Promise<never>((_resolve, reject) => {
+    controller.signal.addEventListener('abort', () => {
+      reject(controller.signal.reason as Error);
+    });
+  });
+  const giveUp = (): void => {
+    controller.abort(signal?.reason);
+  };
+  const stopTimer = startTimer(hook.timeout, () => {
+    controller.abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));
+  });
+  signal?.addEventListener('abort', giveUp);
+  try {
+    const context = {
+      ...occasion,
+      // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
+      toolInput: structuredClone(occasion.toolInput),
+      signal: controller.signal,
+      log: log.child({ hookId: hook.id }),
+    };
+    return await Promise.race([aborted, hook.run(context)]);
+  } finally {
+    stopTimer();
+    signal?.removeEventListener('abort', giveUp);
+  }
+}

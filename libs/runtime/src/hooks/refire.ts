@@ -1,0 +1,48 @@
+import { type Envelope, type JsonObject, quote } from '@tickwright/core';
+import type { Runtime } from '../runtime.ts';
+import { PermanentError } from '../tool-errors.ts';
+import type { HookResult, RewakeContext } from './hook.ts';
+import { type HookCallOptions, callHook } from './loaded-hook.ts';
+import { occasionOf } from './occasion.ts';
+
+export interface Fire {
+  cause: RewakeContext['cause'];
+  payload?: JsonObject;
+  dueAt: number | string | Date;
+}
+
+/** The turn that armed the envelope is long over, so nothing has been counted. */
+const COUNTERS = { turnCount: 0, messageCount: 0, tokenCount: 0 };
+
+/** Calls an envelope's own hook, whatever its matcher says now. Throws what the hook throws, or a `TimeoutError`. */
+export async function refireHook(
+  runtime: Runtime,
+  envelope: Envelope,
+  { cause, payload = {}, dueAt }: Fire,
+  options: HookCallOptions,
+): Promise<HookResult> {
+  const { id, hookId, hookEvent, owner, correlation, toolName, toolOutput } = envelope;
+  const toolInput = envelope.toolInput as JsonObject | undefined;
+  const hook = runtime.hooks.find(hookId);
+  if (!hook || hook.event !== hookEvent) {
+    throw new PermanentError(`${runtime.info.id} has no ${hookEvent} hook ${quote(hookId)}`);
+  }
+  const rewake: RewakeContext = {
+    envelopeId: id,
+    attempt: envelope.attempt,
+    cause,
+    payload,
+    reason: envelope.reason,
+    dueAt: new Date(dueAt),
+    firstScheduledAt: new Date(envelope.firstScheduledAt),
+  };
+  const facts = { ...COUNTERS, owner, correlation, toolName, toolInput, toolOutput, rewake };
+  const { rewakeError, ...result } = await callHook(
+    hook,
+    occasionOf(hookEvent, envelope.runtime, facts),
+    options,
+  );
+  if (rewakeError)
+    options.log.warn({ hookId, envelopeId: id, error: rewakeError }, 'a rewake was not scheduled');
+  return result;
+}
