@@ -1,4 +1,4 @@
-import { type TickPlan, jitterOffset, planTicks } from '@tickwright/core';
+import { type TickPlan, jitterOffset, nextTick, planTicks } from '@tickwright/core';
 import {
   type EndStatus,
   type Slot,
@@ -49,6 +49,7 @@ interface TickClaim extends Omit<TickPlan, 'watermark' | 'isLast'> {
   revision: number;
   from: number;
   to: number;
+  nextDue?: number;
   isLast?: true;
   jitter?: number;
   steps: number;
@@ -92,15 +93,13 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     const task = await readTask(store, taskId);
     if (task?.record.status !== 'active') return null;
     const { record, definition } = task;
-    const now = store.now();
-    const at = {
-      watermark: record.watermark,
-      upTo: Math.min(upTo, now),
-      now,
-      scheduledRuns: record.scheduledRuns ?? 0,
-    };
-    const plan = planTicks(definition, at, store.settings);
+    const { watermark, scheduledRuns = 0 } = record;
+    const planAt = (now: number): TickPlan | undefined =>
+      planTicks(definition, { watermark, upTo: Math.min(upTo, now), now, scheduledRuns }, store.settings);
+    // Our idea of Redis's time lags after a stall, and a tick that is passed over here is not delivered again.
+    const plan = planAt(store.now()) ?? planAt(await store.readClock());
     if (!plan) return null;
+    const nextDue = nextTick(definition.schedule, plan.watermark);
 
     const token = store.newToken();
     const validUntil = leaseEnd(store);
@@ -108,15 +107,16 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     const result = await store.run(claimTickScript, task.partition, {
       task: taskId,
       revision: record.revision,
-      from: record.watermark,
+      from: watermark,
       to: plan.watermark,
+      nextDue: nextDue !== undefined && nextDue <= upTo ? nextDue : undefined,
       ticks: plan.ticks,
       missed: plan.missed,
       isLast: plan.isLast || undefined,
       jitter: jitterOffset(definition.schedule, taskId) || undefined,
       steps: definition.routine.length,
       token,
-      firstStep: markedByClaim && encodeStep({ status: 'running', attempts: 1, startedAt: now }),
+      firstStep: markedByClaim && encodeStep({ status: 'running', attempts: 1, startedAt: store.now() }),
     });
     if (result === 'stale' || result === 'early') return undefined;
     if (result === 'answered') return null;

@@ -7,6 +7,7 @@ import {
   TickwrightError,
   actingFor,
   fieldError,
+  instantSchema,
   maySee,
   nextTick,
   ownerOf,
@@ -81,6 +82,8 @@ export async function registerBatch(
       `has ${tasks.length} tasks, over the limit of ${maxBatch}; send several batches`,
     );
   }
+  // Tasks that share a key are saved in the order given, so that the last one stands.
+  const lastByKey = new Map<string, Promise<unknown>>();
   const registerOne = async (task: unknown, index: number): Promise<SavedTask | Problem> => {
     // A hundred results to a key keep Redis's compact encoding.
     const once = request.once && {
@@ -89,7 +92,13 @@ export async function registerBatch(
       part: index,
     };
     try {
-      return await registerTask({ ...request, once }, { ...parseInput(taskInputSchema, task), dryRun });
+      const input = { ...parseInput(taskInputSchema, task), dryRun };
+      const save = (): Promise<SavedTask> => registerTask({ ...request, once }, input);
+      if (input.key === undefined) return await save();
+      const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
+      const saving = lastByKey.get(identity)?.then(save, save) ?? save();
+      lastByKey.set(identity, saving);
+      return await saving;
     } catch (error) {
       if (error instanceof TickwrightError) return error.toProblem();
       throw error;
@@ -111,7 +120,11 @@ export function updateTask(
     for (const [field, value] of Object.entries<unknown>(patch)) {
       if (value !== undefined) content[field] = value ?? undefined;
     }
-    return replace(request, existing, await draftTask(request, content as TaskContent, existing), dryRun);
+    // Unlike a repeated registration, an update to "in 5m" counts from now.
+    const isRelative = !instantSchema.optional().safeParse(patch.schedule?.at).success;
+    const since = isRelative ? request.store.now() : existing.definition.since;
+    const base = { ...existing, definition: { ...existing.definition, since } };
+    return replace(request, existing, await draftTask(request, content as TaskContent, base), dryRun);
   });
 }
 

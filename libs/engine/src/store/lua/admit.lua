@@ -8,6 +8,7 @@ local function supersedeQueued(task)
     if not run.keepsPlace and run.trigger == 'schedule' then
       task.queued = without(task.queued, id)
       deleteRun(task, id)
+      if task.scheduledRuns then task.scheduledRuns = task.scheduledRuns - 1 end
       local tick = tonumber(run.tick)
       recordUnrun(task, 'SKIPPED', 'superseded', { first = tick, last = tick, count = 1 })
     elseif not run.keepsPlace then
@@ -41,17 +42,19 @@ local function admit(task, run, claim)
   local function add(name, value)
     if value then fields[#fields + 1], fields[#fields + 2] = name, value end
   end
+  add('keepsPlace', run.keepsPlace and 1)
   indexRun(task, id)
 
   if place == 'queue' then
     add('status', 'QUEUED')
-    add('keepsPlace', run.keepsPlace and 1)
     add('notBefore', run.notBefore)
     call('HSET', key, unpack(fields))
     task.queued = with(task.queued, id)
     emit('task.queued', task, task.id, id)
     if task.overlap == 'replace' and not run.keepsPlace then
-      for _, open in ipairs(task.open or {}) do cancelRun(task, open, 'replaced') end
+      for _, open in ipairs(task.open or {}) do
+        if call('HEXISTS', keys.open .. open, 'keepsPlace') == 0 then cancelRun(task, open, 'replaced') end
+      end
     end
     releaseNext(task)
     return id, false

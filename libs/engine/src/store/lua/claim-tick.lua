@@ -1,6 +1,7 @@
 -- Answers a task's due ticks, as planned by the caller from the same revision and watermark.
 -- The lease alone would not do: it is free again after a quick run, and a second delivery would take it.
--- Item: task, revision, from (the watermark read), to, ticks, missed?, isLast?, jitter?, steps, token, firstStep?.
+-- Item: task, revision, from (the watermark read), to, ticks, missed?, isLast?, jitter?, steps, token, firstStep?,
+-- nextDue? (when the plan goes out of date).
 -- Result: the id of the run that the caller now holds, or 'answered', 'stale' or 'early'.
 -- Needs: admit
 
@@ -8,6 +9,7 @@ local function handle(item)
   local task = loadTask(item.task)
   if not task or task.revision ~= item.revision or task.watermark ~= item.from then return 'stale' end
   if item.to > now then return 'early' end
+  if item.nextDue and item.nextDue <= now then return 'stale' end
   task.watermark = item.to
   if item.missed then recordUnrun(task, 'MISSED', item.missed.reason, item.missed) end
 

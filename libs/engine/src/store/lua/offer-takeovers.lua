@@ -19,7 +19,11 @@ local function handle(item)
     local pool, takeovers = unpack(call('HMGET', keys.open .. id, 'pool', 'takeovers'))
     -- Work that was hit twice may be crashing its worker, so it is spread wide, away from its bystanders.
     local spread = takeovers and 2 * settings.lease or settings.lease / 10
-    if pool then addJob(pool, { id }, 0, math.floor(math.random() * spread)) end
+    if pool then
+      local delay = math.floor(math.random() * spread)
+      call('HSET', keys.open .. id, 'offeredFor', now + delay)
+      addJob(pool, { id }, 0, delay)
+    end
   end
   return { offered = #expired }
 end

@@ -1,11 +1,12 @@
 -- Opens a task's newest failed run again, behind any run that is open.
 -- Item: id, task, completedAt (of the failure that the caller read), changes.
--- Result: 'resumed', or refused: 'gone' or 'not_newest'.
+-- Result: 'resumed', or refused: 'gone', 'owner_paused' or 'not_newest'.
 -- Needs: run
 
 local function handle(item)
   local task = loadTask(item.task)
   if not task or task.status == 'cancelled' then return { refused = 'gone' } end
+  if ownerOverrides(task.owner).paused then return { refused = 'owner_paused' } end
   local completedAt = string.match(call('GETRANGE', keys.row .. item.id, 0, 200), '^' .. string.rep('[^\t]*\t', 5) .. '(%d+)')
   if task.failed ~= item.id or tonumber(completedAt) ~= item.completedAt then return { refused = 'not_newest' } end
   local key = keys.open .. item.id

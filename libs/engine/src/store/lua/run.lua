@@ -33,6 +33,7 @@ local function releaseNext(task)
   task.queued = without(task.queued, id)
   local notBefore = tonumber(call('HGET', keys.open .. id, 'notBefore')) or now
   makeDue(id, task.pool, notBefore, 'QUEUED', 'lease', markOpen(task, id), 'pool', task.pool)
+  if notBefore > now then call('HSET', keys.open .. id, 'status', 'WAITING', 'reason', 'jitter') end
 end
 
 -- The newest failed run keeps its whole hash, so that it can be resumed.
@@ -70,7 +71,7 @@ local function endRun(task, run, status, extra, changes)
   local fields = extra and cjson.encode({ status = status, reason = extra.reason, error = extra.error })
   emitLine(activityByRunStatus[status], task, task.id, run.id, '\t' .. (fields or '{"status":"' .. status .. '"}') .. '\t')
   if hasFailed and task.status == 'active' and task.pauseAfter and task.failures >= task.pauseAfter then
-    pause(task, 'tickwright', task.failures .. ' runs in a row failed, the last with: ' .. extra.error)
+    pause(task, 'tickwright', task.failures .. ' runs in a row failed, the last with: ' .. (extra and extra.error or status))
   end
   releaseNext(task)
   trimHistory(task)

@@ -15,7 +15,8 @@ end
 
 local function joinTimetable(task, nextTick)
   call('ZADD', membersKey(task.pool, task.timetable), 0, memberOf(task))
-  if call('ZADD', keys.timetables .. task.pool, 'NX', nextTick, task.timetable) == 1 then
+  -- The earliest tick wins: the members so far may all have a later startAt.
+  if call('ZADD', keys.timetables .. task.pool, 'LT', nextTick, task.timetable) == 1 then
     effects[#effects + 1] = { kind = 'arm', pool = task.pool, timetable = task.timetable }
   end
 end
