@@ -1,4 +1,12 @@
-import { DAY, MINUTE, type SettingsInput, type TaskInput, isOpen, parseTimetable } from '@tickwright/core';
+import {
+  DAY,
+  MINUTE,
+  type Run,
+  type SettingsInput,
+  type TaskInput,
+  isOpen,
+  parseCron,
+} from '@tickwright/core';
 import { type WorkerOptions, createEngine, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
 import { pino } from 'pino';
@@ -9,6 +17,9 @@ import { connectRedis, sharedRedisUrl, uniquePrefix } from './redis.ts';
 export const RUNTIME = 'agent:test';
 
 export const configWith = (tools: Record<string, Tool>): Config => ({ runtimes: [{ id: RUNTIME, tools }] });
+
+export const noop: Tool = { idempotent: true, run: () => 'done' };
+export const NOOP = [{ tool: 'noop' }];
 
 /** A daily cron whose last tick was moments ago, so that no real tick comes during a test. */
 export function recentDaily(minutesAgo = 1) {
@@ -28,18 +39,44 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
   const daily = recentDaily();
   const keyOf = (id: string, name: string) => `${settings.prefix}:{${id.split('_')[2]}}:${name}`;
 
-  async function backdate(id: string, ticks: number) {
+  async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
     const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
     const record = JSON.parse((await redis.hget(records, id))!);
-    const definition = JSON.parse((await redis.hget(definitions, id))!);
-    const cron = parseTimetable(record.timetable);
-    let first = cron.previous(Date.now());
-    for (let count = 1; count < ticks; count += 1) first = cron.previous(first - 1);
-    const SINCE = 3;
-    await redis.hset(definitions, id, JSON.stringify(definition.with(SINCE, first - DAY)));
-    await redis.hset(records, id, JSON.stringify({ ...record, watermark: first - 1 }));
-    return { timetables: keyOf(id, `timetables:${record.pool}`), name: record.timetable as string, first };
+    const [name, packed, routine, since, ...rest] = JSON.parse((await redis.hget(definitions, id))!);
+    const definition = {
+      schedule: Array.isArray(packed) ? { cron: packed[0], timezone: packed[1] } : packed,
+      since,
+    };
+    const result = edit(record, definition);
+    await redis.hset(
+      definitions,
+      id,
+      JSON.stringify([name, definition.schedule, routine, definition.since, ...rest]),
+    );
+    await redis.hset(records, id, JSON.stringify(record));
+    return result;
   }
+
+  const backdate = (id: string, ticks: number) =>
+    editTask(id, (record, definition) => {
+      const cron = parseCron(definition.schedule.cron, definition.schedule.timezone);
+      let first = cron.previous(Date.now());
+      for (let count = 1; count < ticks; count += 1) first = cron.previous(first - 1);
+      record.watermark = first - 1;
+      definition.since = first - DAY;
+      return { timetables: keyOf(id, `timetables:${record.pool}`), name: record.timetable as string, first };
+    });
+
+  /** Backdates tasks so that their last `ticks` ticks are due. A worker's next sweep finds them. */
+  async function makeDue(tasks: { id: string } | { id: string }[], ticks = 1) {
+    const due = await Promise.all([tasks].flat().map(({ id }) => backdate(id, ticks)));
+    const distinct = new Map(due.map((each) => [JSON.stringify(each), each]));
+    for (const { timetables, name, first } of distinct.values())
+      await redis.zadd(timetables, 'XX', 'LT', first, name);
+  }
+
+  const queue = async (kind: 'runs' | 'ticks') =>
+    (await engine.queues()).find(({ name }) => name === `default.${kind}`)!;
 
   return {
     engine,
@@ -49,6 +86,8 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     settings,
     url,
     keyOf,
+    /** Changes a task's stored record, and its definition's `schedule` and `since`, in place. */
+    editTask,
     /** The last tick of the cron that `register` uses by default. */
     tick: daily.tick,
     cron: daily.cron,
@@ -71,12 +110,31 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
         ...more,
       }),
 
-    /** Backdates tasks so that their last `ticks` ticks are due. A worker's next sweep finds them. */
-    async makeDue(tasks: { id: string } | { id: string }[], ticks = 1) {
-      const due = await Promise.all([tasks].flat().map(({ id }) => backdate(id, ticks)));
-      const distinct = new Map(due.map((each) => [JSON.stringify(each), each]));
-      for (const { timetables, name, first } of distinct.values())
-        await redis.zadd(timetables, 'XX', 'LT', first, name);
+    makeDue,
+    /** The default pool's BullMQ queue in the first partition. */
+    queue,
+
+    /** `makeDue`, and rings the bell so that the test does not wait for the reconciler. */
+    async fire(tasks: { id: string } | { id: string }[], ticks = 1) {
+      await makeDue(tasks, ticks);
+      await (await queue('ticks')).add('bell', { due: Date.now() }, { removeOnComplete: true });
+    },
+
+    /**
+     * Moves the first partition's cron tasks and timetables into the past, as if days had gone by.
+     * Unlike `makeDue` it repairs nothing, so only what is really owed comes due. No worker may be claiming meanwhile.
+     */
+    async passDays(days: number) {
+      const base = `${settings.prefix}:{0}:`;
+      for (const id of await redis.hkeys(`${base}task-records`)) {
+        await editTask(id, (record, definition) => {
+          record.watermark -= days * DAY;
+          if (record.paused) record.paused.at -= days * DAY;
+          definition.since -= days * DAY;
+        });
+      }
+      for (const name of await redis.zrange(`${base}timetables:default`, '0', '-1'))
+        await redis.zincrby(`${base}timetables:default`, -days * DAY, name);
     },
 
     /** Oldest first. */
@@ -123,4 +181,18 @@ export function gate(more: Partial<Tool> = {}) {
       for (const call of calls) call.open('through');
     },
   };
+}
+
+/** History as short text, such as `['MISSED superseded x2', 'SUCCESS']`. */
+export const outline = (runs: Run[]) =>
+  runs.map(({ status, reason, count = 1 }) =>
+    [status, reason, count > 1 && `x${count}`].filter(Boolean).join(' '),
+  );
+
+/** A world whose catalogue has these tools, and whose fleet is down until the test calls `start`. */
+export async function createIdleWorld(tools: Record<string, Tool> = { noop }, settings: SettingsInput = {}) {
+  const world = createWorld(settings);
+  const start = (options?: Partial<WorkerOptions>) => world.startWorker(configWith(tools), options);
+  await (await start()).close();
+  return { ...world, start, tasks: world.engine.tasks };
 }
