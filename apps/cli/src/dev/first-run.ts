@@ -35,20 +35,25 @@ function describeRun({ id, status, completedSteps, totalSteps, steps }: Run): st
   ];
 }
 
-async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
+/** A tick, or a run from before the restart, may be open already; then that run is the one to show. */
+async function startRun(client: Tickwright, taskId: string): Promise<Run> {
   try {
-    let run = await client.tasks.run(taskId);
-    for (let waited = 0; isOpen(run.status) && waited < PATIENCE_MS; waited += POLL_MS) {
-      await sleep(POLL_MS);
-      run = await client.runs.get(run.id);
-    }
-    return describeRun(run);
+    return await client.tasks.run(taskId);
   } catch (error) {
-    // A run from before the restart may still be open.
-    if (error instanceof TickwrightError && error.code === 'conflict')
-      return [`Not run now: ${error.message}`];
-    throw error;
+    if (!(error instanceof TickwrightError && error.code === 'conflict')) throw error;
+    const [newest] = (await client.tasks.history(taskId, { limit: 1 })).items;
+    if (!newest) throw error;
+    return newest;
   }
+}
+
+async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
+  let run = await startRun(client, taskId);
+  for (let waited = 0; isOpen(run.status) && waited < PATIENCE_MS; waited += POLL_MS) {
+    await sleep(POLL_MS);
+    run = await client.runs.get(run.id);
+  }
+  return describeRun(run);
 }
 
 /** Registers a task, runs it once, and gives the lines that tell what came of it. */

@@ -80,7 +80,7 @@ test('a second signal ends a draining worker at once', async () => {
   expect(await worker.exited.finally(() => clearInterval(again))).toBe(143);
 });
 
-test('a worker that waits for Redis is alive, keeps the password to itself, and can be stopped', async () => {
+test('a worker that waits for Redis keeps the password to itself and can be stopped', async () => {
   const proxy = await startProxy();
   proxy.refuse();
   const worker = spawnCli(['worker', '--config', config], { env: { REDIS_URL: proxy.url } });
