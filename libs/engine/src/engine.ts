@@ -6,14 +6,12 @@ import {
   type Settings,
   type Tickwright,
   TickwrightError,
-  actingFor,
-  buildSurface,
   fieldError,
   nameSchema,
-  ownerSchema,
   parseInput,
 } from '@tickwright/core';
 import type { Queue } from 'bullmq';
+import { surfaceFor } from './access/caller-surface.ts';
 import { authenticate } from './access/keys-record.ts';
 import { ActivityFeed } from './activity/feed.ts';
 import { Catalogue } from './fleet/catalogue.ts';
@@ -81,15 +79,8 @@ export function createEngine(options: EngineOptions): Engine {
     (listener, followOptions) =>
       withStore(() => feed.followAs(caller)(listener, followOptions));
 
-  const adminFor = (owner: string | undefined): Caller =>
-    actingFor({ role: 'admin' }, parseInput(ownerSchema.optional(), owner, ['owner']));
-
   return {
-    ...buildSurface({
-      call: async (request, owner) => call(request, adminFor(owner)),
-      follow: (owner) => async (listener, followOptions) =>
-        followAs(adminFor(owner))(listener, followOptions),
-    }),
+    ...surfaceFor({ call, followAs }, { role: 'admin' }),
     settings: store.settings,
     call,
     followAs,

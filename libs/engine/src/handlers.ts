@@ -52,6 +52,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
         previewCron({ ...input, after: after === undefined ? store.now() : Date.parse(after) }),
       ),
   },
+  caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
   runtimes: {
     list: async ({ catalogue, caller }) => ({
       items: (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id)),

@@ -1,3 +1,4 @@
+export { surfaceFor } from './access/caller-surface.ts';
 export type { FollowerOptions } from './activity/follower.ts';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
 export {

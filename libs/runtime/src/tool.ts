@@ -1,4 +1,4 @@
-import type { JsonObject } from '@tickwright/core';
+import type { JsonObject, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { z } from 'zod';
 
@@ -25,6 +25,8 @@ export interface ToolContext {
   readonly log: Logger;
   /** The owner's credential of this name. From then on it is redacted from this run's outputs, errors and logs. */
   readonly credential: (name: string) => Promise<string>;
+  /** The library's methods, with the rights of an owner key for this run's owner and runtime. */
+  readonly tickwright: Tickwright;
 }
 
 export interface Tool<Input = unknown> {

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Follow } from '../activity-schema.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
+import { callerOperations } from './caller-operations.ts';
 import { cronOperations } from './cron-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
 import { eventOperations, rewakeOperations } from './rewake-operations.ts';
@@ -13,6 +14,7 @@ export const operations = {
   rewakes: rewakeOperations,
   events: eventOperations,
   cron: cronOperations,
+  caller: callerOperations,
   runtimes: runtimeOperations,
   standingApprovals: standingApprovalOperations,
   workers: workerOperations,

@@ -1,4 +1,4 @@
-import { type Settings, messageOf } from '@tickwright/core';
+import { type Settings, type Tickwright, messageOf } from '@tickwright/core';
 import {
   Execution,
   type HookServices,
@@ -71,6 +71,10 @@ export class HeldRun implements RunHost, Holding {
 
   renewLease(): Promise<void> {
     return this.#crew.holdings.renew(this);
+  }
+
+  tickwrightFor(owner: string, runtimeId: string): Tickwright {
+    return this.#crew.access.for(owner, runtimeId);
   }
 
   interrupt(why: Interruption): void {

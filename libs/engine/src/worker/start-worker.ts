@@ -19,6 +19,7 @@ import type { Crew } from './crew.ts';
 import { Duties } from './duties.ts';
 import { Holdings } from './holdings.ts';
 import { Intake } from './intake.ts';
+import { RunAccess } from './run-access.ts';
 import { Slots } from './slots.ts';
 
 /** How long the last writes may take once the grace is over. */
@@ -52,7 +53,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const store = new Store(options, 'patient');
   try {
     await waitUntilOpen(store);
-    return await work(store, runtimes, served, new Slots(concurrency));
+    const access = new RunAccess({ ...options, logger: store.log });
+    return await work(store, access, runtimes, served, new Slots(concurrency));
   } catch (error) {
     await store.close();
     throw error;
@@ -71,13 +73,20 @@ async function waitUntilOpen(store: Store): Promise<void> {
   }
 }
 
-async function work(store: Store, runtimes: Runtimes, pools: string[], slots: Slots): Promise<Worker> {
+async function work(
+  store: Store,
+  access: RunAccess,
+  runtimes: Runtimes,
+  pools: string[],
+  slots: Slots,
+): Promise<Worker> {
   const presence = new Presence(store);
   const holdings = new Holdings(store);
   const catalogue = new Catalogue(store);
   const crew: Crew = {
     id: presence.id,
     store,
+    access,
     runtimes,
     holdings,
     catalogue,
@@ -148,6 +157,7 @@ async function work(store: Store, runtimes: Runtimes, pools: string[], slots: Sl
         ...bells.map((bell) => bell.disconnect()),
       ]),
     );
+    await access.close();
     await store.close();
   };
   let closing: Promise<void> | undefined;

@@ -1,4 +1,4 @@
-import { executionIdOf, splitRuntimeId } from '@tickwright/core';
+import { type Tickwright, executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs, ToolContext } from '../tool.ts';
@@ -61,6 +61,12 @@ export class CallContext implements ToolContext {
   static keyringOf(context: ToolContext): Keyring {
     const execution = (context as CallContext).#execution;
     return (execution.keyring ??= new Keyring(context.owner, execution.runtime.credentials));
+  }
+
+  get tickwright(): Tickwright {
+    const tickwright = this.#execution.host.tickwrightFor?.(this.owner, this.runtimeId);
+    if (!tickwright) throw new Error('ctx.tickwright exists only on a worker');
+    return tickwright;
   }
 
   /** Static, so that a tool is not offered it. */

@@ -1,4 +1,4 @@
-import type { Routine, Settings } from '@tickwright/core';
+import type { Routine, Settings, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
@@ -26,6 +26,8 @@ export interface RunHost {
   /** By this process's own monotonic clock, which also runs while it is frozen. */
   holdsLease(): boolean;
   renewLease(): Promise<void>;
+  /** A host with no store has none. */
+  tickwrightFor?(owner: string, runtimeId: string): Tickwright;
 }
 
 /** In rising order of force. `draining` lets current steps end; the others abort them. */
