@@ -1,6 +1,6 @@
 export * from './client.ts';
 export type { SettingsInput } from '@tickwright/core';
-export { RedisExecutionGuard, createEngine, startWorker } from '@tickwright/engine';
+export { RedisExecutionGuard, createEngine } from '@tickwright/engine';
 export type {
   Engine,
   EngineOptions,
@@ -12,13 +12,14 @@ export {
   OutcomeUnknownError,
   PermanentError,
   RetryAfterError,
-  createHookRunner,
   defineConfig,
   defineHook,
   defineTool,
 } from '@tickwright/runtime';
 export type {
   Config,
+  Credential,
+  CredentialLookup,
   Hook,
   HookContext,
   HookFacts,
@@ -26,7 +27,10 @@ export type {
   HookRunResult,
   HookRunner,
   HookRunnerOptions,
+  HttpOptions,
+  McpServerConfig,
   RewakeContext,
   Tool,
   ToolContext,
 } from '@tickwright/runtime';
+export { createHookRunner, startWorker } from '@tickwright/worker';

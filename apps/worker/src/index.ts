@@ -1,2 +1,3 @@
 export { loadConfig } from './load-config.ts';
 export { runWorker } from './run-worker.ts';
+export { createHookRunner, startWorker } from './with-plugins.ts';

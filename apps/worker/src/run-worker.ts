@@ -1,6 +1,6 @@
-import { startWorker } from '@tickwright/engine';
 import type { Logger } from 'pino';
 import { type ProbeAddress, serveProbes } from './probes.ts';
+import { startWorker } from './with-plugins.ts';
 
 type RunWorkerOptions = Parameters<typeof startWorker>[0] & { logger: Logger; probes?: ProbeAddress };
 

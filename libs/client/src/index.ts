@@ -1,2 +1,3 @@
 export { createClient } from './client.ts';
 export type { ClientOptions } from './options.ts';
+export { backOff } from './retry.ts';

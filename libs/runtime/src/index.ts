@@ -8,7 +8,7 @@ export * from './executor/resume.ts';
 export type { HookServices } from './executor/step-hooks.ts';
 export * from './hooks/index.ts';
 export type { HttpOptions } from './http/http-options.ts';
-export { isGatewayFailure } from './http/status-error.ts';
+export * from './one-at-a-time.ts';
 export * from './plugin.ts';
 export * from './runtime.ts';
 export * from './sources/mcp-servers.ts';

@@ -26,8 +26,8 @@ export class Runtime {
       this.#tools.set(HTTP_TOOL, loadTool(HTTP_TOOL, httpTool(httpOptionsSchema.parse(config.http))));
     for (const [name, tool] of Object.entries(config.tools ?? {}))
       this.#tools.set(name, loadTool(name, tool));
-    for (const [name, { disabled, trustHints = false }] of Object.entries(config.mcpServers ?? {})) {
-      if (!disabled) this.sources.set(name, new ToolSource(name, trustHints, () => this.changed()));
+    for (const [name, server] of Object.entries(config.mcpServers ?? {})) {
+      if (!server.disabled) this.sources.set(name, new ToolSource(name, server, () => this.changed()));
     }
     this.hooks = new HookRegistry(this);
   }

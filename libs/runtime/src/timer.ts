@@ -1,4 +1,4 @@
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
+export const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 /** `setTimeout` for any delay: past 24 days it would fire at once. Returns the way to stop it. */
 export function startTimer(delay: number, fire: () => void): () => void {
@@ -13,4 +13,18 @@ export function startTimer(delay: number, fire: () => void): () => void {
   return () => {
     clearTimeout(timer);
   };
+}
+
+/** Whether the work ends, well or badly, before the patience does. */
+export function endsWithin(patience: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const stopTimer = startTimer(patience, () => {
+      resolve(false);
+    });
+    const end = (): void => {
+      stopTimer();
+      resolve(true);
+    };
+    work.then(end, end);
+  });
 }

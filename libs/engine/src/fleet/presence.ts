@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { type RuntimeInfo, type WorkerInfo, toInstant } from '@tickwright/core';
+import type { Runtime } from '@tickwright/runtime';
 import { digestOf } from '../store/ids.ts';
 import { stampStore } from '../store/open-store.ts';
 import { defineScript } from '../store/script.ts';
@@ -9,7 +10,7 @@ interface Heartbeat {
   id: string;
   since: number;
   info: string;
-  runtimes: { id: string; digest: string; info?: string }[];
+  runtimes: { id: string; digest: string; isPartial: boolean; info?: string }[];
 }
 
 const heartbeatScript = defineScript<Heartbeat, { wanted?: string[] }>('heartbeat');
@@ -36,7 +37,7 @@ export class Presence {
   }
 
   async announce(
-    runtimes: readonly RuntimeInfo[],
+    runtimes: readonly Runtime[],
     load: Pick<WorkerInfo, 'pools' | 'concurrency' | 'running'>,
   ): Promise<void> {
     const store = this.#store;
@@ -48,7 +49,7 @@ export class Presence {
       host: hostname(),
       pid: process.pid,
       ...load,
-      runtimes: runtimes.map(({ id, version }) => ({ id, version })),
+      runtimes: runtimes.map(({ info: { id, version } }) => ({ id, version })),
       clockSkewMs: Date.now() - store.now(),
       startedAt: toInstant(this.#since),
       lastSeenAt: toInstant(store.now()),
@@ -59,8 +60,9 @@ export class Presence {
         id: this.id,
         since: this.#since,
         info: JSON.stringify(info),
-        runtimes: runtimes.map((runtime) => ({
+        runtimes: runtimes.map(({ info: runtime, isPartial }) => ({
           id: runtime.id,
+          isPartial,
           digest: this.#digestOf(runtime),
           info: wanted.includes(runtime.id) ? JSON.stringify(runtime) : undefined,
         })),

@@ -6,6 +6,7 @@ export const KEY_NAMES = {
   runtimes: 'runtimes',
   publishers: 'runtime-publishers',
   workers: 'workers',
+  seat: 'seat:',
   standingApprovals: 'standing-approvals:',
 
   clock: 'clock',

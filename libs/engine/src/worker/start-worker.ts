@@ -1,5 +1,5 @@
 import { TickwrightError, parseInput, poolSchema } from '@tickwright/core';
-import { type Config, Runtimes, startTimer } from '@tickwright/runtime';
+import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
 import { z } from 'zod';
 import {
   expireHistory,
@@ -13,6 +13,7 @@ import { Presence } from '../fleet/presence.ts';
 import { RedisExecutionGuard } from '../guard/execution-guard.ts';
 import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
+import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
 import type { Crew } from './crew.ts';
@@ -21,9 +22,12 @@ import { Holdings } from './holdings.ts';
 import { Intake } from './intake.ts';
 import { RunAccess } from './run-access.ts';
 import { Slots } from './slots.ts';
+import { startWorkerPlugins } from './worker-plugins.ts';
 
 /** How long the last writes may take once the grace is over. */
 const LAST_WRITES = 2000;
+/** Enough for a child process that has to be killed. */
+const PLUGIN_PATIENCE = 5000;
 
 export interface WorkerOptions extends StoreOptions {
   config: Config;
@@ -31,6 +35,7 @@ export interface WorkerOptions extends StoreOptions {
   concurrency?: number;
   /** Default: the pools of the config's runtimes. */
   pools?: string[];
+  plugins?: readonly Plugin[];
 }
 
 export interface Worker {
@@ -54,7 +59,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   try {
     await waitUntilOpen(store);
     const access = new RunAccess({ ...options, logger: store.log });
-    return await work(store, access, runtimes, served, new Slots(concurrency));
+    return await work(store, access, runtimes, served, new Slots(concurrency), options.plugins);
   } catch (error) {
     await store.close();
     throw error;
@@ -79,6 +84,7 @@ async function work(
   runtimes: Runtimes,
   pools: string[],
   slots: Slots,
+  plugins: readonly Plugin[] = [],
 ): Promise<Worker> {
   const presence = new Presence(store);
   const holdings = new Holdings(store);
@@ -93,12 +99,16 @@ async function work(
     hookServices: createHookServices(store, catalogue),
     guard: new RedisExecutionGuard(store),
   };
-  const announce = (): Promise<void> =>
-    presence.announce(
-      runtimes.all.map(({ info }) => info),
-      { pools, concurrency: slots.size, running: slots.taken },
-    );
-  await announce();
+  const running = await startWorkerPlugins(crew, plugins);
+  const announcer = startAnnouncer(crew, presence, () => ({
+    pools,
+    concurrency: slots.size,
+    running: slots.taken,
+  }));
+  await announcer.announce().catch(async (error: unknown) => {
+    await running.close();
+    throw error;
+  });
 
   const cancellations = store.connect('patient').on('message', (_channel: string, id: string) => {
     holdings.cancel(id);
@@ -122,7 +132,7 @@ async function work(
 
   const duties = new Duties(store.reportTrouble);
   const interval = reconcileInterval(store);
-  duties.every(interval, 'the heartbeat', announce);
+  duties.every(interval, 'the heartbeat', announcer.announce);
   for (const lane of lanes) {
     duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
     duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
@@ -137,6 +147,7 @@ async function work(
   const close = async (): Promise<void> => {
     stopWatchingHooks();
     duties.stop();
+    announcer.stop();
     holdings.stopAll('draining');
     const drained = Promise.allSettled([
       ...bells.map((bell) => bell.close()),
@@ -150,6 +161,7 @@ async function work(
     renewals.stop();
     holdings.stopAll('lost');
     cancellations.disconnect();
+    const pluginsClosed = endsWithin(PLUGIN_PATIENCE, running.close());
     await endsWithin(
       LAST_WRITES,
       Promise.allSettled([
@@ -157,6 +169,7 @@ async function work(
         ...bells.map((bell) => bell.disconnect()),
       ]),
     );
+    await pluginsClosed;
     await access.close();
     await store.close();
   };
@@ -166,17 +179,4 @@ async function work(
     isReady: () => !closing && store.redis.status === 'ready',
     close: () => (closing ??= close()),
   };
-}
-
-function endsWithin(patience: number, work: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const stopTimer = startTimer(patience, () => {
-      resolve(false);
-    });
-    const end = (): void => {
-      stopTimer();
-      resolve(true);
-    };
-    work.then(end, end);
-  });
 }

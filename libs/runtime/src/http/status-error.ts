@@ -4,7 +4,7 @@ import { OutcomeUnknownError, PermanentError, RetryAfterError } from '../tool-er
 const LONGEST_WAIT = DAY;
 
 /** Whether a status comes from a gateway that lost sight of the request, which may have gone through. */
-export function isGatewayFailure(status: number): boolean {
+function isGatewayFailure(status: number): boolean {
   return status === 502 || status === 504;
 }
 

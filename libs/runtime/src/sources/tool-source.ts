@@ -2,6 +2,7 @@ import type { JsonObject, ToolInfo } from '@tickwright/core';
 import type { Keyring } from '../credentials/keyring.ts';
 import { CallContext } from '../executor/call-context.ts';
 import { type LoadedTool, loadTool } from '../loaded-tool.ts';
+import type { McpServerConfig } from './mcp-servers.ts';
 
 export interface SourceCall {
   /** Without the source's prefix. */
@@ -14,19 +15,19 @@ export interface SourceCall {
 /** A runtime's view of one of its MCP servers: tools named `<server>.<tool>`, which a plug-in lists and calls. */
 export class ToolSource {
   readonly name: string;
+  readonly server: McpServerConfig;
   /** Replaced by the plug-in that connects to the server. */
   call = (_call: SourceCall): Promise<unknown> =>
     Promise.reject(new Error(`nothing in this process connects to the MCP server ${this.name}`));
 
-  readonly #trustsHints: boolean;
   readonly #onChange: () => void;
   #tools = new Map<string, LoadedTool>();
   #listing = '[]';
   #isListed = false;
 
-  constructor(name: string, trustsHints: boolean, onChange: () => void) {
+  constructor(name: string, server: McpServerConfig, onChange: () => void) {
     this.name = name;
-    this.#trustsHints = trustsHints;
+    this.server = server;
     this.#onChange = onChange;
   }
 
@@ -71,7 +72,7 @@ export class ToolSource {
     return loadTool(name, {
       description,
       inputSchema,
-      idempotent: idempotent && this.#trustsHints,
+      idempotent: idempotent && this.server.trustHints === true,
       run: (input: JsonObject, context) =>
         this.call({ tool, input, signal: context.signal, keyring: CallContext.keyringOf(context) }),
     });

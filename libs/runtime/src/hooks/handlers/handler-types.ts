@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { commandHandler } from './command.ts';
 import { type HandlerType, defineHandlerType } from './handler-type.ts';
 import { httpHandler } from './http.ts';
+import { mcpHandler } from './mcp.ts';
 
 const denyHandler = defineHandlerType({
   fields: { reason: z.string().optional() },
@@ -9,9 +10,10 @@ const denyHandler = defineHandlerType({
   call: async ({ reason }, { context }) => ({ decision: context.rewake ? 'deny' : 'defer', reason }),
 });
 
-/** By their `type` in a hooks file. A layer above adds its own before it builds a runtime. */
+/** By their `type` in a hooks file. */
 export const HANDLER_TYPES: Record<string, HandlerType> = {
   command: commandHandler,
   http: httpHandler,
+  mcp: mcpHandler,
   deny: denyHandler,
 };

@@ -1,0 +1,62 @@
+import { ProtocolError, ProtocolErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
+import { SECOND, messageOf } from '@tickwright/core';
+import {
+  type Credential,
+  LONGEST_TIMEOUT,
+  OutcomeUnknownError,
+  PermanentError,
+  type SourceCall,
+} from '@tickwright/runtime';
+import type { Connection } from './connection.ts';
+import { credentialFor } from './credential.ts';
+import { CUT_OFF } from './http-transport.ts';
+import { outputOf } from './output.ts';
+import { type Session, reasonOf } from './session.ts';
+
+const OWN_SESSION_TIMEOUT = 10 * SECOND;
+
+const NEVER_ACCEPTED = new Set<number>([ProtocolErrorCode.InvalidParams, ProtocolErrorCode.MethodNotFound]);
+
+export async function callServer(connection: Connection, call: SourceCall): Promise<unknown> {
+  const { tool: name, input, keyring, signal } = call;
+  const credential = await credentialFor(connection.server, (each) => keyring.require(each));
+  const session = await sessionFor(connection, credential);
+  // Without the output schema: the SDK would report a call that had its effect as one with bad params.
+  const { inputSchema = { type: 'object' as const } } = connection.definitions.get(name) ?? {};
+  const options = { signal, timeout: LONGEST_TIMEOUT, toolDefinition: { name, inputSchema } };
+  const result = await session
+    .use((client) => client.callTool({ name, arguments: input }, options))
+    .catch((error: unknown) => {
+      // The server has forgotten the session, or no longer takes its credential.
+      if (error instanceof SdkHttpError && [400, 401, 404].includes(error.status))
+        session.retire(error.message);
+      throw explainFailure(`the MCP server ${connection.name}: ${reasonOf(error)}`, error);
+    })
+    .finally(() => credential && session.retire('its call has ended'));
+  return outputOf(result);
+}
+
+/** A call with a credential gets a session of its own, so nothing of one owner's can reach another. */
+async function sessionFor(connection: Connection, credential: Credential | undefined): Promise<Session> {
+  try {
+    return await (credential ? connection.open(credential, OWN_SESSION_TIMEOUT) : connection.awaitSession());
+  } catch (error) {
+    // eslint-disable-next-line preserve-caught-error -- A broken connection as the cause would make the outcome unknown.
+    throw new Error(
+      `the MCP server ${connection.name} is out of reach, so the call was not sent: ${messageOf(error)}`,
+    );
+  }
+}
+
+/** The outcome is unknown unless the failure shows that the server did not act. */
+function explainFailure(message: string, error: unknown): Error {
+  if (error instanceof ProtocolError && error.code !== CUT_OFF) {
+    return NEVER_ACCEPTED.has(error.code) ? new PermanentError(message) : new Error(message);
+  }
+  if (error instanceof SdkHttpError && (error.status < 500 || error.status === 503))
+    return new Error(message);
+  // The executor tells from the cause whether the connection ever opened.
+  if (error instanceof TypeError && error.message === 'fetch failed')
+    return new Error(message, { cause: error });
+  return new OutcomeUnknownError(message);
+}

@@ -1,0 +1,34 @@
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import type { StdioMcpServer } from '@tickwright/runtime';
+
+// Its input closes when this process ends, however that happens. The second of grace is for a server that ends by itself.
+const WATCHDOG = 'read _; sleep 1; kill "$1" && sleep 2 && kill -9 "$1"';
+
+/** A server as a child process that cannot outlive this one. The SDK gives it PATH, HOME and the like, and no secret. */
+export function childTransport(
+  { command, args, env, cwd }: StdioMcpServer,
+  onStderr: (line: string) => void,
+): StdioClientTransport {
+  // Not a subclass, which the SDK would probe in place: some servers exit at a request that they do not know.
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
+  createInterface({ input: transport.stderr as Readable }).on('line', onStderr);
+  const start = transport.start.bind(transport);
+  transport.start = async () => {
+    await start();
+    const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'watchdog', String(transport.pid)], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      env: { PATH: process.env.PATH },
+    });
+    // Where there is no shell, a server is left to notice that its own input has closed.
+    watchdog.on('error', () => undefined).unref();
+    const { onclose } = transport;
+    transport.onclose = () => {
+      watchdog.kill('SIGKILL');
+      onclose?.();
+    };
+  };
+  return transport;
+}
