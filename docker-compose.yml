@@ -1,4 +1,4 @@
-# See docs/deployment.md. Both secrets come from the environment or from a .env file.
+# See docs/deployment.md. The secrets come from the environment or from a .env file.
 name: tickwright
 
 x-redis-url: &redis-url redis://:${REDIS_PASSWORD:?make one with openssl rand -hex 24}@redis:6379
@@ -48,6 +48,8 @@ services:
     environment:
       REDIS_URL: *redis-url
       TICKWRIGHT_ADMIN_KEY: ${TICKWRIGHT_ADMIN_KEY:?make one with openssl rand -hex 24}
+      TICKWRIGHT_WEBHOOK_SECRET: ${TICKWRIGHT_WEBHOOK_SECRET:-}
+      TICKWRIGHT_PREVIOUS_WEBHOOK_SECRET: ${TICKWRIGHT_PREVIOUS_WEBHOOK_SECRET:-}
     ports:
       - '127.0.0.1:${PORT:-7420}:7420'
 

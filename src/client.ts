@@ -1,16 +1,24 @@
 export { type ClientOptions, createClient } from '@tickwright/client';
-export { TickwrightError } from '@tickwright/core';
+export { TickwrightError, formatPendingRewakes } from '@tickwright/core';
 export type {
   Activity,
   ApiKey,
   CallOptions,
   CronPreview,
+  Envelope,
+  EnvelopeStatus,
   ErrorCode,
+  EventInput,
   Fault,
   FollowOptions,
   OwnerInfo,
   Page,
   Problem,
+  RewakeCause,
+  RewakeInput,
+  RewakeQuota,
+  RewakeSpec,
+  RewakeTrigger,
   Role,
   Routine,
   Run,

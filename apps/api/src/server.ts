@@ -9,6 +9,7 @@ import type { Services } from './services.ts';
 import { activityRoute } from './v1/activity-route.ts';
 import { describeApi } from './v1/openapi.ts';
 import { operationRoutes } from './v1/operation-routes.ts';
+import { webhookRoute } from './webhook/webhook-route.ts';
 
 export function buildServer(services: Services): FastifyInstance {
   const { engine, logger } = services;
@@ -37,6 +38,7 @@ export function buildServer(services: Services): FastifyInstance {
   });
 
   void server.register(signInRoutes, services);
+  void server.register(webhookRoute, services);
   void server.register(async (guarded) => {
     services.gate.guard(guarded);
     acceptJsonBodies(guarded);

@@ -1,10 +1,12 @@
 import type { Engine } from '@tickwright/engine';
 import type { Logger } from 'pino';
 import type { Gate } from './access/gate.ts';
+import type { SigningKey } from './webhook/signatures.ts';
 
 /** What each group of routes is given. */
 export interface Services {
   engine: Engine;
   gate: Gate;
   logger: Logger;
+  signingKeys: readonly SigningKey[];
 }

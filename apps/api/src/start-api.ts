@@ -6,12 +6,15 @@ import { type Logger, pino } from 'pino';
 import { createGate } from './access/gate.ts';
 import { closeServer } from './http/close-server.ts';
 import { buildServer } from './server.ts';
+import { signingKeyOf } from './webhook/signatures.ts';
 
 export interface ApiOptions {
   /** A `redis://` or `rediss://` URL. */
   redis: string;
   /** At least 16 characters, and the same on every API node. */
   adminKey: string;
+  /** Any of them may sign a webhook: one, or two during a rotation. Without one the webhook answers 503. */
+  webhookSecrets?: readonly string[];
   /** Default 127.0.0.1. */
   host?: string;
   /** Default 7420; 0 picks a free one. */
@@ -31,8 +34,9 @@ export async function startApi(options: ApiOptions): Promise<Api> {
   const engine = createEngine({ redis, settings, logger });
   try {
     const gate = await createGate(engine, adminKey);
+    const signingKeys = (options.webhookSecrets ?? []).map(signingKeyOf);
     await engine.start();
-    const server = buildServer({ engine, gate, logger });
+    const server = buildServer({ engine, gate, logger, signingKeys });
     await server.ready();
     const url = await listen(server, host, port);
     let closed: Promise<void> | undefined;

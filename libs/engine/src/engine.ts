@@ -6,6 +6,7 @@ import {
   type Settings,
   type Tickwright,
   TickwrightError,
+  type WebhookReceipt,
   fieldError,
   nameSchema,
   parseInput,
@@ -14,6 +15,7 @@ import type { Queue } from 'bullmq';
 import { surfaceFor } from './access/caller-surface.ts';
 import { authenticate } from './access/keys-record.ts';
 import { ActivityFeed } from './activity/feed.ts';
+import { acceptWebhook } from './events/send-event.ts';
 import { Catalogue } from './fleet/catalogue.ts';
 import type { Request } from './handler.ts';
 import { handlers } from './handlers.ts';
@@ -34,6 +36,8 @@ export interface Engine extends Tickwright {
   followAs(caller: Caller): Follow;
   /** The caller that a stored API key stands for. */
   authenticate(secret: string): Promise<Caller | undefined>;
+  /** Sends the event in a webhook's body, once per key. Check its signature first: it may name any owner. */
+  acceptWebhook(body: unknown, idempotencyKey?: string): Promise<WebhookReceipt>;
   /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
   queues(): Promise<Queue[]>;
 }
@@ -91,6 +95,7 @@ export function createEngine(options: EngineOptions): Engine {
     },
     ping: () => withStore(async () => void (await store.readClock())),
     authenticate: (secret) => withStore(() => authenticate(store, secret)),
+    acceptWebhook: (body, key) => withStore(() => acceptWebhook(store, body, key)),
     queues: () =>
       withStore(async () => {
         const pools = new Set([DEFAULT_POOL, ...(await catalogue.list()).map(({ pool }) => pool)]);

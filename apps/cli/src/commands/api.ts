@@ -6,6 +6,7 @@ export const apiCommand = new Command('api')
     'after',
     `
 Needs REDIS_URL and TICKWRIGHT_ADMIN_KEY. Listens on HOST (127.0.0.1) and PORT (7420).
+TICKWRIGHT_WEBHOOK_SECRET switches the webhook on.
 
 Example:
   REDIS_URL=redis://localhost TICKWRIGHT_ADMIN_KEY_FILE=admin-key tickwright api`,

@@ -5,7 +5,14 @@ import { settingsFromEnv } from '@tickwright/core';
 import { runWorker } from '@tickwright/worker';
 import type { Logger } from 'pino';
 import pretty from 'pino-pretty';
-import { type Env, LOOPBACK, readApiPort, readRedisUrl, readSecret } from '../service/environment.ts';
+import {
+  type Env,
+  LOOPBACK,
+  readApiPort,
+  readRedisUrl,
+  readSecret,
+  readWebhookSecrets,
+} from '../service/environment.ts';
 import { createLogger } from '../service/logger.ts';
 import { type OnStop, runService } from '../service/run-service.ts';
 import { loadDevConfig } from './dev-config.ts';
@@ -50,6 +57,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
   const port = readApiPort(env);
   const givenRedis = readRedisUrl(env);
   const givenKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
+  const webhookSecrets = readWebhookSecrets(env);
   const task = flags.task === undefined ? undefined : readTaskFile(flags.task);
   const logger = createLogger(
     env,
@@ -62,7 +70,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
     createStateFolder();
     const adminKey = givenKey ?? initState(KEY_FILE, randomBytes(24).toString('hex'));
     const redis = givenRedis ?? (await superviseRedis(logger, onStop));
-    const api = await startApi({ redis, adminKey, host: LOOPBACK, port, settings, logger });
+    const api = await startApi({ redis, adminKey, webhookSecrets, host: LOOPBACK, port, settings, logger });
     onStop(() => api.close());
     onStop(await runWorker({ redis, config, settings, logger }));
 

@@ -35,6 +35,11 @@ export function readSecret(env: Env, name: string): string | undefined {
   return secret;
 }
 
+export function readWebhookSecrets(env: Env): string[] {
+  const names = ['TICKWRIGHT_WEBHOOK_SECRET', 'TICKWRIGHT_PREVIOUS_WEBHOOK_SECRET'];
+  return names.flatMap((name) => readSecret(env, name) ?? []);
+}
+
 export function readRedisUrl(env: Env): string | undefined {
   const url = readValueOrFile(env, 'REDIS_URL');
   if (url === undefined || (/^rediss?:\/\/\S+$/.test(url) && URL.canParse(url))) return url;

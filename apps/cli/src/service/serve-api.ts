@@ -1,6 +1,13 @@
 import { startApi } from '@tickwright/api';
 import { settingsFromEnv } from '@tickwright/core';
-import { type Env, readApiPort, readHost, readSecret, requireRedisUrl } from './environment.ts';
+import {
+  type Env,
+  readApiPort,
+  readHost,
+  readSecret,
+  readWebhookSecrets,
+  requireRedisUrl,
+} from './environment.ts';
 import { createLogger } from './logger.ts';
 import { runService } from './run-service.ts';
 
@@ -16,6 +23,7 @@ export async function serveApi(env: Env): Promise<void> {
   const options = {
     redis,
     adminKey,
+    webhookSecrets: readWebhookSecrets(env),
     host: readHost(env),
     port: readApiPort(env),
     settings: settingsFromEnv(env),

@@ -18,8 +18,8 @@ export interface Fire {
   takeovers?: number;
   /** An earlier call of the hook may have taken effect. */
   isUnknown?: true;
-  /** When a worker first found that it lacks the hook. */
-  missingSince?: number;
+  /** When a worker first found that it lacks the hook, and the versions of the runtime that do. */
+  missing?: { since: number; versions?: string[] };
 }
 
 /** What scripts read and change; see store/lua/envelope.lua. */

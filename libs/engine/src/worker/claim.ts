@@ -1,3 +1,5 @@
+import { claimRewake } from '../rewakes/claim-rewake.ts';
+import { HeldRewake } from '../rewakes/held-rewake.ts';
 import { kindOf } from '../store/ids.ts';
 import type { Crew } from './crew.ts';
 import { HeldRun } from './held-run.ts';
@@ -5,7 +7,11 @@ import type { Claimed } from './intake.ts';
 
 /** Takes the lease on whatever a subject needs done. */
 export async function claimSubject(crew: Crew, subject: string): Promise<Claimed | undefined> {
-  const { guard } = crew;
+  const { guard, store } = crew;
+  if (kindOf(subject) === 'rewake') {
+    const fire = await claimRewake(store, subject);
+    return fire && (() => new HeldRewake(crew, fire).perform());
+  }
   const lease = await (kindOf(subject) === 'task'
     ? guard.tryBegin(subject, Infinity)
     : guard.tryContinue(subject));

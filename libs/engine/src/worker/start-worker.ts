@@ -8,10 +8,12 @@ import {
   rearmOverdueTimetables,
   reconcileInterval,
 } from '../delivery/reconcile.ts';
+import { spreadStalledEvents } from '../events/spread-event.ts';
 import { Catalogue } from '../fleet/catalogue.ts';
 import { Presence } from '../fleet/presence.ts';
 import { RedisExecutionGuard } from '../guard/execution-guard.ts';
 import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
+import { expireEnvelopesAndEvents } from '../rewakes/retention.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
@@ -140,6 +142,8 @@ async function work(
   for (const partition of store.allPartitions()) {
     duties.every(interval, 'offering takeovers', () => offerTakeovers(store, partition));
     duties.every(interval, 'applying retention', () => expireHistory(store, partition));
+    duties.every(interval, 'expiring envelopes and events', () => expireEnvelopesAndEvents(store, partition));
+    duties.every(interval, 'handing out events', () => spreadStalledEvents(store, partition));
   }
 
   const stopWatchingHooks = watchHooksFiles(crew);

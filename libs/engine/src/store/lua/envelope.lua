@@ -37,10 +37,9 @@ local function announceStatus(envelope, kind)
   announce(kind, envelope, '"status":"' .. envelope.status .. '","attempt":' .. envelope.attempt)
 end
 
--- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the envelope, and its record as JSON.
-local function arm(draft)
+-- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the record as JSON.
+local function arm(subject, draft)
   local envelope = draft.record
-  local subject = newId('rewake')
   envelope.subject, envelope.status, envelope.due = subject, 'pending', draft.due.at or now + draft.due.after
   -- To the microsecond, and as text because cjson would round it.
   envelope.since = envelope.since or string.format('%.3f', micros / 1000)
@@ -55,7 +54,7 @@ local function arm(draft)
   if envelope.name then call('ZADD', keys.envelopeNames, 0, namePrefix(envelope) .. subject) end
   deliverAt(envelope.pool, subject, event and now or envelope.due)
   announceStatus(envelope, 'rewake.scheduled')
-  return envelope, saveEnvelope(envelope)
+  return saveEnvelope(envelope)
 end
 
 local function leavePending(envelope)

@@ -26,6 +26,5 @@ local function handle(item)
     -- Not kept, or an id that is replaced every second would fill Redis.
     if old.endedAt then deleteEnded(old) else dropName(old) end
   end
-  local _, json = arm(item)
-  return json
+  return arm(newId('rewake'), item)
 end

@@ -1,0 +1,42 @@
+import { type JsonObject, TickwrightError, isJsonObject, messageOf } from '@tickwright/core';
+import type { FastifyInstance } from 'fastify';
+import type { Services } from '../services.ts';
+import { checkSignature } from './signatures.ts';
+
+/** Room for the other fields, and for a payload that its sender indents or escapes. */
+const bodyLimitFor = (payloadBytes: number): number => 4 * payloadBytes + 16 * 1024;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function objectIn(bytes: Buffer): JsonObject {
+  try {
+    const body: unknown = JSON.parse(utf8.decode(bytes));
+    if (isJsonObject(body)) return body;
+    throw new TypeError('it is another kind of JSON value');
+  } catch (error) {
+    throw new TickwrightError('malformed', `the body is not a JSON object in UTF-8: ${messageOf(error)}`);
+  }
+}
+
+/** Takes events from systems that have no API key. The body stays bytes until its signature is checked. */
+export function webhookRoute(
+  scope: FastifyInstance,
+  { engine, signingKeys }: Services,
+  done: () => void,
+): void {
+  scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes, parsed) => {
+    parsed(null, bytes);
+  });
+  const bodyLimit = Math.min(bodyLimitFor(engine.settings.maxEventBytes), engine.settings.maxBodyBytes);
+  scope.post<{ Body?: Buffer }>('/rewake/events', { bodyLimit }, ({ body = Buffer.alloc(0), headers }) => {
+    const [current, ...others] = signingKeys;
+    if (!current)
+      throw new TickwrightError(
+        'unavailable',
+        'the webhook is off; set TICKWRIGHT_WEBHOOK_SECRET on the API',
+      );
+    const idempotencyKey = checkSignature([current, ...others], body, headers);
+    return engine.acceptWebhook(objectIn(body), idempotencyKey);
+  });
+  done();
+}

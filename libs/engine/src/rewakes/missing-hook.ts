@@ -1,0 +1,48 @@
+import { SECOND, formatDuration, quote, splitRuntimeId } from '@tickwright/core';
+import { listWorkers } from '../fleet/presence.ts';
+import type { Store } from '../store/store.ts';
+import type { RewakeLease } from './claim-rewake.ts';
+import { type Settlement, outcomeOfError } from './settlement.ts';
+
+/** Quick at first, for a peer that has the hook; then slow, so that waiting costs little. */
+const HAND_BACK_DELAY = { least: 100, most: 5 * SECOND };
+
+async function mayAnyWorkerHaveIt(
+  store: Store,
+  { record }: RewakeLease,
+  lacking: string[],
+): Promise<boolean> {
+  const { base } = splitRuntimeId(record.runtime);
+  return (await listWorkers(store)).some(
+    ({ pools, runtimes }) =>
+      pools.includes(record.pool) &&
+      runtimes.some(({ id, version }) => id === base && !lacking.includes(version)),
+  );
+}
+
+/**
+ * For a worker that lacks the hook, at this `version` of the runtime or with none. In a deploy a peer may have it,
+ * so the fire is dropped only after a wait, and only once every live version has been found without it.
+ */
+export async function handBackOrDrop(
+  store: Store,
+  lease: RewakeLease,
+  version?: string,
+): Promise<Settlement> {
+  const { fire, hookId, runtime } = lease.record;
+  const { missingHookWait } = store.settings;
+  const now = store.now();
+  const { since = now, versions = [] } = fire.missing ?? {};
+  const lacking = version === undefined || versions.includes(version) ? versions : [...versions, version];
+  if (now - since >= missingHookWait && !(await mayAnyWorkerHaveIt(store, lease, lacking))) {
+    const error = `for ${formatDuration(missingHookWait)} no worker had the ${lease.body.hookEvent} hook ${quote(hookId)} of ${runtime}`;
+    return { status: 'dropped', outcome: outcomeOfError(lease, error, fire.isUnknown) };
+  }
+  const delay = Math.min(
+    Math.max(Math.floor((now - since) / 4), HAND_BACK_DELAY.least),
+    HAND_BACK_DELAY.most,
+  );
+  // A script would turn an empty list into an object.
+  const missing = { since, versions: lacking.length > 0 ? lacking : undefined };
+  return { again: { due: now + delay, fire: { ...fire, missing } } };
+}
