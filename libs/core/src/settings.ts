@@ -45,6 +45,12 @@ const settingsSchema = z.strictObject({
     .default('tw'),
   /** Only read when a store is first used; afterwards the store's own count applies. */
   partitions: wholeNumber(1, 256).optional(),
+  publicUrl: z
+    .url({
+      protocol: /^https?$/,
+      error: 'takes an http or https URL, such as https://tickwright.example.com',
+    })
+    .default('http://127.0.0.1:7420'),
   lease: millis(30 * SECOND, 300),
   shutdownGrace: millis(25 * SECOND),
   maxTakeovers: count(3),
@@ -55,6 +61,8 @@ const settingsSchema = z.strictObject({
   maxParamsBytes: count(256 * KIB),
   maxOutputBytes: count(MIB),
   maxRunBytes: count(4 * MIB),
+  maxItems: count(1000),
+  maxStateBytes: count(64 * KIB),
   maxDepth: count(32, 1, 500),
   maxQueuedRuns: count(100),
   lateAfter: millis(MINUTE),

@@ -2,6 +2,7 @@ import { type Operations, previewCron } from '@tickwright/core';
 import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
 import { sendEvent } from './events/send-event.ts';
+import { approvalHandlers } from './approvals/approvals.ts';
 import { listsRuntime } from './fleet/catalogue.ts';
 import { listWorkers } from './fleet/presence.ts';
 import type { Handlers } from './handler.ts';
@@ -46,6 +47,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     setQuota,
   },
   events: { send: sendEvent },
+  approvals: approvalHandlers,
   cron: {
     preview: ({ store }, { after, ...input }) =>
       Promise.resolve(

@@ -5,6 +5,8 @@ export * from './executor/execute.ts';
 export * from './executor/execution.ts';
 export * from './executor/outcomes.ts';
 export * from './executor/resume.ts';
+export { showProgress } from './executor/show-steps.ts';
+export { setsState, stateChanges } from './executor/state.ts';
 export type { HookServices } from './executor/step-hooks.ts';
 export * from './hooks/index.ts';
 export type { HttpOptions } from './http/http-options.ts';

@@ -1,5 +1,5 @@
 import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
-import { isJsonObject } from '../input/json.ts';
+import { type JsonObject, isJsonObject } from '../input/json.ts';
 import type { Budget } from './budget.ts';
 import { payForOperand, payForResult } from './costs.ts';
 import { MATCHES, compilePattern } from './patterns.ts';
@@ -35,6 +35,22 @@ function mixNumbers(environment: Environment): void {
   environment.registerOperator('double == int', (left: number, right: bigint) => left === Number(right));
 }
 
+const lenient = new WeakSet<object>();
+
+/** Makes `map.name` read as null, not fail, where the map lacks it. `has` and `.?` still see it as missing. */
+export function nullWhenMissing(map: JsonObject): JsonObject {
+  lenient.add(map);
+  return map;
+}
+
+/** The value as `parent` should get it. */
+function asOperand(value: unknown, parent: ASTNode): unknown {
+  if (!isJsonObject(value)) return value;
+  if (parent.op === '.' && lenient.has(value) && !Object.hasOwn(value, parent.args[1]))
+    return new Map([[parent.args[1], null]]);
+  return Object.hasOwn(value, 'constructor') ? new Map(Object.entries(value)) : value;
+}
+
 /** Evaluation is synchronous, so one at a time is in progress. */
 let current: { budget: Budget; parent: ASTNode; previous?: unknown } | undefined;
 
@@ -55,9 +71,7 @@ function meter(evaluator: Evaluator): boolean {
       payForResult(budget, node, value);
       payForOperand(budget, outer.parent, value, outer.previous);
       outer.previous = value;
-      return isJsonObject(value) && Object.hasOwn(value, 'constructor')
-        ? new Map(Object.entries(value))
-        : value;
+      return asOperand(value, outer.parent);
     } catch (error) {
       budget.spend(CAUGHT_ERROR);
       throw error;

@@ -1,5 +1,5 @@
 export { Budget, ExpressionError } from './budget.ts';
-export type { Scope } from './cel.ts';
+export { type Scope, nullWhenMissing } from './cel.ts';
 export * from './expression.ts';
 export type { Reference } from './syntax-tree.ts';
 export * from './template.ts';

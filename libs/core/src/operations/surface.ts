@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Follow } from '../activity-schema.ts';
+import { approvalOperations } from '../approvals/approval-operations.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
 import { callerOperations } from './caller-operations.ts';
 import { cronOperations } from './cron-operations.ts';
@@ -11,6 +12,7 @@ import { runOperations, taskOperations } from './task-operations.ts';
 export const operations = {
   tasks: taskOperations,
   runs: runOperations,
+  approvals: approvalOperations,
   rewakes: rewakeOperations,
   events: eventOperations,
   cron: cronOperations,

@@ -32,11 +32,18 @@ function startsWith(path: Path, prefix: Path): boolean {
   return prefix.every((segment, index) => segment === path[index]);
 }
 
-/** Checks the literal params. `templated` are the paths of strings whose value is known only at run time. */
+/** A string whose value is known only at run time. */
+export interface Templated {
+  path: Path;
+  /** False for a lone expression, which may give any type. */
+  isText: boolean;
+}
+
+/** Checks the literal params. */
 export function paramFaults(
   tool: ToolInfo,
   params: JsonObject,
-  templated: readonly Path[],
+  templated: readonly Templated[],
   at: Path,
 ): Fault[] {
   if (!tool.inputSchema) return [];
@@ -44,11 +51,12 @@ export function paramFaults(
   if (validator.safeParse(params).success) return [];
   const isSettled = ({ code, path }: z.core.$ZodIssue): boolean => {
     if (path[0] === STEPS_PARAM && declaredStepsParam(tool)) return false;
-    // A filled-in reference is always text, so only a wrong type is certain already.
-    if (code === 'invalid_type' || code === 'unrecognized_keys') return true;
-    return !templated.some(
-      (each) => startsWith(each, path) && (each.length === path.length || code === 'invalid_union'),
-    );
+    return !templated.some((each) => {
+      if (!startsWith(each.path, path)) return false;
+      if (each.path.length > path.length) return code === 'invalid_union';
+      // Of filled-in text, only the type is certain already.
+      return !each.isText || code !== 'invalid_type';
+    });
   };
   return faultsOf(explainIssues(validator, params).filter(isSettled), at);
 }

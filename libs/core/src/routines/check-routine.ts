@@ -2,34 +2,58 @@ import { type Fault, TickwrightError, fieldError, quote } from '../errors.ts';
 import type { RuntimeInfo } from '../fleet/fleet-schema.ts';
 import { boundedJson, byteLength, formatBytes } from '../input/json.ts';
 import { suggest } from '../input/nearest.ts';
-import { type Path, formatPath } from '../input/parse-input.ts';
+import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
+import { nameSchema } from '../input/text.ts';
 import type { Settings } from '../settings.ts';
 import { paramFaults } from './check-params.ts';
-import type { Routine, ToolStep } from './routine-schema.ts';
-import { findMalformedReference, findStrings, mentionsStep, referencedSteps } from './templates.ts';
+import { type Position, bareExpressionFaults, checkTemplates } from './check-templates.ts';
+import { type Routine, type Step, type ToolStep, isToolStep } from './routine-schema.ts';
+import { kindFault } from './step-kind.ts';
 
-export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxDepth'>;
+export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxStateBytes' | 'maxDepth'>;
+
+/** A step or a branch, with the index of the step that it is or belongs to. */
+interface Placed {
+  step: Step;
+  index: number;
+  at: Path;
+}
+
+/** Beside `params`, the fields whose strings are templates. */
+const TEMPLATE_FIELDS = ['sleep', 'waitFor', 'approval', 'setState'] as const;
+const stateNameSchema = nameSchema(100);
 
 /** Throws unless the routine could run on this runtime as the catalogue knows it. */
 export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: RoutineLimits): void {
-  checkSize(routine, limits);
-  const faults = [
-    ...repeatedIds(routine),
-    ...routine.flatMap((step, index) => toolStepFaults(step, index, runtime)),
-  ];
+  const placed = routine.flatMap((step, index): Placed[] => [
+    { step, index, at: ['routine', index] },
+    ...(step.parallel ?? []).map((branch, part) => ({
+      step: branch,
+      index,
+      at: ['routine', index, 'parallel', part],
+    })),
+  ]);
+  checkSize(placed, limits);
+  const ids = new Map<string, number>();
+  const faults = placed.flatMap((each) => claimId(ids, each));
+  for (const each of placed) faults.push(...stepFaults(each, ids, runtime).slice(0, 10));
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
-function checkSize(routine: Routine, { maxSteps, maxParamsBytes, maxDepth }: RoutineLimits): void {
-  if (routine.length > maxSteps) {
-    throw fieldError('too_large', 'routine', `has ${routine.length} steps, over the limit of ${maxSteps}`);
+function checkSize(
+  placed: Placed[],
+  { maxSteps, maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits,
+): void {
+  if (placed.length > maxSteps) {
+    throw fieldError('too_large', 'routine', `has ${placed.length} steps, over the limit of ${maxSteps}`);
   }
   let bytes = 0;
-  for (const [index, { params }] of routine.entries()) {
-    if (!params) continue;
-    bytes += byteLength(
-      boundedJson(params, ['routine', index, 'params'], { bytes: maxParamsBytes, depth: maxDepth }),
-    );
+  for (const { step, at } of placed) {
+    for (const field of ['params', 'if', 'stop', 'forEach', ...TEMPLATE_FIELDS] as const) {
+      if (step[field] === undefined) continue;
+      const limit = { bytes: field === 'setState' ? maxStateBytes : maxParamsBytes, depth: maxDepth };
+      bytes += byteLength(boundedJson(step[field], [...at, field], limit));
+    }
     if (bytes > maxParamsBytes) {
       throw fieldError(
         'too_large',
@@ -40,20 +64,35 @@ function checkSize(routine: Routine, { maxSteps, maxParamsBytes, maxDepth }: Rou
   }
 }
 
-function repeatedIds(routine: Routine): Fault[] {
-  return routine.flatMap(({ id }, index) =>
-    id !== undefined && routine.findIndex((step) => step.id === id) < index
-      ? [
-          {
-            field: `routine[${index}].id`,
-            message: `${quote(id)} is already the id of an earlier step; choose another`,
-          },
-        ]
-      : [],
-  );
+function claimId(ids: Map<string, number>, { step: { id }, index, at }: Placed): Fault[] {
+  if (id === undefined) return [];
+  if (!ids.has(id)) {
+    ids.set(id, index);
+    return [];
+  }
+  const message = `${quote(id)} is already the id of an earlier step; choose another`;
+  return [{ field: formatPath([...at, 'id']), message }];
 }
 
-function toolStepFaults(step: ToolStep, index: number, runtime: RuntimeInfo): Fault[] {
+function stepFaults({ step, index, at }: Placed, ids: Position['ids'], runtime: RuntimeInfo): Fault[] {
+  const wrongKind = kindFault(step, at);
+  if (wrongKind) return [wrongKind];
+  const position = { index, ids, hasItem: step.forEach !== undefined };
+  return [
+    ...bareExpressionFaults(step.if, 'bool', position, [...at, 'if']),
+    ...bareExpressionFaults(step.stop, 'bool', position, [...at, 'stop']),
+    ...bareExpressionFaults(step.forEach, 'list', { ...position, hasItem: false }, [...at, 'forEach']),
+    ...TEMPLATE_FIELDS.flatMap((field) =>
+      step[field] === undefined ? [] : checkTemplates(step[field], position, [...at, field]).faults,
+    ),
+    ...Object.keys(step.setState ?? {}).flatMap((name) =>
+      faultsOf(explainIssues(stateNameSchema, name), [...at, 'setState', name.slice(0, 100)]),
+    ),
+    ...(isToolStep(step) ? callFaults(step, position, at, runtime) : []),
+  ];
+}
+
+function callFaults(step: ToolStep, position: Position, at: Path, runtime: RuntimeInfo): Fault[] {
   const tool = runtime.tools.find(({ name }) => name === step.tool);
   if (!tool) {
     const fix = suggest(
@@ -62,40 +101,10 @@ function toolStepFaults(step: ToolStep, index: number, runtime: RuntimeInfo): Fa
     );
     throw fieldError(
       'unknown_tool',
-      `routine[${index}].tool`,
+      formatPath([...at, 'tool']),
       `${runtime.id} has no tool ${quote(step.tool)}; ${fix}`,
     );
   }
-  const at = ['routine', index, 'params'];
-  const templates = findStrings(step.params, mentionsStep);
-  return [
-    ...templates.flatMap(({ text, path }) => referenceFaults(text, index, [...at, ...path])),
-    ...paramFaults(
-      tool,
-      step.params ?? {},
-      templates.map(({ path }) => path),
-      at,
-    ),
-  ];
-}
-
-function referenceFaults(text: string, index: number, at: Path): Fault[] {
-  const malformed = findMalformedReference(text);
-  if (malformed) {
-    return [
-      {
-        field: formatPath(at),
-        message: `${quote(malformed)} is not a reference; write $step.N.result, counting N from 0`,
-      },
-    ];
-  }
-  const later = referencedSteps(text).find((step) => step >= index);
-  if (later === undefined) return [];
-  const fix = index === 0 ? 'the first step has none before it' : `use 0 to ${index - 1}`;
-  return [
-    {
-      field: formatPath(at),
-      message: `$step.${later}.result is not an earlier step; steps count from 0, so ${fix}`,
-    },
-  ];
+  const { faults, templated } = checkTemplates(step.params, position, [...at, 'params']);
+  return [...faults, ...paramFaults(tool, step.params ?? {}, templated, [...at, 'params'])];
 }

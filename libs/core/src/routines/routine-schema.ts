@@ -1,20 +1,34 @@
 import { z } from 'zod';
 import { jsonObjectSchema } from '../input/json.ts';
 import { nameSchema } from '../input/text.ts';
-import { MINUTE, SECOND, durationSchema, positiveDurationSchema } from '../input/time.ts';
+import { DAY, MINUTE, SECOND, durationSchema, positiveDurationSchema } from '../input/time.ts';
+import { approvalStepSchema, templatedDurationSchema, waitForStepSchema } from './wait-schema.ts';
 
-export const STEP_DEFAULTS = { maxRetries: 3, retryDelay: 5 * SECOND, timeout: 5 * MINUTE } as const;
+export const STEP_DEFAULTS = {
+  maxRetries: 3,
+  retryDelay: 5 * SECOND,
+  timeout: 5 * MINUTE,
+  waitTimeout: DAY,
+} as const;
 
 const stepIdSchema = z
   .string()
   .regex(/^[A-Za-z][\w-]{0,63}$/, 'takes a letter, then up to 63 letters, digits, dashes and underscores');
 
+const expressionSchema = z.string({
+  error: 'takes a CEL expression as a string, such as "size(steps.found) > 0" or "steps.found.items"',
+});
+
+/** One call to a tool: what a branch of `parallel` may be. */
 export const toolStepSchema = z.strictObject({
-  id: stepIdSchema.optional(),
+  id: stepIdSchema.optional().describe("Later expressions read this step's output as steps.<id>"),
+  if: expressionSchema.optional().describe('CEL; false skips the step'),
   tool: nameSchema(200),
   params: jsonObjectSchema
     .optional()
-    .describe('"$step.N.result" in a string becomes the output of step N, from 0'),
+    .describe(
+      'In a string, "${{ CEL }}" becomes its value and "$step.N.result" the output of step N, from 0, as text',
+    ),
   maxRetries: z.int().min(0).max(100).optional().describe('Default 3'),
   retryDelay: durationSchema.optional().describe('Default 5s'),
   backoff: z.enum(['fixed', 'exponential']).optional().describe('Default fixed'),
@@ -22,8 +36,46 @@ export const toolStepSchema = z.strictObject({
 });
 export type ToolStep = z.infer<typeof toolStepSchema>;
 
-export const stepSchema = toolStepSchema;
-export type Step = z.infer<typeof stepSchema>;
+/** One flat object, not a union, so that a slip gets one error. `checkRoutine` says which fields go together. */
+export const stepSchema = z
+  .strictObject({
+    ...toolStepSchema.shape,
+    tool: toolStepSchema.shape.tool.optional(),
+    forEach: expressionSchema
+      .optional()
+      .describe('CEL that gives a list; the tool is called for each `item`'),
+    concurrency: z
+      .int()
+      .min(1)
+      .max(100)
+      .optional()
+      .describe('How many at once; default 1 for forEach, all for parallel'),
+    onItemError: z.enum(['stop', 'continue']).optional().describe('For forEach; default stop'),
+    stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
+    parallel: z
+      .array(toolStepSchema)
+      .min(1, 'needs at least one tool step')
+      .optional()
+      .describe('Tool steps that run side by side'),
+    sleep: templatedDurationSchema.optional(),
+    waitFor: waitForStepSchema.optional().describe("Waits for an event; the output is the event's payload"),
+    approval: approvalStepSchema
+      .optional()
+      .describe('Waits for a person; a denial or a timeout cancels the run'),
+    setState: jsonObjectSchema
+      .optional()
+      .describe('Values that later runs read as state.<name>, saved if this run succeeds'),
+  })
+  .describe('Has exactly one of tool, stop, parallel, sleep, waitFor, approval and setState');
+type StepFields = z.infer<typeof stepSchema>;
+export type Step = StepFields & ({ tool: string } | { tool?: undefined; params?: undefined });
 
-export const routineSchema = z.array(stepSchema).min(1, 'needs at least one step');
-export type Routine = z.infer<typeof routineSchema>;
+export type Routine = Step[];
+export const routineSchema = z.array(stepSchema).min(1, 'needs at least one step') as z.ZodType<
+  Routine,
+  StepFields[]
+>;
+
+export function isToolStep(step: Step): step is Step & ToolStep {
+  return step.tool !== undefined;
+}

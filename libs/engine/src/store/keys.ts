@@ -52,6 +52,10 @@ export const KEY_NAMES = {
   waits: 'waits',
   listeners: 'listeners',
 
+  approval: 'approval:',
+  approvals: 'approvals',
+  principalApprovals: 'approvals-of:',
+
   lease: 'lease:',
   deadlines: 'deadlines',
   reachable: 'reachable',

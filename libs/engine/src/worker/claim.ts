@@ -1,6 +1,7 @@
 import { claimRewake } from '../rewakes/claim-rewake.ts';
 import { HeldRewake } from '../rewakes/held-rewake.ts';
 import { kindOf } from '../store/ids.ts';
+import { continueRun } from '../waits/run-waits.ts';
 import type { Crew } from './crew.ts';
 import { HeldRun } from './held-run.ts';
 import type { Claimed } from './intake.ts';
@@ -14,6 +15,6 @@ export async function claimSubject(crew: Crew, subject: string): Promise<Claimed
   }
   const lease = await (kindOf(subject) === 'task'
     ? guard.tryBegin(subject, Infinity)
-    : guard.tryContinue(subject));
+    : continueRun(crew, subject));
   return lease && (() => new HeldRun(crew, lease).perform());
 }

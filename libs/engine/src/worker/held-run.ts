@@ -11,12 +11,15 @@ import {
   execute,
   failed,
   startTimer,
+  stateChanges,
   toolsOf,
 } from '@tickwright/runtime';
 import type { Logger } from 'pino';
 import { listWorkers } from '../fleet/presence.ts';
 import type { RunLease } from '../guard/execution-guard.ts';
 import type { RunExtra } from '../runs/run-record.ts';
+import { pinState, releaseWithState, usesState } from '../runs/run-state.ts';
+import { beginWait } from '../waits/run-waits.ts';
 import type { Crew } from './crew.ts';
 import { type Holding, heed } from './holdings.ts';
 import type { Report } from './intake.ts';
@@ -48,6 +51,8 @@ export class HeldRun implements RunHost, Holding {
       runtimeId,
       tick,
       routine: definition.routine,
+      task: definition,
+      taskKey: task.record.key,
     };
     this.#execution = new Execution(run, runtime, this, lease.records);
     this.#execution.markedByClaim = lease.markedByClaim;
@@ -87,6 +92,7 @@ export class HeldRun implements RunHost, Holding {
     let outcome: string;
     holdings.add(this);
     try {
+      if (this.#execution && usesState(this.lease)) this.#execution.state = await pinState(store, this.lease);
       outcome = await this.#settle(await this.#execute());
     } catch (error) {
       // The lease is left to run out, and the takeover starts from the last checkpoint.
@@ -139,13 +145,15 @@ export class HeldRun implements RunHost, Holding {
 
   async #settle(outcome: Outcome): Promise<string> {
     const { lease } = this;
-    const { guard } = this.#crew;
+    const { guard, store } = this.#crew;
     if (outcome.kind === 'lost') return this.#lost();
     const changes = this.#execution?.takeChanges() ?? new Map<string, undefined>();
     const unusedMark = this.#execution ? this.#execution.markedByClaim : lease.markedByClaim;
     if (unusedMark) changes.set(unusedMark, undefined);
     if (outcome.kind === 'parked') {
-      const status = await guard.park(lease, changes, Math.max(outcome.until, this.now()), outcome.reason);
+      const status = await (outcome.wait
+        ? beginWait(store, lease, changes, outcome.wait)
+        : guard.park(lease, changes, Math.max(outcome.until, this.now()), outcome.reason));
       return status === 'lost' ? this.#lost() : status;
     }
 
@@ -156,7 +164,10 @@ export class HeldRun implements RunHost, Holding {
         ? undefined
         : { reason: outcome.reason, error: 'error' in outcome ? outcome.error : undefined };
     const extra = versions ? { ...cause, versions } : cause;
-    if (!(await guard.release(lease, { status, changes, extra }))) return this.#lost();
+    const state = status === 'SUCCESS' && this.#execution?.state && stateChanges(this.#execution);
+    const ending = { status, changes, extra };
+    if (!(await (state ? releaseWithState(store, lease, ending, state) : guard.release(lease, ending))))
+      return this.#lost();
     const fields = { taskId: lease.task.id, runId: lease.id, status, reason: cause?.reason };
     if (versions)
       this.log.warn(

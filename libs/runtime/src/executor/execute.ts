@@ -1,27 +1,58 @@
-import type { Routine } from '@tickwright/core';
+import { type Routine, type Step, type ToolStep, isToolStep } from '@tickwright/core';
+import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
 import { DONE, type Outcome, type Slot, type StepRecord, isFinished } from './outcomes.ts';
+import { runForEach, runParallel } from './part-steps.ts';
+import { runSetState } from './state.ts';
 import { runToolStep } from './tool-step.ts';
+import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 
 /** Runs the routine from its first unfinished step. The caller stores the outcome with the last changes. */
 export async function execute(execution: Execution): Promise<Outcome> {
-  const { routine } = execution.run;
-  for (const [index, step] of routine.entries()) {
+  const { records, run } = execution;
+  for (const [index, step] of run.routine.entries()) {
     const slot = String(index);
-    if (isFinished(execution.records.get(slot))) continue;
-    const outcome = await runToolStep(execution, slot, step);
-    if (outcome.kind !== 'done') return outcome;
+    if (!isFinished(records.get(slot))) {
+      const outcome = await (isPlainCall(step)
+        ? runToolStep(execution, slot, step)
+        : runFlow(execution, slot, step));
+      if (outcome.kind !== 'done') return outcome;
+    }
+    if (step.stop !== undefined && records.get(slot)?.output === 'true') break;
   }
   return DONE;
 }
 
+function isPlainCall(step: Step): step is ToolStep {
+  return isToolStep(step) && step.if === undefined && step.forEach === undefined;
+}
+
+function runFlow(execution: Execution, slot: Slot, step: Step): Outcome | Promise<Outcome> {
+  const { stop, parallel, sleep, waitFor, approval, setState = {} } = step;
+  return runConditional(execution, slot, asksPerItem(step) ? undefined : step.if, () => {
+    if (isToolStep(step))
+      return (step.forEach === undefined ? runToolStep : runForEach)(execution, slot, step);
+    if (stop !== undefined) return runStop(execution, slot, stop);
+    if (parallel) return runParallel(execution, slot, parallel, step.concurrency);
+    if (sleep !== undefined) return runSleep(execution, slot, sleep);
+    if (waitFor) return runWaitFor(execution, slot, waitFor);
+    if (approval) return runApproval(execution, slot, approval);
+    return runSetState(execution, slot, setState);
+  });
+}
+
 /** Whether a run opens with a tool call, which its claim can then mark as started. */
-export function opensWithCall(routine: Routine): boolean {
-  return routine.length > 0;
+export function opensWithCall([first]: Routine): boolean {
+  return first !== undefined && isPlainCall(first);
 }
 
 export function toolsOf(routine: Routine): string[] {
-  return routine.map((step) => step.tool);
+  const tools: string[] = [];
+  for (const { tool, parallel } of routine) {
+    if (tool !== undefined) tools.push(tool);
+    else if (parallel) tools.push(...toolsOf(parallel));
+  }
+  return tools;
 }
 
 export function countCompleted(records: ReadonlyMap<Slot, StepRecord>): number {

@@ -1,4 +1,4 @@
-import type { Routine, Settings, Tickwright } from '@tickwright/core';
+import type { Routine, Schedule, Settings, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
@@ -12,7 +12,11 @@ export interface RunSpec {
   runtimeId: string;
   tick: number;
   routine: Routine;
+  task: { name: string; schedule: Schedule };
+  taskKey?: string;
 }
+
+export type State = Record<string, string>;
 
 /** What the executor needs from wherever it runs: a worker, or a test. */
 export interface RunHost {
@@ -47,6 +51,8 @@ export class Execution {
   outputBytes = 0;
   /** Made when a tool first needs it. */
   keyring: Keyring | undefined;
+  /** The task's state as this run first saw it: each value as JSON text. */
+  state: State | undefined;
 
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;

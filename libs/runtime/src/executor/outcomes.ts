@@ -22,6 +22,8 @@ export interface StepDetails {
   until?: number;
   /** The last attempt of a waiting step may have taken effect. */
   isUnknown?: true;
+  /** The step is a loop or a group. Its output is made from its parts' records, and is never stored. */
+  parts?: 'items' | 'branches';
   /** A hook changed the running attempt's input into one for which its tool is not idempotent. */
   isUnrepeatable?: true;
   /** A call that returned, whose output the `postTool` hooks have yet to let through. Never shown. */
@@ -39,10 +41,18 @@ export type StepChanges = Map<Slot, StepRecord | undefined>;
 
 export type Failed = { kind: 'failed'; reason: string; error: string };
 
+/** What a parked run waits for. Its host ends the wait by writing the record at `slot`, but only before `until`. */
+export type Wait = { slot: Slot; until: number } & (
+  | { kind: 'event'; eventType: string; eventKey: string }
+  | { kind: 'approval'; prompt: string; approvers: string[] }
+);
+
+export type Parked = { kind: 'parked'; until: number; reason: string; wait?: Wait };
+
 /** Why a run does not go on to its next step. */
 export type Halt =
   | Failed
-  | { kind: 'parked'; until: number; reason: string }
+  | Parked
   | { kind: 'cancelled'; reason: string }
   /** Another worker holds the run now, so this one must write nothing. */
   | { kind: 'lost' };
@@ -60,4 +70,13 @@ export function failed(reason: string, error: string): Failed {
 
 export function isFinished(record: StepRecord | undefined): boolean {
   return record?.status === 'done' || record?.status === 'skipped';
+}
+
+export function hasFailed(record: StepRecord | undefined): boolean {
+  return record?.status === 'failed' || record?.status === 'unknown';
+}
+
+/** Holds a loop's list until the loop is done. It is not a step. */
+export function listSlotOf(slot: Slot): Slot {
+  return `${slot}.list`;
 }

@@ -1,5 +1,5 @@
 import { fieldError } from '@tickwright/core';
-import { type Slot, type StepChanges, type StepRecord, isFinished } from './outcomes.ts';
+import { type Slot, type StepChanges, type StepRecord, isFinished, listSlotOf } from './outcomes.ts';
 
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
@@ -9,20 +9,23 @@ export function changesToResume(
 ): StepChanges {
   const changes: StepChanges = new Map();
   for (const [slot, record] of records) {
-    if (isFinished(record)) continue;
+    const step = String(parseInt(slot));
+    // A loop that went on past a failed item is finished with it.
+    if (isFinished(record) || isFinished(records.get(step)) || slot === listSlotOf(step)) continue;
     const { status, attempts, startedAt, details } = record;
+    if (details?.parts) {
+      changes.set(slot, { status: 'running', attempts, startedAt, details: { parts: details.parts } });
+      continue;
+    }
     const isUnknown = status === 'unknown' || status === 'running' || details?.isUnknown === true;
     if (isUnknown && !unknownOutcome) {
       const message = `step ${slot} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const isSkipped = isUnknown && unknownOutcome === 'skip';
-    changes.set(
-      slot,
-      isSkipped
-        ? { status: 'skipped', attempts, startedAt, completedAt: now }
-        : { status: 'waiting', attempts, startedAt },
-    );
+    if (isSkipped) changes.set(slot, { status: 'skipped', attempts, startedAt, completedAt: now });
+    // A record says that the step's `if` held, which one that never began cannot vouch for.
+    else changes.set(slot, attempts > 0 ? { status: 'waiting', attempts, startedAt } : undefined);
   }
   return changes;
 }

@@ -1,7 +1,5 @@
 import type { Path } from '../input/parse-input.ts';
 
-const STEP_REFERENCE = /\$step\.(\d+)\.result\b/g;
-
 /** A copy of a JSON value with each string replaced. Keys stay as they are, so a replacement can add no field. */
 export function mapStrings(value: unknown, replace: (text: string) => unknown): unknown {
   if (typeof value === 'string') return replace(value);
@@ -31,24 +29,4 @@ export function findStrings(
   };
   visit(value);
   return found;
-}
-
-export function mentionsStep(text: string): boolean {
-  return text.includes('$step.');
-}
-
-export function referencedSteps(text: string): number[] {
-  return Array.from(text.matchAll(STEP_REFERENCE), (match) => Number(match[1]));
-}
-
-/** A slip such as `$step.0.output`, which would otherwise reach the tool as it is written. */
-export function findMalformedReference(text: string): string | undefined {
-  return /\$step\.(?!\d+\.result\b)[\w.]{1,40}/.exec(text)?.[0];
-}
-
-/** One pass, so that what an output holds is never expanded again. */
-export function fillStepReferences(text: string, textOf: (step: number) => string): string {
-  return mentionsStep(text)
-    ? text.replace(STEP_REFERENCE, (_match, step: string) => textOf(Number(step)))
-    : text;
 }

@@ -1,0 +1,43 @@
+import type { Fault } from '../errors.ts';
+import { type Path, formatPath } from '../input/parse-input.ts';
+import type { Step } from './routine-schema.ts';
+
+/** Each kind of step, with the fields that it takes beside its own, `id` and `if`. */
+const FIELDS_BY_KIND = {
+  tool: ['params', 'maxRetries', 'retryDelay', 'backoff', 'timeout', 'forEach', 'concurrency', 'onItemError'],
+  stop: [],
+  parallel: ['concurrency'],
+  sleep: [],
+  waitFor: [],
+  approval: [],
+  setState: [],
+} satisfies Partial<Record<keyof Step, (keyof Step)[]>>;
+
+type StepKind = keyof typeof FIELDS_BY_KIND;
+const KINDS = Object.keys(FIELDS_BY_KIND) as StepKind[];
+
+function misplaced(field: keyof Step, kind: StepKind): string {
+  if (field === 'timeout' && (kind === 'waitFor' || kind === 'approval')) return `move it inside "${kind}"`;
+  if (kind === 'parallel' && field !== 'forEach' && field !== 'onItemError')
+    return 'move it into each branch';
+  return `belongs to a tool step, and this is a "${kind}" step; remove it`;
+}
+
+/** A step is of exactly one kind, and has only that kind's fields. */
+export function kindFault(step: Step, at: Path): Fault | undefined {
+  const fault = (message: string, ...field: string[]): Fault => ({
+    field: formatPath([...at, ...field]),
+    message,
+  });
+  const [kind, second] = KINDS.filter((each) => step[each] !== undefined);
+  if (!kind) return fault(`is required, unless the step has one of ${KINDS.slice(1).join(', ')}`, 'tool');
+  if (second)
+    return fault(`has both "${kind}" and "${second}", but a step does one thing; make it two steps`);
+
+  const allowed: (keyof Step)[] = FIELDS_BY_KIND[kind];
+  const stray = FIELDS_BY_KIND.tool.find((field) => step[field] !== undefined && !allowed.includes(field));
+  if (stray) return fault(misplaced(stray, kind), stray);
+  if (kind !== 'tool' || step.forEach !== undefined) return undefined;
+  const forLoops = (['concurrency', 'onItemError'] as const).find((field) => step[field] !== undefined);
+  return forLoops && fault('has no effect without "forEach"; add that, or remove this', forLoops);
+}

@@ -1,0 +1,119 @@
+import { type Step, type ToolStep, asText, evaluateExpression, quote } from '@tickwright/core';
+import { serializeOutput } from './call-tool.ts';
+import { asksPerItem, runConditional } from './conditions.ts';
+import { decide, completeStep } from './flow-step.ts';
+import type { Execution } from './execution.ts';
+import { Lanes } from './lanes.ts';
+import {
+  DONE,
+  type Failed,
+  type Outcome,
+  type Slot,
+  failed,
+  hasFailed,
+  isFinished,
+  listSlotOf,
+} from './outcomes.ts';
+import { scopeAt } from './scope.ts';
+import { runToolStep } from './tool-step.ts';
+
+interface Group {
+  parts: 'items' | 'branches';
+  steps: ToolStep[];
+  concurrency: number;
+  stopsOnError: boolean;
+}
+
+export function runParallel(
+  execution: Execution,
+  slot: Slot,
+  steps: ToolStep[],
+  concurrency = steps.length,
+): Promise<Outcome> {
+  return runGroup(execution, slot, { parts: 'branches', steps, concurrency, stopsOnError: true });
+}
+
+function listJson(execution: Execution, slot: Slot, source: string): string {
+  const { maxItems } = execution.host.settings;
+  const list = evaluateExpression(source, scopeAt(execution, slot));
+  if (!Array.isArray(list))
+    throw new TypeError(`${quote(source)} gives ${quote(asText(list))}, but must give a list`);
+  if (list.length > maxItems)
+    throw new RangeError(`${quote(source)} gives ${list.length} items, over the limit of ${maxItems}`);
+  return serializeOutput(execution, list);
+}
+
+export async function runForEach(execution: Execution, slot: Slot, step: Step & ToolStep): Promise<Outcome> {
+  const { forEach = '', concurrency = 1, onItemError } = step;
+  const listSlot = listSlotOf(slot);
+  let list = execution.records.get(listSlot)?.output;
+  if (list === undefined) {
+    const decision = decide(execution, slot, 'forEach', () => listJson(execution, slot, forEach));
+    if (decision.kind === 'failed') return decision;
+    list = decision.value;
+    execution.record(listSlot, {
+      status: 'waiting',
+      attempts: 0,
+      startedAt: execution.host.now(),
+      output: list,
+    });
+  }
+  const each = { ...step, if: asksPerItem(step) ? step.if : undefined };
+  const steps = (JSON.parse(list) as unknown[]).map(() => each);
+  const stopsOnError = onItemError !== 'continue';
+  const outcome = await runGroup(execution, slot, { parts: 'items', steps, concurrency, stopsOnError });
+  if (outcome.kind === 'done') {
+    execution.record(listSlot, undefined);
+    execution.outputBytes -= Buffer.byteLength(list);
+  }
+  return outcome;
+}
+
+async function runGroup(execution: Execution, slot: Slot, group: Group): Promise<Outcome> {
+  const { parts, steps, concurrency, stopsOnError } = group;
+  const { records, host } = execution;
+  if (!records.has(slot))
+    execution.record(slot, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
+
+  let failure: Failed | undefined;
+  const noteFailure = (index: number, reason: string, error = ''): void => {
+    if (stopsOnError)
+      failure ??= failed(reason, `${parts === 'items' ? 'item' : 'branch'} ${index}: ${error}`);
+  };
+  const open: [number, ToolStep][] = [];
+  for (const [index, step] of steps.entries()) {
+    const record = records.get(`${slot}.${index}`);
+    if (hasFailed(record))
+      noteFailure(
+        index,
+        record?.status === 'unknown' ? 'outcome_unknown' : 'step_failed',
+        record?.details?.error,
+      );
+    else if (!isFinished(record)) open.push([index, step]);
+  }
+
+  const attempt = async (index: number, step: ToolStep): Promise<Outcome> => {
+    const part = `${slot}.${index}`;
+    const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
+    if (outcome.kind === 'failed') noteFailure(index, outcome.reason, outcome.error);
+    // At once, because the next write may be as far off as the end of the slowest part.
+    if (execution.halt()?.kind !== 'lost') await execution.commit();
+    return outcome;
+  };
+  let taken = 0;
+  const next = (): (() => Promise<Outcome>) | undefined => {
+    // After a failure only the parts that have begun go on.
+    while (failure && taken < open.length && !records.has(`${slot}.${open[taken]?.[0]}`)) taken += 1;
+    const part = execution.halt() ? undefined : open[taken++];
+    return part && (() => attempt(...part));
+  };
+
+  const parked = await new Lanes(execution).run(Math.min(concurrency, open.length), next);
+  const halt = execution.halt() ?? parked;
+  if (halt) return halt;
+  completeStep(execution, slot, {
+    status: failure ? 'failed' : 'done',
+    details: { parts, error: failure?.error },
+  });
+  return failure ?? DONE;
+}

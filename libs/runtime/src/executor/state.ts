@@ -1,0 +1,44 @@
+import { type JsonObject, type Routine, byteLength, formatBytes } from '@tickwright/core';
+import { serializeOutput } from './call-tool.ts';
+import { decide, completeStep } from './flow-step.ts';
+import type { Execution, State } from './execution.ts';
+import type { Outcome, Slot } from './outcomes.ts';
+import { fillTemplates } from './scope.ts';
+
+export function setsState(routine: Routine): boolean {
+  return routine.some((step) => step.setState !== undefined);
+}
+
+function toState(values: JsonObject): State {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, JSON.stringify(value)]));
+}
+
+/** What the run's `setState` steps have set so far. The host saves it if the run succeeds; null removes a value. */
+export function stateChanges({ run, records }: Execution): State | undefined {
+  let changes: State | undefined;
+  for (const [index, step] of run.routine.entries()) {
+    const output = step.setState && records.get(String(index))?.output;
+    if (output) changes = { ...changes, ...toState(JSON.parse(output) as JsonObject) };
+  }
+  return changes;
+}
+
+function sizeOf(state: State): number {
+  return Object.entries(state).reduce(
+    (bytes, [name, json]) => (json === 'null' ? bytes : bytes + byteLength(name + json)),
+    0,
+  );
+}
+
+export function runSetState(execution: Execution, slot: Slot, templates: JsonObject): Outcome {
+  const { maxStateBytes } = execution.host.settings;
+  const output = decide(execution, slot, 'setState', () => {
+    const values = fillTemplates(execution, slot, templates) as JsonObject;
+    const bytes = sizeOf({ ...execution.state, ...stateChanges(execution), ...toState(values) });
+    if (bytes <= maxStateBytes) return serializeOutput(execution, values);
+    throw new RangeError(
+      `the task's state would be ${bytes} bytes, over the limit of ${formatBytes(maxStateBytes)}`,
+    );
+  });
+  return output.kind === 'failed' ? output : completeStep(execution, slot, { output: output.value });
+}

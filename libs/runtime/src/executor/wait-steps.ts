@@ -1,0 +1,105 @@
+import {
+  type JsonObject,
+  STEP_DEFAULTS,
+  type Step,
+  approvalRequestSchema,
+  asText,
+  eventWaitSchema,
+  formatBytes,
+  parseInput,
+  positiveDurationSchema,
+  toMillis,
+} from '@tickwright/core';
+import { decide, completeStep } from './flow-step.ts';
+import type { Execution } from './execution.ts';
+import { type Outcome, type Slot, type Wait, failed } from './outcomes.ts';
+import { fillTemplates } from './scope.ts';
+import { failStep } from './settle-step.ts';
+
+/** What differs between the three steps that park a run. */
+interface Pause {
+  field: 'sleep' | 'waitFor' | 'approval';
+  reason: string;
+  begin: () => { duration: string | undefined; wait?: (until: number) => Wait };
+  /** Called when the time is up and nothing has ended the step. */
+  expire: () => Outcome;
+}
+
+function runPause(execution: Execution, slot: Slot, { field, reason, begin, expire }: Pause): Outcome {
+  const now = execution.host.now();
+  const earlier = execution.records.get(slot);
+  const deadline = earlier?.details?.until;
+  if (deadline !== undefined) return deadline > now ? { kind: 'parked', until: deadline, reason } : expire();
+
+  const begun = decide(execution, slot, field, begin);
+  if (begun.kind === 'failed') return begun;
+  const { duration, wait } = begun.value;
+  const until = now + (duration === undefined ? STEP_DEFAULTS.waitTimeout : toMillis(duration));
+  const attempts = (earlier?.attempts ?? 0) + 1;
+  execution.record(slot, {
+    status: 'waiting',
+    attempts,
+    startedAt: earlier?.startedAt ?? now,
+    details: { until },
+  });
+  return { kind: 'parked', until, reason, wait: wait?.(until) };
+}
+
+/** An id that is a number in the data still names the same event. */
+function numberAsText(value: unknown): unknown {
+  return typeof value === 'number' ? String(value) : value;
+}
+
+export function runSleep(execution: Execution, slot: Slot, sleep: string): Outcome {
+  return runPause(execution, slot, {
+    field: 'sleep',
+    reason: 'sleep',
+    begin: () => ({ duration: parseInput(positiveDurationSchema, fillTemplates(execution, slot, sleep)) }),
+    expire: () => completeStep(execution, slot),
+  });
+}
+
+export function runWaitFor(execution: Execution, slot: Slot, waitFor: NonNullable<Step['waitFor']>): Outcome {
+  return runPause(execution, slot, {
+    field: 'waitFor',
+    reason: 'event',
+    begin: () => {
+      const { maxRunBytes } = execution.host.settings;
+      if (execution.outputBytes >= maxRunBytes)
+        throw new RangeError(`the run's outputs have reached the limit of ${formatBytes(maxRunBytes)}`);
+      const filled = fillTemplates(execution, slot, waitFor) as JsonObject;
+      const input = { ...filled, eventKey: numberAsText(filled.eventKey) };
+      const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
+      return { duration: timeout, wait: (until) => ({ kind: 'event', slot, until, eventType, eventKey }) };
+    },
+    expire: () =>
+      waitFor.onTimeout === 'continue'
+        ? completeStep(execution, slot, { output: 'null' })
+        : failStep(execution, slot, failed('wait_timeout', 'no matching event came before the timeout')),
+  });
+}
+
+export function runApproval(
+  execution: Execution,
+  slot: Slot,
+  approval: NonNullable<Step['approval']>,
+): Outcome {
+  return runPause(execution, slot, {
+    field: 'approval',
+    reason: 'approval',
+    begin: () => {
+      const filled = fillTemplates(execution, slot, approval) as JsonObject;
+      const request = parseInput(approvalRequestSchema, { ...filled, prompt: asText(filled.prompt) });
+      const { prompt, approvers = [execution.run.owner], timeout } = request;
+      return { duration: timeout, wait: (until) => ({ kind: 'approval', slot, until, prompt, approvers }) };
+    },
+    expire: () => {
+      const { reason } = failStep(
+        execution,
+        slot,
+        failed('approval_timeout', 'nobody answered before the timeout'),
+      );
+      return { kind: 'cancelled', reason };
+    },
+  });
+}
