@@ -87,3 +87,27 @@ test('a process that stalled while a reply was waiting still sees a tick that ha
   await renewal;
   expect(await guard.tryBegin(task.id, Date.now())).toMatchObject({ tick: Date.parse(task.schedule.at) });
 });
+
+test('runs on their last takeover go one at a time, until the wait has been too long', async () => {
+  const world = await createIdleWorld();
+  const guard = guardOn(world);
+  const abandonTwice = async (offeredFor) => {
+    const task = await world.register(NOOP);
+    await world.makeDue(task);
+    const { id } = await guard.tryBegin(task.id, world.tick);
+    await world.redis.zrem(world.keyOf(id, 'deadlines'), id);
+    await world.redis.del(world.keyOf(id, `lease:${task.id}`));
+    await world.redis.hset(world.keyOf(id, `open:${id}`), { takeovers: 1, offeredFor });
+    return id;
+  };
+  const [first, second, overdue] = [
+    await abandonTwice(Date.now()),
+    await abandonTwice(Date.now()),
+    await abandonTwice(Date.now() - DAY),
+  ];
+  const lease = await guard.tryContinue(first);
+  expect(await guard.tryContinue(second)).toBeUndefined();
+  expect(await guard.tryContinue(overdue)).toMatchObject({ takeovers: 2 });
+  await guard.release(lease);
+  expect(await guard.tryContinue(second)).toMatchObject({ takeovers: 2 });
+});

@@ -59,6 +59,7 @@ export const KEY_NAMES = {
   lease: 'lease:',
   deadlines: 'deadlines',
   reachable: 'reachable',
+  lastChance: 'last-chance',
 
   timetables: 'timetables:',
   members: 'members:',

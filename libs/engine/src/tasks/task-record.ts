@@ -57,9 +57,9 @@ export interface StoredTask {
   definition: Definition;
 }
 
+/** Not grouped: that would put the groups of `readTask` out of step, and let a full one overtake the other. */
 export async function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
-  const partition = partitionOfId(id);
-  const json = await store.hget(store.keys(partition).taskRecords, id);
+  const json = await store.redis.hget(store.keys(partitionOfId(id)).taskRecords, id);
   return json === null ? undefined : (JSON.parse(json) as TaskRecord);
 }
 
@@ -67,11 +67,16 @@ export async function readRecord(store: Store, id: string): Promise<TaskRecord |
 export async function readTask(store: Store, id: string): Promise<StoredTask | undefined> {
   const partition = partitionOfId(id);
   const [record, definition] = await Promise.all([
-    readRecord(store, id),
+    store.hget(store.keys(partition).taskRecords, id),
     store.hget(store.keys(partition).taskDefinitions, id),
   ]);
-  if (!record || definition === null) return undefined;
-  return { id, partition, record, definition: decodeDefinition(definition) };
+  if (record === null || definition === null) return undefined;
+  return {
+    id,
+    partition,
+    record: JSON.parse(record) as TaskRecord,
+    definition: decodeDefinition(definition),
+  };
 }
 
 /** Another owner's task answers as not found, so that its id gives nothing away. */

@@ -11,13 +11,26 @@ local function acquire(id, lease, token, ...)
   return true
 end
 
+-- Work on its last takeover goes one at a time, so that a tool which crashes its worker cannot take the same
+-- bystanders with it to the end. The wait is bounded, because the step ahead may be a long one.
+local function takeLastChance(id, offeredFor)
+  local patience = 10 * settings.lease
+  local ahead = call('GET', keys.lastChance)
+  local isTaken = ahead and call('HEXISTS', keys.open .. ahead, 'takeovers') == 1
+    and (tonumber(call('ZSCORE', keys.deadlines, ahead)) or 0) > now
+  if isTaken then return now >= offeredFor + patience end
+  return call('SET', keys.lastChance, id, 'PX', patience)
+end
+
 -- Only once the reconciler has given up on the holder, which it shows by removing the deadline.
 local function takeOver(id, lease, token)
   if call('ZSCORE', keys.deadlines, id) then return false end
+  local pool, offeredFor, takeovers = unpack(call('HMGET', keys.open .. id, 'pool', 'offeredFor', 'takeovers'))
+  offeredFor = tonumber(offeredFor) or now
+  local isLastChance = tonumber(takeovers) == settings.maxTakeovers - 2
   -- A dead worker's stalled jobs all come back together, which must not undo the spreading of takeovers.
-  local pool, offeredFor = unpack(call('HMGET', keys.open .. id, 'pool', 'offeredFor'))
-  if offeredFor and tonumber(offeredFor) > now then
-    deliverAt(pool, id, tonumber(offeredFor))
+  if offeredFor > now or (isLastChance and not takeLastChance(id, offeredFor)) then
+    deliverAt(pool, id, math.max(offeredFor, now + math.random(math.ceil(settings.lease / 10))))
     return false
   end
   if not acquire(id, lease, token) then return false end
