@@ -1,5 +1,6 @@
 export { type ClientOptions, createClient } from '@tickwright/client';
 export { TickwrightError, formatPendingRewakes } from '@tickwright/core';
+export { type MaintenanceJobs, type MaintenanceOptions, createMaintenanceJobs } from '@tickwright/client';
 export type {
   Activity,
   ApiKey,

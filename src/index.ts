@@ -8,6 +8,8 @@ export type {
   Worker,
   WorkerOptions,
 } from '@tickwright/engine';
+export { createSchedulingTools, routineSchedulingTools } from '@tickwright/mcp/tools';
+export type { BindingOptions, SchedulingTool } from '@tickwright/mcp/tools';
 export {
   OutcomeUnknownError,
   PermanentError,

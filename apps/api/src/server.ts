@@ -5,6 +5,7 @@ import { bullBoardRoutes } from './dashboard/bull-board.ts';
 import { signInRoutes } from './dashboard/sign-in.ts';
 import { acceptJsonBodies } from './http/json-body.ts';
 import { answerBrokenRequest, problemHandler, unknownRoute } from './http/problems.ts';
+import { mcpRoute } from './mcp/mcp-route.ts';
 import type { Services } from './services.ts';
 import { activityRoute } from './v1/activity-route.ts';
 import { describeApi } from './v1/openapi.ts';
@@ -44,6 +45,7 @@ export function buildServer(services: Services): FastifyInstance {
     acceptJsonBodies(guarded);
     operationRoutes(guarded, services);
     activityRoute(guarded, services);
+    mcpRoute(guarded, services);
     await guarded.register(bullBoardRoutes, services);
   });
   return server;

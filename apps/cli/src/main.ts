@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { apiCommand } from './commands/api.ts';
 import { devCommand } from './commands/dev.ts';
+import { mcpCommand } from './commands/mcp.ts';
 import { workerCommand } from './commands/worker.ts';
 
 // Relative to dist/, where this file runs.
@@ -13,7 +14,7 @@ const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.
 
 // A command file imports only commander at its top and the rest in its action, so that the CLI starts fast.
 const program = new Command('tickwright').description(manifest.description).version(manifest.version);
-for (const command of [devCommand, apiCommand, workerCommand]) program.addCommand(command);
+for (const command of [devCommand, apiCommand, workerCommand, mcpCommand]) program.addCommand(command);
 
 try {
   await program.parseAsync();

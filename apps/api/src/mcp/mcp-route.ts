@@ -1,0 +1,49 @@
+import { TickwrightError, fieldError } from '@tickwright/core';
+import { surfaceFor, troubleLog } from '@tickwright/engine';
+import { type OptionNames, bind, serveOverHttp } from '@tickwright/mcp/server';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { OWNER_HEADER } from '../access/owner-header.ts';
+import type { Services } from '../services.ts';
+
+const HEADERS: OptionNames = {
+  owner: OWNER_HEADER,
+  runtime: 'Tickwright-Runtime',
+  timezone: 'Tickwright-Timezone',
+};
+
+/** MCP over HTTP. The scope's guard has found the caller and applied the owner header. */
+export function mcpRoute(scope: FastifyInstance, { engine, logger }: Services): void {
+  const reportTrouble = troubleLog(logger);
+  scope.route({
+    method: ['POST', 'GET', 'DELETE'],
+    url: '/mcp',
+    onRequest: requireBearer,
+    async handler(request, reply) {
+      const options = {
+        runtime: asciiHeader(request, HEADERS.runtime),
+        timezone: asciiHeader(request, HEADERS.timezone),
+      };
+      const binding = await bind(surfaceFor(engine, request.caller), options, HEADERS);
+      // The SDK writes the response itself, so it needs the headers that the guard has set.
+      for (const [name, value = ''] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value);
+      reply.hijack();
+      const exchange = { request: request.raw, response: reply.raw, body: request.body };
+      await serveOverHttp(binding, exchange, (error) => {
+        reportTrouble('an MCP call failed', error);
+      });
+    },
+  });
+}
+
+/** A session's cookie travels with whatever a browser sends, so it must not let a page act as a model. */
+async function requireBearer({ headers }: FastifyRequest): Promise<void> {
+  if (/^Bearer /i.test(headers.authorization ?? '')) return;
+  throw new TickwrightError('unauthorized', '/mcp takes only an API key, as "Authorization: Bearer <key>"');
+}
+
+function asciiHeader({ headers }: FastifyRequest, name: string): string | undefined {
+  const value = headers[name.toLowerCase()]?.toString();
+  // Other bytes have no agreed encoding in a header, and a guess could name another runtime.
+  if (value === undefined || /^[ -~]*$/.test(value)) return value;
+  throw fieldError('invalid_request', name, 'takes only ASCII text');
+}

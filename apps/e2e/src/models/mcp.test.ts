@@ -1,0 +1,127 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { API_ADMIN_KEY, type Platform, startPlatform } from '../support/api.ts';
+import { eventually, runCli } from '../support/index.ts';
+import { connect, transports } from './mcp-clients.ts';
+
+let api: Platform;
+beforeAll(async () => {
+  api = await startPlatform();
+});
+
+const routine = [
+  { tool: 'greet', tool_params: '{"name": "Alice"}' },
+  { tool: 'echo', tool_params: { text: '$step.0.result' }, max_retries: 0, timeout_ms: 30_000 },
+];
+const ownerKey = async (owner) =>
+  (await api.admin.keys.create({ role: 'owner', owner, runtimes: ['agent:demo'] })).key;
+
+describe.each(['stdio', 'http'] as const)("the SDK's client over %s", (name) => {
+  it('schedules a task, sees it run, reads its history and cancels it, unseen by another owner', async () => {
+    const { url } = api;
+    const owner = `user:alice-${name}`;
+    const asBob = { url, key: API_ADMIN_KEY, owner: 'user:bob', runtime: 'agent:demo' };
+    const [alice, bob] = await Promise.all([
+      connect(transports[name]({ url, key: await ownerKey(owner), timezone: 'asia/seoul' })),
+      connect(transports[name](asBob), 'auto'),
+    ]);
+    expect(alice.client.getNegotiatedProtocolVersion()).not.toBe(bob.client.getNegotiatedProtocolVersion());
+
+    const { tools } = await alice.client.listTools();
+    expect(tools.map((tool) => tool.name)).toEqual(
+      expect.arrayContaining(['schedule_task', 'list_scheduled_tasks', 'cancel_scheduled_task']),
+    );
+    const usable = await alice.call('list_routine_tools');
+    expect(usable.tools.map((tool) => tool.name)).toEqual(['echo', 'greet']);
+
+    const schedule = { type: 'once', at: 'now' };
+    const { task_id, timezone } = await alice.call('schedule_task', { name: 'Hello', schedule, routine });
+    expect(timezone).toBe('Asia/Seoul');
+    expect(await api.admin.tasks.get(task_id)).toMatchObject({ owner, runtime: 'agent:demo' });
+    const run = await eventually(async () => {
+      const { runs } = await alice.call('get_task_history', { task_id });
+      return runs[0]?.status === 'SUCCESS' && runs[0];
+    });
+    expect(run.trigger).toBe('schedule');
+    expect(run.steps.map((step) => step.output)).toEqual(['Hello Alice', { text: 'Hello Alice' }]);
+
+    expect(await bob.call('list_scheduled_tasks')).toEqual({ tasks: [] });
+    for (const tool of ['get_task_history', 'cancel_scheduled_task']) {
+      await expect(bob.call(tool, { task_id })).rejects.toThrow('task_id: there is no task');
+    }
+
+    expect((await alice.call('list_scheduled_tasks')).tasks).toMatchObject([{ task_id }]);
+    expect(await alice.call('cancel_scheduled_task', { task_id })).toMatchObject({ status: 'cancelled' });
+    expect(await alice.call('list_scheduled_tasks')).toEqual({ tasks: [] });
+    await expect(alice.call('schedule_tasks')).rejects.toThrow('did you mean "schedule_task"?');
+    expect([...alice.errors, ...bob.errors]).toEqual([]);
+  });
+});
+
+describe('tickwright mcp', () => {
+  const run = (key, ...flags) =>
+    runCli(['mcp', ...flags], { env: { TICKWRIGHT_URL: api.url, TICKWRIGHT_KEY: key } });
+
+  it('refuses to start with no key, or with an admin key and no owner, on standard error', async () => {
+    const [keyless, ownerless] = await Promise.all([run(undefined), run(API_ADMIN_KEY)]);
+    expect(keyless).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining('TICKWRIGHT_KEY') });
+    expect(ownerless).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('--owner: is required'),
+    });
+  });
+});
+
+describe('/mcp', () => {
+  const post = (options) =>
+    api.request('POST', '/mcp', { body: { jsonrpc: '2.0', id: 1, method: 'tools/list' }, ...options });
+
+  it('serves each request of one client from another node', async () => {
+    const nodes = [api.url, (await api.addApi()).url];
+    let requests = 0;
+    const inTurn = (_url, init) => fetch(`${nodes[requests++ % 2]}/mcp`, init);
+    const { call } = await connect(
+      transports.http({ url: api.url, key: await ownerKey('user:kim') }, inTurn),
+    );
+    const task = { name: 'Daily', schedule: { type: 'cron', cron_expression: '0 0 29 2 *' }, routine };
+    const replies = await Promise.all(Array.from({ length: 10 }, () => call('schedule_task', task)));
+    expect(new Set(replies.map((reply) => reply.task_id)).size).toBe(1);
+  });
+
+  it('refuses a caller that it cannot bind, naming the header', async () => {
+    const service = await api.admin.keys.create({ role: 'service', runtimes: ['agent:demo'] });
+    const alice = await ownerKey('user:alice');
+    const cases = [
+      [API_ADMIN_KEY, {}, 403, 'Tickwright-Owner: is required'],
+      [service.key, {}, 403, 'Tickwright-Owner: is required'],
+      [API_ADMIN_KEY, { 'tickwright-owner': 'user:a' }, 422, 'choose from agent:demo, agent:other'],
+      [alice, { 'tickwright-owner': 'user:bob' }, 403, 'acts for user:alice alone'],
+      [alice, { 'tickwright-runtime': 'agent:other' }, 403, 'may not use "agent:other"'],
+      [alice, { 'tickwright-runtime': '' }, 422, 'Tickwright-Runtime: must not be empty'],
+      [alice, { 'tickwright-runtime': 'agent:demo:é' }, 422, 'Tickwright-Runtime: takes only ASCII'],
+      [alice, { 'tickwright-timezone': 'Seoul' }, 422, 'Tickwright-Timezone: "Seoul" is not'],
+      ['', {}, 401, 'Bearer'],
+    ];
+    for (const [key, headers, status, detail] of cases) {
+      const reply = await post({ key, headers });
+      expect([reply.status, reply.body.detail]).toEqual([status, expect.stringContaining(detail)]);
+    }
+  });
+
+  it("does not take a browser's session", async () => {
+    const signedIn = await api.request('POST', '/admin/sign-in', {
+      key: '',
+      headers: { origin: api.url },
+      body: new URLSearchParams({ key: API_ADMIN_KEY }),
+    });
+    const cookie = signedIn.headers.get('set-cookie')!.split(';')[0];
+    const headers = {
+      cookie,
+      origin: api.url,
+      'tickwright-owner': 'user:a',
+      'tickwright-runtime': 'agent:demo',
+    };
+    expect((await api.request('GET', '/v1/caller', { key: '', headers })).body.role).toBe('admin');
+    expect((await post({ key: '', headers })).status).toBe(401);
+  });
+});

@@ -1,0 +1,74 @@
+import { type JsonObject, TickwrightError, fieldError, pageFields, parseInput } from '@tickwright/core';
+import { z } from 'zod';
+import type { Binding } from './binding.ts';
+import { toolFieldOf } from './routine-input.ts';
+
+/** A tool that does not know yet whom it acts for. */
+export interface ModelTool {
+  name: string;
+  description: string;
+  inputSchema: JsonObject & { type: 'object' };
+  readOnly: boolean;
+  /** Whether a second call adds nothing to the first. */
+  idempotent: boolean;
+  call(binding: Binding, input: unknown): Promise<JsonObject>;
+}
+
+interface Definition<Schema extends z.ZodObject> extends Omit<ModelTool, 'inputSchema' | 'call'> {
+  input: Schema;
+  run(binding: Binding, input: z.output<Schema>): Promise<JsonObject>;
+}
+
+export const taskIdField = { task_id: z.string().describe('From schedule_task or list_scheduled_tasks') };
+
+export const cursorField = {
+  cursor: z
+    .string()
+    .refine((cursor) => pageFields.cursor.safeParse(cursor).success, 'is not the next_cursor of a reply')
+    .optional()
+    .describe('The next_cursor of the previous reply'),
+};
+
+export function defineModelTool<Schema extends z.ZodObject>(definition: Definition<Schema>): ModelTool {
+  const { name, description, readOnly, idempotent, input } = definition;
+  return {
+    name,
+    description,
+    readOnly,
+    idempotent,
+    inputSchema: plainSchemaOf(input),
+    async call(binding, given) {
+      const parsed = parseInput(input, given ?? {});
+      try {
+        return await definition.run(binding, parsed);
+      } catch (error) {
+        throw error instanceof TickwrightError ? inToolTerms(error) : error;
+      }
+    },
+  };
+}
+
+/** Leaves out what costs a model tokens and tells it nothing. */
+function plainSchemaOf(input: z.ZodObject): ModelTool['inputSchema'] {
+  const { $schema, ...schema } = z.toJSONSchema(input, {
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+  return { ...schema, type: 'object' };
+}
+
+/** The API's refusal, with its fields under the names that the model wrote. */
+function inToolTerms(error: TickwrightError): TickwrightError {
+  const { code, errors, message } = error;
+  if (code === 'not_found' && message.startsWith('there is no task')) {
+    return fieldError(code, 'task_id', `${message}; list_scheduled_tasks gives the ids`);
+  }
+  if (errors.length === 0) return error;
+  const renamed = errors.map(({ field, message }) => ({
+    field: field === 'schedule.cron' ? 'schedule.cron_expression' : toolFieldOf(field),
+    message,
+  }));
+  return TickwrightError.fromFaults(code, renamed);
+}

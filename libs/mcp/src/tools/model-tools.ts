@@ -1,0 +1,27 @@
+import { listRoutineTools } from './catalogue-tool.ts';
+import type { ModelTool } from './model-tool.ts';
+import { backfillScheduledTask, getTaskHistory, runScheduledTask } from './run-tools.ts';
+import {
+  cancelScheduledTask,
+  getScheduledTask,
+  listScheduledTasks,
+  pauseScheduledTask,
+  resumeScheduledTask,
+  scheduleTask,
+  updateScheduledTask,
+} from './task-tools.ts';
+
+/** Everything that a model is offered. None may settle an approval: that decision is a person's. */
+export const modelTools: readonly ModelTool[] = [
+  scheduleTask,
+  listScheduledTasks,
+  cancelScheduledTask,
+  listRoutineTools,
+  getScheduledTask,
+  updateScheduledTask,
+  pauseScheduledTask,
+  resumeScheduledTask,
+  runScheduledTask,
+  backfillScheduledTask,
+  getTaskHistory,
+];

@@ -1,0 +1,80 @@
+import {
+  type JsonObject,
+  type Schedule,
+  type Task,
+  describeCron,
+  formatLocal,
+  nextTick,
+} from '@tickwright/core';
+import { isCallKey } from './register-once.ts';
+import { showStep } from './routine-input.ts';
+
+const FIRES_SHOWN = 3;
+
+/** A one-off is stored as an instant, so it is shown in the zone of whoever asks. */
+export function zoneOf({ schedule }: Task, fallback: string | undefined): string {
+  return schedule.timezone ?? fallback ?? 'UTC';
+}
+
+export function localTime(instant: string | null | undefined, zone: string): string | undefined {
+  return instant ? formatLocal(Date.parse(instant), zone) : undefined;
+}
+
+/** What a model needs to tell the user what will happen, and when. */
+export function showTask(task: Task, fallbackZone: string | undefined): JsonObject {
+  const { key, lastStatus } = task;
+  const zone = zoneOf(task, fallbackZone);
+  return {
+    task_id: task.id,
+    name: task.name,
+    key: key === undefined || isCallKey(key) ? undefined : key,
+    status: task.status,
+    paused_because: task.paused?.reason,
+    schedule: inWords(task, zone),
+    timezone: zone,
+    next_fires: nextFires(task).map((fire) => formatLocal(fire, zone)),
+    last_run: lastStatus && { status: lastStatus, at: localTime(task.lastExecutedAt, zone) },
+  };
+}
+
+/** The task's content as `update_scheduled_task` takes it. */
+export function showDefinition(task: Task, zone: string): JsonObject {
+  const { description, overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs } = task;
+  const { cron, at, startAt, endAt, maxRuns, jitter } = task.schedule;
+  const bounds = { startAt: localTime(startAt, zone), endAt: localTime(endAt, zone) };
+  return {
+    description,
+    schedule:
+      cron === undefined
+        ? { type: 'once', at: localTime(at, zone), timezone: zone }
+        : { type: 'cron', cron_expression: cron, timezone: zone, ...bounds, maxRuns, jitter },
+    routine: task.routine.map(showStep),
+    ...{ overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs },
+  };
+}
+
+function inWords({ schedule }: Task, zone: string): string {
+  const { cron, at, startAt, endAt, maxRuns, jitter } = schedule;
+  if (cron === undefined) return `Once, at ${localTime(at, zone)}`;
+  const clauses = [
+    describeCron(cron),
+    startAt && `from ${localTime(startAt, zone)}`,
+    endAt && `until ${localTime(endAt, zone)}`,
+    maxRuns && `${maxRuns} ${maxRuns === 1 ? 'run' : 'runs'} in all`,
+    jitter && `each up to ${jitter} later`,
+  ];
+  return clauses.filter(Boolean).join(', ');
+}
+
+function nextFires({ schedule, nextRunAt, lastExecutedAt }: Task): number[] {
+  const { maxRuns = Infinity } = schedule;
+  // A task does not say how many of its `maxRuns` are left, so once it has run only the next is certain.
+  const most = Math.min(FIRES_SHOWN, lastExecutedAt && maxRuns < Infinity ? 1 : maxRuns);
+  const fires: number[] = [];
+  let fire = nextRunAt === null ? undefined : Date.parse(nextRunAt);
+  while (fire !== undefined && fires.length < most) {
+    fires.push(fire);
+    fire = nextTick(schedule as Schedule, fire);
+  }
+  return fires;
+}

@@ -1,0 +1,157 @@
+import {
+  type JsonObject,
+  type SavedTask,
+  type Task,
+  operations,
+  taskInputSchema,
+  taskPatchSchema,
+} from '@tickwright/core';
+import { z } from 'zod';
+import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
+import { cursorField, defineModelTool, taskIdField } from './model-tool.ts';
+import { registerByKey, registerOnce } from './register-once.ts';
+import { routineInput } from './routine-input.ts';
+import { readSchedule, scheduleInput } from './schedule-input.ts';
+import { showDefinition, showTask, zoneOf } from './show-task.ts';
+
+const TASKS_PER_PAGE = 25;
+
+function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
+  return { change: task.change, ...showTask(task, zone), note: noteOn(task, zone) };
+}
+
+/** What a model would otherwise report to the user as done. */
+function noteOn({ status, schedule }: Task, zone: string | undefined): string | undefined {
+  if (status === 'paused') return 'The task is paused and will not fire until resume_scheduled_task.';
+  if (status === 'finished') return 'The task has finished and fires no more, unless its schedule changes.';
+  if (zone !== undefined || schedule.cron === undefined) return undefined;
+  return 'No timezone was given, so this is UTC. If the user meant local time, set it with update_scheduled_task.';
+}
+
+async function showChanged(binding: Binding, task: Task): Promise<JsonObject> {
+  return showTask(task, task.schedule.timezone ?? (await defaultZone(binding)));
+}
+
+export const scheduleTask = defineModelTool({
+  name: 'schedule_task',
+  description:
+    'Schedule a routine: a fixed list of tool calls that runs later, once or repeatedly, with no model and no chat. ' +
+    'Call list_routine_tools first: a routine can use only those tools, and a result reaches the user only if a step sends it. ' +
+    "Write times as the user said them, in local time with the user's timezone; never convert them to UTC. " +
+    'Check the schedule and next_fires in the reply against what the user asked for. ' +
+    'The same call made twice makes one task. To change a task, use update_scheduled_task.',
+  readOnly: false,
+  // A one-off may have finished between two calls.
+  idempotent: false,
+  input: taskInputSchema.omit({ owner: true, runtime: true }).extend({
+    schedule: scheduleInput,
+    routine: routineInput,
+    key: taskInputSchema.shape.key.describe('A name of your own; a later call with it replaces this task'),
+  }),
+  async run(binding, { key, ...input }) {
+    const { schedule, zone } = readSchedule(input.schedule, await defaultZone(binding));
+    const content = { ...input, schedule, runtime: binding.runtime };
+    const task = await (key === undefined
+      ? registerOnce(binding, content)
+      : registerByKey(binding, content, key));
+    return showSaved(task, zone);
+  },
+});
+
+export const listScheduledTasks = defineModelTool({
+  name: 'list_scheduled_tasks',
+  description: "List the user's scheduled tasks, newest first, with their ids, schedules and next fires.",
+  readOnly: true,
+  idempotent: true,
+  input: z.strictObject({
+    enabled_only: z.boolean().optional().describe('Leave out paused and finished tasks'),
+    ...cursorField,
+  }),
+  async run(binding, { enabled_only, cursor }) {
+    const { tickwright, runtime } = binding;
+    const status = enabled_only ? 'active' : undefined;
+    const zone = await defaultZone(binding);
+    const tasks: Task[] = [];
+    do {
+      const limit = TASKS_PER_PAGE - tasks.length;
+      const page = await tickwright.tasks.list({ runtime, status, cursor, limit });
+      // The API's filter also lets through the runtime's longer ids.
+      tasks.push(...page.items.filter((task) => task.runtime === runtime));
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor !== undefined && tasks.length < TASKS_PER_PAGE);
+    return { tasks: tasks.map((task) => showTask(task, zone)), next_cursor: cursor };
+  },
+});
+
+export const getScheduledTask = defineModelTool({
+  name: 'get_scheduled_task',
+  description:
+    'Read one task in full, as update_scheduled_task takes it, and learn why its last due run did or did not happen.',
+  readOnly: true,
+  idempotent: true,
+  input: z.strictObject(taskIdField),
+  async run(binding, { task_id }) {
+    const task = await requireOwnTask(binding, task_id);
+    const zone = zoneOf(task, await defaultZone(binding));
+    const { explanation } = await binding.tickwright.tasks.why(task_id);
+    return { ...showTask(task, zone), why: explanation, definition: showDefinition(task, zone) };
+  },
+});
+
+export const updateScheduledTask = defineModelTool({
+  name: 'update_scheduled_task',
+  description:
+    'Change a task, keeping its id and history. Send only the fields to change: each replaces the stored one whole, ' +
+    'and null clears an optional one. A new schedule with no timezone keeps the zone that the task has.',
+  readOnly: false,
+  idempotent: true,
+  input: z.strictObject({
+    ...taskIdField,
+    ...taskPatchSchema.omit({ runtime: true }).shape,
+    schedule: scheduleInput.optional(),
+    routine: routineInput.optional(),
+  }),
+  async run(binding, { task_id, schedule: given, ...patch }) {
+    const task = await requireOwnTask(binding, task_id);
+    const kept = task.schedule.timezone ?? (await defaultZone(binding));
+    const { schedule, zone } = given ? readSchedule(given, kept) : { schedule: undefined, zone: kept };
+    return showSaved(await binding.tickwright.tasks.update(task_id, { ...patch, schedule }), zone);
+  },
+});
+
+export const pauseScheduledTask = defineModelTool({
+  name: 'pause_scheduled_task',
+  description: 'Stop a task from firing until it is resumed. It still counts towards the limit on tasks.',
+  readOnly: false,
+  idempotent: true,
+  input: z.strictObject({ ...taskIdField, reason: operations.tasks.pause.input.shape.reason }),
+  async run(binding, { task_id, reason }) {
+    await requireOwnTask(binding, task_id);
+    return showChanged(binding, await binding.tickwright.tasks.pause(task_id, { reason }));
+  },
+});
+
+export const resumeScheduledTask = defineModelTool({
+  name: 'resume_scheduled_task',
+  description: 'Resume a paused task from its next fire. Fires that passed meanwhile are not made up.',
+  readOnly: false,
+  idempotent: true,
+  input: z.strictObject(taskIdField),
+  async run(binding, { task_id }) {
+    await requireOwnTask(binding, task_id);
+    return showChanged(binding, await binding.tickwright.tasks.resume(task_id));
+  },
+});
+
+export const cancelScheduledTask = defineModelTool({
+  name: 'cancel_scheduled_task',
+  description:
+    'Cancel a task for good and stop any run in progress. To stop it for a while, use pause_scheduled_task.',
+  readOnly: false,
+  idempotent: true,
+  input: z.strictObject(taskIdField),
+  async run(binding, { task_id }) {
+    await requireOwnTask(binding, task_id);
+    return showChanged(binding, await binding.tickwright.tasks.cancel(task_id));
+  },
+});
