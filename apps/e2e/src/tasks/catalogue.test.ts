@@ -26,3 +26,9 @@ test('old and new workers side by side: the newest one stays in the catalogue an
   await old.close();
   expect((await world.register([{ tool: 'a' }])).status).toBe('active');
 });
+
+test('a worker that has closed is no longer listed, even with a heartbeat on its way', async () => {
+  const world = createWorld();
+  await Promise.all([1, 2, 3, 4, 5].map(async () => (await world.startWorker(configWith({ noop }))).close()));
+  expect((await world.engine.workers.list()).items).toEqual([]);
+});

@@ -61,7 +61,7 @@ async function recordFixture() {
   const base = world.keyOf(id, '');
   const keys = {};
   for (const key of (await world.redis.keys(`${base}*`)).sort()) {
-    if (/:(bull:|reply:|activity|reachable)/.test(key)) continue;
+    if (/:(bull:|reply:|activity|reachable|workers)/.test(key)) continue;
     const type = await world.redis.type(key);
     const [verb, ...args] = COMMANDS[type].read;
     keys[key.slice(base.length)] = { type, value: await world.redis[verb](key, ...args) };

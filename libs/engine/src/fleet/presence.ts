@@ -13,6 +13,8 @@ interface Heartbeat {
   runtimes: { id: string; digest: string; isPartial: boolean; info?: string }[];
 }
 
+export type Load = Pick<WorkerInfo, 'pools' | 'concurrency' | 'running'>;
+
 const heartbeatScript = defineScript<Heartbeat, { wanted?: string[] }>('heartbeat');
 
 export async function listWorkers(store: Store): Promise<WorkerInfo[]> {
@@ -29,6 +31,7 @@ export class Presence {
   readonly #store: Store;
   readonly #since: number;
   readonly #digests = new WeakMap<RuntimeInfo, string>();
+  #announcing: Promise<void> | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -36,10 +39,11 @@ export class Presence {
     this.id = `worker_${store.newToken()}`;
   }
 
-  async announce(
-    runtimes: readonly Runtime[],
-    load: Pick<WorkerInfo, 'pools' | 'concurrency' | 'running'>,
-  ): Promise<void> {
+  announce(runtimes: readonly Runtime[], load: Load): Promise<void> {
+    return (this.#announcing = this.#announce(runtimes, load));
+  }
+
+  async #announce(runtimes: readonly Runtime[], load: Load): Promise<void> {
     const store = this.#store;
     if ((await stampStore(store, store.partitions)).wasEmpty) {
       store.log.error('Redis came back empty, so every task and its history is lost; check its persistence');
@@ -72,6 +76,8 @@ export class Presence {
   }
 
   async leave(): Promise<void> {
+    // A heartbeat that is on its way would put the entry back.
+    await Promise.allSettled([this.#announcing]);
     await this.#store.redis.hdel(this.#store.keys(0).workers, this.id);
   }
 

@@ -1,10 +1,7 @@
-import type { WorkerInfo } from '@tickwright/core';
 import { type Runtime, oneAtATime } from '@tickwright/runtime';
 import type { Catalogue } from '../fleet/catalogue.ts';
-import type { Presence } from '../fleet/presence.ts';
+import type { Load, Presence } from '../fleet/presence.ts';
 import type { Crew } from './crew.ts';
-
-type Load = Pick<WorkerInfo, 'pools' | 'concurrency' | 'running'>;
 
 interface Announcer {
   announce: () => Promise<void>;
