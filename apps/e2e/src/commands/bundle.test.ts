@@ -19,3 +19,9 @@ test('the client loads no server library', () => {
 test('the command line loads only its parser until a command runs', () => {
   expect(packagesLoadedBy('cli.js')).toEqual(['commander']);
 });
+
+test('the library does not load the MCP SDK', () => {
+  const packages = packagesLoadedBy('index.js');
+  expect(packages).toContain('bullmq');
+  expect(packages.filter((name) => name.startsWith('@modelcontextprotocol/'))).toEqual([]);
+});

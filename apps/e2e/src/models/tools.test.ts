@@ -101,6 +101,12 @@ describe('a refusal', () => {
     [step({ max_retry: 1 }), /^routine\[0\]\.max_retry: unknown field; did you mean "max_retries"/],
     [step({ max_retries: -1 }), /^routine\[0\]\.max_retries: /],
     [step({ timeout_ms: 1e13 }), /^routine\[0\]\.timeout_ms: .*over the limit/],
+    [
+      { routine: [{ parallel: [{ tool: 'echo' }, { tool: 'send', tool_params: {} }] }] },
+      /^routine\[0\]\.parallel\[1\]\.tool_params\.to: is required/,
+    ],
+    [{ routine: [{ sleep: '1s', timeout_ms: 5 }] }, /^routine\[0\]\.timeout_ms: /],
+    [{ routine: [{ approval: { prompt: 'Go?', timeout: 5 } }] }, /^routine\[0\]\.approval\.timeout: /],
     [{ schedule: cron('0 0 9 * * *') }, /^schedule\.cron_expression: .*"0 9 \* \* \*"/],
     [{ schedule: cron('0 9 * * *', { timezone: 'Seoul' }) }, /^schedule\.timezone: .*"Asia\/Seoul"/],
     [{ schedule: cron('0 9 * * *', { at: 'now' }) }, /^schedule\.at: belongs to type "once"/],
@@ -201,6 +207,41 @@ it('a definition that was read can be sent back, and a past range can be run', a
 
   await call('backfill_scheduled_task', { task_id, from: '2024-02-29T07:00', to: '2024-02-29T07:00' });
   expect(await world.settled({ id: task_id })).toMatchObject([{ scheduledFor: '2024-02-28T22:00:00.000Z' }]);
+});
+
+it('takes every kind of step, and leaves an approval to a person', async () => {
+  const { owner, schedule, call } = await model();
+  const routine = [
+    { id: 'due', tool: 'echo', tool_params: { people: ['kim', 'lee'] } },
+    { approval: { prompt: 'Send to ${{ size(steps.due.people) }}?', timeout: '1h' } },
+    { tool: 'send', forEach: 'steps.due.people', tool_params: { to: '${{ item }}' } },
+    { parallel: [{ tool: 'send', tool_params: { to: 'all' }, timeout_ms: 9000 }] },
+  ];
+  const { task_id } = await schedule({ routine });
+  expect((await call('get_scheduled_task', { task_id })).definition.routine).toEqual(routine);
+  const { run_id } = await call('run_scheduled_task', { task_id });
+  const person = world.engine.as(owner);
+  const pending = await eventually(async () => (await person.approvals.list()).items[0] ?? false);
+
+  await call('pause_scheduled_task', { task_id });
+  await call('resume_scheduled_task', { task_id });
+  await call('update_scheduled_task', { task_id, routine: routine.slice(0, 1) });
+  expect((await person.approvals.list()).items).toMatchObject([{ id: pending.id, prompt: 'Send to 2?' }]);
+
+  await person.approvals.approve(pending.id);
+  expect(await world.ended({ id: run_id })).toMatchObject({ status: 'SUCCESS', completedSteps: 4 });
+  const { runs } = await call('get_task_history', { task_id, run_id });
+  expect(JSON.stringify(runs[0].steps.slice(2))).toMatch(/sent to kim.*sent to lee.*sent to all/);
+});
+
+it('lists many tasks a page at a time', async () => {
+  const { owner, schedule, call } = await model();
+  await world.engine.owners.update(owner, { taskQuota: 30 });
+  await Promise.all(Array.from({ length: 30 }, (_, index) => schedule({ name: `Task ${index}` })));
+  const first = await call('list_scheduled_tasks');
+  const rest = await call('list_scheduled_tasks', { cursor: first.next_cursor });
+  expect([first.tasks.length, rest.tasks.length, rest.next_cursor]).toEqual([25, 5, undefined]);
+  expect(new Set([...first.tasks, ...rest.tasks].map(({ name }) => name)).size).toBe(30);
 });
 
 it('a routine schedules tasks as its owner, on its runtime, within the quota', async () => {

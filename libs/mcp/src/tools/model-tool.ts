@@ -54,6 +54,8 @@ function plainSchemaOf(input: z.ZodObject): ModelTool['inputSchema'] {
     io: 'input',
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      // zod has formats of its own, and some model APIs refuse one that they do not know.
+      delete jsonSchema.format;
     },
   });
   return { ...schema, type: 'object' };

@@ -7,7 +7,9 @@ it.each(modelTools)('$name has a form that model APIs accept', ({ name, descript
   expect(description.length).toBeLessThanOrEqual(1024);
   expect(inputSchema).toMatchObject({ type: 'object', additionalProperties: false });
   expect(inputSchema).not.toHaveProperty('anyOf');
-  expect(JSON.stringify(inputSchema)).not.toMatch(/"(\$ref|\$defs|\$schema|oneOf|allOf|owner|runtime)":/);
+  expect(JSON.stringify(inputSchema)).not.toMatch(
+    /"(\$ref|\$defs|\$schema|oneOf|allOf|format|owner|runtime)":/,
+  );
 });
 
 it("describes a step's values as the API checks them", () => {
