@@ -23,6 +23,7 @@ export * from './input/time.ts';
 export * from './operations/http-binding.ts';
 export * from './operations/operation.ts';
 export * from './operations/surface.ts';
+export * from './overview/overview-schema.ts';
 export * from './rewakes/index.ts';
 export * from './routines/check-params.ts';
 export * from './routines/check-routine.ts';

@@ -1,7 +1,6 @@
 import {
   type Call,
   type Caller,
-  DEFAULT_POOL,
   type Follow,
   type Settings,
   type Tickwright,
@@ -98,8 +97,7 @@ export function createEngine(options: EngineOptions): Engine {
     acceptWebhook: (body, key) => withStore(() => acceptWebhook(store, body, key)),
     queues: () =>
       withStore(async () => {
-        const pools = new Set([DEFAULT_POOL, ...(await catalogue.list()).map(({ pool }) => pool)]);
-        const lanes = [...pools].flatMap((pool) =>
+        const lanes = (await catalogue.pools()).flatMap((pool) =>
           store.allPartitions().map((partition) => ({ partition, pool })),
         );
         return lanes.flatMap((lane) => [store.queues.get('runs', lane), store.queues.get('ticks', lane)]);

@@ -11,6 +11,9 @@ import { getQuota, setQuota } from './rewakes/quota.ts';
 import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
 import { scheduleRewake } from './rewakes/schedule-rewake.ts';
 import { standingApprovalHandlers } from './hooks/standing-approvals.ts';
+import { readComingLoad } from './overview/coming-load.ts';
+import { readRunCounts } from './overview/run-counts.ts';
+import { digestTasks } from './overview/task-digests.ts';
 import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { listTasks } from './tasks/list-tasks.ts';
@@ -63,6 +66,11 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
   },
   standingApprovals: standingApprovalHandlers,
   workers: { list: async ({ store }) => ({ items: await listWorkers(store), nextCursor: null }) },
+  overview: {
+    runs: async ({ store }, { range }) => ({ items: await readRunCounts(store, range) }),
+    load: readComingLoad,
+    tasks: async (request, { ids }) => ({ items: await digestTasks(request, ids) }),
+  },
   owners: ownerHandlers,
   keys: keyHandlers,
 };

@@ -5,6 +5,7 @@ import { keyOperations, ownerOperations, runtimeOperations, workerOperations } f
 import { callerOperations } from './caller-operations.ts';
 import { cronOperations } from './cron-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
+import { overviewOperations } from './overview-operations.ts';
 import { eventOperations, rewakeOperations } from './rewake-operations.ts';
 import { standingApprovalOperations } from './standing-approval-operations.ts';
 import { runOperations, taskOperations } from './task-operations.ts';
@@ -20,6 +21,7 @@ export const operations = {
   runtimes: runtimeOperations,
   standingApprovals: standingApprovalOperations,
   workers: workerOperations,
+  overview: overviewOperations,
   owners: ownerOperations,
   keys: keyOperations,
 } as const;

@@ -1,4 +1,12 @@
-import { type Caller, type RuntimeInfo, fieldError, quote, splitRuntimeId, suggest } from '@tickwright/core';
+import {
+  type Caller,
+  DEFAULT_POOL,
+  type RuntimeInfo,
+  fieldError,
+  quote,
+  splitRuntimeId,
+  suggest,
+} from '@tickwright/core';
 import type { Store } from '../store/store.ts';
 
 export function listsRuntime({ runtimes }: Pick<Caller, 'runtimes'>, base: string): boolean {
@@ -18,6 +26,10 @@ export class Catalogue {
   async list(): Promise<RuntimeInfo[]> {
     const entries = await this.#store.redis.hvals(this.#store.keys(0).runtimes);
     return entries.map((json) => JSON.parse(json) as RuntimeInfo).sort((a, b) => a.id.localeCompare(b.id));
+  }
+
+  async pools(): Promise<string[]> {
+    return [...new Set([DEFAULT_POOL, ...(await this.list()).map(({ pool }) => pool)])];
   }
 
   /** Concurrent look-ups, such as those of one batch, share a read. */

@@ -31,6 +31,7 @@ export const KEY_NAMES = {
   runs: 'runs',
   ownerRuns: 'runs-of:',
   expiries: 'expiries',
+  runCounts: 'run-counts:',
 
   envelope: 'envelope:',
   envelopeBody: 'envelope-body:',

@@ -43,11 +43,11 @@ local function admit(task, run, claim)
     if value then fields[#fields + 1], fields[#fields + 2] = name, value end
   end
   add('keepsPlace', run.keepsPlace and 1)
+  add('notBefore', run.notBefore)
   indexRun(task, id)
 
   if place == 'queue' then
     add('status', 'QUEUED')
-    add('notBefore', run.notBefore)
     call('HSET', key, unpack(fields))
     task.queued = with(task.queued, id)
     emit('task.queued', task, task.id, id)
@@ -73,6 +73,7 @@ local function admit(task, run, claim)
     add('#0', claim.firstStep)
     if acquire(id, lease, claim.token, unpack(fields)) then
       task.lastRunAt = now
+      countStart(run.trigger, run.notBefore or run.tick)
       emit('task.started', task, task.id, id)
       return id, true
     end

@@ -1,6 +1,6 @@
 -- Takes an open run that is due, or whose holder was given up for dead.
 -- Item: id, token. Result: the run's task id, or 'nothing'.
--- Needs: guard, task
+-- Needs: guard, run-counts, task
 
 local function handle(item)
   local key = keys.open .. item.id
@@ -20,6 +20,8 @@ local function handle(item)
     local task = loadTask(taskId)
     task.lastRunAt = now
     saveTask(task)
+    local trigger, tick, notBefore = unpack(call('HMGET', key, 'trigger', 'tick', 'notBefore'))
+    countStart(trigger, notBefore or tick)
     emit('task.started', task, taskId, item.id)
   end
   return taskId

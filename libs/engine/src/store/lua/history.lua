@@ -1,5 +1,5 @@
 -- A row is an ended run, or ticks that did not run, as lines of tab-separated text (see run-record.ts).
--- Needs: task
+-- Needs: run-counts, task
 
 local function indexRun(task, id)
   call('ZADD', keys.history .. task.id, 0, id)
@@ -60,6 +60,7 @@ local function recordUnrun(task, status, reason, span, blockedBy)
     indexRun(task, id)
   end
   writeRow(task, { id = id, trigger = 'schedule', tick = span.last, steps = 0 }, status, cjson.encode(extra), '')
+  countRuns(status, span.count)
   emit('task.' .. string.lower(status), task, task.id, id, { status = status, reason = reason, count = span.count })
   trimHistory(task)
 end

@@ -57,6 +57,7 @@ local function endRun(task, run, status, extra, changes)
   for index = 1, #changes, 2 do run.records[changes[index]] = changes[index + 1] end
   local lines = stepLines(run.records, not task.fullOutputs and settings.historyOutputBytes)
   writeRow(task, run, status, extra and cjson.encode(extra) or '', lines)
+  countRuns(status, 1)
 
   if run.holder then release(run.id, run.lease) end
   if run.due then clearTimer(run.pool, run.id) end
