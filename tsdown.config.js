@@ -1,7 +1,12 @@
 import { defineConfig } from 'tsdown';
 
 export default defineConfig({
-  entry: { cli: 'apps/cli/src/main.ts', index: 'src/index.ts', client: 'src/client.ts' },
+  entry: {
+    cli: 'apps/cli/src/main.ts',
+    index: 'src/index.ts',
+    client: 'src/client.ts',
+    testing: 'src/testing.ts',
+  },
   platform: 'node',
   target: 'node20',
   fixedExtension: false,

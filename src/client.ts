@@ -4,6 +4,7 @@ export { type MaintenanceJobs, type MaintenanceOptions, createMaintenanceJobs } 
 export type {
   Activity,
   ApiKey,
+  Approval,
   CallOptions,
   CronPreview,
   Envelope,

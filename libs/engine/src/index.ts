@@ -10,4 +10,5 @@ export {
 export type { Lease, Standing } from './guard/lease.ts';
 export type { RedisSource } from './store/connection.ts';
 export { troubleLog } from './store/trouble-log.ts';
+export { type HookOptions, type TestHook, runHook } from './testing/run-hook.ts';
 export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

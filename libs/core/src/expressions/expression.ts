@@ -22,6 +22,7 @@ const FIXES: [RegExp, string][] = [
   [/^No such key: length$/, 'write size(x) for a length'],
   [/^No such key/, 'for a field that may be missing, write x.?field.orValue(fallback) or test has(x.field)'],
   [/^no such overload: .*string.* \+ |^no such overload: .* \+ .*string/, 'convert with string(x)'],
+  [/^no such overload: .* - type$/, 'a dash reads as minus; write a name that has one as x["a-b"]'],
   [/^Unexpected character: =/, 'compare with == or !='],
   [/^Unexpected character: \$/, 'inside an expression, write steps.<id> with no ${{ }} or $step'],
 ];

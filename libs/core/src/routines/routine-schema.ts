@@ -19,7 +19,7 @@ const expressionSchema = z.string({
   error: 'takes a CEL expression as a string, such as "size(steps.found) > 0" or "steps.found.items"',
 });
 
-/** One call to a tool: what a branch of `parallel` may be. */
+/** One call to a tool. */
 export const toolStepSchema = z.strictObject({
   id: stepIdSchema.optional().describe("Later expressions read this step's output as steps.<id>"),
   if: expressionSchema.optional().describe('CEL; false skips the step'),
@@ -35,6 +35,15 @@ export const toolStepSchema = z.strictObject({
   timeout: positiveDurationSchema.optional().describe('Per attempt; default 5m'),
 });
 export type ToolStep = z.infer<typeof toolStepSchema>;
+
+const NOT_IN_A_BRANCH = ['forEach', 'stop', 'parallel', 'sleep', 'waitFor', 'approval', 'setState'];
+
+const branchSchema = z.strictObject(toolStepSchema.shape, {
+  error: (issue) =>
+    issue.code === 'unrecognized_keys' && NOT_IN_A_BRANCH.includes(issue.keys[0] ?? '')
+      ? 'cannot stand in a branch, which is one call to a tool; make it a step of its own'
+      : undefined,
+});
 
 /** One flat object, not a union, so that a slip gets one error. `checkRoutine` says which fields go together. */
 export const stepSchema = z
@@ -53,7 +62,7 @@ export const stepSchema = z
     onItemError: z.enum(['stop', 'continue']).optional().describe('For forEach; default stop'),
     stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
     parallel: z
-      .array(toolStepSchema)
+      .array(branchSchema)
       .min(1, 'needs at least one tool step')
       .optional()
       .describe('Tool steps that run side by side'),

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
+import type { State } from './state-values.ts';
 import type { HookServices } from './step-hooks.ts';
 
 export interface RunSpec {
@@ -15,8 +16,6 @@ export interface RunSpec {
   task: { name: string; schedule: Schedule };
   taskKey?: string;
 }
-
-export type State = Record<string, string>;
 
 /** What the executor needs from wherever it runs: a worker, or a test. */
 export interface RunHost {
@@ -51,7 +50,7 @@ export class Execution {
   outputBytes = 0;
   /** Made when a tool first needs it. */
   keyring: Keyring | undefined;
-  /** The task's state as this run first saw it: each value as JSON text. */
+  /** The task's state as this run first saw it. */
   state: State | undefined;
 
   #changes: StepChanges = new Map();

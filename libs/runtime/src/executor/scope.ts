@@ -13,6 +13,7 @@ import {
 import type { Execution } from './execution.ts';
 import { type Slot, listSlotOf } from './outcomes.ts';
 import { outputJson, slotsById } from './outputs.ts';
+import { valuesOf } from './state-values.ts';
 
 interface StepScope {
   index: number;
@@ -37,11 +38,10 @@ function earlierSteps({ run, records }: Execution, index: number): JsonObject {
 function variablesAt(execution: Execution, index: number): Scope {
   const { run, host, state = {} } = execution;
   const previousTick = lastTick(run.task.schedule, run.tick - 1);
-  const values = Object.entries(state).map(([name, json]): [string, unknown] => [name, JSON.parse(json)]);
   return {
     steps: earlierSteps(execution, index),
     // A task's first run has no state yet, and could never save one if reading it failed.
-    state: nullWhenMissing(Object.fromEntries(values)),
+    state: nullWhenMissing(valuesOf(state)),
     run: {
       id: run.runId,
       tick: toInstant(run.tick),

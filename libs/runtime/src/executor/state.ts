@@ -1,16 +1,13 @@
 import { type JsonObject, type Routine, byteLength, formatBytes } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
 import { decide, completeStep } from './flow-step.ts';
-import type { Execution, State } from './execution.ts';
+import type { Execution } from './execution.ts';
 import type { Outcome, Slot } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
+import { type State, toState } from './state-values.ts';
 
 export function setsState(routine: Routine): boolean {
   return routine.some((step) => step.setState !== undefined);
-}
-
-function toState(values: JsonObject): State {
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, JSON.stringify(value)]));
 }
 
 /** What the run's `setState` steps have set so far. The host saves it if the run succeeds; null removes a value. */

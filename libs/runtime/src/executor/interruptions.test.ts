@@ -1,0 +1,76 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { runRoutine } from '../testing/index.ts';
+
+const call = { tool: 'work' };
+const stepArbitrary = fc.oneof(
+  fc.constant({ step: call, calls: 1 }),
+  fc.constant({ step: { ...call, if: 'false' }, calls: 0 }),
+  fc.constant({ step: { sleep: '1s' }, calls: 0 }),
+  fc.tuple(fc.nat(5), fc.integer({ min: 1, max: 3 })).map(([calls, concurrency]) => ({
+    step: { ...call, forEach: JSON.stringify(Array(calls).fill(0)), concurrency },
+    calls,
+  })),
+  fc.integer({ min: 1, max: 3 }).map((calls) => ({ step: { parallel: Array(calls).fill(call) }, calls })),
+);
+const moveArbitrary = fc.tuple(fc.constantFrom('return', 'return', 'throw', 'crash', 'wait'), fc.nat(2));
+
+/** Plays the moves against a run whose calls end only when told, then lets it finish. */
+async function play(steps, moves, idempotent) {
+  let open = [];
+  const calls = new Map();
+  const repeats = [];
+  const work = {
+    idempotent,
+    run: (_input, { idempotencyKey: key, signal }) =>
+      new Promise((resolve, reject) => {
+        const last = calls.get(key);
+        if (last === 'returned' || (last === 'open' && !idempotent)) repeats.push(key);
+        calls.set(key, 'open');
+        const end = (move) => {
+          calls.set(key, move === 'throw' ? 'threw' : 'returned');
+          if (move === 'throw') reject(new Error('again'));
+          else resolve(key);
+        };
+        open.push(end);
+        signal.addEventListener('abort', () => (open = open.filter((each) => each !== end)));
+      }),
+  };
+  const run = await runRoutine(
+    steps.map(({ step }) => step),
+    { tools: { work }, waitForTools: false },
+  );
+  const make = async ([move, pick]) => {
+    const { concurrency = 3 } = steps[run.completedSteps]?.step ?? {};
+    expect(open.length).toBeLessThanOrEqual(concurrency);
+    if (move === 'crash') return run.crash();
+    if (move === 'wait' || open.length === 0) return run.advance('5s');
+    open.splice(pick % open.length, 1)[0](move);
+    return run.advance('0s');
+  };
+  for (const move of moves) await make(move);
+  for (let turn = 0; turn < 200 && run.status !== 'SUCCESS'; turn += 1) {
+    if (run.status === 'PARTIAL' || run.status === 'FAILURE')
+      await run.resume({ unknownOutcome: idempotent ? 'retry' : 'skip' });
+    await make(['return', 0]);
+  }
+  return { run, calls, repeats };
+}
+
+test('no order of crashes, errors and resumes repeats a finished call or leaves one out', async () => {
+  const steps = fc.array(stepArbitrary, { minLength: 1, maxLength: 5 });
+  await fc.assert(
+    fc.asyncProperty(
+      steps,
+      fc.array(moveArbitrary, { maxLength: 30, size: 'max' }),
+      fc.boolean(),
+      async (steps, moves, idempotent) => {
+        const { run, calls, repeats } = await play(steps, moves, idempotent);
+        expect([run.status, repeats]).toEqual(['SUCCESS', []]);
+        expect(calls.size).toBe(steps.reduce((sum, step) => sum + step.calls, 0));
+        if (idempotent) expect([...calls.values()].filter((last) => last !== 'returned')).toEqual([]);
+      },
+    ),
+    { seed: 5, numRuns: 200 },
+  );
+});
