@@ -96,7 +96,8 @@ function compileArgument(argument: string): (input: unknown) => boolean {
   // A bar between blanks is a shell's pipe.
   const patterns = argument.split(/(?<! )\|(?! )/).map((pattern) => pattern.replace(/:\*$/, ' *'));
   const commands = patterns.flatMap((pattern) => [pattern, pattern.replace(/ \*$/, '')]).map(compileGlob);
-  const values = [...patterns, ...patterns.map((pattern) => `*/${pattern}`)].map(compileGlob);
+  const paths = patterns.map((pattern) => pattern.replace(/^(\.|\*\*)\//, ''));
+  const values = paths.flatMap((path) => [path, `*/${path}`]).map(compileGlob);
   return (input) => {
     const fields = isJsonObject(input) ? input : { command: input };
     const [globs, texts] =

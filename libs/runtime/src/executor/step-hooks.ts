@@ -1,7 +1,7 @@
 import { type JsonObject, quote } from '@tickwright/core';
 import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { Occasion } from '../hooks/hook.ts';
-import { type HookFailure, mergeAnswers, runHooks } from '../hooks/run-hooks.ts';
+import { type HookFailure, type HookPass, mergeAnswers, runHooks } from '../hooks/run-hooks.ts';
 import type { Execution, Interruption } from './execution.ts';
 import { type Failed, type Halt, type Slot, failed } from './outcomes.ts';
 
@@ -69,9 +69,15 @@ export async function consultHooks(execution: Execution, occasion: Occasion): Pr
   const halt = controller.signal.aborted && execution.halt();
   if (halt) return { kind: 'halted', halt };
 
-  await armRewakes(pass, host.hookServices.schedule, host.log);
+  const verdict = await verdictOf(pass, host.hookServices);
+  const withheld = { ...pass, occasion: { ...pass.occasion, toolOutput: undefined } };
+  await armRewakes(verdict.kind === 'cleared' ? pass : withheld, host.hookServices.schedule, host.log);
+  return verdict;
+}
+
+async function verdictOf(pass: HookPass, services: HookServices): Promise<HookVerdict> {
   const { decision, flow, feedback } = mergeAnswers(pass.calls.map(({ answer }) => answer));
-  const { event, runtimeId, owner, toolName = '' } = occasion;
+  const { event, runtimeId, owner, toolName = '' } = pass.occasion;
   const subject = event === 'preTool' ? quote(toolName) : `the output of ${quote(toolName)}`;
   const refuse = (reason: string, message: string): HookVerdict => ({
     kind: 'refused',
@@ -80,7 +86,7 @@ export async function consultHooks(execution: Execution, occasion: Occasion): Pr
   if (decision === 'deny' || flow === 'block') return refuse('denied', `a hook denied ${subject}`);
   const [failure] = pass.failures;
   if (failure) return { kind: 'broken', failure };
-  if (decision === 'ask' && !(await host.hookServices.hasStandingApproval(runtimeId, toolName, owner))) {
+  if (decision === 'ask' && !(await services.hasStandingApproval(runtimeId, toolName, owner))) {
     return refuse(
       'approval_required',
       `a hook asks before ${subject}, and ${owner} has no standing approval for it`,

@@ -31,11 +31,8 @@ export async function armRewakes(
   log: Logger,
 ): Promise<ArmedRewakes> {
   const armed: ArmedRewakes = { scheduled: [], refused: [] };
-  // An envelope can be read through the API, so it keeps only an output that every hook has let through.
-  const isCleared =
-    pass.failures.length === 0 &&
-    !pass.calls.some(({ answer }) => answer.decision === 'deny' || answer.flow === 'block');
-  const toolOutput = isCleared ? pass.occasion.toolOutput : undefined;
+  // An envelope can be read through the API, so it gets the output with every hook's redactions, or none.
+  const toolOutput = pass.failures.length === 0 ? pass.occasion.toolOutput : undefined;
   for (const { hookId, startedAt, occasion, answer } of pass.calls) {
     const { owner, runtimeId: runtime, event: hookEvent, toolName, toolInput, correlation } = occasion;
     if (answer.rewakeError)

@@ -34,7 +34,7 @@ const VARIABLES = [
 export function parseAsyncRewake(block: unknown, event: HookEvent, path: Path): RewakeSpec | undefined {
   if (block === undefined || typeof block === 'boolean') return undefined;
   if (!REFIRABLE_EVENTS.includes(event)) {
-    const message = `a ${event} hook cannot be called again; use one of ${REFIRABLE_EVENTS.join(', ')}`;
+    const message = `hooks of ${event} cannot be called again; use one of ${REFIRABLE_EVENTS.join(', ')}`;
     throw fieldError('invalid_request', formatPath(path), message);
   }
   parseInput(rewakeSpecSchema, block, path);

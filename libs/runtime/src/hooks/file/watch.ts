@@ -35,6 +35,7 @@ class Watcher {
   readonly #options: WatchOptions;
   readonly #signal: AbortSignal;
   readonly #log: Logger;
+  #error: string | undefined;
 
   constructor(registry: HookRegistry, path: string, options: WatchOptions, signal: AbortSignal) {
     this.#registry = registry;
@@ -52,7 +53,8 @@ class Watcher {
         ({ dev, ino, size, ctimeNs }) => [dev, ino, size, ctimeNs].join(),
         messageOf,
       );
-      if (stamp !== seen && !this.#signal.aborted) this.#reload();
+      // A failure is tried again though nothing changed: its cause may have been the disk, not the text.
+      if ((stamp !== seen || this.#error) && !this.#signal.aborted) this.#reload();
       seen = stamp;
     } while (await this.#pause(POLL_INTERVAL));
   }
@@ -62,8 +64,12 @@ class Watcher {
     const before = registry.all;
     try {
       for (const warning of registry.reload()) this.#log.warn(warning);
-    } catch (error) {
-      this.#log.error({ error: messageOf(error) }, 'the hooks file cannot be used, so the old hooks stay');
+      this.#error = undefined;
+    } catch (thrown) {
+      const error = messageOf(thrown);
+      if (error !== this.#error)
+        this.#log.error({ error }, 'the hooks file cannot be used, so the old hooks stay');
+      this.#error = error;
       return;
     }
     if (registry.all === before) return;
