@@ -11,7 +11,7 @@ const SECRET = 'card 4242';
 const quick = { retryDelay: '1ms', maxRetries: 1 };
 const later = { trigger: { delay: '1h' }, reason: 'later' };
 
-async function withHooks(hooks: Omit<Hook, 'id'>[], tools: Record<string, Tool> = {}) {
+async function withHooks(hooks: Omit<Hook, 'id'>[], tools: Record<string, Tool> = {}, lease?: string) {
   const inputs: unknown[] = [];
   const pay = defineTool({
     input: z.object({
@@ -20,10 +20,13 @@ async function withHooks(hooks: Omit<Hook, 'id'>[], tools: Record<string, Tool> 
     }),
     run: (input) => (inputs.push(input), SECRET),
   });
-  const world = await startHooks({
-    tools: { pay, ...tools },
-    hooks: hooks.map((hook, id) => ({ ...hook, id: `h${id}` })),
-  });
+  const world = await startHooks(
+    {
+      tools: { pay, ...tools },
+      hooks: hooks.map((hook, id) => ({ ...hook, id: `h${id}` })),
+    },
+    lease,
+  );
   const { engine } = world;
   const start = async (routine: TaskInput['routine'], owner = 'user:alice') => {
     const task = await engine
@@ -175,9 +178,13 @@ test('while preTool hooks run, earlier steps are stored and theirs is not starte
 
 test('a call that a hook made unsafe to repeat is not repeated after a takeover', async () => {
   const request = gate({ idempotent: (input: any) => input.method === 'GET' });
-  const world = await withHooks([{ event: 'preTool', run: () => ({ updatedInput: { method: 'POST' } }) }], {
-    request: request.tool,
-  });
+  const world = await withHooks(
+    [{ event: 'preTool', run: () => ({ updatedInput: { method: 'POST' } }) }],
+    {
+      request: request.tool,
+    },
+    '900ms',
+  );
   const run = await world.start([{ tool: 'request', params: { method: 'GET' } }]);
   await request.entered();
   await world.redis.hset(world.keyOf(run.id, `open:${run.id}`), 'holder', 'a dead worker');

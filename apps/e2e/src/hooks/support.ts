@@ -4,8 +4,8 @@ import { type RuntimeConfig, createHookRunner } from '@tickwright/runtime';
 import { RUNTIME, cleanUpLater, createWorld, tempFolder } from '../support/index.ts';
 
 /** A worker and a hook runner over one config. */
-export async function startHooks(runtime: Omit<RuntimeConfig, 'id'>) {
-  const world = createWorld();
+export async function startHooks(runtime: Omit<RuntimeConfig, 'id'>, lease = '3s') {
+  const world = createWorld({ lease });
   const config = { runtimes: [{ id: RUNTIME, ...runtime }] };
   const worker = await world.startWorker(config);
   const runner = createHookRunner({ config, runtime: RUNTIME, client: world.engine, logger: world.logger });

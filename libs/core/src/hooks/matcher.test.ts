@@ -27,6 +27,7 @@ test.each([
 test.each([
   ['deploy*|Bash(git *)', 'Bash', { command: 'git push' }, true],
   ['Bash(git *)', 'Bash', { command: 'git' }, true],
+  ['Bash(git\u00a0*)', 'Bash', { command: 'git log' }, true],
   ['Bash(git:*)', 'Bash', { command: 'git log' }, true],
   ['Bash(git push *)', 'Bash', { command: 'cd app && CI=1 git  push -f\n' }, true],
   ['Bash(rm *)', 'Bash', { command: 'echo $(rm -r x)' }, true],
@@ -46,7 +47,7 @@ test.each([
   expect(compileMatcher(text)(name, input)).toBe(expected);
 });
 
-test.each(['Bash(git', '^(?!Read).*', '(a)\\1', '[a', '|', 'a'.repeat(1001)])(
+test.each(['Bash(git', '^(?!Read).*', '(a)\\1', '[a', 'Bash\u200b', '|', 'a'.repeat(1001)])(
   'matcher %# is refused',
   (text) => {
     expect(matcherSchema.safeParse(text).error?.issues[0]?.message).toMatch(/is not a matcher|limit of 1000/);

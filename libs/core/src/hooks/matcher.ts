@@ -15,7 +15,10 @@ const SERVER_WILDCARD = /^[\w.-]*[a-z\d]\.\*$/i;
 /** Takes globs (`deploy*`), calls (`Bash(git *)`) and regular expressions. Matching never backtracks. */
 export function compileMatcher(text = ''): Matcher {
   if (text.trim() === '') return () => true;
-  const matchers = splitAlternatives(text).map(compileAlternative);
+  // Pasted text brings no-break spaces and worse, and a hook that never matches would go unnoticed.
+  const plain = text.replace(/\s+/g, ' ');
+  if (/[\p{Cc}\p{Cf}]/u.test(plain)) throw new SyntaxError('it holds an invisible character');
+  const matchers = splitAlternatives(plain).map(compileAlternative);
   if (matchers.length === 0) throw new SyntaxError('it names nothing');
   return (name, input) => matchers.some((matches) => matches(name, input));
 }

@@ -36,7 +36,7 @@ test.each<[HookEvent, unknown, object]>([
 test.each([
   [null, 'reply'],
   [['deny'], 'reply'],
-  [{ decision: 'denied' }, 'did you mean "deny"'],
+  [{ decision: 'denied' }, '"denied" is not allowed'],
   [{ decison: 'deny' }, 'did you mean "decision"'],
   [{ Decision: 'deny' }, 'did you mean "decision"'],
   [{ updated_output: 'x' }, 'did you mean "updatedOutput"'],
