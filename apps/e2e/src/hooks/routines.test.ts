@@ -55,6 +55,27 @@ test('hooks see the defaults, and change the input and the output', async () => 
   expect(inputs).toEqual([{ env: 'test', amount: 200 }]);
 });
 
+test('each item of a forEach passes through the hooks', async () => {
+  const { start, ended, inputs } = await withHooks([
+    {
+      event: 'preTool',
+      run: ({ toolInput }) =>
+        toolInput!.amount === 200 ? { decision: 'deny' } : { updatedInput: { ...toolInput, env: 'test' } },
+    },
+    { event: 'postTool', run: () => ({ updatedOutput: 'hidden' }) },
+  ]);
+  const step = {
+    tool: 'pay',
+    forEach: '[1, 2, 3]',
+    onItemError: 'continue',
+    params: { amount: '${{ item }}' },
+  } as const;
+  const run = await ended(await start([step]));
+  expect(inputs).toEqual([100, 300].map((amount) => ({ env: 'test', amount })));
+  expect(run.status).toBe('SUCCESS');
+  expect(JSON.stringify(run)).not.toContain(SECRET);
+});
+
 test('an updated input that breaks the schema fails the step', async () => {
   const { runPay, inputs } = await withHooks([
     { event: 'preTool', run: () => ({ updatedInput: { amount: 'all' } }) },

@@ -1,6 +1,7 @@
+import { createClient } from '@tickwright/client';
 import { type Hook, type HookContext, Runtime, createHookRunner } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
-import { RUNTIME, eventually } from '../support/index.ts';
+import { RUNTIME, eventually, spawnApi } from '../support/index.ts';
 import { startHooks } from './support.ts';
 
 const call = {
@@ -131,6 +132,25 @@ test('an event that the hook call itself caused wakes that hook alone', async ()
     turnCount: 0,
     rewake: { attempt: 1, cause: 'event', payload: { by: 'user:kim' } },
   });
+});
+
+test('over HTTP, a service key arms rewakes, and only an admin grants standing approvals', async () => {
+  const hooks = [preTool('a', () => ({ rewakes: [later] }))];
+  const { config, logger, ...world } = await startHooks({ hooks, tools: { deploy: { run() {} } } });
+  const { url, adminKey } = await spawnApi(world.process);
+  const admin = createClient({ url, key: adminKey });
+  const { key } = await admin.keys.create({ role: 'service', runtimes: [RUNTIME] });
+  const client = createClient({ url, key });
+  const runtime = `${RUNTIME}:ws-7`;
+  const runner = createHookRunner({ config, runtime, client, logger });
+  expect((await runner.run('preTool', call)).scheduled).toMatchObject([{ runtime, ...call }]);
+
+  const approval = { tool: 'deploy', owner: '*' };
+  await expect(client.standingApprovals.grant(RUNTIME, approval)).rejects.toMatchObject({
+    code: 'forbidden',
+  });
+  await admin.standingApprovals.grant(RUNTIME, approval);
+  expect(await admin.standingApprovals.revoke(RUNTIME, approval)).toEqual({ revoked: true });
 });
 
 test('matchers at other events test the trigger or the source', async () => {

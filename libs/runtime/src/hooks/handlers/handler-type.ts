@@ -21,5 +21,5 @@ export interface HandlerType<Fields extends z.ZodRawShape = z.ZodRawShape> {
 }
 
 export function defineHandlerType<Fields extends z.ZodRawShape>(type: HandlerType<Fields>): HandlerType {
-  return type as HandlerType;
+  return type;
 }

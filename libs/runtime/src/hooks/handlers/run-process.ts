@@ -34,7 +34,7 @@ export function runProcess({ program, args, cwd, env, input, signal }: ProcessRe
       for (const pipe of child.stdio) pipe?.destroy();
     };
     const kill = (error: unknown): void => {
-      reject(error as Error);
+      reject(error);
       killGroup(pid);
       closePipes();
     };
