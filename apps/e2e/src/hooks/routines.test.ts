@@ -76,6 +76,21 @@ test('each item of a forEach passes through the hooks', async () => {
   expect(JSON.stringify(run)).not.toContain(SECRET);
 });
 
+test("outputs count against the run's limit while hooks hold them, and no longer once they are cut", async () => {
+  const large = { run: () => 'x'.repeat(1e6) };
+  const { start, ended } = await withHooks(
+    [
+      { event: 'postTool', matcher: 'cut', run: () => ({ updatedOutput: 'x' }) },
+      { event: 'postTool', matcher: 'stuck', run: () => Promise.reject(new Error('down')) },
+    ],
+    { cut: large, stuck: large },
+  );
+  const forEach = '[1, 2, 3, 4, 5]';
+  expect((await ended(await start([{ tool: 'cut', forEach }]))).status).toBe('SUCCESS');
+  const stuck = await ended(await start([{ tool: 'stuck', forEach, concurrency: 5, ...quick }]));
+  expect(JSON.stringify(stuck.steps)).toContain('would pass the limit of 4 MiB');
+});
+
 test('an updated input that breaks the schema fails the step', async () => {
   const { runPay, inputs } = await withHooks([
     { event: 'preTool', run: () => ({ updatedInput: { amount: 'all' } }) },

@@ -70,8 +70,8 @@ export function callTool(
   });
 }
 
-/** Throws if the output cannot be kept. */
-export function outputAsJson(execution: Execution, value: unknown): string {
+/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
+export function serializeOutput(execution: Execution, value: unknown): string {
   const { maxDepth, maxOutputBytes, maxRunBytes } = execution.host.settings;
   if (nestsDeeperThan(value, maxDepth))
     throw new RangeError(`it nests deeper than the limit of ${maxDepth} levels`);
@@ -82,12 +82,6 @@ export function outputAsJson(execution: Execution, value: unknown): string {
   if (execution.outputBytes + bytes > maxRunBytes) {
     throw new RangeError(`the run's outputs would pass the limit of ${formatBytes(maxRunBytes)}`);
   }
-  return json;
-}
-
-/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
-export function serializeOutput(execution: Execution, value: unknown): string {
-  const json = outputAsJson(execution, value);
-  execution.outputBytes += Buffer.byteLength(json);
+  execution.outputBytes += bytes;
   return json;
 }

@@ -61,7 +61,8 @@ export class Execution {
     this.runtime = runtime;
     this.host = host;
     this.records = records;
-    for (const { output } of records.values()) this.outputBytes += Buffer.byteLength(output ?? '');
+    for (const { output, details } of records.values())
+      this.outputBytes += Buffer.byteLength(output ?? details?.held?.output ?? '');
   }
 
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */

@@ -1,7 +1,7 @@
 import { type ToolStep, quote } from '@tickwright/core';
-import { outputAsJson } from './call-tool.ts';
+import { serializeOutput } from './call-tool.ts';
 import type { Execution } from './execution.ts';
-import { type HeldCall, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
+import { type Failed, type HeldCall, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
 import { endStep, hasRetryLeft, keepOutput, retryDelay, settleUnkept } from './settle-step.ts';
 import { consultHooks, inputAsJson, stepOccasion } from './step-hooks.ts';
 
@@ -16,7 +16,7 @@ export function holdOutput(
   call: { input: unknown; output: unknown },
 ): Promise<Outcome> | Outcome {
   try {
-    const held = { input: inputAsJson(call.input), output: outputAsJson(execution, call.output) };
+    const held = { input: inputAsJson(call.input), output: serializeOutput(execution, call.output) };
     return releaseOutput(execution, slot, step, { ...mark, details: undefined }, held);
   } catch (error) {
     return settleUnkept(execution, slot, mark, error);
@@ -40,7 +40,17 @@ export async function releaseOutput(
     toolInput: held.input,
     toolOutput,
   });
-  if (!occasion) return keepOutput(execution, slot, record, toolOutput);
+  // A held output counts against the run's limit until it is kept or dropped.
+  const letGo = (): void => void (execution.outputBytes -= Buffer.byteLength(held.output));
+  const keep = (output: unknown): Outcome => {
+    letGo();
+    return keepOutput(execution, slot, record, output);
+  };
+  const drop = (failure: Failed): Outcome => {
+    letGo();
+    return endStep(execution, slot, record, 'unknown', failure);
+  };
+  if (!occasion) return keep(toolOutput);
 
   // Unknown, so that resuming a run that ended here does not call the tool again unasked.
   const details = { held, isUnknown: true, failures: record.details?.failures } as const;
@@ -48,24 +58,18 @@ export async function releaseOutput(
   const verdict = await consultHooks(execution, occasion);
   switch (verdict.kind) {
     case 'cleared':
-      return keepOutput(execution, slot, record, verdict.occasion.toolOutput);
+      return keep(verdict.occasion.toolOutput);
     case 'refused':
-      return endStep(execution, slot, record, 'unknown', verdict.failure);
+      return drop(verdict.failure);
     case 'halted':
       if (verdict.halt.kind !== 'cancelled') return verdict.halt;
-      return endStep(
-        execution,
-        slot,
-        record,
-        'unknown',
-        failed('cancelled', `${WITHHELD}: the run was cancelled`),
-      );
+      return drop(failed('cancelled', `${WITHHELD}: the run was cancelled`));
     case 'broken': {
       const failures = (details.failures ?? 0) + 1;
       if (!hasRetryLeft(execution, step, failures)) {
         // The hook's error goes to the log alone, because it may quote the output.
         const error = `${WITHHELD}: the hook ${quote(verdict.failure.hookId)} failed; the worker's log says why`;
-        return endStep(execution, slot, record, 'unknown', failed('hook_failed', error));
+        return drop(failed('hook_failed', error));
       }
       const until = execution.host.now() + retryDelay(step, failures);
       execution.record(slot, { ...record, status: 'waiting', details: { ...details, failures, until } });

@@ -33,13 +33,13 @@ export function runProcess({ program, args, cwd, env, input, signal }: ProcessRe
     const closePipes = (): void => {
       for (const pipe of child.stdio) pipe?.destroy();
     };
-    const kill = (error: unknown): void => {
+    const kill = (error: Error): void => {
       reject(error);
       killGroup(pid);
       closePipes();
     };
     const abort = (): void => {
-      kill(signal.reason);
+      kill(signal.reason as Error);
     };
     signal.addEventListener('abort', abort);
     for (const name of ['stdout', 'stderr'] as const) {
@@ -47,7 +47,7 @@ export function runProcess({ program, args, cwd, env, input, signal }: ProcessRe
         try {
           output[name].add(chunk);
         } catch (error) {
-          kill(error);
+          kill(error as Error);
         }
       });
     }
