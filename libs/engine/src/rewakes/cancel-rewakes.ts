@@ -26,7 +26,8 @@ export function cancelRewake(
   { runtime }: InputOf<'rewakes', 'cancel'>,
 ): Promise<Envelope> {
   return untilSettled(async () => {
-    const { subject } = await findEnvelope(store, caller, id, runtime);
+    const subject = (await findEnvelope(store, caller, id, runtime))?.subject;
+    if (subject === undefined) return undefined;
     // First, since a replacement that follows the cancel deletes it.
     const body = await readEnvelopeBody(store, subject);
     const result = await store.run(cancelScript, partitionOfId(subject), { subject });

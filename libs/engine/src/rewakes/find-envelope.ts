@@ -34,29 +34,28 @@ async function subjectsNamed(store: Store, id: string, owner?: string, runtime?:
 /**
  * An id belongs to its owner and runtime, so that nobody can replace or detect another's envelope.
  * Among those that the caller may see, it means the pending one, or else the newest.
+ * Undefined when one was replaced between two reads, so that the caller must look again.
  */
 export async function findEnvelope(
   store: Store,
   caller: Caller,
   id: string,
   runtime?: string,
-): Promise<EnvelopeRecord> {
+): Promise<EnvelopeRecord | undefined> {
   if (!envelopeIdSchema.safeParse(id).success) throw notFound('rewake', id);
-  for (;;) {
-    const named = await subjectsNamed(store, id, caller.owner, runtime);
-    const subjects = store.holds('rewake', id) ? [...named, id] : named;
-    const records = await Promise.all(subjects.map((subject) => readEnvelopeRecord(store, subject)));
-    // One was replaced between the two reads.
-    if (named.some((_, index) => !records[index])) continue;
-    const visible = records
-      .filter((record) => record !== undefined)
-      .filter((record) => (record.name ?? record.subject) === id && maySee(caller, record))
-      .filter((record) => runtime === undefined || record.runtime === runtime)
-      .sort((a, b) => (a.subject < b.subject ? 1 : -1));
-    const pending = visible.filter(isPending);
-    if (pending.length > 1) throw ambiguous(id);
-    const found = pending[0] ?? visible[0];
-    if (!found) throw notFound('rewake', id);
-    return found;
-  }
+  // In this order, because replacing a minted id makes it a name.
+  const minted = store.holds('rewake', id) ? await readEnvelopeRecord(store, id) : undefined;
+  const subjects = await subjectsNamed(store, id, caller.owner, runtime);
+  const named = await Promise.all(subjects.map((subject) => readEnvelopeRecord(store, subject)));
+  if (named.includes(undefined)) return undefined;
+  const visible = [minted, ...named]
+    .filter((record) => record !== undefined)
+    .filter((record) => (record.name ?? record.subject) === id && maySee(caller, record))
+    .filter((record) => runtime === undefined || record.runtime === runtime)
+    .sort((a, b) => (a.subject < b.subject ? 1 : -1));
+  const pending = visible.filter(isPending);
+  if (new Set(pending.map((record) => `${record.owner}\t${record.runtime}`)).size > 1) throw ambiguous(id);
+  const found = pending[0] ?? visible[0];
+  if (!found) throw notFound('rewake', id);
+  return found;
 }

@@ -4,7 +4,7 @@ import type { Store } from '../store/store.ts';
 import type { RewakeLease } from './claim-rewake.ts';
 import { type Settlement, outcomeOfError } from './settlement.ts';
 
-/** Quick at first, for a peer that has the hook; then slow, so that waiting costs little. */
+/** Short while a peer may have the hook. Otherwise it grows, so that waiting costs little. */
 const HAND_BACK_DELAY = { least: 100, most: 5 * SECOND };
 
 async function mayAnyWorkerHaveIt(
@@ -34,14 +34,12 @@ export async function handBackOrDrop(
   const now = store.now();
   const { since = now, versions = [] } = fire.missing ?? {};
   const lacking = version === undefined || versions.includes(version) ? versions : [...versions, version];
-  if (now - since >= missingHookWait && !(await mayAnyWorkerHaveIt(store, lease, lacking))) {
+  const waited = (await mayAnyWorkerHaveIt(store, lease, lacking)) ? 0 : now - since;
+  if (waited >= missingHookWait) {
     const error = `for ${formatDuration(missingHookWait)} no worker had the ${lease.body.hookEvent} hook ${quote(hookId)} of ${runtime}`;
     return { status: 'dropped', outcome: outcomeOfError(lease, error, fire.isUnknown) };
   }
-  const delay = Math.min(
-    Math.max(Math.floor((now - since) / 4), HAND_BACK_DELAY.least),
-    HAND_BACK_DELAY.most,
-  );
+  const delay = Math.min(Math.max(Math.floor(waited / 4), HAND_BACK_DELAY.least), HAND_BACK_DELAY.most);
   // A script would turn an empty list into an object.
   const missing = { since, versions: lacking.length > 0 ? lacking : undefined };
   return { again: { due: now + delay, fire: { ...fire, missing } } };

@@ -27,7 +27,10 @@ export function getRewake(
   id: string,
   { runtime }: InputOf<'rewakes', 'get'>,
 ): Promise<Envelope> {
-  return untilSettled(async () => withBody(store, await findEnvelope(store, caller, id, runtime)));
+  return untilSettled(async () => {
+    const record = await findEnvelope(store, caller, id, runtime);
+    return record && withBody(store, record);
+  });
 }
 
 /** The narrowest index of each partition that has every match. */
