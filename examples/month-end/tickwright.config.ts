@@ -35,7 +35,9 @@ const totalStatement = defineTool({
   async run(input, { signal }) {
     const file = join(BOOKS, input.company, `${input.month}.txt`);
     while (!existsSync(file)) await sleep(100, undefined, { signal });
-    const lines = (await readFile(file, 'utf8')).split('\n').map((line) => line.trim());
+    const lines = (await readFile(file, 'utf8')).split(/\r\n?|\n/).map((line) => line.trim());
+    if (!lines.some(Boolean))
+      throw new PermanentError(`${file} is empty; write 0 for a month with no amounts`);
     const bad = lines.findIndex((line) => !/^(-?\d+)?$/.test(line));
     if (bad >= 0)
       throw new PermanentError(

@@ -114,6 +114,9 @@ test('a run that fails on a bad statement resumes from there, and closes its mon
     error: expect.stringContaining('line 2'),
   });
 
+  task.deliverStatements('');
+  expect((await world.ended(await world.engine.runs.resume(failed.id))).error).toContain('is empty');
+
   task.deliverStatements('\uFEFF1200\r\n\r\n-200');
   await world.engine.runs.resume(failed.id);
   expect(await world.settled(task)).toMatchObject([{ id: failed.id, status: 'SUCCESS' }]);
