@@ -16,6 +16,7 @@ import type { CredentialLookup } from './credentials/credential.ts';
 import { type HooksConfig, hooksConfigFields } from './hooks/hook-config.ts';
 import { type HttpOptions, httpOptionsSchema } from './http/http-options.ts';
 import { type McpServerConfig, checkMcpServers } from './sources/mcp-servers.ts';
+import { toolLimitFields } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
 
 export interface RuntimeConfig extends HooksConfig {
@@ -51,6 +52,7 @@ const toolSchema = z.strictObject({
     .optional(),
   inputSchema: jsonObjectSchema.optional(),
   idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
+  ...toolLimitFields,
   run: functionSchema,
 });
 

@@ -1,11 +1,13 @@
 import { type JsonObject, type ToolInfo, declaredStepsParam, validatorFor } from '@tickwright/core';
 import { z } from 'zod';
+import { type ToolLimit, limitOf } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
 
 /** A tool with what the executor and the catalogue need, worked out once. */
 export interface LoadedTool {
   tool: Tool;
   info: ToolInfo;
+  limit: ToolLimit | undefined;
   validator: z.ZodType | undefined;
   /** The form in which the tool asks for earlier outputs, if it does. */
   stepsParam: 'array' | 'object' | undefined;
@@ -18,6 +20,7 @@ export function loadTool(name: string, tool: Tool): LoadedTool {
   return {
     tool,
     info,
+    limit: limitOf(tool),
     validator: tool.input ?? (inputSchema && validatorFor(inputSchema)),
     stepsParam: steps && (steps.type === 'array' ? 'array' : 'object'),
   };

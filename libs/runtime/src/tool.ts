@@ -37,6 +37,10 @@ export interface Tool<Input = unknown> {
   inputSchema?: JsonObject;
   /** Whether a call whose outcome is unknown may be made again. Default false. */
   idempotent?: boolean | Predicate<Input>;
+  /** Calls at once, across the fleet. */
+  concurrency?: number;
+  /** At most `max` calls begin within any span of `per`, a duration such as `1m`, across the fleet. */
+  rateLimit?: { max: number; per: string };
   /** Returns anything that JSON can carry. */
   run(input: Input, context: ToolContext): unknown;
 }

@@ -8,6 +8,7 @@ import {
   parseInput,
 } from '@tickwright/core';
 import type { Handlers, Request } from '../handler.ts';
+import { offerRoom, ownerLimitId } from '../limits/limit.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import { type Pause, showPause } from '../tasks/task-record.ts';
@@ -15,6 +16,7 @@ import { partitionsOf } from './scope.ts';
 
 interface Overrides {
   taskQuota?: number;
+  concurrency?: number;
   paused?: Pause;
 }
 
@@ -37,14 +39,17 @@ export function ownerInPath({ caller }: Request, text: string): string {
 
 async function showOwner(store: Store, owner: string): Promise<OwnerInfo> {
   const partitions = partitionsOf(store, owner);
-  const [{ taskQuota = store.settings.taskQuota, paused }, ...counts] = await Promise.all([
-    readOverrides(store, partitions[0] ?? 0, owner),
-    ...partitions.map((partition) => store.redis.hget(store.keys(partition).ownerCounts, owner)),
-  ]);
+  const [{ taskQuota = store.settings.taskQuota, concurrency = null, paused }, ...counts] = await Promise.all(
+    [
+      readOverrides(store, partitions[0] ?? 0, owner),
+      ...partitions.map((partition) => store.redis.hget(store.keys(partition).ownerCounts, owner)),
+    ],
+  );
   return {
     owner,
     tasks: counts.reduce((total, count) => total + Number(count), 0),
     taskQuota: owner === SYSTEM_OWNER ? null : taskQuota,
+    concurrency,
     paused: paused && showPause(paused),
   };
 }
@@ -60,6 +65,7 @@ async function updateOwner(request: Request, text: string, update: OwnerUpdate):
       store.run(updateScript, partition, { owner, ...update, once }),
     ),
   );
+  if (update.changes.concurrency !== undefined) await offerRoom(store, ownerLimitId(store, owner));
   return showOwner(store, owner);
 }
 

@@ -1,9 +1,11 @@
 import { type TickPlan, jitterOffset, nextTick, planTicks } from '@tickwright/core';
 import {
   type EndStatus,
+  type Runtimes,
   type Slot,
   type StepChanges,
   type StepRecord,
+  UNTIL_WOKEN,
   opensWithCall,
 } from '@tickwright/runtime';
 import { type RunExtra, readOpenRun } from '../runs/run-record.ts';
@@ -42,6 +44,14 @@ export interface RunLease extends Lease {
   readonly markedByClaim?: Slot;
   readonly takeovers: number;
   readonly isCancelled: boolean;
+  /** Its owner has a `concurrency`, so it needs a permit first. */
+  readonly isOwnerLimited: boolean;
+}
+
+type Claimed = string | { id: string; isOwnerLimited: true };
+
+function readClaim(claimed: Claimed): { id: string; isOwnerLimited: boolean } {
+  return typeof claimed === 'string' ? { id: claimed, isOwnerLimited: false } : claimed;
 }
 
 interface TickClaim extends Omit<TickPlan, 'watermark' | 'isLast'> {
@@ -63,20 +73,23 @@ interface Write {
   changes: string[];
 }
 
-const claimTickScript = defineScript<TickClaim, string>('claim-tick', { admitsWork: true });
-const claimRunScript = defineScript<{ id: string; token: string }, string>('claim-run');
+const claimTickScript = defineScript<TickClaim, Claimed>('claim-tick', { admitsWork: true });
+const claimRunScript = defineScript<{ id: string; token: string }, Claimed>('claim-run');
 const checkpointScript = defineScript<Write, Standing>('checkpoint');
-const parkScript = defineScript<Write & { due: number; reason: string }, 'WAITING' | 'CANCELLED' | 'lost'>(
-  'park-run',
-);
+const parkScript = defineScript<
+  Write & { due?: number; reason: string; limits?: string },
+  'WAITING' | 'CANCELLED' | 'lost'
+>('park-run');
 const finishScript = defineScript<Write & Omit<Ending, 'changes'>, EndStatus | 'lost'>('finish-run');
 
 /** The guard on Redis: `SET NX PX` for the lease, a watermark for ticks already answered, a token on every write. */
 export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
   readonly #store: Store;
   readonly #ownsStore: boolean;
+  readonly #runtimes: Runtimes | undefined;
 
-  constructor(source: StoreOptions | Store) {
+  constructor(source: StoreOptions | Store, runtimes?: Runtimes) {
+    this.#runtimes = runtimes;
     this.#ownsStore = !(source instanceof Store);
     this.#store = source instanceof Store ? source : new Store(source, 'patient');
   }
@@ -103,7 +116,9 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
 
     const token = store.newToken();
     const validUntil = leaseEnd(store);
-    const markedByClaim = opensWithCall(definition.routine) ? '0' : undefined;
+    const markedByClaim = opensWithCall(definition.routine, this.#runtimes?.resolve(record.runtime))
+      ? '0'
+      : undefined;
     const result = await store.run(claimTickScript, task.partition, {
       task: taskId,
       revision: record.revision,
@@ -121,8 +136,9 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     if (result === 'stale' || result === 'early') return undefined;
     if (result === 'answered') return null;
     const [tick = plan.watermark] = plan.ticks;
+    const { id, isOwnerLimited } = readClaim(result);
     return {
-      id: result,
+      id,
       token,
       validUntil,
       task,
@@ -130,7 +146,8 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
       definition,
       tick,
       records: new Map(),
-      markedByClaim,
+      markedByClaim: isOwnerLimited ? undefined : markedByClaim,
+      isOwnerLimited,
       takeovers: 0,
       isCancelled: false,
     };
@@ -141,8 +158,9 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     const store = this.#store;
     const token = store.newToken();
     const validUntil = leaseEnd(store);
-    const taskId = await store.run(claimRunScript, partitionOfId(runId), { id: runId, token });
-    if (taskId === 'nothing') return undefined;
+    const result = await store.run(claimRunScript, partitionOfId(runId), { id: runId, token });
+    if (result === 'nothing') return undefined;
+    const { id: taskId, isOwnerLimited } = readClaim(result);
     // In this order: an update pins the old definition on the run as it writes the new one.
     const task = await readTask(store, taskId);
     const run = await readOpenRun(store, runId);
@@ -160,6 +178,7 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
       records: run.steps,
       takeovers,
       isCancelled,
+      isOwnerLimited,
     };
   }
 
@@ -171,19 +190,21 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     return this.#store.run(checkpointScript, task.partition, { id, token, changes: encodeChanges(changes) });
   }
 
-  /** Lets go of the run until `due`. One that was cancelled meanwhile ends instead. */
+  /** Lets go of the run until `due`, or until one of `limits` wakes it. One that was cancelled meanwhile ends instead. */
   park(
     { id, token, task }: RunLease,
     changes: StepChanges,
     due: number,
     reason: string,
+    limits?: string[],
   ): Promise<'WAITING' | 'CANCELLED' | 'lost'> {
     return this.#store.run(parkScript, task.partition, {
       id,
       token,
       changes: encodeChanges(changes),
-      due,
+      due: due === UNTIL_WOKEN ? undefined : due,
       reason,
+      limits: limits?.join(' '),
     });
   }
 

@@ -57,6 +57,18 @@ export const KEY_NAMES = {
   approvals: 'approvals',
   principalApprovals: 'approvals-of:',
 
+  limits: 'limits',
+  limitRules: 'limit-rules',
+  permits: 'permits:',
+  offers: 'offers:',
+  line: 'line:',
+  calls: 'calls:',
+  leavers: 'leavers',
+  wakeUps: 'wake-ups',
+
+  alerts: 'alerts',
+  alertsOn: 'alerts-on',
+
   lease: 'lease:',
   deadlines: 'deadlines',
   reachable: 'reachable',

@@ -89,10 +89,12 @@ async function fromRow(store: Store, task: StoredTask, run: Run): Promise<Findin
         explanation: `It is running: ${run.completedSteps} of ${run.totalSteps} steps are done.`,
       };
     case 'WAITING':
-      if (Date.parse(waitingUntil ?? '') <= store.now()) return whyUnclaimed(store, task);
+      if (!waitingUntil)
+        return { cause: 'waiting', explanation: `Its run is waiting for its turn (${reason ?? ''}).` };
+      if (Date.parse(waitingUntil) <= store.now()) return whyUnclaimed(store, task);
       return {
         cause: 'waiting',
-        explanation: `Its run is waiting (${reason ?? ''}) until ${waitingUntil ?? ''} at the latest.`,
+        explanation: `Its run is waiting (${reason ?? ''}) until ${waitingUntil} at the latest.`,
       };
     case 'SKIPPED':
       return { cause: 'skipped', explanation: `It was skipped (${reason ?? ''}).` };

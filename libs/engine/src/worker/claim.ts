@@ -1,3 +1,4 @@
+import { offerRoom } from '../limits/limit.ts';
 import { claimRewake } from '../rewakes/claim-rewake.ts';
 import { HeldRewake } from '../rewakes/held-rewake.ts';
 import { kindOf } from '../store/ids.ts';
@@ -13,6 +14,7 @@ export async function claimSubject(crew: Crew, subject: string): Promise<Claimed
     const fire = await claimRewake(store, subject);
     return fire && (() => new HeldRewake(crew, fire).perform());
   }
+  if (kindOf(subject) === 'limit') return offerRoom(store, subject).then(() => undefined);
   const lease = await (kindOf(subject) === 'task'
     ? guard.tryBegin(subject, Infinity)
     : continueRun(crew, subject));

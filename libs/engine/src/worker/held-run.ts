@@ -17,6 +17,7 @@ import {
 import type { Logger } from 'pino';
 import { listWorkers } from '../fleet/presence.ts';
 import type { RunLease } from '../guard/execution-guard.ts';
+import { RunPermits } from '../limits/run-permits.ts';
 import type { RunExtra } from '../runs/run-record.ts';
 import { pinState, releaseWithState, usesState } from '../runs/run-state.ts';
 import { beginWait } from '../waits/run-waits.ts';
@@ -35,6 +36,7 @@ export class HeldRun implements RunHost, Holding {
   readonly startTimer = startTimer;
   readonly #crew: Crew;
   readonly #execution: Execution | undefined;
+  #permits: RunPermits | undefined;
 
   constructor(crew: Crew, lease: RunLease) {
     this.#crew = crew;
@@ -60,6 +62,14 @@ export class HeldRun implements RunHost, Holding {
 
   get hookServices(): HookServices {
     return this.#crew.hookServices;
+  }
+
+  get permits(): RunPermits {
+    return (this.#permits ??= new RunPermits(this.#crew.store, this.lease));
+  }
+
+  wake(): void {
+    this.#permits?.wake();
   }
 
   now(): number {
@@ -93,7 +103,9 @@ export class HeldRun implements RunHost, Holding {
     holdings.add(this);
     try {
       if (this.#execution && usesState(this.lease)) this.#execution.state = await pinState(store, this.lease);
-      outcome = await this.#settle(await this.#execute());
+      outcome = await this.#settle(
+        await (this.lease.isOwnerLimited ? this.#executeInTurn() : this.#execute()),
+      );
     } catch (error) {
       // The lease is left to run out, and the takeover starts from the last checkpoint.
       this.interrupt('lost');
@@ -102,6 +114,10 @@ export class HeldRun implements RunHost, Holding {
     }
     holdings.remove(this);
     return { subject: task.id, owner: task.record.owner, run: id, outcome };
+  }
+
+  async #executeInTurn(): Promise<Outcome> {
+    return (await this.permits.takeForOwner()) ?? this.#execute();
   }
 
   #execute(): Promise<Outcome> | Outcome {
@@ -150,10 +166,12 @@ export class HeldRun implements RunHost, Holding {
     const changes = this.#execution?.takeChanges() ?? new Map<string, undefined>();
     const unusedMark = this.#execution ? this.#execution.markedByClaim : lease.markedByClaim;
     if (unusedMark) changes.set(unusedMark, undefined);
+    const limits = this.#permits && (await this.#permits.settle(outcome));
     if (outcome.kind === 'parked') {
+      const due = Math.max(this.#permits?.isWoken ? 0 : outcome.until, this.now());
       const status = await (outcome.wait
         ? beginWait(store, lease, changes, outcome.wait)
-        : guard.park(lease, changes, Math.max(outcome.until, this.now()), outcome.reason));
+        : guard.park(lease, changes, due, outcome.reason, limits));
       return status === 'lost' ? this.#lost() : status;
     }
 

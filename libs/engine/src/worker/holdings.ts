@@ -5,6 +5,8 @@ import type { Store } from '../store/store.ts';
 export interface Holding {
   readonly lease: Lease;
   interrupt(why: Interruption): void;
+  /** A limit has room for it. */
+  wake?(): void;
 }
 
 export function heed(holding: Holding, standing: Standing): void {
@@ -34,6 +36,10 @@ export class Holdings {
 
   cancel(id: string): void {
     this.#held.get(id)?.interrupt('cancelled');
+  }
+
+  wake(id: string): void {
+    this.#held.get(id)?.wake?.();
   }
 
   /** Also applies to whatever is claimed from now on. */

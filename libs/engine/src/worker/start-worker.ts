@@ -13,7 +13,9 @@ import { Catalogue } from '../fleet/catalogue.ts';
 import { Presence } from '../fleet/presence.ts';
 import { RedisExecutionGuard } from '../guard/execution-guard.ts';
 import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
+import { removeLeavers, reviewLimits } from '../limits/review.ts';
 import { expireEnvelopesAndEvents } from '../rewakes/retention.ts';
+import { KEY_NAMES } from '../store/keys.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
@@ -99,7 +101,7 @@ async function work(
     holdings,
     catalogue,
     hookServices: createHookServices(store, catalogue),
-    guard: new RedisExecutionGuard(store),
+    guard: new RedisExecutionGuard(store, runtimes),
   };
   const running = await startWorkerPlugins(crew, plugins);
   const announcer = startAnnouncer(crew, presence, () => ({
@@ -112,11 +114,16 @@ async function work(
     throw error;
   });
 
-  const cancellations = store.connect('patient').on('message', (_channel: string, id: string) => {
-    holdings.cancel(id);
+  const cancellations = store.connect('patient').on('message', (channel: string, id: string) => {
+    if (channel.endsWith(KEY_NAMES.wakeUps)) holdings.wake(id);
+    else holdings.cancel(id);
   });
   await cancellations
-    .subscribe(...store.allPartitions().map((partition) => store.keys(partition).cancellations))
+    .subscribe(
+      ...store
+        .allPartitions()
+        .flatMap((partition) => [store.keys(partition).cancellations, store.keys(partition).wakeUps]),
+    )
     .catch((error: unknown) => {
       store.reportTrouble('cancellations cannot be heard at once, only at the next write or renewal', error);
     });
@@ -141,6 +148,8 @@ async function work(
   }
   for (const partition of store.allPartitions()) {
     duties.every(interval, 'offering takeovers', () => offerTakeovers(store, partition));
+    duties.every(interval, 'reviewing limits', () => reviewLimits(store, runtimes, partition));
+    duties.every(interval, 'clearing the lines of limits', () => removeLeavers(store, partition));
     duties.every(interval, 'applying retention', () => expireHistory(store, partition));
     duties.every(interval, 'expiring envelopes and events', () => expireEnvelopesAndEvents(store, partition));
     duties.every(interval, 'handing out events', () => spreadStalledEvents(store, partition));

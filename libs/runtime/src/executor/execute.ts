@@ -1,4 +1,5 @@
 import { type Routine, type Step, type ToolStep, isToolStep } from '@tickwright/core';
+import type { Runtime } from '../runtime.ts';
 import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
 import { DONE, type Outcome, type Slot, type StepRecord, isFinished } from './outcomes.ts';
@@ -41,9 +42,9 @@ function runFlow(execution: Execution, slot: Slot, step: Step): Outcome | Promis
   });
 }
 
-/** Whether a run opens with a tool call, which its claim can then mark as started. */
-export function opensWithCall([first]: Routine): boolean {
-  return first !== undefined && isPlainCall(first);
+/** Whether a run opens with a tool call, which its claim can then mark as started. A limited tool may have to wait. */
+export function opensWithCall([first]: Routine, runtime?: Runtime): boolean {
+  return first !== undefined && isPlainCall(first) && !runtime?.tool(first.tool)?.limit;
 }
 
 export function toolsOf(routine: Routine): string[] {

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
+import type { Permits } from './permits.ts';
 import type { State } from './state-values.ts';
 import type { HookServices } from './step-hooks.ts';
 
@@ -22,6 +23,8 @@ export interface RunHost {
   readonly settings: Settings;
   readonly log: Logger;
   readonly hookServices: HookServices;
+  /** A host that has no fleet to share a tool with applies no limits. */
+  readonly permits?: Permits;
   now(): number;
   startTimer(delay: number, fire: () => void): () => void;
   /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */

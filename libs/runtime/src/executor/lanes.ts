@@ -2,7 +2,7 @@ import type { Execution } from './execution.ts';
 import type { Outcome, Parked } from './outcomes.ts';
 
 /**
- * Works through parts, `count` at a time. A part that waits for a retry keeps its lane, so that order and
+ * Works through parts, `count` at a time. A part that waits for a retry or a permit keeps its lane, so that order and
  * concurrency hold. It waits here while another lane is at work; once all lanes wait, the run parks.
  */
 export class Lanes {
@@ -29,7 +29,7 @@ export class Lanes {
       while (attempt) {
         const outcome = await attempt();
         if (outcome.kind !== 'parked') attempt = next();
-        else if (!(await this.#waitUntil(outcome.until))) {
+        else if (!(await this.#waitUntil(outcome))) {
           if (outcome.until < (this.#earliest?.until ?? Infinity)) this.#earliest = outcome;
           return;
         }
@@ -41,20 +41,21 @@ export class Lanes {
   }
 
   /** False when the run should park instead. */
-  #waitUntil(until: number): boolean | Promise<boolean> {
+  #waitUntil({ until, woken }: Parked): boolean | Promise<boolean> {
     const { host } = this.#execution;
     if (this.#execution.halt()) return false;
     if (until <= host.now()) return true;
     return new Promise((resolve) => {
       const wake = (isDue: boolean): void => {
         stopTimer();
-        this.#sleepers.delete(wake);
+        if (!this.#sleepers.delete(wake)) return;
         this.#working += 1;
         resolve(isDue);
       };
       const stopTimer = host.startTimer(until - host.now(), () => {
         wake(true);
       });
+      void woken?.then(() => wake(true));
       this.#sleepers.add(wake);
       this.#working -= 1;
       this.#wakeIfIdle();

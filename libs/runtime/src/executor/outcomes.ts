@@ -47,7 +47,8 @@ export type Wait = { slot: Slot; until: number } & (
   | { kind: 'approval'; prompt: string; approvers: string[] }
 );
 
-export type Parked = { kind: 'parked'; until: number; reason: string; wait?: Wait };
+/** `woken` resolves when a step that waits for a permit should ask again. */
+export type Parked = { kind: 'parked'; until: number; reason: string; wait?: Wait; woken?: Promise<void> };
 
 /** Why a run does not go on to its next step. */
 export type Halt =

@@ -9,6 +9,7 @@ import {
   type Failed,
   type Outcome,
   type Slot,
+  type StepRecord,
   failed,
   hasFailed,
   isFinished,
@@ -94,6 +95,8 @@ async function runGroup(execution: Execution, slot: Slot, group: Group): Promise
 
   const attempt = async (index: number, step: ToolStep): Promise<Outcome> => {
     const part = `${slot}.${index}`;
+    // One that has only waited for a permit has not begun.
+    if (failure && !records.has(part)) return DONE;
     const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
     if (outcome.kind === 'failed') noteFailure(index, outcome.reason, outcome.error);
     // At once, because the next write may be as far off as the end of the slowest part.
@@ -109,7 +112,9 @@ async function runGroup(execution: Execution, slot: Slot, group: Group): Promise
   };
 
   const parked = await new Lanes(execution).run(Math.min(concurrency, open.length), next);
-  const halt = execution.halt() ?? parked;
+  const isUnderWay = (record?: StepRecord): boolean => !!record && !isFinished(record) && !hasFailed(record);
+  const goesOn = !failure || open.some(([index]) => isUnderWay(records.get(`${slot}.${index}`)));
+  const halt = execution.halt() ?? (goesOn ? parked : undefined);
   if (halt) return halt;
   completeStep(execution, slot, {
     status: failure ? 'failed' : 'done',

@@ -1,9 +1,11 @@
 import { STEP_DEFAULTS, type ToolStep, quote, toMillis } from '@tickwright/core';
+import type { LoadedTool } from '../loaded-tool.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import { type CallFailure, callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import { type Halt, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
+import { withPermit } from './permits.ts';
 import { holdOutput, releaseOutput } from './post-tool.ts';
 import { clearAttempt } from './pre-tool.ts';
 import { failStep, keepOutput, nextAttempt, settleFailure } from './settle-step.ts';
@@ -20,7 +22,7 @@ const WORKER_LOST: CallFailure = {
 };
 
 /** Makes the step's next attempt, or settles one that an earlier worker left open. */
-export async function runToolStep(execution: Execution, slot: Slot, step: ToolStep): Promise<Outcome> {
+export function runToolStep(execution: Execution, slot: Slot, step: ToolStep): Outcome | Promise<Outcome> {
   const { host, runtime } = execution;
   const earlier = execution.records.get(slot);
   const { until = 0, held, isUnrepeatable } = earlier?.details ?? {};
@@ -44,11 +46,30 @@ export async function runToolStep(execution: Execution, slot: Slot, step: ToolSt
   }
   const prepared = prepareInput(execution, slot, step, loaded);
   if (prepared.kind === 'failed') return failStep(execution, slot, prepared);
-  const { tool } = loaded;
+  const { tool, limit } = loaded;
   if (earlier?.status === 'running' && (isUnrepeatable || !isIdempotent(tool, prepared.value))) {
     return settleFailure(execution, slot, step, earlier, WORKER_LOST, false);
   }
+  const attempt = (): Promise<Outcome> =>
+    attemptCall(execution, slot, step, { loaded, prepared, earlier, isClaimed });
+  return limit ? withPermit(execution, slot, step.tool, limit, attempt) : attempt();
+}
 
+interface Attempt {
+  loaded: LoadedTool;
+  prepared: { kind: 'input'; value: unknown };
+  earlier: StepRecord | undefined;
+  isClaimed: boolean;
+}
+
+async function attemptCall(
+  execution: Execution,
+  slot: Slot,
+  step: ToolStep,
+  { loaded, prepared, earlier, isClaimed }: Attempt,
+): Promise<Outcome> {
+  const { host, runtime } = execution;
+  const { tool } = loaded;
   const occasion =
     runtime.hooks.of('preTool').length > 0 &&
     stepOccasion(execution, 'preTool', slot, { toolName: step.tool, toolInput: inputAsJson(prepared.value) });

@@ -8,7 +8,7 @@ local function handle(item)
   if holder then
     if not takeOver(item.id, lease, item.token) then return 'nothing' end
     emit('run.taken_over', loadTask(taskId), taskId, item.id)
-    return taskId
+    return claimResult(taskId, ownerOverrides(call('HGET', key, 'owner')))
   end
   if not due or tonumber(due) > now then return 'nothing' end
   if not acquire(item.id, lease, item.token, 'status', 'RUNNING', 'startedAt', startedAt or now) then
@@ -24,5 +24,5 @@ local function handle(item)
     countStart(trigger, notBefore or tick)
     emit('task.started', task, taskId, item.id)
   end
-  return taskId
+  return claimResult(taskId, ownerOverrides(call('HGET', key, 'owner')))
 end

@@ -14,10 +14,11 @@ local function handle(item)
   if item.missed then recordUnrun(task, 'MISSED', item.missed.reason, item.missed) end
 
   local result = 'answered'
-  local isOwnerPaused = ownerOverrides(task.owner).paused
+  local overrides = ownerOverrides(task.owner)
+  if overrides.concurrency then item.firstStep = nil end
   for _, tick in ipairs(item.ticks) do
     local id, detail = nil, 'owner_paused'
-    if not isOwnerPaused then
+    if not overrides.paused then
       local notBefore = item.jitter and tick + item.jitter
       local run = { trigger = 'schedule', tick = tick, steps = item.steps, notBefore = notBefore, keepsPlace = #item.ticks > 1 }
       id, detail = admit(task, run, item)
@@ -27,7 +28,7 @@ local function handle(item)
     elseif task.maxRuns then
       task.scheduledRuns = (task.scheduledRuns or 0) + 1
     end
-    if id and detail then result = id end
+    if id and detail then result = claimResult(id, overrides) end
   end
 
   if item.isLast or (task.maxRuns and (task.scheduledRuns or 0) >= task.maxRuns) then retire(task, 'finished') end

@@ -1,6 +1,6 @@
 -- The life of an open run. It is in `task.queued` while it waits its turn, and in `task.open` from then on.
 -- `due` is set while any worker may claim it. The caller saves the task.
--- Needs: guard, history, steps
+-- Needs: guard, history, places, steps
 
 local function loadRun(id)
   local fields = call('HGETALL', keys.open .. id)
@@ -61,6 +61,7 @@ local function endRun(task, run, status, extra, changes)
 
   if run.holder then release(run.id, run.lease) end
   if run.due then clearTimer(run.pool, run.id) end
+  keepPlaces(run, nil)
   local hasFailed = status == 'PARTIAL' or status == 'FAILURE'
   if hasFailed then keepAsFailed(task, run, changes) else call('DEL', keys.open .. run.id) end
 

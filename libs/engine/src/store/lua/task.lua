@@ -29,6 +29,11 @@ local function ownerOverrides(owner)
   return json and cjson.decode(json) or {}
 end
 
+-- The result of a claim, which tells the worker when the run needs its owner's permit.
+local function claimResult(id, overrides)
+  return overrides.concurrency and { id = id, isOwnerLimited = true } or id
+end
+
 -- Counts the task against its owner, or returns the refusal.
 local function takeQuota(task, isDryRun)
   local quota = ownerOverrides(task.owner).taskQuota or settings.taskQuota

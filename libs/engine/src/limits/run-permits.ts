@@ -1,0 +1,125 @@
+import {
+  type Outcome,
+  type Parked,
+  type Permits,
+  type Slot,
+  type ToolLimit,
+  UNTIL_WOKEN,
+} from '@tickwright/runtime';
+import { splitRuntimeId } from '@tickwright/core';
+import type { RunLease } from '../guard/execution-guard.ts';
+import type { Store } from '../store/store.ts';
+import {
+  type Permit,
+  type Rule,
+  leaveLine,
+  ownerLimitId,
+  returnPermit,
+  takePermit,
+  toolLimitId,
+} from './limit.ts';
+
+const WHOLE_RUN = '';
+
+interface Waiter {
+  slot: Slot;
+  /** It should ask again, and has not yet. */
+  isWoken: boolean;
+  onWake?: () => void;
+}
+
+function wake(waiter: Waiter | undefined): void {
+  if (!waiter) return;
+  waiter.isWoken = true;
+  waiter.onWake?.();
+}
+
+/** A held run's dealings with limits. The run has one place in a limit's line; its branches and items queue behind that here. */
+export class RunPermits implements Permits {
+  readonly #store: Store;
+  readonly #lease: RunLease;
+  readonly #waiters = new Map<string, Waiter[]>();
+  /** The owner's limit, once the run has its permit. */
+  #ownerLimit: string | undefined;
+
+  constructor(store: Store, lease: RunLease) {
+    this.#store = store;
+    this.#lease = lease;
+  }
+
+  take(slot: Slot, tool: string, limit: ToolLimit): Promise<Parked | undefined> {
+    const { runtimeId, task } = this.#lease;
+    const rule = { pool: task.record.pool, runtime: splitRuntimeId(runtimeId).base, tool, ...limit };
+    return this.#take(this.#idOf(tool), rule, slot, 'tool_limit');
+  }
+
+  giveBack(slot: Slot, tool: string): Promise<void> {
+    return returnPermit(this.#store, this.#permit(this.#idOf(tool), slot));
+  }
+
+  async takeForOwner(): Promise<Parked | undefined> {
+    const { owner, pool } = this.#lease.task.record;
+    const limit = ownerLimitId(this.#store, owner);
+    const parked = await this.#take(limit, { pool, owner }, WHOLE_RUN, 'owner_limit');
+    if (!parked) this.#ownerLimit = limit;
+    return parked;
+  }
+
+  /** Some limit has room for this run. */
+  wake(): void {
+    for (const [first] of this.#waiters.values()) wake(first);
+  }
+
+  /** Whether the run should go on as soon as it has parked. */
+  get isWoken(): boolean {
+    return [...this.#waiters.values()].some(([first]) => first?.isWoken);
+  }
+
+  /**
+   * Gives up what the run does not need after this outcome, and returns the limits at which it keeps a place.
+   * It keeps its owner's permit while it waits for a tool's, or it might never have both at once.
+   */
+  async settle({ kind }: Outcome): Promise<string[] | undefined> {
+    const { id, task } = this.#lease;
+    const lines = [...this.#waiters.keys()];
+    const ownerLimit = this.#ownerLimit;
+    if (kind === 'parked' && lines.length > 0) return ownerLimit ? [...lines, ownerLimit] : lines;
+    await Promise.all(lines.map((limit) => leaveLine(this.#store, limit, id, task.record.owner)));
+    if (ownerLimit) await returnPermit(this.#store, this.#permit(ownerLimit, WHOLE_RUN));
+    return undefined;
+  }
+
+  async #take(limit: string, rule: Rule, slot: Slot, reason: string): Promise<Parked | undefined> {
+    const waiters = this.#waiters.get(limit) ?? [];
+    this.#waiters.set(limit, waiters);
+    const waiter = waiters[0]?.slot === slot ? waiters[0] : { slot, isWoken: false };
+    if (waiter !== waiters[0]) waiters.push(waiter);
+    waiter.isWoken = false;
+
+    const request = {
+      ...this.#permit(limit, slot),
+      rule,
+      run: this.#lease.id,
+      owner: this.#lease.task.record.owner,
+    };
+    if (waiter === waiters[0] && (await takePermit(this.#store, request))) {
+      waiters.shift();
+      if (waiters.length === 0) this.#waiters.delete(limit);
+      wake(waiters[0]);
+      return undefined;
+    }
+    const woken = new Promise<void>((resolve) => {
+      waiter.onWake = resolve;
+      if (waiter.isWoken) resolve();
+    });
+    return { kind: 'parked', until: UNTIL_WOKEN, reason, woken };
+  }
+
+  #idOf(tool: string): string {
+    return toolLimitId(this.#store, splitRuntimeId(this.#lease.runtimeId).base, tool);
+  }
+
+  #permit(limit: string, slot: Slot): Permit {
+    return { limit, permit: `${this.#lease.id} ${slot}`, token: this.#lease.token };
+  }
+}
