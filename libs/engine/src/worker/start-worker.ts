@@ -174,7 +174,8 @@ async function work(
     renewals.stop();
     holdings.stopAll('lost');
     cancellations.disconnect();
-    const pluginsClosed = endsWithin(PLUGIN_PATIENCE, running.close());
+    // Before the consumers, whose closing also ends the connection on which a seat is given up.
+    await endsWithin(PLUGIN_PATIENCE, running.close());
     await endsWithin(
       LAST_WRITES,
       Promise.allSettled([
@@ -182,7 +183,6 @@ async function work(
         ...bells.map((bell) => bell.disconnect()),
       ]),
     );
-    await pluginsClosed;
     await access.close();
     await store.close();
   };
