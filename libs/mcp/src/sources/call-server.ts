@@ -18,12 +18,13 @@ const OWN_SESSION_TIMEOUT = 10 * SECOND;
 const NEVER_ACCEPTED = new Set<number>([ProtocolErrorCode.InvalidParams, ProtocolErrorCode.MethodNotFound]);
 
 export async function callServer(connection: Connection, call: SourceCall): Promise<unknown> {
-  const { tool: name, input, keyring, signal } = call;
+  const { tool: name, input, keyring, signal, onSend } = call;
   const credential = await credentialFor(connection.server, (each) => keyring.require(each));
   const session = await sessionFor(connection, credential);
   // Without the output schema: the SDK would report a call that had its effect as one with bad params.
   const { inputSchema = { type: 'object' as const } } = connection.definitions.get(name) ?? {};
   const options = { signal, timeout: LONGEST_TIMEOUT, toolDefinition: { name, inputSchema } };
+  onSend?.();
   const result = await session
     .use((client) => client.callTool({ name, arguments: input }, options))
     .catch((error: unknown) => {

@@ -4,6 +4,7 @@ import {
   type Notification,
   ProtocolError,
   ProtocolErrorCode,
+  SdkHttpError,
   type SubscriptionFilter,
   type Transport,
 } from '@modelcontextprotocol/client';
@@ -143,6 +144,7 @@ export class Session {
 
 /** With its first cause, since `fetch` and the SDK wrap the telling part. */
 export function reasonOf(error: unknown): string {
+  if (error instanceof SdkHttpError) return `status ${error.status}: ${error.message}`;
   let root = error;
   for (let depth = 0; depth < 5 && root instanceof Error && root.cause; depth++) root = root.cause;
   const [message, cause] = [messageOf(error), messageOf(root)];

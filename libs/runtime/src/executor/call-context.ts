@@ -23,6 +23,7 @@ export class CallContext implements ToolContext {
   #controller: AbortController | undefined;
   #steps: StepOutputs | undefined;
   #log: Logger | undefined;
+  #isUnsent = false;
 
   constructor(execution: Execution, slot: Slot, attempt: number) {
     const { run } = execution;
@@ -67,6 +68,17 @@ export class CallContext implements ToolContext {
     const tickwright = this.#execution.host.tickwrightFor?.(this.owner, this.runtimeId);
     if (!tickwright) throw new Error('ctx.tickwright exists only on a worker');
     return tickwright;
+  }
+
+  /** For a tool that first waits for a connection: until the returned function is called, an abort leaves no doubt. */
+  static markUnsent(context: ToolContext): () => void {
+    const own = context as CallContext;
+    own.#isUnsent = true;
+    return () => void (own.#isUnsent = false);
+  }
+
+  static isUnsent(context: CallContext): boolean {
+    return context.#isUnsent;
   }
 
   /** Static, so that a tool is not offered it. */

@@ -38,7 +38,7 @@ export function callTool(
       resolve(redactResult(execution.keyring, result));
     };
     const abort = (result: CallFailure, name: string): void => {
-      settle(result);
+      settle(CallContext.isUnsent(context) ? { ...result, kind: 'retry' } : result);
       CallContext.abort(context, new DOMException(result.error, name));
     };
     const interrupt = (why: Interruption): void => {

@@ -10,6 +10,8 @@ export interface SourceCall {
   input: JsonObject;
   keyring: Keyring;
   signal: AbortSignal;
+  /** Called just before the request leaves. */
+  onSend?: () => void;
 }
 
 /** A runtime's view of one of its MCP servers: tools named `<server>.<tool>`, which a plug-in lists and calls. */
@@ -74,7 +76,13 @@ export class ToolSource {
       inputSchema,
       idempotent: idempotent && this.server.trustHints === true,
       run: (input: JsonObject, context) =>
-        this.call({ tool, input, signal: context.signal, keyring: CallContext.keyringOf(context) }),
+        this.call({
+          tool,
+          input,
+          signal: context.signal,
+          keyring: CallContext.keyringOf(context),
+          onSend: CallContext.markUnsent(context),
+        }),
     });
   }
 }
