@@ -188,6 +188,16 @@ test('a failing postTool hook is retried alone, and nobody is shown the output m
   expect(JSON.stringify([shown, failed, activity, envelopes])).not.toContain(SECRET);
 });
 
+test('an output still held when its run is cancelled is not kept in history', async () => {
+  const world = await withHooks([{ event: 'postTool', run: () => Promise.reject(new Error('down')) }]);
+  const { id } = await world.start([{ tool: 'pay', params: { amount: 2 }, retryDelay: '1h' }]);
+  await eventually(async () => (await world.engine.runs.get(id)).status === 'WAITING');
+  expect(await world.engine.runs.cancel(id)).toMatchObject({ status: 'CANCELLED', outcomeUnknown: true });
+  const row = await world.redis.get(world.keyOf(id, `row:${id}`));
+  expect(row).toContain('withheld');
+  expect(row).not.toContain(SECRET);
+});
+
 test('a denied output reaches neither the run nor an envelope', async () => {
   const { runPay, engine } = await withHooks([
     { event: 'postTool', run: () => ({ decision: 'deny', rewakes: [later] }) },

@@ -46,10 +46,19 @@ local function storeSteps(key, changes)
   end
 end
 
+-- An output that its postTool hooks never cleared must not reach history, where it would stay unredacted.
+local function withoutHeldOutput(record)
+  if not string.find(record, '"held":{', 1, true) then return record end
+  local head, extra = string.match(record, '^([^\t]*\t[^\t]*\t[^\t]*\t[^\t]*\t)([^\t]*)')
+  if not string.find(extra, '"held":{', 1, true) then return record end
+  return head .. '{"isUnknown":true,"error":"the tool ran, but its output is withheld"}\t'
+end
+
 -- The lines of a row. An output past `bytes` is cut, which a further column marks.
 local function stepLines(records, bytes)
   local lines = { '' }
   for slot, record in pairs(records) do
+    record = withoutHeldOutput(record)
     if bytes and #record > bytes then
       local _, _, outputAt = string.match(record, STEP_RECORD)
       if #record - outputAt >= bytes then record = slice(record, 1, outputAt - 1 + bytes) .. '\tcut' end
