@@ -4,12 +4,17 @@ import { Redis } from 'ioredis';
 
 const count = Number(process.argv[2]);
 const connection = new Redis(process.env.REDIS_URL, { maxRetriesPerRequest: null });
-const worker = new Worker('baseline', async () => {}, { connection, concurrency: 100 });
-
 const lateness = [];
-worker.on('completed', (job) => {
-  lateness.push(job.processedOn - (job.opts.prevMillis ?? job.data.due));
-  if (lateness.length === count)
+const note = async (job) =>
+  void lateness.push(performance.timeOrigin + performance.now() - (job.opts.prevMillis ?? 0));
+const worker = new Worker('baseline', process.argv[3] === 'lateness' ? note : async () => {}, {
+  connection,
+  concurrency: 100,
+});
+
+let completed = 0;
+worker.on('completed', () => {
+  if (++completed === count)
     void connection.set('result', JSON.stringify({ finishedAt: Date.now(), lateness }));
 });
 await worker.waitUntilReady();

@@ -10,8 +10,12 @@ export interface Baseline {
   result(): Promise<{ finishedAt: number; lateness: number[] }>;
 }
 
-export async function startBaseline(rig: Rig, jobs: number): Promise<Baseline> {
-  await rig.start([WORKER, String(jobs)], 'baseline ready');
+export async function startBaseline(
+  rig: Rig,
+  jobs: number,
+  measures: 'rate' | 'lateness' = 'rate',
+): Promise<Baseline> {
+  await rig.start([WORKER, String(jobs), measures], 'baseline ready');
   const queue = new Queue('baseline', { connection: rig.redis });
   await queue.waitUntilReady();
   return {

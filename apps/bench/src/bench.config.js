@@ -1,10 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 
+const preciseNow = () => performance.timeOrigin + performance.now();
+
 export default {
   runtimes: [
     {
       id: 'agent:bench',
+      hooks: [
+        { id: 'empty', event: 'onSessionStart', run: async () => ({}) },
+        { id: 'now', event: 'onSessionStart', run: async () => ({ feedback: String(preciseNow()) }) },
+      ],
       tools: {
         'news.fetch': {
           input: z.object({ topic: z.string() }),
@@ -17,6 +23,7 @@ export default {
           run: async ({ text }) => text.toUpperCase(),
         },
         send: { input: z.object({ to: z.string(), body: z.string() }), run: async () => ({ sent: true }) },
+        now: { run: async () => preciseNow() },
         wait: { input: z.object({ ms: z.number() }), run: ({ ms }) => sleep(ms) },
         text: { input: z.object({ bytes: z.number() }), run: async ({ bytes }) => 'x'.repeat(bytes) },
         list: {

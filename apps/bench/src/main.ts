@@ -1,12 +1,31 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { interfaces } from './interfaces.ts';
+import { largeStore } from './large-store.ts';
+import { lateness } from './lateness.ts';
+import { delays, events } from './rewakes.ts';
+import { sizes } from './sizes.ts';
 import { idleTasks, storedRuns } from './memory.ts';
 import { TABLE_HEAD, type Workload, formatRow } from './report.ts';
 import { Rig } from './rig.ts';
 import { fsync, largeStorm, slowSteps, storm, timetables } from './storm-workloads.ts';
 
 const workloads = new Map<string, Workload>(
-  Object.entries({ storm, idleTasks, storedRuns, timetables, largeStorm, fsync, slowSteps }),
+  Object.entries({
+    storm,
+    timetables,
+    largeStorm,
+    idleTasks,
+    storedRuns,
+    lateness,
+    delays,
+    events,
+    largeStore,
+    sizes,
+    interfaces,
+    fsync,
+    slowSteps,
+  }),
 );
 
 const { values, positionals } = parseArgs({

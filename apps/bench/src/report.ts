@@ -51,6 +51,25 @@ export async function repeat<Shape extends Figures<Shape>>(
   return medians(samples);
 }
 
+/** The median time of one call, in milliseconds, after a tenth as many to warm up. */
+export async function timeCalls(
+  calls: number,
+  call: (index: number) => Promise<unknown>,
+): Promise<{ ms: number }> {
+  const warmUp = Math.ceil(calls / 10);
+  const times: number[] = [];
+  for (let index = 0; index < warmUp + calls; index += 1) {
+    const startedAt = performance.now();
+    await call(index);
+    times.push(performance.now() - startedAt);
+  }
+  return { ms: median(times.slice(warmUp)) };
+}
+
+export function preciseNow(): number {
+  return performance.timeOrigin + performance.now();
+}
+
 async function logged<Shape extends Figures<Shape>>(
   side: string,
   measure: () => Promise<Shape>,

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '@tickwright/client';
 import type { Tickwright } from '@tickwright/core';
+import { type Engine, createEngine } from '@tickwright/engine';
 import { launchRedis } from '@tickwright/local-redis';
 import { Redis } from 'ioredis';
 
@@ -35,6 +36,7 @@ export class Rig {
   readonly key = randomBytes(16).toString('hex');
   apiUrl = '';
   readonly #folder: string;
+  readonly #closers: (() => Promise<void>)[] = [];
   readonly #children: ChildProcess[] = [];
 
   private constructor(url: string, folder: string) {
@@ -53,6 +55,7 @@ export class Rig {
     try {
       return await measure(rig);
     } finally {
+      await Promise.all(rig.#closers.map((close) => close()));
       rig.redis.disconnect();
       const running = rig.#children.filter((child) => child.exitCode === null && child.kill('SIGKILL'));
       await Promise.all([...running.map((child) => once(child, 'exit')), server.kill()]);
@@ -79,6 +82,12 @@ export class Rig {
   async startApi(): Promise<Tickwright> {
     this.apiUrl = (await this.start([CLI, 'api'], 'api listening')).url ?? '';
     return createClient({ url: this.apiUrl, key: this.key });
+  }
+
+  createEngine(): Engine {
+    const engine = createEngine({ redis: this.url });
+    this.#closers.push(() => engine.close());
+    return engine;
   }
 
   async startWorker(): Promise<ChildProcess> {
