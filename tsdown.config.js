@@ -1,6 +1,6 @@
 import { defineConfig } from 'tsdown';
 
-export default defineConfig({
+const server = defineConfig({
   entry: {
     cli: 'apps/cli/src/main.ts',
     index: 'src/index.ts',
@@ -18,3 +18,20 @@ export default defineConfig({
   report: false,
   checks: { pluginTimings: false },
 });
+
+const browser = defineConfig({
+  entry: 'apps/console/src/main.tsx',
+  tsconfig: 'apps/console/tsconfig.json',
+  outDir: 'dist/console',
+  platform: 'browser',
+  target: 'es2023',
+  minify: true,
+  dts: false,
+  // The console takes only types from core. Anything more would bring zod along, and fails the build here.
+  deps: { alwaysBundle: [/./], onlyBundle: ['preact', 'preact-iso'] },
+  copy: [{ from: 'apps/console/public/*', to: 'dist/console' }],
+  report: false,
+  checks: { pluginTimings: false },
+});
+
+export default [server, browser];

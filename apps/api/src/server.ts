@@ -2,6 +2,7 @@ import { maxHeaderSize } from 'node:http';
 import { MINUTE } from '@tickwright/core';
 import fastify, { type FastifyInstance } from 'fastify';
 import { bullBoardRoutes } from './dashboard/bull-board.ts';
+import { consoleRoutes } from './dashboard/console.ts';
 import { signInRoutes } from './dashboard/sign-in.ts';
 import { acceptJsonBodies } from './http/json-body.ts';
 import { answerBrokenRequest, problemHandler, unknownRoute } from './http/problems.ts';
@@ -47,6 +48,7 @@ export function buildServer(services: Services): FastifyInstance {
     activityRoute(guarded, services);
     mcpRoute(guarded, services);
     await guarded.register(bullBoardRoutes, services);
+    await guarded.register(consoleRoutes);
   });
   return server;
 }

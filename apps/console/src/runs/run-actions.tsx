@@ -1,0 +1,43 @@
+import type { Run, Task } from '@tickwright/core';
+import type { VNode } from 'preact';
+import { call } from '../api/call.ts';
+import { Action } from '../parts/action.tsx';
+
+const CHOICES = { skip: 'Skip the step', retry: 'Retry the step' };
+
+export function RunActions({ run, task }: { run: Run; task: Task }): VNode | null {
+  const { id, status } = run;
+  if (run.completedAt === null) {
+    return (
+      <Action
+        key="cancel"
+        label="Cancel run"
+        tone="danger"
+        question="Cancel this run?"
+        perform={() => call('POST /v1/runs/:id/cancel', id)}
+        done="The run is being cancelled."
+      >
+        <p>It cannot be resumed, and a step under way may still take effect. The task keeps its schedule.</p>
+      </Action>
+    );
+  }
+  if ((status !== 'FAILURE' && status !== 'PARTIAL') || task.status === 'cancelled') return null;
+  return (
+    <Action
+      key="resume"
+      label="Resume run"
+      tone="primary"
+      question={run.outcomeUnknown && 'Did the step take effect?'}
+      choices={CHOICES}
+      perform={({ choice }) =>
+        call('POST /v1/runs/:id/resume', id, { unknownOutcome: choice as keyof typeof CHOICES })
+      }
+      done="The run is resumed."
+    >
+      <p>
+        Its outcome is unknown. If it did, skip it. If it did not, retry it: the tool is called again with the
+        same idempotency key.
+      </p>
+    </Action>
+  );
+}

@@ -1,0 +1,107 @@
+import type { Task, TaskDigest } from '@tickwright/core';
+import type { VNode } from 'preact';
+import { useRoute } from 'preact-iso/router';
+import { call } from '../api/call.ts';
+import { digestsOf, useListing } from '../api/use-listing.ts';
+import { useLive } from '../api/use-live.ts';
+import { counted } from '../format.ts';
+import { Badge } from '../parts/badge.tsx';
+import { Card, Empty, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
+import { PagedTable } from '../parts/table.tsx';
+import { Value } from '../parts/value.tsx';
+import { RUN_COLUMNS } from '../runs/run-columns.tsx';
+import { StepName, restOf } from '../runs/step-name.tsx';
+import { OutcomeStrip } from './outcome-strip.tsx';
+import { NextFires, ScheduleInWords } from './schedule.tsx';
+import { OwnerAction, TaskActions } from './task-actions.tsx';
+import { WhyCallout } from './why.tsx';
+
+export function TaskPage(): VNode {
+  const { id = '' } = useRoute().params;
+  const load = (): Promise<[Task, TaskDigest[]]> =>
+    Promise.all([call('GET /v1/tasks/:id', id), digestsOf([id])]);
+  return (
+    <Loaded live={useLive(id, load, { follow: { taskId: id } })}>
+      {([task, [digest]]) => digest && <TaskView task={task} digest={digest} />}
+    </Loaded>
+  );
+}
+
+function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
+  const { schedule } = task;
+  return (
+    <Page
+      title={task.name}
+      badge={<Badge status={task.status} />}
+      lead={task.description}
+      actions={<TaskActions task={task} />}
+    >
+      <WhyCallout why={digest.why}>
+        {digest.why.cause === 'owner_paused' && <OwnerAction owner={task.owner} isPaused />}
+      </WhyCallout>
+      <div class="columns">
+        <Card title="Schedule">
+          <Facts
+            facts={{
+              When: <ScheduleInWords {...digest} />,
+              Cron: schedule.cron && <code>{schedule.cron}</code>,
+              'Next fires': <NextFires {...digest} />,
+              Starts: schedule.startAt && <When at={schedule.startAt} />,
+              Ends: schedule.endAt && <When at={schedule.endAt} />,
+              'At most': schedule.maxRuns && counted(schedule.maxRuns, 'run'),
+              Jitter: schedule.jitter,
+              'Recent runs': <OutcomeStrip {...digest} />,
+            }}
+          />
+        </Card>
+        <Card title="Details">
+          <Facts
+            facts={{
+              Owner: <Owner owner={task.owner} />,
+              Runtime: task.runtime,
+              Key: task.key,
+              Overlap: task.overlap,
+              'Catch-up': task.catchUp + (task.catchUpWindow ? `, within ${task.catchUpWindow}` : ''),
+              'Pauses after':
+                task.pauseAfterFailures && `${counted(task.pauseAfterFailures, 'failure')} in a row`,
+              Created: <When at={task.createdAt} />,
+              Id: <code>{task.id}</code>,
+            }}
+          />
+        </Card>
+      </div>
+      <Card title="Routine">
+        <ol class="routine">
+          {task.routine.map((step, index) => (
+            <li>
+              <StepName index={index} step={step} />
+              {restOf(step) && <Value value={restOf(step)} />}
+            </li>
+          ))}
+        </ol>
+      </Card>
+      <h2>History</h2>
+      <History taskId={task.id} />
+    </Page>
+  );
+}
+
+function History({ taskId }: { taskId: string }): VNode {
+  const live = useListing((paging) => call('GET /v1/tasks/:id/runs', taskId, paging), { taskId });
+  const empty = (
+    <Empty title="No runs yet">Every tick will be answered here, also one that does not run.</Empty>
+  );
+  return (
+    <Loaded live={live}>
+      {(listing) => (
+        <PagedTable
+          listing={listing}
+          columns={RUN_COLUMNS}
+          rows={listing.items}
+          keyOf={({ id }) => id}
+          empty={empty}
+        />
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,92 @@
+import type { TaskDigest, TaskStatus } from '@tickwright/core';
+import type { VNode } from 'preact';
+import { useLocation } from 'preact-iso/router';
+import { useRef } from 'preact/hooks';
+import { call } from '../api/call.ts';
+import { type Listing, digestsOf, useListing } from '../api/use-listing.ts';
+import { useLive } from '../api/use-live.ts';
+import { counted } from '../format.ts';
+import { Filters } from '../parts/filters.tsx';
+import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { type Column, PagedTable, Subject } from '../parts/table.tsx';
+import { paths } from '../paths.ts';
+import { OutcomeStrip } from './outcome-strip.tsx';
+import { NextFires, ScheduleInWords } from './schedule.tsx';
+import { OwnerAction } from './task-actions.tsx';
+import { WhyBrief } from './why.tsx';
+
+const STATUSES: TaskStatus[] = ['active', 'paused', 'finished', 'cancelled'];
+
+const COLUMNS: Column<TaskDigest>[] = [
+  {
+    title: 'Task',
+    kind: 'wide',
+    cell: ({ task }) => <Subject {...task} href={paths.task(task.id)} />,
+  },
+  { title: 'Schedule', kind: 'wide', cell: ScheduleInWords },
+  { title: 'Next fire', cell: ({ nextFires }) => <NextFires nextFires={nextFires.slice(0, 1)} /> },
+  { title: 'Last tick', kind: 'wide', cell: WhyBrief },
+  { title: 'Recent runs', cell: OutcomeStrip },
+];
+
+export function TasksPage(): VNode {
+  const { owner, name, status } = useLocation().query;
+  const live = useListing((paging) =>
+    call('GET /v1/tasks', { owner, name, status: status as TaskStatus, ...paging }),
+  );
+  const empty =
+    (owner ?? name ?? status) ? (
+      <Empty title="No task matches">An owner must match in full, a name in part.</Empty>
+    ) : (
+      <Empty title="No tasks yet">
+        Tasks appear here when a program or a model registers them with <code>POST /v1/tasks</code>.
+      </Empty>
+    );
+  return (
+    <Page title="Tasks">
+      <Filters fields={{ name: 'Name' }} statuses={STATUSES} defaultStatus="Not cancelled" />
+      {owner && <OwnerSummary owner={owner} />}
+      <Loaded live={live}>{(listing) => <Digests listing={listing} empty={empty} />}</Loaded>
+    </Page>
+  );
+}
+
+/** The search settles which tasks are shown. Only their digests follow the activity, so rows stay in place. */
+function Digests({ listing, empty }: { listing: Listing<{ id: string }>; empty: VNode }): VNode {
+  const ids = listing.items.map(({ id }) => id);
+  const { data, error } = useLive(ids, () => digestsOf(ids), { follow: {} });
+  const shown = useRef<TaskDigest[]>([]);
+  shown.current = data ?? shown.current;
+  return (
+    <Loaded live={{ data: shown.current, error }}>
+      {(rows) => (
+        <PagedTable
+          listing={listing}
+          columns={COLUMNS}
+          rows={rows}
+          keyOf={({ task }) => task.id}
+          empty={empty}
+        />
+      )}
+    </Loaded>
+  );
+}
+
+function OwnerSummary({ owner }: { owner: string }): VNode | null {
+  const { data } = useLive(owner, () => call('GET /v1/owners/:owner', owner));
+  if (!data) return null;
+  const { tasks, taskQuota, paused } = data;
+  return (
+    <div class={`callout ${paused ? 'warn' : 'idle'}`}>
+      <p>
+        <strong>{data.owner}</strong> has {counted(tasks, 'task')}
+        {taskQuota !== null && ` of ${taskQuota.toLocaleString()} allowed`}
+        {paused && ` and was paused by ${paused.by}${paused.reason ? `: ${paused.reason}` : ''}`}
+      </p>
+      <div class="actions">
+        <a href={paths.runs({ owner })}>See its runs</a>
+        <OwnerAction owner={owner} isPaused={paused !== undefined} />
+      </div>
+    </div>
+  );
+}
