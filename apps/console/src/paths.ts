@@ -15,6 +15,7 @@ export const paths = {
   run: (id: string): string => `${BASE}/runs/${id}`,
   runs: (query: Query): string => withQuery(`${BASE}/runs`, query),
   owner: (owner: string): string => withQuery(`${BASE}/tasks`, { owner }),
+  approvals: `${BASE}/approvals`,
   workers: `${BASE}/workers`,
   queues: '/admin/queues',
   signIn: (next: string): string => withQuery('/admin/sign-in', { next }),

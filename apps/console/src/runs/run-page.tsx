@@ -6,7 +6,7 @@ import { useLive } from '../api/use-live.ts';
 import { counted, inWords } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { Card, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
-import { paths } from '../paths.ts';
+import { paths, withQuery } from '../paths.ts';
 import { RunActions } from './run-actions.tsx';
 import { durationOf } from './run-columns.tsx';
 import { Timeline } from './timeline.tsx';
@@ -87,7 +87,10 @@ function Standing({ run }: { run: Run }): VNode | null {
           </p>
         )}
       </div>
-      <div class="actions">{blockedBy && <a href={paths.run(blockedBy)}>Open the blocking run</a>}</div>
+      <div class="actions">
+        {blockedBy && <a href={paths.run(blockedBy)}>Open the blocking run</a>}
+        {reason === 'approval' && <a href={withQuery(paths.approvals, { run: run.id })}>Open the request</a>}
+      </div>
     </div>
   );
 }

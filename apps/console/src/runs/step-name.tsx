@@ -1,14 +1,34 @@
 import type { Step } from '@tickwright/core';
 import type { VNode } from 'preact';
 
+const KINDS = {
+  stop: 'Stop if true',
+  parallel: 'In parallel',
+  sleep: 'Sleep',
+  waitFor: 'Wait for an event',
+  approval: 'Approval',
+  setState: 'Set state',
+} satisfies Partial<Record<keyof Step, string>>;
+
 /** Steps count from 0, as in `$step.0.result`. */
 export function StepName({ index, step }: { index: number; step?: Step }): VNode {
+  const kind = Object.entries(KINDS).find(([field]) => step && field in step)?.[1];
   return (
     <span class="step-name">
-      <span class="muted index">{index}</span>
-      <strong>{step ? step.tool : 'Step'}</strong>
+      <span class="muted">{index}</span>
+      <strong>{step?.tool ?? kind ?? 'Step'}</strong>
+      {step?.forEach && <span class="muted">for each item</span>}
       {step?.id && <span class="muted">as {step.id}</span>}
     </span>
+  );
+}
+
+export function PartName({ index, parent }: { index: number; parent?: Step }): VNode {
+  const branch = parent?.parallel?.[index];
+  return branch ? (
+    <StepName index={index} step={branch} />
+  ) : (
+    <span>{`${parent ? 'Item' : 'Part'} ${index}`}</span>
   );
 }
 
@@ -16,8 +36,4 @@ export function StepName({ index, step }: { index: number; step?: Step }): VNode
 export function restOf(step: Step): object | undefined {
   const entries = Object.entries(step).filter(([field]) => field !== 'id' && field !== 'tool');
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
-
-export function partNameOf(step: Step | undefined, index: number): VNode {
-  return <StepName index={index} step={step} />;
 }

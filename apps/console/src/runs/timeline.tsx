@@ -5,7 +5,7 @@ import { counted, elapsed, roughDuration } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
-import { StepName, partNameOf } from './step-name.tsx';
+import { PartName, StepName } from './step-name.tsx';
 
 /** Of a step's parts, this many are shown at first, and this many more of those that are not done. */
 const PARTS_SHOWN = 5;
@@ -42,7 +42,12 @@ function Parts({ run, parts, step }: { run: Run; parts: RunStep[]; step?: Step }
     <>
       <ol class="timeline">
         {shown.map((part) => (
-          <Entry key={part.index} run={run} record={part} name={partNameOf(step, part.index)} />
+          <Entry
+            key={part.index}
+            run={run}
+            record={part}
+            name={<PartName index={part.index} parent={step} />}
+          />
         ))}
       </ol>
       {shown.length < parts.length && (

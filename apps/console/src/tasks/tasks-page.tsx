@@ -36,7 +36,9 @@ export function TasksPage(): VNode {
   );
   const empty =
     (owner ?? name ?? status) ? (
-      <Empty title="No task matches">An owner must match in full, a name in part.</Empty>
+      <Empty title="No task matches">
+        An owner must match in full, a name in part. Cancelled tasks show only under their own status.
+      </Empty>
     ) : (
       <Empty title="No tasks yet">
         Tasks appear here when a program or a model registers them with <code>POST /v1/tasks</code>.

@@ -1,0 +1,103 @@
+import type { Approval, Page as Found } from '@tickwright/core';
+import type { VNode } from 'preact';
+import { useLocation } from 'preact-iso/router';
+import { call } from '../api/call.ts';
+import { type Named, useListing, withTaskNames } from '../api/use-listing.ts';
+import { Action } from '../parts/action.tsx';
+import { Empty, Loaded, Page, When } from '../parts/page.tsx';
+import { type Column, PagedTable, Subject } from '../parts/table.tsx';
+import { paths } from '../paths.ts';
+
+/** An operator may see every task, so no field is withheld. */
+type Request = Named<Required<Approval>>;
+
+const LARGEST_PAGE = 1000;
+
+const COLUMNS: Column<Request>[] = [
+  { title: 'Request', kind: 'wide', cell: ({ prompt }) => <p class="name prompt">{prompt}</p> },
+  {
+    title: 'Run',
+    kind: 'wide',
+    cell: ({ taskName, runId, owner }) => <Subject name={taskName} href={paths.run(runId)} owner={owner} />,
+  },
+  {
+    title: 'Approvers',
+    kind: 'wide',
+    cell: ({ approvers }) => <p class="clamped">{approvers.join(', ')}</p>,
+  },
+  { title: 'Asked', cell: ({ requestedAt }) => <When at={requestedAt} /> },
+  { title: 'Expires', cell: ({ expiresAt }) => <When at={expiresAt} /> },
+  {
+    title: 'Actions',
+    kind: 'buttons',
+    cell: (request) => (
+      <div class="actions">
+        <Answer request={request} verdict="approve" />
+        <Answer request={request} verdict="deny" />
+      </div>
+    ),
+  },
+];
+
+export function ApprovalsPage(): VNode {
+  const { run } = useLocation().query;
+  const live = useListing(async (paging) => {
+    const page = await (run ? findOfRun(run, paging.cursor) : call('GET /v1/approvals', paging));
+    return withTaskNames(page as Found<Required<Approval>>);
+  }, {});
+  const lead = run && (
+    <>
+      For <a href={paths.run(run)}>one run</a>. <a href={paths.approvals}>Show all</a>
+    </>
+  );
+  const empty = (
+    <Empty title="Nothing to approve">A run that reaches an approval step waits here for an answer.</Empty>
+  );
+  return (
+    <Page title="Approvals" lead={lead}>
+      <Loaded live={live}>
+        {(listing) => (
+          <PagedTable
+            listing={listing}
+            columns={COLUMNS}
+            rows={listing.items}
+            keyOf={({ id }) => id}
+            empty={empty}
+          />
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+/** A run waits for one approval at a time, so the search ends at the first. */
+async function findOfRun(runId: string, cursor: string | undefined): Promise<Found<Approval>> {
+  const page = await call('GET /v1/approvals', { limit: LARGEST_PAGE, cursor });
+  const items = page.items.filter((approval) => approval.runId === runId);
+  return { items, nextCursor: items.length > 0 ? null : page.nextCursor };
+}
+
+const VERDICTS = {
+  approve: {
+    label: 'Approve',
+    tone: 'primary',
+    question: 'Approve, and let the run go on?',
+    done: 'Approved.',
+  },
+  deny: { label: 'Deny', tone: 'danger', question: 'Deny, and cancel the run for good?', done: 'Denied.' },
+} as const;
+
+function Answer({ request, verdict }: { request: Request; verdict: keyof typeof VERDICTS }): VNode {
+  return (
+    <Action
+      {...VERDICTS[verdict]}
+      perform={({ comment }) => call(`POST /v1/approvals/:id/${verdict}`, request.id, { comment })}
+    >
+      <p class="prompt">{request.prompt}</p>
+      <label>
+        Comment (optional)
+        <input name="comment" maxLength={1000} autocomplete="off" />
+      </label>
+    </Action>
+  );
+}
