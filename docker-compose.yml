@@ -59,6 +59,8 @@ services:
     environment:
       REDIS_URL: *redis-url
       TICKWRIGHT_WORKER_PORT: 7420
+      TICKWRIGHT_ALERT_URL: ${TICKWRIGHT_ALERT_URL:-}
+      TICKWRIGHT_ALERT_SECRET: ${TICKWRIGHT_ALERT_SECRET:-}
     volumes:
       - ${CONFIG_FOLDER:-./examples/quickstart}:/app/config:ro
 

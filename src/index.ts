@@ -1,7 +1,8 @@
 export * from './client.ts';
-export type { SettingsInput } from '@tickwright/core';
+export type { Alert, SettingsInput } from '@tickwright/core';
 export { RedisExecutionGuard, createEngine } from '@tickwright/engine';
 export type {
+  AlertOptions,
   Engine,
   EngineOptions,
   ScheduledExecutionGuard,

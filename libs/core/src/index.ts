@@ -5,6 +5,7 @@ export * from './access/key-schema.ts';
 export * from './access/owner-schema.ts';
 export * from './activity-delivery.ts';
 export * from './activity-schema.ts';
+export type { Alert } from './alert.ts';
 export * from './approvals/answer.ts';
 export * from './approvals/approval-schema.ts';
 export * from './cron/index.ts';

@@ -1,5 +1,7 @@
 export { surfaceFor } from './access/caller-surface.ts';
 export type { FollowerOptions } from './activity/follower.ts';
+export type { AlertOptions } from './alerts/receiver.ts';
+export { webhookSignerOf } from './alerts/webhook-signer.ts';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
 export {
   type Ending,

@@ -11,6 +11,7 @@ export type { State } from './executor/state-values.ts';
 export { setsState, stateChanges } from './executor/state.ts';
 export type { HookServices } from './executor/step-hooks.ts';
 export * from './hooks/index.ts';
+export { webUrlSchema } from './http/request-schema.ts';
 export type { HttpOptions } from './http/http-options.ts';
 export * from './one-at-a-time.ts';
 export * from './plugin.ts';

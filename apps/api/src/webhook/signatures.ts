@@ -1,9 +1,9 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { TickwrightError, fieldError, messageOf } from '@tickwright/core';
-import { Webhook } from 'standardwebhooks';
+import { TickwrightError, messageOf } from '@tickwright/core';
+import { webhookSignerOf } from '@tickwright/engine';
+import type { Webhook } from 'standardwebhooks';
 
-const SHORTEST_SECRET = 16;
 const HEX_SIGNATURE = /^(?:sha256=)?([0-9a-f]{64})$/i;
 
 /** One secret, ready for both schemes. */
@@ -12,24 +12,8 @@ export interface SigningKey {
   standard: Webhook;
 }
 
-/** Standard Webhooks writes its secrets as `whsec_` and base64. Any other secret is its own bytes. */
 export function signingKeyOf(secret: string): SigningKey {
-  if (secret.length < SHORTEST_SECRET)
-    throw fieldError(
-      'invalid_request',
-      'webhookSecrets',
-      `each needs at least ${SHORTEST_SECRET} characters`,
-    );
-  if (!secret.startsWith('whsec_'))
-    return { secret, standard: new Webhook(Buffer.from(secret), { format: 'raw' }) };
-  try {
-    return { secret, standard: new Webhook(secret) };
-  } catch {
-    throw new TickwrightError(
-      'invalid_request',
-      'a webhook secret that starts with whsec_ must go on in base64',
-    );
-  }
+  return { secret, standard: webhookSignerOf(secret, 'webhookSecrets') };
 }
 
 function headerOf(headers: IncomingHttpHeaders, name: string): string {

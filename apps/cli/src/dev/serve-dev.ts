@@ -8,6 +8,7 @@ import pretty from 'pino-pretty';
 import {
   type Env,
   LOOPBACK,
+  readAlerts,
   readApiPort,
   readRedisUrl,
   readSecret,
@@ -54,6 +55,7 @@ function welcome(url: string, isKeyGiven: boolean): string[] {
 
 export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
   const settings = settingsFromEnv(env);
+  const alerts = readAlerts(env);
   const port = readApiPort(env);
   const givenRedis = readRedisUrl(env);
   const givenKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
@@ -72,7 +74,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
     const redis = givenRedis ?? (await superviseRedis(logger, onStop));
     const api = await startApi({ redis, adminKey, webhookSecrets, host: LOOPBACK, port, settings, logger });
     onStop(() => api.close());
-    onStop(await runWorker({ redis, config, settings, logger }));
+    onStop(await runWorker({ redis, config, settings, alerts, logger }));
 
     const report = task
       ? [...(await registerAndRun(createClient({ url: api.url, key: adminKey }), task)), '']

@@ -1,4 +1,6 @@
 import { quote } from '@tickwright/core';
+import type { AlertOptions } from '@tickwright/engine';
+import { webUrlSchema } from '@tickwright/runtime';
 import { readText } from '../read-text.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -38,6 +40,19 @@ export function readSecret(env: Env, name: string): string | undefined {
 export function readWebhookSecrets(env: Env): string[] {
   const names = ['TICKWRIGHT_WEBHOOK_SECRET', 'TICKWRIGHT_PREVIOUS_WEBHOOK_SECRET'];
   return names.flatMap((name) => readSecret(env, name) ?? []);
+}
+
+export function readAlerts(env: Env): AlertOptions | undefined {
+  const url = readValueOrFile(env, 'TICKWRIGHT_ALERT_URL');
+  if (url === undefined) return undefined;
+  // The value is not shown, because such a URL is often a secret.
+  if (!webUrlSchema.safeParse(url).success)
+    throw new Error('TICKWRIGHT_ALERT_URL takes an http:// or https:// URL with no user name or password');
+  const secret = readSecret(env, 'TICKWRIGHT_ALERT_SECRET');
+  if (secret) return { url, secret };
+  throw new Error(
+    'TICKWRIGHT_ALERT_URL needs TICKWRIGHT_ALERT_SECRET; make one with "echo whsec_$(openssl rand -base64 24)"',
+  );
 }
 
 export function readRedisUrl(env: Env): string | undefined {

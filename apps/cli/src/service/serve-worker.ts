@@ -1,6 +1,6 @@
 import { settingsFromEnv } from '@tickwright/core';
 import { loadConfig, runWorker } from '@tickwright/worker';
-import { type Env, readHost, readPort, requireRedisUrl } from './environment.ts';
+import { type Env, readAlerts, readHost, readPort, requireRedisUrl } from './environment.ts';
 import { createLogger } from './logger.ts';
 import { runService } from './run-service.ts';
 
@@ -16,12 +16,13 @@ export async function serveWorker(
 ): Promise<void> {
   const redis = requireRedisUrl(env);
   const settings = settingsFromEnv(env);
+  const alerts = readAlerts(env);
   const port = readPort(env, 'TICKWRIGHT_WORKER_PORT');
   const probes = port === undefined ? undefined : { host: readHost(env), port };
   const logger = createLogger(env, redis);
 
   await runService(logger, async (onStop) => {
     const config = await loadConfig(file);
-    onStop(await runWorker({ redis, config, concurrency, pools, settings, logger, probes }));
+    onStop(await runWorker({ redis, config, concurrency, pools, settings, alerts, logger, probes }));
   });
 }

@@ -1,5 +1,6 @@
 export * from './cleanup.ts';
 export * from './eventually.ts';
+export * from './local-server.ts';
 export * from './processes.ts';
 export * from './proxy.ts';
 export * from './redis.ts';

@@ -1,6 +1,8 @@
 import { TickwrightError, parseInput, poolSchema } from '@tickwright/core';
 import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
 import { z } from 'zod';
+import { alertIntakes, alertLanes, dropOrphanedAlerts, keepAlertsOn } from '../alerts/alert-lanes.ts';
+import { type AlertOptions, Receiver } from '../alerts/receiver.ts';
 import {
   expireHistory,
   offerTakeovers,
@@ -40,6 +42,8 @@ export interface WorkerOptions extends StoreOptions {
   /** Default: the pools of the config's runtimes. */
   pools?: string[];
   plugins?: readonly Plugin[];
+  /** Switches alerts on for the whole store. */
+  alerts?: AlertOptions;
 }
 
 export interface Worker {
@@ -59,11 +63,12 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const runtimes = new Runtimes(options.config);
   const { concurrency, pools } = parseInput(optionsSchema, options);
   const served = [...new Set(pools?.length ? pools : runtimes.all.map(({ info }) => info.pool))];
+  const receiver = options.alerts && new Receiver(options.alerts);
   const store = new Store(options, 'patient');
   try {
     await waitUntilOpen(store);
     const access = new RunAccess({ ...options, logger: store.log });
-    return await work(store, access, runtimes, served, new Slots(concurrency), options.plugins);
+    return await work(store, access, runtimes, served, new Slots(concurrency), receiver, options.plugins);
   } catch (error) {
     await store.close();
     throw error;
@@ -88,6 +93,7 @@ async function work(
   runtimes: Runtimes,
   pools: string[],
   slots: Slots,
+  receiver: Receiver | undefined,
   plugins: readonly Plugin[] = [],
 ): Promise<Worker> {
   const presence = new Presence(store);
@@ -103,6 +109,7 @@ async function work(
     hookServices: createHookServices(store, catalogue),
     guard: new RedisExecutionGuard(store, runtimes),
   };
+  if (receiver) await keepAlertsOn(store);
   const running = await startWorkerPlugins(crew, plugins);
   const announcer = startAnnouncer(crew, presence, () => ({
     pools,
@@ -129,10 +136,14 @@ async function work(
     });
 
   const lanes = store.allPartitions().flatMap((partition) => pools.map((pool) => ({ partition, pool })));
-  const bells = lanes.map((lane) => listenForBells(store, lane));
   const intakes = lanes.map(
     (lane) => new Intake(store, lane, slots, (subject) => claimSubject(crew, subject)),
   );
+  if (receiver) {
+    lanes.push(...alertLanes(store));
+    intakes.push(...alertIntakes(crew, receiver));
+  }
+  const bells = lanes.map((lane) => listenForBells(store, lane));
 
   const renewals = new Duties(store.reportTrouble);
   renewals.every(store.settings.lease / 3, 'renewing leases', () =>
@@ -142,6 +153,7 @@ async function work(
   const duties = new Duties(store.reportTrouble);
   const interval = reconcileInterval(store);
   duties.every(interval, 'the heartbeat', announcer.announce);
+  duties.every(interval, 'keeping alerts', () => (receiver ? keepAlertsOn : dropOrphanedAlerts)(store));
   for (const lane of lanes) {
     duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
     duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));

@@ -1,5 +1,5 @@
 -- The life of an approval: a JSON record, listed for its approvers and its owner while it is pending.
--- Needs: activity
+-- Needs: activity, alert
 
 local function loadApproval(id)
   local json = call('GET', keys.approval .. id)
@@ -28,6 +28,9 @@ local function requestApproval(run, wait)
   call('SET', keys.approval .. approval.id, cjson.encode(approval))
   for _, index in ipairs(indexesOfApproval(approval)) do call('ZADD', index, 0, approval.id) end
   announceApproval(approval)
+  raiseAlert('approval.requested', run, run.task, {
+    runId = run.id, approvalId = approval.id, prompt = wait.prompt, approvers = wait.approvers, expiresAt = wait.deadline,
+  })
   return approval.id
 end
 

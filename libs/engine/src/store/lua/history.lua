@@ -1,5 +1,5 @@
 -- A row is an ended run, or ticks that did not run, as lines of tab-separated text (see run-record.ts).
--- Needs: run-counts, task
+-- Needs: alert, run-counts, task
 
 local function indexRun(task, id)
   call('ZADD', keys.history .. task.id, 0, id)
@@ -58,6 +58,8 @@ local function recordUnrun(task, status, reason, span, blockedBy)
   else
     id, extra = newId('run'), { reason = reason, count = span.count, first = span.first, blockedBy = blockedBy }
     indexRun(task, id)
+    local missed = { runId = id, reason = reason, count = span.count, firstTick = span.first, lastTick = span.last }
+    if status == 'MISSED' then raiseAlert('task.missed', task, task.id, missed) end
   end
   writeRow(task, { id = id, trigger = 'schedule', tick = span.last, steps = 0 }, status, cjson.encode(extra), '')
   countRuns(status, span.count)

@@ -72,8 +72,10 @@ local function endRun(task, run, status, extra, changes)
 
   local fields = extra and cjson.encode({ status = status, reason = extra.reason, error = extra.error })
   emitLine(activityByRunStatus[status], task, task.id, run.id, '\t' .. (fields or '{"status":"' .. status .. '"}') .. '\t')
+  alertOnHealth(task, run.id, status, extra)
   if hasFailed and task.status == 'active' and task.pauseAfter and task.failures >= task.pauseAfter then
     pause(task, 'tickwright', task.failures .. ' runs in a row failed, the last with: ' .. (extra and extra.error or status))
+    raiseAlert('task.paused', task, task.id, { runId = run.id, reason = task.paused.reason })
   end
   releaseNext(task)
   trimHistory(task)

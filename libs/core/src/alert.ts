@@ -1,0 +1,26 @@
+/** The body of the message that the alert URL receives. Times are instants. */
+export interface Alert {
+  type: 'task.failing' | 'task.recovered' | 'task.paused' | 'task.missed' | 'approval.requested';
+  /** When the change happened. */
+  timestamp: string;
+  data: {
+    taskId: string;
+    /** Absent if the task has been deleted since. */
+    taskName?: string;
+    taskKey?: string;
+    owner: string;
+    runtime: string;
+    /** The run, or the row of history for the missed ticks. */
+    runId: string;
+    status?: 'FAILURE' | 'PARTIAL';
+    reason?: string;
+    error?: string;
+    count?: number;
+    firstTick?: string;
+    lastTick?: string;
+    approvalId?: string;
+    prompt?: string;
+    approvers?: string[];
+    expiresAt?: string;
+  };
+}
