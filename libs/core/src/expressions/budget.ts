@@ -13,6 +13,10 @@ export class Budget {
   #left = UNITS;
   #exhausted: ExpressionError | undefined;
 
+  get spent(): number {
+    return UNITS - this.#left;
+  }
+
   spend(units: number): void {
     this.#left -= units;
     if (this.#left >= 0) return;

@@ -1,6 +1,6 @@
 import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
 import { type JsonObject, isJsonObject } from '../input/json.ts';
-import type { Budget } from './budget.ts';
+import { Budget } from './budget.ts';
 import { payForOperand, payForResult } from './costs.ts';
 import { MATCHES, compilePattern } from './patterns.ts';
 
@@ -11,6 +11,7 @@ export type Scope = Readonly<Record<string, unknown>>;
 interface Evaluator {
   run: (node: ASTNode, context: unknown) => unknown;
   debugType: (value: unknown) => unknown;
+  debugTypeDeep: (value: unknown) => unknown;
   mapType: unknown;
 }
 
@@ -44,11 +45,14 @@ export function nullWhenMissing(map: JsonObject): JsonObject {
 }
 
 /** The value as `parent` should get it. */
-function asOperand(value: unknown, parent: ASTNode): unknown {
+function asOperand(value: unknown, parent: ASTNode, budget: Budget): unknown {
   if (!isJsonObject(value)) return value;
   if (parent.op === '.' && lenient.has(value) && !Object.hasOwn(value, parent.args[1]))
     return new Map([[parent.args[1], null]]);
-  return Object.hasOwn(value, 'constructor') ? new Map(Object.entries(value)) : value;
+  if (!Object.hasOwn(value, 'constructor')) return value;
+  const map = new Map(Object.entries(value));
+  budget.spend(map.size);
+  return map;
 }
 
 /** Evaluation is synchronous, so one at a time is in progress. */
@@ -60,6 +64,8 @@ function meter(evaluator: Evaluator): boolean {
   const debugType = evaluator.debugType.bind(evaluator);
   // The library tells a value's type by its `constructor`, which in JSON may be an ordinary field.
   evaluator.debugType = (value) => (isJsonObject(value) ? evaluator.mapType : debugType(value));
+  // It would also guess a list's or a map's type from its first entry, which is slow, and wrong for mixed JSON.
+  evaluator.debugTypeDeep = evaluator.debugType;
   evaluator.run = (node, context) => {
     const outer = current;
     if (!outer) return run(node, context);
@@ -71,7 +77,7 @@ function meter(evaluator: Evaluator): boolean {
       payForResult(budget, node, value);
       payForOperand(budget, outer.parent, value, outer.previous);
       outer.previous = value;
-      return asOperand(value, outer.parent);
+      return asOperand(value, outer.parent, budget);
     } catch (error) {
       budget.spend(CAUGHT_ERROR);
       throw error;
@@ -92,7 +98,7 @@ function createEnvironment(): Environment {
   mixNumbers(environment);
   environment
     .registerFunction(`string.${MATCHES}(string): bool`, (text: string, pattern: string) =>
-      compilePattern(pattern).test(text),
+      compilePattern(pattern, current?.budget ?? new Budget()).test(text),
     )
     .registerFunction('string(google.protobuf.Timestamp): string', (time: Date) => time.toISOString())
     .registerFunction('meter(ast): bool', () => ({

@@ -2,11 +2,24 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import { isJsonObject } from '../input/json.ts';
 import { type Budget, ExpressionError } from './budget.ts';
 import { MATCHES, compilePattern } from './patterns.ts';
+import { COMPREHENSIONS } from './syntax-tree.ts';
 
 const ZONE_LOOKUP = 500;
 const LONGEST_DURATION_TEXT = 64;
 const SEARCHES = new Set(['contains', 'indexOf', 'lastIndexOf', 'split']);
-const READS_NOTHING = new Set(['.', '.?', '[]', '[?]', '?:', '&&', '||', 'list', 'map', 'accuPush']);
+const READS_NOTHING = new Set([
+  '.',
+  '.?',
+  '?:',
+  '&&',
+  '||',
+  'list',
+  'map',
+  'accuPush',
+  'has',
+  'bind',
+  'orValue',
+]);
 
 function lengthOf(value: unknown): number {
   if (typeof value === 'string' || Array.isArray(value) || value instanceof Uint8Array) return value.length;
@@ -18,10 +31,19 @@ function nameOf(node: ASTNode): string {
   return node.op === 'call' || node.op === 'rcall' ? node.args[0] : node.op;
 }
 
+function readsOperand(node: ASTNode, operand: unknown, isFirst: boolean): boolean {
+  const name = nameOf(node);
+  if (node.op === 'rcall' && COMPREHENSIONS.has(name)) return isFirst;
+  if (name === 'in') return isFirst || Array.isArray(operand);
+  // An index or a key is read; what it is taken from is not.
+  if (name === '[]' || name === '[?]') return !isFirst;
+  return !READS_NOTHING.has(name) || (name === 'map' && typeof operand === 'string');
+}
+
 /** Pays for what `node` is about to do with one of its operands. `previous` is the operand evaluated before it. */
 export function payForOperand(budget: Budget, node: ASTNode, operand: unknown, previous: unknown): void {
   const name = nameOf(node);
-  if (READS_NOTHING.has(node.op)) return;
+  if (!readsOperand(node, operand, previous === undefined)) return;
   if (name === '==' || name === '!=' || name === 'in' || name === 'join') budget.spendOnAll(operand);
   else if (typeof operand === 'string' || operand instanceof Uint8Array)
     budget.spendCharacters(operand.length);
@@ -31,8 +53,7 @@ export function payForOperand(budget: Budget, node: ASTNode, operand: unknown, p
   if (name === 'join') budget.spendCharacters(lengthOf(operand) * lengthOf(previous));
   else if (SEARCHES.has(name)) budget.spendCharacters((lengthOf(operand) * lengthOf(previous)) / 16);
   else if (name === MATCHES && typeof previous === 'string') {
-    const size = compilePattern(previous).programSize();
-    budget.spend(size * 10 + (lengthOf(operand) * size) / 8);
+    budget.spend((lengthOf(operand) * compilePattern(previous, budget).programSize()) / 16);
   } else if (name === 'json') budget.spend(lengthOf(operand));
   else if (name.startsWith('get') && typeof operand === 'string') budget.spend(ZONE_LOOKUP);
   else if (name === 'duration') {

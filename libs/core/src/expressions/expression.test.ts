@@ -12,6 +12,7 @@ const scope = {
   item: { count: 5, price: 2.5, name: 'Kim', tags: ['a', 'b'], none: null, mixed: [1, 'a', null] },
   car: { team: { constructor: 'Ferrari', wins: 2 } },
   rows: Array.from({ length: 1000 }, (_, id) => ({ id, isOpen: id % 2 === 0 })),
+  many: Array.from({ length: 40_000 }, (_, n) => n),
   text: 'a'.repeat(1_000_000),
 };
 const known = onlyVariables(Object.keys(scope));
@@ -39,6 +40,9 @@ describe('an expression', () => {
     ['has(item.toString)', false],
     ['item.name.matches("(?i)^k")', true],
     ['size(rows.filter(r, r.isOpen).map(r, {"id": r.id, "of": size(rows)}))', 500],
+    ['size(rows.filter(r, string(r.id).matches("^[0-9]{1,2}$") && "team" in car))', 100],
+    ['item.tags.join("-") + string("a" in item.mixed)', 'a-btrue'],
+    ['size(many.filter(n, n % 2 == 0).map(n, n + 1))', 20_000],
     ['text.contains("needle")', false],
     ['timestamp("2030-01-01T00:00:00Z") - duration("1h")', '2029-12-31T23:00:00.000Z'],
   ])('%s gives %j', (source, value) => {
@@ -79,6 +83,7 @@ describe('an expression', () => {
     'text.lastIndexOf(text.substring(500000) + "b")',
     'rows.map(r, size(text.split("")))',
     'text.matches("(a|aa){1,200}b")',
+    'rows.exists(r, "".matches("(abcdefghij){1000}" + string(r.id)))',
     'rows.map(a, rows.map(b, timestamp(0).getHours("Asia/Seoul")))',
     doubled('"ab"', 'x + x', 'size(x)'),
     doubled('[1]', 'x + x', 'size(x)'),

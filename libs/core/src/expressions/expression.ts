@@ -13,6 +13,8 @@ export interface Expression {
   /** As far as it is known before the run: `bool`, `list<int>`, or `dyn` for anything. */
   type: string;
   references: Reference[];
+  /** The patterns of `matches` that are written out. */
+  patterns: string[];
 }
 
 const LONGEST_EXPRESSION = 4096;
@@ -39,15 +41,16 @@ function compile(source: string): Expression {
   }
   const program = cel().parse(source);
   const references = referencesIn(program.ast).filter(({ variable }) => !cel().hasVariable(variable));
+  const patterns: string[] = [];
   for (const node of allNodes(program.ast)) {
     if (node.op !== 'rcall' || node.args[0] !== 'matches') continue;
     node.args[0] = MATCHES;
     const [pattern] = node.args[2];
-    if (pattern?.op === 'value' && typeof pattern.args === 'string') compilePattern(pattern.args);
+    if (pattern?.op === 'value' && typeof pattern.args === 'string') patterns.push(pattern.args);
   }
   const { error, type = 'dyn' } = program.check();
   if (error) throw error;
-  return { program, type, references };
+  return { program, type, references, patterns };
 }
 
 /** Parsed once. Throws an `ExpressionError` that quotes the source. */
@@ -85,10 +88,11 @@ export function onlyVariables(known: readonly string[]): ReferenceCheck {
 export function expressionFault(
   source: string,
   check: ReferenceCheck,
-  wanted?: 'bool' | 'list',
+  { wanted, budget = new Budget() }: { wanted?: 'bool' | 'list'; budget?: Budget } = {},
 ): string | undefined {
   try {
-    const { type, references } = parseExpression(source);
+    const { type, references, patterns } = parseExpression(source);
+    for (const pattern of patterns) compilePattern(pattern, budget);
     const fault = references.map(check).find(Boolean);
     if (fault) return `${quote(source.trim())}: ${fault}`;
     if (!wanted || type === 'dyn' || type.startsWith(wanted)) return undefined;

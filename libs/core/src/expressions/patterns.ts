@@ -1,30 +1,38 @@
 import { RE2JS } from 're2js';
 import { Memo } from '../cron/memo.ts';
 import { messageOf, quote } from '../errors.ts';
-import { ExpressionError } from './budget.ts';
+import { type Budget, ExpressionError } from './budget.ts';
 
 /** Calls of `matches` are renamed to this: the library's own uses RegExp, which can backtrack for ever. */
 export const MATCHES = 'matchesRe2';
 
 const LONGEST_PATTERN = 256;
 const LARGEST_PROGRAM = 5000;
-const patterns = new Memo<string, RE2JS | ExpressionError>(32);
+const UNITS_PER_INSTRUCTION = 50;
+const patterns = new Memo<string, RE2JS | { size: number; fault: string }>(32);
+/** A budget pays for a pattern once, cached or not, so that the cache never decides a result. */
+const paidFor = new WeakMap<Budget, Map<string, RE2JS>>();
 
-function compile(pattern: string): RE2JS | ExpressionError {
+function compile(pattern: string): RE2JS | { size: number; fault: string } {
   try {
     const compiled = RE2JS.compile(pattern);
-    if (compiled.programSize() <= LARGEST_PROGRAM) return compiled;
-    return new ExpressionError(`the pattern ${quote(pattern)} repeats too much; use smaller counts`);
+    const size = compiled.programSize();
+    return size <= LARGEST_PROGRAM ? compiled : { size, fault: 'repeats too much; use smaller counts' };
   } catch (error) {
-    return new ExpressionError(`${quote(pattern)} is not an RE2 pattern: ${messageOf(error)}`);
+    return { size: 0, fault: `is not an RE2 pattern: ${messageOf(error)}` };
   }
 }
 
-export function compilePattern(pattern: string): RE2JS {
-  if (pattern.length > LONGEST_PATTERN) {
+export function compilePattern(pattern: string, budget: Budget): RE2JS {
+  const paid = paidFor.get(budget) ?? new Map<string, RE2JS>();
+  const known = paid.get(pattern);
+  if (known) return known;
+  if (pattern.length > LONGEST_PATTERN)
     throw new ExpressionError(`a pattern is longer than the limit of ${LONGEST_PATTERN} characters`);
-  }
+  budget.spend(pattern.length * UNITS_PER_INSTRUCTION);
   const compiled = patterns.get(pattern, () => compile(pattern));
-  if (compiled instanceof ExpressionError) throw compiled;
+  budget.spend((compiled instanceof RE2JS ? compiled.programSize() : compiled.size) * UNITS_PER_INSTRUCTION);
+  if (!(compiled instanceof RE2JS)) throw new ExpressionError(`${quote(pattern)} ${compiled.fault}`);
+  paidFor.set(budget, paid.set(pattern, compiled));
   return compiled;
 }

@@ -6,7 +6,7 @@ export interface Reference {
   field?: string;
 }
 
-const BINDERS = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
+export const COMPREHENSIONS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
 
 function nodesIn(args: unknown): ASTNode[] {
   if (Array.isArray(args)) return args.flatMap(nodesIn);
@@ -29,7 +29,7 @@ function accessOf(node: ASTNode): Reference | undefined {
 export function referencesIn(node: ASTNode): Reference[] {
   const access = accessOf(node);
   if (access) return [access];
-  if (node.op === 'rcall' && BINDERS.has(node.args[0])) {
+  if (node.op === 'rcall' && (node.args[0] === 'bind' || COMPREHENSIONS.has(node.args[0]))) {
     const [name, receiver, [bound, ...body]] = node.args;
     const outside = [receiver, ...(name === 'bind' ? body.splice(0, 1) : [])];
     const inside = body.flatMap(referencesIn).filter(({ variable }) => variable !== bound?.args);

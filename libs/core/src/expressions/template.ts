@@ -62,11 +62,17 @@ export function loneExpression([part, ...others]: TemplatePart[]): string | unde
 }
 
 /** Why a string's `${{ }}` could never be rendered, with the fix; undefined if they could. */
-export function templateFault(text: string, check: ReferenceCheck): string | undefined {
+export function templateFault(
+  text: string,
+  check: ReferenceCheck,
+  budget = new Budget(),
+): string | undefined {
   try {
     for (const part of parseTemplate(text)) {
       const fault =
-        typeof part === 'object' && 'expression' in part && expressionFault(part.expression, check);
+        typeof part === 'object' &&
+        'expression' in part &&
+        expressionFault(part.expression, check, { budget });
       if (fault) return fault;
     }
     return undefined;

@@ -1,4 +1,5 @@
 import { type Fault, TickwrightError, fieldError, quote } from '../errors.ts';
+import { Budget } from '../expressions/index.ts';
 import type { RuntimeInfo } from '../fleet/fleet-schema.ts';
 import { boundedJson, byteLength, formatBytes } from '../input/json.ts';
 import { suggest } from '../input/nearest.ts';
@@ -36,7 +37,8 @@ export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: Rou
   checkSize(placed, limits);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
-  for (const each of placed) faults.push(...stepFaults(each, ids, runtime).slice(0, 10));
+  const shared = { ids, budget: new Budget() };
+  for (const each of placed) faults.push(...stepFaults(each, shared, runtime).slice(0, 10));
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
@@ -74,10 +76,14 @@ function claimId(ids: Map<string, number>, { step: { id }, index, at }: Placed):
   return [{ field: formatPath([...at, 'id']), message }];
 }
 
-function stepFaults({ step, index, at }: Placed, ids: Position['ids'], runtime: RuntimeInfo): Fault[] {
+function stepFaults(
+  { step, index, at }: Placed,
+  shared: Pick<Position, 'ids' | 'budget'>,
+  runtime: RuntimeInfo,
+): Fault[] {
   const wrongKind = kindFault(step, at);
   if (wrongKind) return [wrongKind];
-  const position = { index, ids, hasItem: step.forEach !== undefined };
+  const position = { ...shared, index, hasItem: step.forEach !== undefined };
   return [
     ...bareExpressionFaults(step.if, 'bool', position, [...at, 'if']),
     ...bareExpressionFaults(step.stop, 'bool', position, [...at, 'stop']),

@@ -1,5 +1,6 @@
 import { type Fault, quote } from '../errors.ts';
 import {
+  type Budget,
   type ReferenceCheck,
   type TemplatePart,
   expressionFault,
@@ -19,6 +20,7 @@ const SCOPE_FIELDS = {
   task: ['id', 'key', 'name', 'owner', 'runtime'],
 } as const;
 
+const FAULTS_SOUGHT = 10;
 const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'item']);
 
 /** Where in a routine an expression stands, which decides what it may read. */
@@ -27,6 +29,8 @@ export interface Position {
   /** Every id of the routine, with the index of the step that has it. */
   ids: ReadonlyMap<string, number>;
   hasItem: boolean;
+  /** One for the whole routine, which bounds the work of checking it. */
+  budget: Budget;
 }
 
 function stepIdFault(id: string, { index, ids }: Position): string | undefined {
@@ -64,7 +68,10 @@ export function bareExpressionFaults(
   position: Position,
   at: Path,
 ): Fault[] {
-  const message = source === undefined ? undefined : expressionFault(source, checkAt(position), wanted);
+  const message =
+    source === undefined
+      ? undefined
+      : expressionFault(source, checkAt(position), { wanted, budget: position.budget });
   return message ? [{ field: formatPath(at), message }] : [];
 }
 
@@ -87,7 +94,8 @@ export function checkTemplates(
 ): { faults: Fault[]; templated: Templated[] } {
   const faults: Fault[] = [];
   const templated = findStrings(value, isTemplate).map(({ text, path }) => {
-    const fault = templateFault(text, checkAt(position));
+    if (faults.length === FAULTS_SOUGHT) return { path, isText: false };
+    const fault = templateFault(text, checkAt(position), position.budget);
     const parts = fault ? [] : parseTemplate(text);
     const message = fault ?? parts.map((part) => stepReferenceFault(part, position.index)).find(Boolean);
     if (message) faults.push({ field: formatPath([...at, ...path]), message });

@@ -1,11 +1,12 @@
-import { type Step, asText, evaluateExpression, parseExpression, quote } from '@tickwright/core';
+import { type Step, asText, parseExpression, quote } from '@tickwright/core';
 import { decide, completeStep } from './flow-step.ts';
 import type { Execution } from './execution.ts';
 import type { Outcome, Slot } from './outcomes.ts';
-import { scopeAt } from './scope.ts';
+import { pauseOf } from './pacing.ts';
+import { evaluateAt } from './scope.ts';
 
 function holds(execution: Execution, slot: Slot, source: string): boolean {
-  const value = evaluateExpression(source, scopeAt(execution, slot));
+  const value = evaluateAt(execution, slot, source);
   if (typeof value === 'boolean') return value;
   throw new TypeError(`${quote(source)} gives ${quote(asText(value))}, but must give true or false`);
 }
@@ -23,6 +24,8 @@ export function runConditional(
   condition: string | undefined,
   run: () => Outcome | Promise<Outcome>,
 ): Outcome | Promise<Outcome> {
+  const pause = pauseOf(execution);
+  if (pause) return pause.then(() => runConditional(execution, slot, condition, run));
   const halt = execution.halt();
   if (halt) return halt;
   if (condition === undefined || execution.records.has(slot)) return run();

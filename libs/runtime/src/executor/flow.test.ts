@@ -90,6 +90,24 @@ test('a false `if` skips its step, and a true `stop` ends the run as a success',
   expect([run.status, run.completedSteps, run.steps[0].status, seen]).toEqual(['SUCCESS', 4, 'skipped', [2]]);
 });
 
+test('costly expressions let the event loop turn between them', async () => {
+  const turnsSeen = new Set();
+  let turn = 0;
+  let next;
+  const count = () => (next = setImmediate(() => ((turn += 1), count())));
+  count();
+  const costly = {
+    parallel: Array(4).fill({ tool: 'look', params: { n: '${{ size(steps.a.text + "!") }}' } }),
+  };
+  const tools = {
+    big: { run: () => ({ text: 'x'.repeat(1_000_000) }) },
+    look: { input: z.object({ n: z.number() }).refine(() => turnsSeen.add(turn)), run: () => 1 },
+  };
+  await runRoutine([{ id: 'a', tool: 'big' }, costly], { tools });
+  clearImmediate(next);
+  expect(turnsSeen.size).toBe(4);
+});
+
 describe('state', () => {
   const counting = [{ setState: { n: '${{ state.?n.orValue(0) + 1 }}', was: '${{ state.n }}', old: null } }];
 

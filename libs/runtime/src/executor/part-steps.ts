@@ -1,4 +1,4 @@
-import { type Step, type ToolStep, asText, evaluateExpression, quote } from '@tickwright/core';
+import { type Step, type ToolStep, asText, quote } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
 import { asksPerItem, runConditional } from './conditions.ts';
 import { decide, completeStep } from './flow-step.ts';
@@ -15,7 +15,7 @@ import {
   isFinished,
   listSlotOf,
 } from './outcomes.ts';
-import { scopeAt } from './scope.ts';
+import { evaluateAt } from './scope.ts';
 import { runToolStep } from './tool-step.ts';
 
 interface Group {
@@ -36,7 +36,7 @@ export function runParallel(
 
 function listJson(execution: Execution, slot: Slot, source: string): string {
   const { maxItems } = execution.host.settings;
-  const list = evaluateExpression(source, scopeAt(execution, slot));
+  const list = evaluateAt(execution, slot, source);
   if (!Array.isArray(list))
     throw new TypeError(`${quote(source)} gives ${quote(asText(list))}, but must give a list`);
   if (list.length > maxItems)

@@ -1,7 +1,7 @@
 import {
-  Budget,
   type JsonObject,
   type Scope,
+  evaluateExpression,
   formatBytes,
   isTemplate,
   lastTick,
@@ -13,6 +13,7 @@ import {
 import type { Execution } from './execution.ts';
 import { type Slot, listSlotOf } from './outcomes.ts';
 import { outputJson, slotsById } from './outputs.ts';
+import { withBudget } from './pacing.ts';
 import { valuesOf } from './state-values.ts';
 
 interface StepScope {
@@ -59,7 +60,7 @@ function variablesAt(execution: Execution, index: number): Scope {
 }
 
 /** The variables of the expressions at a slot. */
-export function scopeAt(execution: Execution, slot: Slot): Scope {
+function scopeAt(execution: Execution, slot: Slot): Scope {
   const [index = 0, part] = slot.split('.').map(Number);
   let scope = scopes.get(execution);
   if (scope?.index !== index)
@@ -70,20 +71,25 @@ export function scopeAt(execution: Execution, slot: Slot): Scope {
   return { ...scope.variables, item: scope.items[part] };
 }
 
+export function evaluateAt(execution: Execution, slot: Slot, source: string): unknown {
+  return withBudget(execution, (budget) => evaluateExpression(source, scopeAt(execution, slot), budget));
+}
+
 /** A copy of a JSON value with its templates filled in. Throws if one cannot be. */
 export function fillTemplates(execution: Execution, slot: Slot, value: unknown): unknown {
   const limit = execution.host.settings.maxRunBytes;
   let filled = 0;
-  let budget: Budget | undefined;
   const stepText = (index: number): string => {
     const json = outputJson(execution.records, String(index));
     filled += json.length;
     if (filled > limit) throw new RangeError(`the references in params add up to over ${formatBytes(limit)}`);
     return json.startsWith('"') ? (JSON.parse(json) as string) : json;
   };
-  return mapStrings(value, (text) => {
-    if (!isTemplate(text)) return text;
-    const scope = text.includes('${{') ? scopeAt(execution, slot) : {};
-    return renderTemplate(text, scope, { stepText, budget: (budget ??= new Budget()) });
-  });
+  return withBudget(execution, (budget) =>
+    mapStrings(value, (text) => {
+      if (!isTemplate(text)) return text;
+      const scope = text.includes('${{') ? scopeAt(execution, slot) : {};
+      return renderTemplate(text, scope, { stepText, budget });
+    }),
+  );
 }

@@ -1,0 +1,93 @@
+import { PermanentError, RetryAfterError } from '@tickwright/runtime';
+import { expect, test } from 'vitest';
+import { configWith, createWorld, eventually, gate } from '../support/index.ts';
+
+const echo = { run: (input) => input };
+
+test('state is saved by a success alone, and a run keeps the state that it began with', async () => {
+  const world = createWorld();
+  const held = gate();
+  await world.startWorker(configWith({ echo, held: held.tool }));
+  const tricky = { list: [], map: {}, big: 9007199254740991, text: '작업 "/\n\ud83d' };
+  const task = await world.register(
+    [
+      { setState: { n: '${{ state.?n.orValue(0) + 1 }}', tricky } },
+      { tool: 'held' },
+      { sleep: '1ms' },
+      { tool: 'echo', params: { state: '${{ state }}' } },
+    ],
+    { overlap: 'allow' },
+  );
+  const begin = async () => {
+    const entered = held.entered(held.calls.length + 1);
+    const run = await world.engine.tasks.run(task.id);
+    const { open } = await entered;
+    return async (output) => {
+      open(output);
+      const { status, steps } = await world.ended(run);
+      return steps[3]?.output.state ?? status;
+    };
+  };
+  const slow = await begin();
+  expect(await (await begin())()).toEqual({});
+  expect(await (await begin())(Promise.reject(new PermanentError('no')))).toBe('PARTIAL');
+  expect(await (await begin())()).toEqual({ n: 1, tricky });
+  expect(await slow()).toEqual({});
+});
+
+test('a branch is stored as it ends, while another still runs', async () => {
+  const world = createWorld();
+  const held = gate();
+  await world.startWorker(configWith({ echo, held: held.tool }));
+  const task = await world.register([{ parallel: [{ tool: 'held' }, { tool: 'echo' }] }]);
+  const { id } = await world.engine.tasks.run(task.id);
+  const statuses = async () => (await world.engine.runs.get(id)).steps[0].parts.map(({ status }) => status);
+  await eventually(async () => expect(await statuses()).toEqual(['running', 'done']));
+  await world.engine.runs.cancel(id);
+  expect(await world.ended({ id })).toMatchObject({ status: 'CANCELLED', outcomeUnknown: true });
+  expect(await statuses()).toEqual(['unknown', 'done']);
+});
+
+test('an item waits for its retry with no slot, and a failed loop resumes at its item', async () => {
+  const world = createWorld();
+  const faults = { 2: new RetryAfterError('busy', '1h'), 5: new PermanentError('no') };
+  const keys = [];
+  const work = {
+    run: ({ n }, { idempotencyKey }) => {
+      keys.push(idempotencyKey.split(':').at(-1));
+      const fault = faults[n];
+      delete faults[n];
+      return fault ? Promise.reject(fault) : n;
+    },
+  };
+  await world.startWorker(configWith({ work }), { concurrency: 1 });
+  const runLoop = async (forEach) =>
+    world.engine.tasks.run(
+      (await world.register([{ tool: 'work', forEach, params: { n: '${{ item }}' } }])).id,
+    );
+  const parked = await runLoop('[1, 2, 3]');
+  await eventually(async () => (await world.engine.runs.get(parked.id)).reason === 'retry');
+
+  const failed = await world.ended(await runLoop('[4, 5, 6]'));
+  expect(failed).toMatchObject({ status: 'FAILURE', error: 'item 1: no' });
+  const resumed = await world.ended(await world.engine.runs.resume(failed.id));
+  expect(resumed.steps[0].output.map(({ output }) => output)).toEqual([4, 5, 6]);
+  expect(keys).toEqual(['0.0', '0.1', '0.0', '0.1', '0.1', '0.2']);
+});
+
+test('a loop of 1,000 items keeps each output once, and not its list', async () => {
+  const world = createWorld();
+  const list = { run: () => Array.from({ length: 1000 }, (_, n) => n) };
+  await world.startWorker(configWith({ list, mark: { run: ({ n }) => `<${n}>` } }));
+  const each = {
+    tool: 'mark',
+    forEach: 'steps.list.map(n, {"listed": n})',
+    concurrency: 50,
+    params: { n: '${{ item.listed }}' },
+  };
+  const task = await world.register([{ id: 'list', tool: 'list' }, each]);
+  const run = await world.ended(await world.engine.tasks.run(task.id));
+  expect(run.steps[1].output[999]).toEqual({ status: 'done', output: '<999>' });
+  const row = await world.redis.get(world.keyOf(run.id, `row:${run.id}`));
+  expect([row.match(/<\d+>/g).length, row.includes('listed')]).toEqual([1000, false]);
+});
