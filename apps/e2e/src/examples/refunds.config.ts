@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
-import example from '../../../../examples/refunds/tickwright.config.ts';
 
+const EXAMPLE = new URL('../../../../examples/refunds/tickwright.config.ts', import.meta.url);
+const { default: example } = await import(EXAMPLE.href);
 const [runtime] = example.runtimes;
 const { refund } = runtime.tools;
 

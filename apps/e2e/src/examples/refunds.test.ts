@@ -12,7 +12,7 @@ const taskText = readFileSync(new URL('task.json', EXAMPLE), 'utf8');
 const ORDERS = Array.from({ length: 12 }, (_, index) => `order-${index + 1}`);
 
 async function openShop() {
-  const world = createWorld({ lease: '1s' });
+  const world = createWorld();
   const journal = join(await tempFolder(), 'refunds.jsonl');
   writeFileSync(journal, '');
   const config = new URL('refunds.config.ts', import.meta.url);

@@ -30,7 +30,7 @@ export class Lanes {
         const outcome = await attempt();
         if (outcome.kind !== 'parked') attempt = next();
         else if (!(await this.#waitUntil(outcome))) {
-          if (outcome.until < (this.#earliest?.until ?? Infinity)) this.#earliest = outcome;
+          if (!this.#earliest || outcome.until < this.#earliest.until) this.#earliest = outcome;
           return;
         }
       }
