@@ -15,6 +15,8 @@ const otherYear = new Intl.DateTimeFormat(undefined, {
   ...CLOCK,
 });
 
+export const LOCAL_ZONE_NOTE = `Times are in your zone, ${clock.resolvedOptions().timeZone}`;
+
 /** Rounded for a glance: "340 ms", "1.5 s", "12 min". */
 export function roughDuration(millis: number): string {
   const { size, name } = UNITS.find((unit) => millis >= unit.size) ?? { size: 1, name: 'ms' };

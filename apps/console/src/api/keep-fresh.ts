@@ -25,18 +25,24 @@ export async function keepFresh(
   signal: AbortSignal,
 ): Promise<void> {
   while (!signal.aborted) {
-    const bell = follow && new EventSource(withQuery('/v1/activity', follow));
-    const rung = firstOf(bell, ['message', 'error'], LONGEST_REST, signal).then(() => bell?.close());
+    // A browser has six connections for all its tabs of one origin, so a hidden tab holds none.
+    const bell = follow && !document.hidden ? new EventSource(withQuery('/v1/activity', follow)) : undefined;
+    const rung = Promise.race([
+      firstOf(bell, ['message', 'error'], LONGEST_REST, signal),
+      visibilityChange(signal),
+    ]).then(() => bell?.close());
     if (bell) await firstOf(bell, ['open', 'error'], OPENING_TIME, signal);
 
     const start = performance.now();
     if (!(await refresh())) return bell?.close();
     await Promise.all([rung, sleep(Math.max(SHORTEST_REST, (performance.now() - start) * REST_PER_WORK))]);
     while (isHeld?.() && performance.now() - start < LONGEST_REST) await sleep(SHORTEST_REST / 4);
-    // A browser has six connections for all its tabs of one origin, so a hidden tab holds none.
-    while (document.hidden && !signal.aborted)
-      await firstOf(document, ['visibilitychange'], LONGEST_REST, signal);
+    while (document.hidden && !signal.aborted) await visibilityChange(signal);
   }
+}
+
+function visibilityChange(signal: AbortSignal): Promise<void> {
+  return firstOf(document, ['visibilitychange'], LONGEST_REST, signal);
 }
 
 function sleep(millis: number): Promise<void> {

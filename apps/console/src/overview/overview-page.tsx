@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { useLive } from '../api/use-live.ts';
-import { counted, roughDuration, sum } from '../format.ts';
+import { LOCAL_ZONE_NOTE, counted, roughDuration, sum } from '../format.ts';
 import type { Tone } from '../parts/badge.tsx';
 import { Loaded, Page } from '../parts/page.tsx';
 import { BASE, paths } from '../paths.ts';
@@ -31,11 +31,7 @@ export function OverviewPage(): VNode {
     </nav>
   );
   return (
-    <Page
-      title="Overview"
-      lead={`Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}`}
-      actions={ranges}
-    >
+    <Page title="Overview" lead={LOCAL_ZONE_NOTE} actions={ranges}>
       <Loaded live={past}>
         {([{ items: spans }, { items: workers }]) => (
           <>
@@ -75,28 +71,34 @@ function Figures({ spans, workers }: { spans: RunCounts[]; workers: WorkerInfo[]
       />
       <Figure name="Skipped or missed" value={totalOf(spans, ['SKIPPED', 'MISSED'])} tone="warn" />
       <Figure name="Worst lateness" value={worst === undefined ? '–' : roughDuration(worst)} />
-      <Figure name={`Running on ${counted(workers.length, 'worker')}`} value={running} href={paths.workers} />
+      <Figure
+        name="Running now"
+        note={`on ${counted(workers.length, 'worker')}`}
+        value={running}
+        href={paths.workers}
+      />
     </div>
   );
 }
 
-/** Takes its tone only when it is not zero. */
-function Figure({
-  name,
-  value,
-  href,
-  tone,
-}: {
+interface FigureProps {
   name: string;
   value: number | string;
+  note?: string;
   href?: string;
+  /** Applies only when the value is not zero. */
   tone?: Tone;
-}): VNode {
+}
+
+function Figure({ name, value, note, href, tone }: FigureProps): VNode {
   const Box = href ? 'a' : 'div';
   return (
     <Box class="card" href={href}>
       <span class="muted">{name}</span>
-      <strong class={value ? tone : undefined}>{value.toLocaleString()}</strong>
+      <strong class={value ? tone : undefined}>
+        {value.toLocaleString()}
+        {note && <small class="muted"> {note}</small>}
+      </strong>
     </Box>
   );
 }

@@ -14,7 +14,7 @@ type Request = Named<Required<Approval>>;
 const LARGEST_PAGE = 1000;
 
 const COLUMNS: Column<Request>[] = [
-  { title: 'Request', kind: 'wide', cell: ({ prompt }) => <p class="name prompt">{prompt}</p> },
+  { title: 'Request', kind: 'widest', cell: ({ prompt }) => <p class="name prompt">{prompt}</p> },
   {
     title: 'Run',
     kind: 'wide',

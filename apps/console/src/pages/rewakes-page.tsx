@@ -17,35 +17,43 @@ const COLUMNS: Column<Envelope>[] = [
     kind: 'wide',
     cell: ({ id, reason, owner }) => (
       <>
-        <span class="name clamped" title={`${reason} (${id})`}>
-          {reason || id}
+        <span class="name clamped" title={reason}>
+          {reason}
         </span>
         <Owner owner={owner} />
+        <p class="muted">
+          <code>{id}</code>
+        </p>
       </>
     ),
   },
   {
     title: 'Hook',
     kind: 'wide',
-    cell: ({ hookId, hookEvent, runtime }) => (
+    cell: ({ hookId, hookEvent, runtime, outcome }) => (
       <>
         {hookId}
         <p class="muted">
           {hookEvent} in {runtime}
         </p>
+        {outcome?.error && (
+          <p class="clamped" title={outcome.error}>
+            {outcome.error}
+          </p>
+        )}
       </>
     ),
   },
   { title: 'Trigger', kind: 'wide', cell: Trigger },
   {
     title: 'Status',
-    cell: ({ status, attempt, maxAttempts, outcome }) => (
-      <span title={outcome?.error}>
+    cell: ({ status, attempt, maxAttempts }) => (
+      <>
         <Badge status={status} />
         <p class="muted">
           Attempt {attempt} of {maxAttempts}
         </p>
-      </span>
+      </>
     ),
   },
   { title: 'Since', cell: ({ firstScheduledAt }) => <When at={firstScheduledAt} /> },

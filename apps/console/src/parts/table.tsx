@@ -7,8 +7,8 @@ import { Owner } from './page.tsx';
 
 export interface Column<Row> {
   title: string;
-  /** `wide` takes the spare room; `buttons` has no visible heading. */
-  kind?: 'wide' | 'buttons';
+  /** `wide` and `widest` wrap and share the spare room; `buttons` has no visible heading. */
+  kind?: 'wide' | 'widest' | 'buttons';
   cell: (row: Row) => ComponentChildren;
 }
 
@@ -64,6 +64,11 @@ export function PagedTable<Row>({ listing, ...table }: Props<Row> & { listing: L
         </p>
       )}
       {(table.rows.length > 0 || (!isSearching && items.length === 0)) && <Table {...table} />}
+      {!isSearching && requests > 1 && (
+        <p class="muted footnote">
+          This search took {counted(requests, 'page')}, so it is not repeated until you reload.
+        </p>
+      )}
       {(hasOlder || query.cursor) && (
         <nav class="pager" aria-label="Pages" onClick={() => scrollTo(0, 0)}>
           {query.cursor && <a href={pageAt(null)}>← Newest</a>}

@@ -23,6 +23,7 @@ export function Value({ value }: { value: unknown }): VNode {
 }
 
 function toJson(value: unknown): string {
-  const compact = JSON.stringify(value);
-  return compact.length <= LONGEST_ONE_LINER ? compact : JSON.stringify(value, null, 2);
+  const json = JSON.stringify(value, null, 2);
+  const oneLine = json.replace(/\n */g, ' ');
+  return oneLine.length <= LONGEST_ONE_LINER ? oneLine : json;
 }

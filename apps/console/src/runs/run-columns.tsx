@@ -4,6 +4,7 @@ import { Badge } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import type { Column } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
+import { reasonInWords } from './reasons.ts';
 
 export function durationOf({ startedAt, completedAt }: Run): string | undefined {
   return startedAt === null ? undefined : roughDuration(elapsed(startedAt, completedAt));
@@ -24,8 +25,8 @@ export const RUN_COLUMNS: Column<Run>[] = [
   { title: 'Duration', cell: durationOf },
   {
     title: 'Note',
-    kind: 'wide',
+    kind: 'widest',
     cell: ({ error, reason }) =>
-      (error ?? reason) && <p class="muted clamped">{error ?? inWords(reason ?? '')}</p>,
+      (error ?? reason) && <p class="muted clamped">{error ?? reasonInWords(reason ?? '')}</p>,
   },
 ];

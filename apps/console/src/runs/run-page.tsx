@@ -7,6 +7,7 @@ import { counted, inWords } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { Card, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
 import { paths, withQuery } from '../paths.ts';
+import { reasonInWords } from './reasons.ts';
 import { RunActions } from './run-actions.tsx';
 import { durationOf } from './run-columns.tsx';
 import { Timeline } from './timeline.tsx';
@@ -75,10 +76,7 @@ function Standing({ run }: { run: Run }): VNode | null {
   return (
     <div class={`callout ${TONES[status]}`}>
       <div>
-        <h2>
-          {inWords(status)}
-          {reason && `: ${inWords(reason).toLowerCase()}`}
-        </h2>
+        <h2>{reasonInWords(reason ?? status)}</h2>
         {error && <p class="clamped">{error}</p>}
         {outcomeUnknown && <p>A step may or may not have taken effect. Check before you resume.</p>}
         {waitingUntil && (

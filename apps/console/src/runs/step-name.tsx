@@ -18,7 +18,7 @@ export function StepName({ index, step }: { index: number; step?: Step }): VNode
       <span class="muted">{index}</span>
       <strong>{step?.tool ?? kind ?? 'Step'}</strong>
       {step?.forEach && <span class="muted">for each item</span>}
-      {step?.id && <span class="muted">as {step.id}</span>}
+      {step?.id && <code class="muted">steps.{step.id}</code>}
     </span>
   );
 }

@@ -4,11 +4,16 @@ import { inWords, localTime } from '../format.ts';
 import { TONES } from '../parts/badge.tsx';
 import { paths } from '../paths.ts';
 
+const PLACES = 12;
+
 /** Oldest on the left. The marks differ in height as well as colour. The task's page has the same runs for the keyboard. */
 export function OutcomeStrip({ recent }: Pick<TaskDigest, 'recent'>): VNode {
   if (recent.length === 0) return <span class="muted">No runs yet</span>;
   return (
     <span class="strip">
+      {Array.from({ length: PLACES - recent.length }, () => (
+        <span />
+      ))}
       {recent.toReversed().map(({ id, status, scheduledFor, count = 1 }) => {
         const label = `${inWords(status)}${count > 1 ? ` ×${count}` : ''}, ${localTime(scheduledFor)}`;
         return (

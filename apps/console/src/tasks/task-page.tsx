@@ -4,7 +4,7 @@ import { useRoute } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { digestsOf, useListing } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
-import { counted } from '../format.ts';
+import { LOCAL_ZONE_NOTE, counted } from '../format.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Card, Empty, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
 import { PagedTable } from '../parts/table.tsx';
@@ -36,7 +36,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
       lead={task.description}
       actions={<TaskActions task={task} />}
     >
-      <WhyCallout why={digest.why}>
+      <WhyCallout {...digest}>
         {digest.why.cause === 'owner_paused' && <OwnerAction owner={task.owner} isPaused />}
       </WhyCallout>
       <div class="columns">
@@ -45,7 +45,12 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
             facts={{
               When: <ScheduleInWords {...digest} />,
               Cron: schedule.cron && <code>{schedule.cron}</code>,
-              'Next fires': <NextFires {...digest} />,
+              'Next fires': (
+                <>
+                  <NextFires {...digest} />
+                  {digest.nextFires.length > 0 && <p class="muted">{LOCAL_ZONE_NOTE}</p>}
+                </>
+              ),
               Starts: schedule.startAt && <When at={schedule.startAt} />,
               Ends: schedule.endAt && <When at={schedule.endAt} />,
               'At most': schedule.maxRuns && counted(schedule.maxRuns, 'run'),
@@ -70,7 +75,10 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
           />
         </Card>
       </div>
-      <Card title="Routine">
+      <details class="card">
+        <summary>
+          <h2>Routine</h2> <span class="muted">{counted(task.routine.length, 'step')}</span>
+        </summary>
         <ol class="routine">
           {task.routine.map((step, index) => (
             <li>
@@ -79,7 +87,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
             </li>
           ))}
         </ol>
-      </Card>
+      </details>
       <h2>History</h2>
       <History taskId={task.id} />
     </Page>

@@ -5,7 +5,7 @@ import { useRef } from 'preact/hooks';
 import { call } from '../api/call.ts';
 import { type Listing, digestsOf, useListing } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
-import { counted } from '../format.ts';
+import { LOCAL_ZONE_NOTE, counted } from '../format.ts';
 import { Filters } from '../parts/filters.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { type Column, PagedTable, Subject } from '../parts/table.tsx';
@@ -45,7 +45,7 @@ export function TasksPage(): VNode {
       </Empty>
     );
   return (
-    <Page title="Tasks">
+    <Page title="Tasks" lead={LOCAL_ZONE_NOTE}>
       <Filters fields={{ name: 'Name' }} statuses={STATUSES} defaultStatus="Not cancelled" />
       {owner && <OwnerSummary owner={owner} />}
       <Loaded live={live}>{(listing) => <Digests listing={listing} empty={empty} />}</Loaded>
@@ -57,7 +57,7 @@ export function TasksPage(): VNode {
 function Digests({ listing, empty }: { listing: Listing<{ id: string }>; empty: VNode }): VNode {
   const ids = listing.items.map(({ id }) => id);
   const { data, error } = useLive(ids, () => digestsOf(ids), { follow: {} });
-  const shown = useRef<TaskDigest[]>([]);
+  const shown = useRef(data);
   shown.current = data ?? shown.current;
   return (
     <Loaded live={{ data: shown.current, error }}>

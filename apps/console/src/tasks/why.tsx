@@ -1,7 +1,7 @@
-import type { Why } from '@tickwright/core';
+import type { TaskDigest, Why } from '@tickwright/core';
 import type { ComponentChildren, VNode } from 'preact';
 import { localTime } from '../format.ts';
-import type { Tone } from '../parts/badge.tsx';
+import { TONES, type Tone } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { paths } from '../paths.ts';
 
@@ -24,8 +24,16 @@ const CAUSES: Record<Why['cause'], { name: string; tone: Tone }> = {
 
 const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)/;
 
-export function WhyBrief({ why }: { why: Why }): VNode {
-  const { name, tone } = CAUSES[why.cause];
+/** A tick that ran takes the tone of its outcome. */
+function lookOf({ why, recent }: TaskDigest): { name: string; tone: Tone } {
+  const run = why.cause === 'ran' && recent.find(({ id }) => id === why.runId);
+  return { ...CAUSES[why.cause], ...(run && { tone: TONES[run.status] }) };
+}
+
+export function WhyBrief(digest: TaskDigest): VNode {
+  const { why } = digest;
+  const { name, tone } = lookOf(digest);
+  if (why.cause === 'not_due' && why.tick === null) return <span class="muted">{name}</span>;
   return (
     <>
       <span class={`badge ${tone}`}>{name}</span>
@@ -36,8 +44,9 @@ export function WhyBrief({ why }: { why: Why }): VNode {
   );
 }
 
-export function WhyCallout({ why, children }: { why: Why; children?: ComponentChildren }): VNode {
-  const { name, tone } = CAUSES[why.cause];
+export function WhyCallout({ children, ...digest }: TaskDigest & { children?: ComponentChildren }): VNode {
+  const { why } = digest;
+  const { name, tone } = lookOf(digest);
   return (
     <section class={`callout why ${tone}`} aria-label="Last tick">
       <div>

@@ -52,7 +52,7 @@ test('signs in, finds a task by owner, runs it, watches its steps, approves it a
   (await hold.entered()).open('three orders');
   await shows(steps, /Done[^]*three orders[^]*hold\s+Running/);
   (await hold.entered(2)).open({ checked: true });
-  await shows(steps, /"checked":true[^]*Approval\s+Waiting/);
+  await shows(steps, /"checked": true[^]*Approval\s+Waiting/);
 
   await link(page, 'Open the request').click();
   await page.getByText('Refund 3 orders?').waitFor();

@@ -1,0 +1,22 @@
+import { inWords } from '../format.ts';
+
+/** The reason codes that do not explain themselves. */
+const REASONS: Partial<Record<string, string>> = {
+  overlap: 'An earlier run was still open',
+  superseded: 'A newer tick took its place',
+  too_late: 'It was too late for the catch-up policy',
+  too_many: 'More ticks were overdue than can be caught up',
+  queue_full: 'Too many runs were already queued',
+  replaced: 'A newer run replaced it',
+  stopped: 'A stop step ended it early',
+  handed_back: 'Handed back for another worker',
+  jitter: 'Waiting out its jitter',
+  retry: 'Waiting to retry a step',
+  sleep: 'Sleeping',
+  event: 'Waiting for an event',
+  approval: 'Waiting for an approval',
+};
+
+export function reasonInWords(reason: string): string {
+  return REASONS[reason] ?? inWords(reason);
+}
