@@ -45,8 +45,8 @@ local function clearTimer(pool, subject)
 end
 
 -- A subject has one timer. Its delayed job rings the bell, and the sweep packs all that is due.
-local function deliverAt(pool, subject, due)
-  if due <= now then return deliver(pool, subject) end
+local function deliverAt(pool, subject, due, turn)
+  if due <= now then return deliver(pool, subject, turn) end
   call('ZADD', keys.timers .. pool, due, subject)
   effects[#effects + 1] = { kind = 'set-timer', pool = pool, subject = subject, due = due }
 end

@@ -3,10 +3,18 @@
 -- A cursor per timetable lets any worker go on from here, and keeps the `following` tick of the first page.
 -- Needs: outbox, timetable
 
+-- A one-off task, or a run after its jitter, retry or sleep, takes its task's turn. Other subjects go first.
+local function turnOf(subject)
+  local kind = string.match(subject, '^%a+')
+  local taskId = kind == 'task' and subject or kind == 'run' and call('HGET', keys.open .. subject, 'task')
+  local record = taskId and call('HGET', keys.taskRecords, taskId)
+  return record and cjson.decode(record).turn or 0
+end
+
 local function sweepTimers(pool, room)
   local due = call('ZRANGEBYSCORE', keys.timers .. pool, '-inf', now, 'LIMIT', 0, room)
   if due[1] then call('ZREMRANGEBYRANK', keys.timers .. pool, 0, #due - 1) end
-  for _, subject in ipairs(due) do deliver(pool, subject) end
+  for _, subject in ipairs(due) do deliver(pool, subject, turnOf(subject)) end
   return #due
 end
 

@@ -55,7 +55,7 @@ local function schedule(task, nextTick)
   if task.timetable then return joinTimetable(task, nextTick) end
   -- A one-off for "now" is already a moment old, and still owed.
   task.watermark = math.min(task.watermark, nextTick - 1)
-  deliverAt(task.pool, task.id, nextTick)
+  deliverAt(task.pool, task.id, nextTick, task.turn)
 end
 
 local function unschedule(task)

@@ -1,0 +1,58 @@
+import { MINUTE, toInstant } from '@tickwright/core';
+import { expect, test } from 'vitest';
+import { NOOP, RUNTIME, createIdleWorld, eventually } from '../support/index.ts';
+
+// More than a page of the sweep, so that the quiet owner's task is on another page than the first turns.
+const NOISY_TASKS = 1500;
+
+async function stage(scheduleOf: (cron: string, isQuiet: boolean) => object) {
+  const owners: string[] = [];
+  const world = await createIdleWorld(
+    { noop: { run: (_, { owner }) => owners.push(owner) } },
+    { taskQuota: NOISY_TASKS, maxBatch: 2000 },
+  );
+  const inputs = Array.from({ length: NOISY_TASKS + 1 }, (_, index) => ({
+    owner: index < NOISY_TASKS ? 'user:noisy' : 'user:quiet',
+    name: 'test',
+    runtime: RUNTIME,
+    schedule: scheduleOf(world.cron, index === NOISY_TASKS),
+    routine: NOOP,
+  }));
+  const tasks = (await world.tasks.registerBatch({ tasks: inputs })).items as { id: string }[];
+  async function placeOfQuiet() {
+    await world.start({ concurrency: 50 });
+    await eventually(() => owners.includes('user:quiet'));
+    return owners.indexOf('user:quiet');
+  }
+  return { world, tasks, placeOfQuiet };
+}
+
+test.each([
+  ['the same timetable', (cron: string) => ({ cron })],
+  [
+    'another timetable',
+    (cron: string, isQuiet: boolean) => ({
+      cron,
+      timezone: isQuiet ? 'Atlantic/Reykjavik' : 'Africa/Abidjan',
+    }),
+  ],
+])("in a storm, a quiet owner's task on %s is in the first two batches", async (_, scheduleOf) => {
+  const { world, tasks, placeOfQuiet } = await stage(scheduleOf);
+  await world.makeDue(tasks);
+  expect(await placeOfQuiet()).toBeLessThan(100);
+});
+
+test("a quiet owner's one-off task is in the first two batches", async () => {
+  const at = Date.now() + 10 * MINUTE;
+  const { world, tasks, placeOfQuiet } = await stage(() => ({ at: toInstant(at) }));
+  await Promise.all(
+    tasks.map(async ({ id }) => {
+      await world.editTask(id, (record, definition) => {
+        definition.schedule.at = toInstant(at - 11 * MINUTE);
+        definition.since = record.watermark = at - 12 * MINUTE;
+      });
+      await world.redis.zincrby(world.keyOf(id, 'timers:default'), -11 * MINUTE, id);
+    }),
+  );
+  expect(await placeOfQuiet()).toBeLessThan(100);
+});
