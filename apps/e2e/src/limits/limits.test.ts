@@ -10,6 +10,7 @@ import {
   gate,
   noop,
   spawnWorker,
+  startProxy,
 } from '../support/index.ts';
 
 const LIMIT_KEYS = /:(limits|limit-rules|leavers|(permits|offers|line|timers):.*)$/;
@@ -36,6 +37,9 @@ const limitKeys = async ({ redis, settings }: World) =>
   (await redis.keys(`${settings.prefix}:*`)).filter((key) => LIMIT_KEYS.test(key));
 
 const leavesNothing = (world: World) => eventually(async () => expect(await limitKeys(world)).toEqual([]));
+
+const nextReview = async ({ redis, keyOf }: World, { id }: { id: string }) =>
+  Number((await redis.zrange(keyOf(id, 'limits'), '0', '0', 'WITHSCORES'))[1]);
 
 async function statuses(world: World, runs: { id: string }[]) {
   return new Set((await Promise.all(runs.map(world.ended))).map(({ status }) => status));
@@ -92,11 +96,9 @@ describe("a tool's concurrency", () => {
     expect((await world.ended(await start(world, 'user:a', [{ tool: 'noop' }]))).status).toBe('SUCCESS');
 
     // The permit outlasts many reviews and more than a lease, and they deliver nothing.
-    const nextReview = async () =>
-      Number((await world.redis.zrange(world.keyOf(run.id, 'limits'), '0', '0', 'WITHSCORES'))[1]);
     const lastJobId = () => world.redis.get(world.keyOf(run.id, 'clock'));
-    const [first, before] = [await nextReview(), await lastJobId()];
-    await eventually(async () => (await nextReview()) > first + 900);
+    const [first, before] = [await nextReview(world, run), await lastJobId()];
+    await eventually(async () => (await nextReview(world, run)) > first + 900);
     expect(await lastJobId()).toBe(before);
     expect(slow.calls).toHaveLength(1);
 
@@ -171,6 +173,25 @@ describe("a tool's concurrency", () => {
     expect(await world.ended(next)).toMatchObject({ status: 'SUCCESS', steps: [{ attempts: 1 }] });
     expect(await world.ended(stuck)).toMatchObject({ status: 'FAILURE', outcomeUnknown: true });
     await leavesNothing(world);
+  });
+
+  test("a healthy worker's permit outlasts an outage that is longer than the lease", async () => {
+    const world = createWorld({ lease: '600ms' });
+    const proxy = await startProxy(world.url);
+    const slow = gate({ concurrency: 1 });
+    await world.startWorker(configWith({ slow: slow.tool }), { redis: proxy.url });
+    const first = await start(world, 'user:first');
+    await slow.entered();
+    const next = await startWaiting(world, 'user:a');
+
+    proxy.refuse();
+    await eventually(async () => !(await world.redis.exists(world.keyOf(first.id, `lease:${first.taskId}`))));
+    const restoredAt = Date.now();
+    proxy.accept();
+    await eventually(async () => (await nextReview(world, first)) > restoredAt + 500);
+    expect(slow.calls).toHaveLength(1);
+    slow.openAll();
+    expect(await statuses(world, [first, next])).toEqual(new Set(['SUCCESS']));
   });
 
   test('an item that waits is woken while another branch is still at work', async () => {

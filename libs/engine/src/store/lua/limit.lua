@@ -46,9 +46,12 @@ end
 
 -- No permit comes back to say that a rate has room again, so the limit is a subject with a timer.
 local function awaitRate(limit, offers)
-  if roomInRate(limit) > offers or call('ZSCORE', keys.timers .. limit.pool, limit.id) then return end
-  local oldest = call('ZRANGE', keys.calls .. limit.id, 0, 0, 'WITHSCORES')[2]
-  if oldest then deliverAt(limit.pool, limit.id, oldest + limit.rate.per) end
+  local oldest = roomInRate(limit) <= offers and call('ZRANGE', keys.calls .. limit.id, 0, 0, 'WITHSCORES')[2]
+  if not oldest then return end
+  local due = oldest + limit.rate.per
+  if (tonumber(call('ZSCORE', keys.timers .. limit.pool, limit.id)) or math.huge) <= due then return end
+  clearTimer(limit.pool, limit.id)
+  deliverAt(limit.pool, limit.id, due)
 end
 
 local function forgetIfIdle(limit)
