@@ -45,6 +45,10 @@ const settingsSchema = z.strictObject({
     .default('tw'),
   /** Only read when a store is first used; afterwards the store's own count applies. */
   partitions: wholeNumber(1, 256).optional(),
+  /** `auto` is every replica that the primary has. */
+  waitForReplicas: z
+    .union([z.literal('auto'), wholeNumber(0, 100)], 'takes auto, or a number of replicas from 0 to 100')
+    .default('auto'),
   publicUrl: z
     .url({
       protocol: /^https?$/,

@@ -18,8 +18,8 @@ import { acceptWebhook } from './events/send-event.ts';
 import { Catalogue } from './fleet/catalogue.ts';
 import type { Request } from './handler.ts';
 import { handlers } from './handlers.ts';
-import { explainOutage } from './store/connection.ts';
 import { digestOf } from './store/ids.ts';
+import { explainOutage } from './store/outage.ts';
 import { type Idempotency, Store, type StoreOptions } from './store/store.ts';
 
 export type EngineOptions = StoreOptions;

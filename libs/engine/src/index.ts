@@ -11,6 +11,8 @@ export {
 } from './guard/execution-guard.ts';
 export type { Lease, Standing } from './guard/lease.ts';
 export type { RedisSource } from './store/connection.ts';
+export { keysOf } from './store/keys.ts';
+export { parseRedisUrl } from './store/redis-url.ts';
 export { troubleLog } from './store/trouble-log.ts';
 export { type HookOptions, type TestHook, runHook } from './testing/run-hook.ts';
 export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

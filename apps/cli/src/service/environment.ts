@@ -1,6 +1,7 @@
 import { quote } from '@tickwright/core';
 import type { AlertOptions } from '@tickwright/engine';
 import { webUrlSchema } from '@tickwright/runtime';
+import { parseRedisUrl } from '@tickwright/engine';
 import { readText } from '../read-text.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -57,11 +58,8 @@ export function readAlerts(env: Env): AlertOptions | undefined {
 
 export function readRedisUrl(env: Env): string | undefined {
   const url = readValueOrFile(env, 'REDIS_URL');
-  if (url === undefined || (/^rediss?:\/\/\S+$/.test(url) && URL.canParse(url))) return url;
-  // The value is not shown, because it may hold a password.
-  throw new Error(
-    'REDIS_URL takes the form redis://:password@host:6379 (rediss:// for TLS), with any / ? # in the password percent-encoded',
-  );
+  if (url !== undefined) parseRedisUrl(url, 'REDIS_URL');
+  return url;
 }
 
 export function requireRedisUrl(env: Env): string {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseRedisUrl } from '@tickwright/engine';
 import { createClient } from '@tickwright/client';
 import { beforeAll, expect, test } from 'vitest';
 import {
@@ -86,7 +87,7 @@ test('a worker that waits for Redis keeps the password to itself and can be stop
   const worker = spawnCli(['worker', '--config', config], { env: { REDIS_URL: proxy.url } });
   await worker.waitForLog(({ level }) => level >= 40);
   expect(await worker.stop()).toBe(0);
-  expect(worker.stdout() + worker.stderr()).not.toContain(new URL(proxy.url).password);
+  expect(worker.stdout() + worker.stderr()).not.toContain(parseRedisUrl(proxy.url).options.password);
 });
 
 test('a worker refuses a Redis that evicts', async () => {

@@ -55,14 +55,9 @@ const FIXTURES =
 /** A world with the means to let time pass for its envelopes, and to look at what it stores. */
 export function rewakeWorld(settings: Parameters<typeof createWorld>[0] = {}) {
   const world = createWorld(settings);
-  const { engine, redis } = world;
-  const bases = Array.from(
-    { length: Number(settings.partitions ?? 1) },
-    (_, partition) => `${world.settings.prefix}:{${partition}}:`,
-  );
+  const { engine, redis, bases } = world;
   return {
     ...world,
-    bases,
 
     /** As if this much time had passed for every pending envelope. */
     async pass(millis: number) {

@@ -6,7 +6,7 @@ import { pino } from 'pino';
 import { z } from 'zod';
 import { cleanUpLater } from './cleanup.ts';
 import { eventually } from './eventually.ts';
-import { sharedRedisUrl, uniquePrefix } from './redis.ts';
+import { defaultPartitions, sharedRedisUrl, uniquePrefix } from './redis.ts';
 
 export const API_ADMIN_KEY = 'the-admin-key-of-the-tests';
 
@@ -26,7 +26,7 @@ export const greeting = (changes = {}) => ({
 
 /** An API and a worker in this process, on a store of their own. The worker has agent:demo and agent:other. */
 export async function startPlatform({ redis = sharedRedisUrl(), settings: extra = {} } = {}) {
-  const settings = { prefix: uniquePrefix(), ...extra };
+  const settings = { prefix: uniquePrefix(), partitions: defaultPartitions(redis), ...extra };
   const logs: string[] = [];
   const logger = pino({}, { write: (line) => logs.push(line) });
 

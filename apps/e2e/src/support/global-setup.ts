@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { launchRedis } from '@tickwright/local-redis';
 import type { TestProject } from 'vitest/node';
+import { launchCluster } from './cluster.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -12,10 +13,27 @@ declare module 'vitest' {
   }
 }
 
-async function startLocal() {
-  const dir = await mkdtemp(join(tmpdir(), 'tickwright-redis-'));
+async function startLocal(dir: string) {
   const redis = await launchRedis({ dir });
-  return { url: redis.url, stop: () => redis.kill().then(() => rm(dir, { recursive: true, force: true })) };
+  return { url: redis.url, stop: () => redis.kill() };
+}
+
+async function startCluster(dir: string) {
+  const cluster = await launchCluster(dir);
+  const stop = async () => {
+    const scripts = await cluster.scriptCalls();
+    await cluster.kill();
+    console.log(`Script calls on each primary: ${scripts.join(', ')}`);
+  };
+  return { url: cluster.url, stop };
+}
+
+/** Puts a program first on PATH, so that the servers which tests start for themselves use it too. */
+async function chooseServer(program: string, dir: string) {
+  const { stdout } = await promisify(execFile)(resolve(program), ['--version']);
+  console.log(stdout.trim());
+  await symlink(resolve(program), join(dir, 'redis-server'));
+  process.env.PATH = [dir, process.env.PATH].join(delimiter);
 }
 
 async function startContainer() {
@@ -31,7 +49,15 @@ const build = () => promisify(execFile)('npm', ['run', '--silent', 'build:fast']
 export default async function setup(project: TestProject) {
   await build();
   project.onTestsRerun(async () => void (await build()));
-  const redis = await (process.env.TEST_REDIS === 'container' ? startContainer() : startLocal());
+  const { TEST_REDIS: kind, TEST_REDIS_SERVER: program } = process.env;
+  const start = { local: startLocal, cluster: startCluster, container: startContainer }[kind || 'local'];
+  if (!start) throw new Error(`TEST_REDIS is ${kind} but takes local, cluster or container`);
+  const dir = await mkdtemp(join(tmpdir(), 'tickwright-redis-'));
+  if (program) await chooseServer(program, dir);
+  const redis = await start(dir);
   project.provide('redisUrl', redis.url);
-  return async () => void (await redis.stop());
+  return async () => {
+    await redis.stop();
+    await rm(dir, { recursive: true, force: true });
+  };
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, type Socket, connect, createServer } from 'node:net';
+import { parseRedisUrl } from '@tickwright/engine';
 import { cleanUpLater } from './cleanup.ts';
 import { sharedRedisUrl } from './redis.ts';
 
@@ -31,20 +32,34 @@ function readCommand(bytes: Buffer) {
 
 /** A loopback proxy in front of a Redis, for faults of the network. Give its `url` to the code under test. */
 export async function startProxy(redisUrl = sharedRedisUrl()) {
-  const target = new URL(redisUrl);
+  const { topology, nodes } = parseRedisUrl(redisUrl);
+  const ports = new Map<number, number>();
   const clients = new Set<Socket>();
+  const silenced = new WeakSet<Socket>();
   let refusing = false;
   let trap: { matches: (command: Command) => boolean; sprung: (command: Command) => void } | undefined;
 
-  function relay(client: Socket) {
-    const redis = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
+  /** A Cluster tells its clients where its nodes are, which must be the proxy's ports. All have five digits. */
+  const readdress = (chunk: Buffer) =>
+    Buffer.from(
+      chunk
+        .toString('latin1')
+        .replace(/(?<=:)\d{5}(?=\r\n)/g, (port) => String(ports.get(Number(port)) ?? port)),
+      'latin1',
+    );
+
+  function relay(client: Socket, node: { host: string; port: number }) {
+    const redis = connect({ ...node, noDelay: true });
+    const reply = (chunk: Buffer) =>
+      silenced.has(client) || client.write(topology === 'cluster' ? readdress(chunk) : chunk);
     clients.add(client);
     client.on('error', () => {}).on('close', () => (clients.delete(client), redis.destroy()));
-    redis.on('error', () => {}).on('close', () => client.destroy());
-    redis.pipe(client);
+    redis.on('error', () => {}).on('close', () => silenced.has(client) || client.destroy());
+    redis.on('data', reply);
 
     let pending = Buffer.alloc(0);
     client.on('data', (chunk: Buffer) => {
+      if (silenced.has(client)) return;
       pending = Buffer.concat([pending, chunk]);
       for (let next; redis.writable && (next = readCommand(pending));) {
         const { command, length } = next;
@@ -54,21 +69,27 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
         const { sprung } = trap;
         trap = undefined;
         // Redis runs what it was sent before it sees the end, so the command takes effect unheard.
-        redis.unpipe(client).resume().end();
+        redis.off('data', reply).end();
         redis.on('close', () => sprung(command));
       }
     });
   }
 
-  const server = createServer({ noDelay: true }, (client) => (refusing ? client.destroy() : relay(client)));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
   const cut = () => clients.forEach((client) => client.destroy());
-  cleanUpLater(() => (server.close(), cut()));
+  for (const node of nodes) {
+    const server = createServer({ noDelay: true }, (client) =>
+      refusing ? client.destroy() : relay(client, node),
+    );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    cleanUpLater(() => (server.close(), cut()));
+    ports.set(node.port, (server.address() as AddressInfo).port);
+  }
 
-  const url = new URL(redisUrl);
-  url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const hosts = [...ports.values()].map((port) => `127.0.0.1:${port}`).join();
   return {
-    url: url.href,
+    url: redisUrl.replace(/(\/\/(?:[^/]*@)?)[^/?]+/, `$1${hosts}`),
+    /** Makes every open connection swallow what it gets, without closing; new ones work. */
+    silence: () => clients.forEach((client) => silenced.add(client)),
     /** Breaks every open connection; new ones are accepted. */
     cut,
     /** Breaks every open connection, and each new one until `accept()`. */

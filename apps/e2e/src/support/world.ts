@@ -7,12 +7,12 @@ import {
   isOpen,
   parseCron,
 } from '@tickwright/core';
-import { type WorkerOptions, createEngine, startWorker } from '@tickwright/engine';
+import { type WorkerOptions, createEngine, keysOf, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
 import { pino } from 'pino';
 import { cleanUpLater } from './cleanup.ts';
 import { eventually } from './eventually.ts';
-import { connectRedis, sharedRedisUrl, uniquePrefix } from './redis.ts';
+import { connectRedis, defaultPartitions, sharedRedisUrl, uniquePrefix } from './redis.ts';
 
 export const RUNTIME = 'agent:test';
 
@@ -30,14 +30,19 @@ export function recentDaily(minutesAgo = 1) {
 
 /** One store under its own prefix, with an engine on it and the means to start workers in this process. */
 export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput & { url?: string } = {}) {
-  const settings = { prefix: uniquePrefix(), lease: '3s', ...given };
+  const settings = { prefix: uniquePrefix(), lease: '3s', partitions: defaultPartitions(url), ...given };
   const logs: Record<string, unknown>[] = [];
   const logger = pino({}, { write: (line) => void logs.push(JSON.parse(line)) });
   const engine = createEngine({ redis: url, settings, logger });
   cleanUpLater(() => engine.close());
   const redis = connectRedis(url);
   const daily = recentDaily();
-  const keyOf = (id: string, name: string) => `${settings.prefix}:{${id.split('_')[2]}}:${name}`;
+  /** What each partition's keys start with. */
+  const bases = Array.from(
+    { length: Number(settings.partitions ?? 1) },
+    (_, partition) => keysOf(settings.prefix, partition, Number(settings.partitions)).base,
+  );
+  const keyOf = (id: string, name: string) => bases[Number(id.split('_')[2])] + name;
 
   async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
     const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
@@ -85,6 +90,7 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     logger,
     settings,
     url,
+    bases,
     keyOf,
     /** Changes a task's stored record, and its definition's `schedule` and `since`, in place. */
     editTask,
@@ -117,24 +123,28 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     /** `makeDue`, and rings the bell so that the test does not wait for the reconciler. */
     async fire(tasks: { id: string } | { id: string }[], ticks = 1) {
       await makeDue(tasks, ticks);
-      await (await queue('ticks')).add('bell', { due: Date.now() }, { removeOnComplete: true });
+      const bells = (await engine.queues()).filter(({ name }) => name.startsWith('default.ticks'));
+      await Promise.all(
+        bells.map((bell) => bell.add('bell', { due: Date.now() }, { removeOnComplete: true })),
+      );
     },
 
     /**
-     * Moves the first partition's cron tasks and timetables into the past, as if days had gone by.
+     * Moves cron tasks and timetables into the past, as if days had gone by.
      * Unlike `makeDue` it repairs nothing, so only what is really owed comes due. No worker may be claiming meanwhile.
      */
     async passDays(days: number) {
-      const base = `${settings.prefix}:{0}:`;
-      for (const id of await redis.hkeys(`${base}task-records`)) {
-        await editTask(id, (record, definition) => {
-          record.watermark -= days * DAY;
-          if (record.paused) record.paused.at -= days * DAY;
-          definition.since -= days * DAY;
-        });
+      for (const base of bases) {
+        for (const id of await redis.hkeys(`${base}task-records`)) {
+          await editTask(id, (record, definition) => {
+            record.watermark -= days * DAY;
+            if (record.paused) record.paused.at -= days * DAY;
+            definition.since -= days * DAY;
+          });
+        }
+        for (const name of await redis.zrange(`${base}timetables:default`, '0', '-1'))
+          await redis.zincrby(`${base}timetables:default`, -days * DAY, name);
       }
-      for (const name of await redis.zrange(`${base}timetables:default`, '0', '-1'))
-        await redis.zincrby(`${base}timetables:default`, -days * DAY, name);
     },
 
     /** Oldest first. */

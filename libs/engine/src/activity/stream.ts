@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Connection } from '../store/connection.ts';
+import { type Connection, SHORTEST_SILENCE } from '../store/connection.ts';
 import type { Store } from '../store/store.ts';
 import { type Line, parseLine } from './line.ts';
 import { ORIGIN, type Position } from './position.ts';
@@ -18,7 +18,7 @@ export interface Page {
 }
 
 const PAGE_ENTRIES = 32;
-const BLOCK_FOR = 10_000;
+const BLOCK_FOR = SHORTEST_SILENCE / 2;
 export const RETRY_AFTER = 250;
 
 /**

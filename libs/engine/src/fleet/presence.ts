@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { type RuntimeInfo, type WorkerInfo, toInstant } from '@tickwright/core';
 import type { Runtime } from '@tickwright/runtime';
 import { digestOf } from '../store/ids.ts';
-import { stampStore } from '../store/open-store.ts';
+import { noticeLoss } from '../store/open-store.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 
@@ -45,9 +45,7 @@ export class Presence {
 
   async #announce(runtimes: readonly Runtime[], load: Load): Promise<void> {
     const store = this.#store;
-    if ((await stampStore(store, store.partitions)).wasEmpty) {
-      store.log.error('Redis came back empty, so every task and its history is lost; check its persistence');
-    }
+    await noticeLoss(store, 0);
     const info: WorkerInfo = {
       id: this.id,
       host: hostname(),

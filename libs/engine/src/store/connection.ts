@@ -1,47 +1,107 @@
 import { once } from 'node:events';
-import { TickwrightError, messageOf } from '@tickwright/core';
-import { Redis, type RedisOptions } from 'ioredis';
+import type { Settings } from '@tickwright/core';
+import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { outageOf } from './outage.ts';
+import { type RedisAddress, parseRedisUrl } from './redis-url.ts';
 
-export type Connection = Redis;
+export type Connection = Redis | Cluster;
 
 /** A URL, or a connection whose options are copied. One passed in is never used or closed by us. */
-export type RedisSource = string | Redis;
+export type RedisSource = string | Connection;
 
 /** A caller is waiting for a `prompt` connection, so it gives up. A `patient` one waits out an outage. */
 export type Temper = 'prompt' | 'patient';
 
+export type Connect = (temper: Temper) => Connection;
+
 const REPLY_WITHIN = 1700;
 const READY_WITHIN = 1000;
+/** A socket that owes a reply and stays silent for this long is replaced. No command may block for longer. */
+export const SHORTEST_SILENCE = 3000;
 
-const optionsByTemper: Record<Temper, RedisOptions> = {
-  // The retry limit drops a command that its caller has given up on, so that it cannot run much later.
-  prompt: { commandTimeout: REPLY_WITHIN, maxRetriesPerRequest: 5 },
-  patient: { commandTimeout: undefined, maxRetriesPerRequest: null },
-};
+const backOff = (attempt: number): number => Math.min(attempt * 50, 500);
 
-export function connect(source: RedisSource, temper: Temper, onError: (error: Error) => void): Connection {
-  const options: RedisOptions = {
-    ...optionsByTemper[temper],
+/** Not `instanceof`: a connection that is passed in may come from another copy of ioredis. */
+export function isCluster(connection: Connection): connection is Cluster {
+  return connection.isCluster;
+}
+
+/** Reads the source once, so that a bad URL is refused at the start, and gives the way to open connections. */
+export function connector(source: RedisSource, settings: Settings, onError: (error: Error) => void): Connect {
+  const target = typeof source === 'string' ? parseRedisUrl(source) : source;
+  return (temper) => {
+    const options: RedisOptions = {
+      ...optionsFor(temper, settings),
+      // After a failover the old primary answers READONLY: reconnect, and send the command again.
+      reconnectOnError(error) {
+        if (!/\bREADONLY\b/.test(error.message)) return false;
+        onError(error);
+        return 2;
+      },
+    };
+    const connection = open(target, options, clusterOptionsFor(temper));
+    connection.on('error', onError).on('node error', onError).setMaxListeners(0);
+    return connection;
+  };
+}
+
+function optionsFor(temper: Temper, { lease }: Settings): RedisOptions {
+  const isPrompt = temper === 'prompt';
+  return {
+    commandTimeout: isPrompt ? REPLY_WITHIN : undefined,
+    // The limit drops a command that its caller has given up on, so that it cannot run much later.
+    maxRetriesPerRequest: isPrompt ? 5 : null,
+    socketTimeout: Math.max(SHORTEST_SILENCE, isPrompt ? 0 : Math.ceil(lease / 3)),
+    connectTimeout: SHORTEST_SILENCE,
+    keyPrefix: '',
+    enableOfflineQueue: true,
+    autoResendUnfulfilledCommands: true,
+    // Without it, a connection stays with an old primary that is still up.
+    failoverDetector: true,
+    sentinelCommandTimeout: REPLY_WITHIN,
+    sentinelRetryStrategy: backOff,
+  };
+}
+
+function clusterOptionsFor(temper: Temper): ClusterOptions {
+  return {
+    // Each try at a primary that is down counts as a redirection.
+    maxRedirections: temper === 'prompt' ? 16 : Number.MAX_SAFE_INTEGER,
+    commandTimeoutIncludesOfflineQueue: true,
+    clusterRetryStrategy: backOff,
+    clusterNodeRetryStrategy: null,
+    slotsRefreshTimeout: REPLY_WITHIN,
+    scaleReads: 'master',
     keyPrefix: '',
     lazyConnect: false,
     enableOfflineQueue: true,
-    autoResendUnfulfilledCommands: true,
-    retryStrategy: (attempt) => Math.min(attempt * 50, 500),
-    // After a failover the old primary answers READONLY: reconnect, and send the command again.
-    reconnectOnError: (error) => (error.message.includes('READONLY') ? 2 : false),
   };
-  const connection =
-    typeof source === 'string' ? new Redis(checkedUrl(source), options) : source.duplicate(options);
-  return connection.on('error', onError).setMaxListeners(0);
 }
 
-function checkedUrl(url: string): string {
-  if (/^rediss?:\/\//.test(url) && URL.canParse(url)) return url;
-  // The value is left out because it may hold a password.
-  throw new TickwrightError(
-    'invalid_request',
-    'the Redis URL must look like redis://host:6379 or rediss://host:6379',
-  );
+function open(target: RedisAddress | Connection, options: RedisOptions, cluster: ClusterOptions): Connection {
+  const single = { ...options, lazyConnect: false, retryStrategy: backOff };
+  if (!('topology' in target)) {
+    return isCluster(target)
+      ? target.duplicate([], { ...cluster, redisOptions: { ...target.options.redisOptions, ...options } })
+      : target.duplicate(single);
+  }
+  switch (target.topology) {
+    case 'single':
+      return new Redis({ ...target.nodes[0], ...target.options, ...single });
+    case 'sentinel':
+      return new Redis({ sentinels: [...target.nodes], ...target.options, ...single });
+    case 'cluster':
+      return new Cluster(target.nodes, {
+        ...cluster,
+        // A certificate names the host, so ioredis must not replace it with an address.
+        dnsLookup: (host, resolved) => resolved(null, host),
+        redisOptions: { ...target.options, ...options },
+      });
+  }
+}
+
+export function primariesOf(connection: Connection): Redis[] {
+  return isCluster(connection) ? connection.nodes('master') : [connection];
 }
 
 /** Lets a short reconnect pass unnoticed, and refuses before anything is sent when Redis stays away. */
@@ -49,28 +109,9 @@ export async function requireReady(connection: Connection): Promise<void> {
   const signal = AbortSignal.timeout(READY_WITHIN);
   let cause: unknown;
   while (connection.status !== 'ready') {
-    if (signal.aborted) {
-      const detail = cause === undefined ? '' : ` (${messageOf(cause)})`;
-      throw new TickwrightError('unavailable', `Redis is out of reach${detail}`, { cause });
-    }
+    if (signal.aborted) throw outageOf(cause);
     await once(connection, 'ready', { signal }).catch((error: unknown) => {
       if (!signal.aborted) cause = error;
     });
   }
-}
-
-const OUTAGE =
-  /^(LOADING|BUSY|READONLY|MISCONF|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|NOREPLICAS) |timed out|is closed|max retries/;
-
-/** Turns what ioredis throws in an outage into the problem that callers are promised. */
-export function explainOutage(error: unknown): unknown {
-  if (!(error instanceof Error) || error instanceof TickwrightError) return error;
-  if (/\bOOM\b/.test(error.message)) {
-    return new TickwrightError('unavailable', 'Redis is full; raise its maxmemory or shorten retention', {
-      cause: error,
-    });
-  }
-  return OUTAGE.test(error.message)
-    ? new TickwrightError('unavailable', 'Redis is out of reach', { cause: error })
-    : error;
 }

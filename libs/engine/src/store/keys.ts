@@ -1,7 +1,8 @@
+import { hashTagOf } from './hash-tag.ts';
+
 /** Every key of a partition. A name that ends in a colon takes an id. The Lua scripts get this same table. */
 export const KEY_NAMES = {
   // Partition 0 alone holds what the whole store shares.
-  meta: 'meta',
   apiKeys: 'api-keys',
   runtimes: 'runtimes',
   publishers: 'runtime-publishers',
@@ -9,8 +10,10 @@ export const KEY_NAMES = {
   seat: 'seat:',
   standingApprovals: 'standing-approvals:',
 
+  meta: 'meta',
   clock: 'clock',
   reply: 'reply:',
+  replicas: 'replicas:',
   idempotency: 'idempotency:',
   activity: 'activity',
   activityMeta: 'activity-meta',
@@ -86,8 +89,8 @@ export const KEY_NAMES = {
 export type PartitionKeys = Record<keyof typeof KEY_NAMES | 'base', string>;
 
 /** The hash tag keeps a partition, its queues included, in one Cluster slot. */
-export function keysOf(prefix: string, partition: number): PartitionKeys {
-  const base = `${prefix}:{${partition}}:`;
+export function keysOf(prefix: string, partition: number, partitions: number): PartitionKeys {
+  const base = `${prefix}:{${hashTagOf(partition, partitions)}}:`;
   const entries = Object.entries(KEY_NAMES).map(([name, suffix]) => [name, base + suffix]);
   return { ...Object.fromEntries(entries), base } as PartitionKeys;
 }

@@ -1,4 +1,5 @@
 import { TickwrightError } from '@tickwright/core';
+import { isCluster, primariesOf } from './connection.ts';
 import { defineScript } from './script.ts';
 import type { Store } from './store.ts';
 
@@ -13,9 +14,36 @@ interface StoreMeta {
 
 const openScript = defineScript<{ format: number; partitions: number }, StoreMeta>('open-store');
 
-/** Stamps a new store, and refuses one that this process would damage. */
-export async function stampStore(store: Store, partitions: number | undefined): Promise<StoreMeta> {
-  const meta = await store.run(openScript, 0, { format: FORMAT_VERSION, partitions: partitions ?? 1 });
+/** Checks the servers, and learns or fixes the number of partitions. */
+export async function openStore(store: Store): Promise<void> {
+  await checkServers(store);
+  const { partitions } = await stamp(store, 0, store.settings.partitions);
+  store.partitions = partitions;
+  const others = store.allPartitions().slice(1);
+  await Promise.all(others.map((partition) => stamp(store, partition, partitions)));
+  const primaries = primariesOf(store.redis).length;
+  if (partitions < primaries) {
+    const message =
+      'some primaries hold no partition; set TICKWRIGHT_PARTITIONS before a store is first used';
+    store.log.warn({ partitions, primaries }, message);
+  }
+}
+
+/** For a store that is open. Each partition has a stamp, since one primary of a Cluster can lose its data alone. */
+export async function noticeLoss(store: Store, partition: number): Promise<void> {
+  if (!(await stamp(store, partition, store.partitions)).wasEmpty) return;
+  store.log.error(
+    { partition },
+    "Redis came back empty, so this partition's tasks and history are lost; check its persistence",
+  );
+}
+
+/** Stamps a new partition, and refuses a store that this process would damage. */
+async function stamp(store: Store, partition: number, partitions: number | undefined): Promise<StoreMeta> {
+  const meta = await store.run(openScript, partition, {
+    format: FORMAT_VERSION,
+    partitions: partitions ?? 1,
+  });
   if (meta.format !== FORMAT_VERSION) {
     throw refusal(
       `the store has format ${meta.format} and this release reads format ${FORMAT_VERSION}; upgrade Tickwright`,
@@ -30,12 +58,19 @@ export async function stampStore(store: Store, partitions: number | undefined): 
 }
 
 /** Reads INFO rather than CONFIG, which hosted services often forbid. */
-export async function checkServer(store: Store): Promise<void> {
-  const info = await store.redis.info();
+export async function checkServers({ redis }: Store): Promise<void> {
+  const infos = await Promise.all(primariesOf(redis).map((primary) => primary.info()));
+  for (const info of infos) checkServer(info, isCluster(redis));
+}
+
+function checkServer(info: string, expectsCluster: boolean): void {
   const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
   const version = field('redis_version') ?? '';
   if (parseInt(version) < 7)
     throw refusal(`Redis ${version} is too old; Tickwright needs Redis 7 or later, or Valkey`);
+  const mode = field('redis_mode') ?? field('server_mode');
+  if (mode === 'sentinel' || (mode === 'cluster' && !expectsCluster))
+    throw refusal(`this Redis runs in ${mode} mode, so its URL must start with redis+${mode}://`);
   const policy = field('maxmemory_policy') ?? 'noeviction';
   if (policy !== 'noeviction') {
     throw refusal(

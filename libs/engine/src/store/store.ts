@@ -2,12 +2,21 @@ import { randomBytes } from 'node:crypto';
 import { type Settings, type SettingsInput, TickwrightError, resolveSettings } from '@tickwright/core';
 import { type Logger, pino } from 'pino';
 import { type Effect, Queues } from '../delivery/queues.ts';
-import { type Connection, type RedisSource, type Temper, connect, requireReady } from './connection.ts';
+import {
+  type Connect,
+  type Connection,
+  type RedisSource,
+  type Temper,
+  connector,
+  requireReady,
+} from './connection.ts';
 import { GroupCommit } from './group-commit.ts';
 import { isId, partitionOfId, partitionOfName } from './ids.ts';
 import { type PartitionKeys, keysOf } from './keys.ts';
-import { checkServer, stampStore } from './open-store.ts';
-import { type Script, assemble } from './script.ts';
+import { openStore } from './open-store.ts';
+import { headlineOf, rootOf } from './outage.ts';
+import { ScriptCalls } from './script-calls.ts';
+import type { Script } from './script.ts';
 import { type ReportTrouble, troubleLog } from './trouble-log.ts';
 
 export interface StoreOptions {
@@ -31,8 +40,6 @@ interface Reply<Result> {
   effects: Effect[];
 }
 
-type ScriptCommand = (...args: (string | string[])[]) => Promise<[now: number, reply: string]>;
-
 const CLOCK_TRUSTED_FOR = 10_000;
 
 /** The way to Redis: scripts, grouped reads, Redis's clock and the partitions. */
@@ -42,16 +49,15 @@ export class Store {
   readonly reportTrouble: ReportTrouble;
   readonly redis: Connection;
   readonly queues: Queues;
+  /** Opens a connection of the caller's own, for blocking reads and subscriptions. The caller disconnects it. */
+  readonly connect: Connect;
   partitions = 1;
 
-  readonly #source: RedisSource;
-  readonly #settingsJson: string;
+  readonly #calls: ScriptCalls;
   readonly #keys: PartitionKeys[] = [];
   readonly #groups = new Map<string, GroupCommit<unknown>[]>();
   readonly #reads: GroupCommit<string | null>[] = [];
   readonly #hashReads = new Map<string, GroupCommit<string | null>>();
-  /** Per partition, the calls whose replies have arrived, so that Redis can forget them. */
-  readonly #received: string[][] = [];
   readonly #nonce = randomBytes(9).toString('base64url');
   #serial = 0;
   #clock = { redis: Date.now(), readAt: performance.now() };
@@ -60,19 +66,16 @@ export class Store {
 
   constructor(options: StoreOptions, temper: Temper) {
     this.settings = resolveSettings(options.settings);
-    this.#settingsJson = JSON.stringify(this.settings);
     this.log = options.logger ?? pino({ level: process.env.LOG_LEVEL ?? 'info' });
     this.reportTrouble = troubleLog(this.log);
-    this.#source = options.redis;
-    this.redis = this.connect(temper);
-    this.queues = new Queues(this);
-  }
-
-  /** A connection of the caller's own, for blocking reads and subscriptions. The caller disconnects it. */
-  connect(temper: Temper): Connection {
-    return connect(this.#source, temper, (error) => {
-      this.reportTrouble('Redis is out of reach', error);
+    this.connect = connector(options.redis, this.settings, (error) => {
+      this.reportTrouble(headlineOf(error), rootOf(error));
     });
+    this.redis = this.connect(temper);
+    this.#calls = new ScriptCalls(this, temper, (now) => {
+      this.#clock = { redis: now, readAt: performance.now() };
+    });
+    this.queues = new Queues(this);
   }
 
   /** Checks the server and the store once, and afterwards only that Redis is there and its clock known. */
@@ -83,12 +86,12 @@ export class Store {
   }
 
   async #open(): Promise<void> {
-    await checkServer(this);
-    this.partitions = (await stampStore(this, this.settings.partitions)).partitions;
+    await openStore(this);
     this.#isOpen = true;
   }
 
   async close(): Promise<void> {
+    this.#calls.close();
     await this.queues.close();
     this.redis.disconnect();
   }
@@ -108,7 +111,7 @@ export class Store {
   }
 
   keys(partition: number): PartitionKeys {
-    return (this.#keys[partition] ??= keysOf(this.settings.prefix, partition));
+    return (this.#keys[partition] ??= keysOf(this.settings.prefix, partition, this.partitions));
   }
 
   allPartitions(): number[] {
@@ -164,23 +167,12 @@ export class Store {
     partition: number,
     items: string[],
   ): Promise<Reply<Result>> {
-    const callId = this.newToken();
-    const received = (this.#received[partition] ??= []);
-    const header = [this.keys(partition).base, this.#settingsJson, callId, received.splice(0).join(' ')];
-    const [now, text] = await this.#commandFor(script)(header, items);
-    this.#clock = { redis: now, readAt: performance.now() };
-    received.push(callId);
+    const text = await this.#calls.call(script, partition, items);
     const reply = JSON.parse(text) as { results: unknown[]; effects?: Effect[] };
     return {
       results: reply.results.map((result) => resultOrError(script.name, result) as Result | Error),
       effects: reply.effects ?? [],
     };
-  }
-
-  #commandFor(script: Script<never, unknown>): ScriptCommand {
-    const name = `tickwright:${script.name}`;
-    if (!(name in this.redis)) this.redis.defineCommand(name, { numberOfKeys: 1, lua: assemble(script) });
-    return (Reflect.get(this.redis, name) as ScriptCommand).bind(this.redis);
   }
 }
 

@@ -1,8 +1,8 @@
-import { DelayedError, type Job, Worker } from 'bullmq';
+import { DelayedError, type Job, type Worker } from 'bullmq';
 import { type BellData, type Lane, queueName } from '../delivery/queues.ts';
 import { sweepLane } from '../delivery/sweep.ts';
 import type { Store } from '../store/store.ts';
-import { consumerOptions, reportAndPause } from './consumer.ts';
+import { Consumer, consumerOptions, reportAndPause } from './consumer.ts';
 
 /** Behind a backlog of bells that are already answered, a new tick waits no longer than this. */
 const SWEEP_AT_LEAST_EVERY = 100;
@@ -29,6 +29,6 @@ export function listenForBells(store: Store, lane: Lane): Worker {
 
   return reportAndPause(
     store,
-    new Worker<BellData>(queueName('ticks', lane), answer, consumerOptions(store, lane)),
+    new Consumer<BellData>(queueName('ticks', lane), answer, consumerOptions(store, lane)),
   );
 }

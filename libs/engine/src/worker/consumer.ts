@@ -1,9 +1,16 @@
-import type { Worker, WorkerOptions } from 'bullmq';
+import { Worker, type WorkerOptions } from 'bullmq';
 import type { Lane } from '../delivery/queues.ts';
 import { reconcileInterval } from '../delivery/reconcile.ts';
 import type { Store } from '../store/store.ts';
 
 export const PAUSE_AFTER_ERROR = 250;
+
+/** Never blocks for longer than `drainDelay`, so that a longer silence means a dead connection. */
+export class Consumer<Data> extends Worker<Data> {
+  override get maximumBlockTimeout(): number {
+    return this.opts.drainDelay ?? super.maximumBlockTimeout;
+  }
+}
 
 export function consumerOptions(store: Store, lane: Lane): WorkerOptions {
   const interval = reconcileInterval(store);

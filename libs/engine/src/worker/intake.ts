@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, Worker } from 'bullmq';
+import type { Job, Worker } from 'bullmq';
 import { type Lane, type RunJobData, queueName } from '../delivery/queues.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import { PAUSE_AFTER_ERROR, consumerOptions, reportAndPause } from './consumer.ts';
+import { Consumer, PAUSE_AFTER_ERROR, consumerOptions, reportAndPause } from './consumer.ts';
 import type { Slots } from './slots.ts';
 
 /** How long the rest of a batch waits for a slot before it goes back for another worker. */
@@ -44,7 +44,7 @@ export class Intake {
     this.#claim = claim;
     this.#consumer = reportAndPause(
       store,
-      new Worker<RunJobData>(queueName('runs', lane), null, consumerOptions(store, lane)),
+      new Consumer<RunJobData>(queueName('runs', lane), null, consumerOptions(store, lane)),
     );
     void this.#consumer.startStalledCheckTimer();
     void this.#fetchJobs();
@@ -64,8 +64,8 @@ export class Intake {
   async drain(): Promise<void> {
     this.#isStopping = true;
     await this.#consumer.pause(true);
-    // A fetch that was on its way may still bring a job, to be handed back.
-    await this.#store.redis.ping();
+    // A fetch that was on its way may still bring a job, to be handed back. This read follows it to its server.
+    await this.#store.redis.exists(this.#store.keys(this.#lane.partition).meta);
     while (this.#active.size > 0) await Promise.all(this.#active.values());
   }
 

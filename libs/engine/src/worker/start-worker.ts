@@ -1,4 +1,5 @@
-import { TickwrightError, parseInput, poolSchema } from '@tickwright/core';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseInput, poolSchema } from '@tickwright/core';
 import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
 import { z } from 'zod';
 import { alertIntakes, alertLanes, dropOrphanedAlerts, keepAlertsOn } from '../alerts/alert-lanes.ts';
@@ -18,10 +19,13 @@ import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
 import { removeLeavers, reviewLimits } from '../limits/review.ts';
 import { expireEnvelopesAndEvents } from '../rewakes/retention.ts';
 import { KEY_NAMES } from '../store/keys.ts';
+import { checkServers, noticeLoss } from '../store/open-store.ts';
+import { isBadLogin, isOutage } from '../store/outage.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
+import { PAUSE_AFTER_ERROR } from './consumer.ts';
 import type { Crew } from './crew.ts';
 import { Duties } from './duties.ts';
 import { Holdings } from './holdings.ts';
@@ -81,8 +85,8 @@ async function waitUntilOpen(store: Store): Promise<void> {
       await store.ready();
       return;
     } catch (error) {
-      const isOutage = error instanceof TickwrightError && error.code === 'unavailable';
-      if (!isOutage || /WRONGPASS|NOAUTH/.test(error.message)) throw error;
+      if (!isOutage(error) || isBadLogin(error)) throw error;
+      await sleep(PAUSE_AFTER_ERROR);
     }
   }
 }
@@ -154,11 +158,16 @@ async function work(
   const interval = reconcileInterval(store);
   duties.every(interval, 'the heartbeat', announcer.announce);
   duties.every(interval, 'keeping alerts', () => (receiver ? keepAlertsOn : dropOrphanedAlerts)(store));
+  // A failover can bring a primary with other settings.
+  duties.every(store.settings.lease, "checking Redis's settings", () => checkServers(store));
+  // A subscriber sends nothing by itself, so it would not notice a silent connection.
+  duties.every(interval, 'listening for cancellations', () => cancellations.ping());
   for (const lane of lanes) {
     duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
     duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
   }
   for (const partition of store.allPartitions()) {
+    if (partition > 0) duties.every(interval, 'checking for lost data', () => noticeLoss(store, partition));
     duties.every(interval, 'offering takeovers', () => offerTakeovers(store, partition));
     duties.every(interval, 'reviewing limits', () => reviewLimits(store, runtimes, partition));
     duties.every(interval, 'clearing the lines of limits', () => removeLeavers(store, partition));

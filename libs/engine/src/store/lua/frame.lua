@@ -1,5 +1,7 @@
--- Closes every script: calls `handle` for each item, and replies with Redis's time and {results, effects}.
+-- Closes every script: calls `handle` for each item, and replies with Redis's time, {results, effects} and the
+-- number of replicas to wait for.
 -- A result is a word, or a table; a table with `refused` means that nothing was written.
+-- Needs: replicas
 
 local function handleOnce(json)
   local item = cjson.decode(json)
@@ -19,7 +21,7 @@ end
 -- ioredis sends a command again when its reply is lost. The reply is kept until the caller says that it arrived.
 local replyKey = keys.reply .. ARGV[2]
 local reply = call('GET', replyKey)
-if reply then return { now, reply } end
+if reply then return { now, reply, replicasToAwait() } end
 for received in string.gmatch(ARGV[3], '%S+') do call('DEL', keys.reply .. received) end
 
 local results = {}
@@ -33,4 +35,4 @@ if lastMinted then call('SET', keys.clock, string.format('%d', lastMinted)) end
 
 reply = cjson.encode({ results = results, effects = effects[1] and effects })
 call('SET', replyKey, reply, 'PX', 10 * settings.lease)
-return { now, reply }
+return { now, reply, replicasToAwait() }

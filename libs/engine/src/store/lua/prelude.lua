@@ -1,5 +1,5 @@
 -- Opens every script.
--- KEYS: the partition's prefix. `keys` is generated from keys.ts.
+-- KEYS: the partition's prefix, and a key that is only declared. `keys` is generated from keys.ts.
 -- ARGV: the settings as JSON; this call's id; the ids of calls whose replies arrived; then one JSON item each.
 
 local call = redis.call
@@ -19,7 +19,7 @@ local lastMinted, idSuffix
 local function newId(kind)
   if not lastMinted then
     lastMinted = math.max(tonumber(call('GET', keys.clock)) or 0, micros - 1)
-    idSuffix = '_' .. string.match(KEYS[1], '{(%d+)}')
+    idSuffix = '_' .. string.match(KEYS[1], '{(%d+)')
   end
   lastMinted = lastMinted + 1
   return kind .. string.format('_%013x', lastMinted) .. idSuffix
