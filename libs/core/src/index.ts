@@ -17,6 +17,7 @@ export * from './hooks/hook-events.ts';
 export * from './hooks/matcher.ts';
 export * from './hooks/standing-approval-schema.ts';
 export * from './input/json.ts';
+export * from './input/list.ts';
 export * from './input/nearest.ts';
 export * from './input/parse-input.ts';
 export * from './input/text.ts';

@@ -6,6 +6,7 @@ import {
   type Tickwright,
   TickwrightError,
   type WebhookReceipt,
+  checkStepCount,
   fieldError,
   nameSchema,
   parseInput,
@@ -69,6 +70,7 @@ export function createEngine(options: EngineOptions): Engine {
         `${operation.group}.${operation.name} takes a key with role ${operation.roles.join(' or ')}`,
       );
     }
+    checkStepCount(request.input, store.settings);
     const input = parseInput(operation.input, request.input);
     const handler = (handlers[operation.group] as unknown as Record<string, AnyHandler>)[
       operation.name

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callerList } from '../input/list.ts';
 import { nameSchema } from '../input/text.ts';
 import { roleSchema } from './caller.ts';
 import { ownerSchema, runtimeIdSchema } from './identity.ts';
@@ -7,7 +8,7 @@ const keyFields = {
   role: roleSchema,
   name: nameSchema(200).optional(),
   owner: ownerSchema.optional(),
-  runtimes: z.array(runtimeIdSchema).min(1).max(100).optional(),
+  runtimes: callerList(z.array(runtimeIdSchema).min(1), 100).optional(),
   extendedHistory: z.boolean().optional().describe('Lets the key raise retention and set keepOutputs: full'),
 };
 

@@ -1,7 +1,7 @@
 import { type Fault, TickwrightError, fieldError, quote } from '../errors.ts';
 import { Budget } from '../expressions/index.ts';
 import type { RuntimeInfo } from '../fleet/fleet-schema.ts';
-import { boundedJson, byteLength, formatBytes } from '../input/json.ts';
+import { boundedJson, byteLength, formatBytes, isJsonObject } from '../input/json.ts';
 import { suggest } from '../input/nearest.ts';
 import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
 import { nameSchema } from '../input/text.ts';
@@ -34,6 +34,7 @@ export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: Rou
       at: ['routine', index, 'parallel', part],
     })),
   ]);
+  checkStepCount({ routine }, limits);
   checkSize(placed, limits);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
@@ -42,13 +43,19 @@ export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: Rou
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
-function checkSize(
-  placed: Placed[],
-  { maxSteps, maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits,
-): void {
-  if (placed.length > maxSteps) {
-    throw fieldError('too_large', 'routine', `has ${placed.length} steps, over the limit of ${maxSteps}`);
-  }
+/** Takes any input that may have a routine, so that one far past the limit is refused before it is parsed. */
+export function checkStepCount(input: unknown, { maxSteps }: Pick<Settings, 'maxSteps'>): void {
+  const listIn = (value: unknown, field: string): unknown[] =>
+    isJsonObject(value) && Array.isArray(value[field]) ? value[field] : [];
+  const count = listIn(input, 'routine').reduce<number>(
+    (sum, step) => sum + 1 + listIn(step, 'parallel').length,
+    0,
+  );
+  if (count > maxSteps)
+    throw fieldError('too_large', 'routine', `has ${count} steps, over the limit of ${maxSteps}`);
+}
+
+function checkSize(placed: Placed[], { maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits): void {
   let bytes = 0;
   for (const { step, at } of placed) {
     for (const field of ['params', 'if', 'stop', 'forEach', ...TEMPLATE_FIELDS] as const) {

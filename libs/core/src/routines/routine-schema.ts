@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonObjectSchema } from '../input/json.ts';
+import { callerList } from '../input/list.ts';
 import { nameSchema } from '../input/text.ts';
 import { DAY, MINUTE, SECOND, durationSchema, positiveDurationSchema } from '../input/time.ts';
 import { approvalStepSchema, templatedDurationSchema, waitForStepSchema } from './wait-schema.ts';
@@ -61,9 +62,7 @@ export const stepSchema = z
       .describe('How many at once; default 1 for forEach, all for parallel'),
     onItemError: z.enum(['stop', 'continue']).optional().describe('For forEach; default stop'),
     stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
-    parallel: z
-      .array(branchSchema)
-      .min(1, 'needs at least one tool step')
+    parallel: callerList(z.array(branchSchema).min(1, 'needs at least one tool step'))
       .optional()
       .describe('Tool steps that run side by side'),
     sleep: templatedDurationSchema.optional(),
@@ -80,7 +79,7 @@ type StepFields = z.infer<typeof stepSchema>;
 export type Step = StepFields & ({ tool: string } | { tool?: undefined; params?: undefined });
 
 export type Routine = Step[];
-export const routineSchema = z.array(stepSchema).min(1, 'needs at least one step') as z.ZodType<
+export const routineSchema = callerList(z.array(stepSchema).min(1, 'needs at least one step')) as z.ZodType<
   Routine,
   StepFields[]
 >;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ownerSchema } from '../access/identity.ts';
 import { eventKeySchema, eventTypeSchema } from '../events/event-schema.ts';
 import { isTemplate } from '../expressions/index.ts';
+import { callerList } from '../input/list.ts';
 import { explainIssues } from '../input/parse-input.ts';
 import { proseSchema } from '../input/text.ts';
 import { positiveDurationSchema } from '../input/time.ts';
@@ -19,11 +20,10 @@ export const eventWaitSchema = z.strictObject({
 /** An `approval` once its templates are filled in. */
 export const approvalRequestSchema = z.strictObject({
   prompt: proseSchema(10_000).min(1, 'must not be empty'),
-  approvers: z
-    .array(ownerSchema)
-    .min(1, "needs at least one principal; leave it out for the task's owner")
-    .max(MOST_APPROVERS, `has more than the limit of ${MOST_APPROVERS} principals`)
-    .optional(),
+  approvers: callerList(
+    z.array(ownerSchema).min(1, "needs at least one principal; leave it out for the task's owner"),
+    MOST_APPROVERS,
+  ).optional(),
   timeout: positiveDurationSchema.optional(),
 });
 
@@ -58,7 +58,7 @@ const APPROVERS = 'takes a list such as ["user:kim"], or one "${{ }}" that gives
 
 export const approvalStepSchema = approvalRequestSchema.extend({
   approvers: z
-    .union([z.array(z.string()), z.string().includes('${{', APPROVERS)], APPROVERS)
+    .union([callerList(z.array(z.string())), z.string().includes('${{', APPROVERS)], APPROVERS)
     .superRefine((approvers, context) => {
       if (typeof approvers === 'string') return;
       const literal = approvers.map((each) => (isTemplate(each) ? 'user:any' : each));

@@ -6,6 +6,7 @@ import {
   type TaskInput,
   TickwrightError,
   actingFor,
+  checkStepCount,
   fieldError,
   instantSchema,
   maySee,
@@ -92,6 +93,7 @@ export async function registerBatch(
       part: index,
     };
     try {
+      checkStepCount(task, request.store.settings);
       const input = { ...parseInput(taskInputSchema, task), dryRun };
       const save = (): Promise<SavedTask> => registerTask({ ...request, once }, input);
       if (input.key === undefined) return await save();

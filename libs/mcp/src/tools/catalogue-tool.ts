@@ -6,6 +6,7 @@ import {
   formatLocal,
   quote,
   suggest,
+  callerList,
 } from '@tickwright/core';
 import { z } from 'zod';
 import { findRuntime } from './binding.ts';
@@ -24,10 +25,7 @@ export const listRoutineTools = defineModelTool({
   readOnly: true,
   idempotent: true,
   input: z.strictObject({
-    names: z
-      .array(z.string())
-      .min(1)
-      .max(20)
+    names: callerList(z.array(z.string()).min(1), 20)
       .optional()
       .describe('Only these tools, always with their schemas'),
   }),

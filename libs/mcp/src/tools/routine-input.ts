@@ -1,6 +1,7 @@
 import {
   type JsonObject,
   type Routine,
+  callerList,
   isJsonObject,
   messageOf,
   quote,
@@ -45,7 +46,9 @@ function fieldInput(name: string, field: z.ZodType): z.ZodType {
   if (name === 'params') return toolParams.optional();
   if (name === 'timeout') return timeoutMs.optional();
   if (name !== 'parallel') return field;
-  return z.array(stepInput(toolStepSchema)).optional().meta({ description: field.description });
+  return callerList(z.array(stepInput(toolStepSchema)))
+    .optional()
+    .meta({ description: field.description });
 }
 
 /** Takes a step as a model writes it, and gives it as the API takes it. */
@@ -68,12 +71,11 @@ function stepInput(step: z.ZodObject): z.ZodType {
     );
 }
 
-export const routineInput = z
-  .array(stepInput(stepSchema))
-  .min(1, 'needs at least one step')
-  .describe(
-    'Steps that run in order; the first failure stops the run. Most are {tool, tool_params}',
-  ) as z.ZodType<Routine>;
+export const routineInput = callerList(
+  z.array(stepInput(stepSchema)).min(1, 'needs at least one step'),
+).describe(
+  'Steps that run in order; the first failure stops the run. Most are {tool, tool_params}',
+) as z.ZodType<Routine>;
 
 /** A stored step as a model would write it, so that it can be edited and sent back. */
 export function showStep(step: JsonObject): JsonObject {
