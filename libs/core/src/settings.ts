@@ -60,6 +60,7 @@ const settingsSchema = z.strictObject({
   maxTakeovers: count(3),
   taskQuota: count(10, 0),
   maxBodyBytes: count(16 * MIB),
+  maxPageBytes: count(16 * MIB),
   maxBatch: count(1000),
   maxSteps: count(100),
   maxParamsBytes: count(256 * KIB),

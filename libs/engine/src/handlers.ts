@@ -16,6 +16,7 @@ import { readRunCounts } from './overview/run-counts.ts';
 import { digestTasks } from './overview/task-digests.ts';
 import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
+import { pageOfWhole } from './store/whole-list.ts';
 import { listTasks } from './tasks/list-tasks.ts';
 import { registerBatch, registerTask, updateTask } from './tasks/save-task.ts';
 import { requireTask, showTask } from './tasks/task-record.ts';
@@ -59,13 +60,16 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
   },
   caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
   runtimes: {
-    list: async ({ catalogue, caller }) => ({
-      items: (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id)),
-      nextCursor: null,
-    }),
+    list: async ({ catalogue, caller }, input) => {
+      const listed = (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id));
+      return pageOfWhole(listed, { keyOf: ({ id }) => id }, input);
+    },
   },
   standingApprovals: standingApprovalHandlers,
-  workers: { list: async ({ store }) => ({ items: await listWorkers(store), nextCursor: null }) },
+  workers: {
+    list: async ({ store }, input) =>
+      pageOfWhole(await listWorkers(store), { keyOf: ({ startedAt, id }) => startedAt + id }, input),
+  },
   overview: {
     runs: async ({ store }, { range }) => ({ items: await readRunCounts(store, range) }),
     load: readComingLoad,

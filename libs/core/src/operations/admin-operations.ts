@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { keyInputSchema, keySchema } from '../access/key-schema.ts';
 import { ownerInfoSchema, ownerLimitsSchema } from '../access/owner-schema.ts';
 import { runtimeInfoSchema, workerInfoSchema } from '../fleet/fleet-schema.ts';
-import { ADMINS, ANYONE, OPERATORS, type Operation, noInput, pageOf } from './operation.ts';
+import { ADMINS, ANYONE, OPERATORS, type Operation, noInput, pageOf, wholeListInput } from './operation.ts';
 import { pauseInput } from './task-operations.ts';
 
 export const keyOperations = {
@@ -20,7 +20,7 @@ export const keyOperations = {
     path: '/v1/keys',
     summary: 'List API keys',
     roles: OPERATORS,
-    input: noInput,
+    input: wholeListInput,
     output: pageOf(keySchema),
   },
   get: {
@@ -82,7 +82,7 @@ export const runtimeOperations = {
     path: '/v1/runtimes',
     summary: 'List the catalogue of runtimes and their tools',
     roles: ANYONE,
-    input: noInput,
+    input: wholeListInput,
     output: pageOf(runtimeInfoSchema),
   },
 } as const satisfies Record<string, Operation>;
@@ -93,7 +93,7 @@ export const workerOperations = {
     path: '/v1/workers',
     summary: 'List the live workers',
     roles: OPERATORS,
-    input: noInput,
+    input: wholeListInput,
     output: pageOf(workerInfoSchema),
   },
 } as const satisfies Record<string, Operation>;

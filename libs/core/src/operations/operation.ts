@@ -24,17 +24,24 @@ export const noInput = z.strictObject({});
 
 export const dryRunField = { dryRun: z.boolean().optional().describe('Only check; store nothing') };
 
+const limitSchema = z.int().min(1).max(1000, 'is over the limit of 1000');
+const cursorLike = (form: RegExp): z.ZodOptional<z.ZodString> =>
+  z.string().regex(form, 'is not a cursor; pass the nextCursor of the previous page').optional();
+
 export const pageFields = {
-  limit: z.int().min(1).max(1000, 'is over the limit of 1000').default(100),
-  cursor: z
-    .string()
-    .regex(/^[a-z]+_[0-9a-f]{13}_\d+$/, 'is not a cursor; pass the nextCursor of the previous page')
-    .optional(),
+  limit: limitSchema.default(100),
+  cursor: cursorLike(/^[a-z]+_[0-9a-f]{13}_\d+$/),
 };
+
+/** For a list that is short by nature. */
+export const wholeListInput = z.strictObject({
+  limit: limitSchema.optional().describe('Default: all of them'),
+  cursor: cursorLike(/^[\w-]+$/),
+});
 
 export interface Page<Item> {
   items: Item[];
-  /** Null on the last page. A filtered page can be short, or empty, and still have a next one. */
+  /** Null on the last page. A page can be short, or empty, and still have a next one. */
   nextCursor: string | null;
 }
 

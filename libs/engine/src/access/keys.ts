@@ -1,6 +1,7 @@
 import { fieldError, notFound } from '@tickwright/core';
 import type { Handlers } from '../handler.ts';
 import { defineScript } from '../store/script.ts';
+import { pageOfWhole } from '../store/whole-list.ts';
 import { type KeyRecord, describeKey, digestOfSecret, newSecret, parseKey, readKey } from './keys-record.ts';
 
 const SECRETS_PER_KEY = 20;
@@ -24,10 +25,10 @@ export const keyHandlers: Handlers<'keys'> = {
     throw fieldError('conflict', 'Idempotency-Key', `already made ${id}, which ${cause}; send a new one`);
   },
 
-  async list({ store }) {
+  async list({ store }, input) {
     const records = Object.entries(await store.redis.hgetall(store.keys(0).apiKeys));
     const items = records.map(([id, json]) => describeKey(id, parseKey(json)));
-    return { items: items.sort((a, b) => (a.id < b.id ? 1 : -1)), nextCursor: null };
+    return pageOfWhole(items, { keyOf: ({ id }) => id, isDescending: true }, input);
   },
 
   async get({ store }, id) {

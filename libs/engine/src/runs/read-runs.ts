@@ -1,7 +1,7 @@
-import { type Caller, type Page, type Run, maySee, notFound } from '@tickwright/core';
+import { type Caller, type Page, type Run, type RunStatus, maySee, notFound } from '@tickwright/core';
 import { Scope } from '../access/scope.ts';
 import type { InputOf, Request } from '../handler.ts';
-import { readPage } from '../store/paging.ts';
+import { type Listing, readPage } from '../store/paging.ts';
 import type { Store } from '../store/store.ts';
 import { type StoredTask, type TaskRecord, readRecord } from '../tasks/task-record.ts';
 import { type StoredRun, readFailedSteps, readRun } from './run-record.ts';
@@ -29,17 +29,35 @@ export async function getRun({ store, caller }: Request, id: string): Promise<Ru
   return showWhole(store, run, task);
 }
 
+interface RunFilters {
+  status?: RunStatus;
+  outcomeUnknown?: boolean;
+}
+
+/** `taskOf` gives a run's task, if the list may show it. */
+function runLoader(
+  store: Store,
+  { status, outcomeUnknown }: RunFilters,
+  taskOf: (run: StoredRun) => Promise<TaskRecord | undefined>,
+): Listing<Run>['load'] {
+  return async (id, waste) => {
+    const run = await readRun(store, id);
+    if (!run) return undefined;
+    const task = (status ?? run.status) === run.status ? await taskOf(run) : undefined;
+    const isUnknown = (record: TaskRecord): boolean => showRun(run, record).outcomeUnknown ?? false;
+    if (task && (outcomeUnknown === undefined || outcomeUnknown === isUnknown(task)))
+      return showWhole(store, run, task);
+    for (const { output = '' } of run.steps.values()) waste(output.length);
+    return undefined;
+  };
+}
+
 export function readHistory(
   store: Store,
   task: StoredTask,
   input: InputOf<'tasks', 'history'>,
 ): Promise<Page<Run>> {
-  const load = async (id: string): Promise<Run | undefined> => {
-    const run = await readRun(store, id);
-    return run && (input.status ?? run.status) === run.status
-      ? showWhole(store, run, task.record)
-      : undefined;
-  };
+  const load = runLoader(store, input, () => Promise.resolve(task.record));
   return readPage(
     store,
     { kind: 'run', indexes: [store.keys(task.partition).history + task.id], load },
@@ -49,13 +67,9 @@ export function readHistory(
 
 export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
   const scope = new Scope(caller, input);
-  const load = async (id: string): Promise<Run | undefined> => {
-    const run = await readRun(store, id);
-    if (!run || (input.status ?? run.status) !== run.status) return undefined;
-    const task = await readRecord(store, run.taskId);
-    const shown = task && scope.includes(task) ? await showWhole(store, run, task) : undefined;
-    const isUnknown = shown?.outcomeUnknown ?? false;
-    return (input.outcomeUnknown ?? isUnknown) === isUnknown ? shown : undefined;
-  };
+  const load = runLoader(store, input, async ({ taskId }) => {
+    const task = await readRecord(store, taskId);
+    return task && scope.includes(task) ? task : undefined;
+  });
   return readPage(store, { kind: 'run', indexes: scope.indexes(store, 'runs', 'ownerRuns'), load }, input);
 }

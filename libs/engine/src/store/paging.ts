@@ -1,9 +1,12 @@
-import { type Page, fieldError } from '@tickwright/core';
-import { idFloor, isId, partitionOfId } from './ids.ts';
+import { type Page, byteLength, fieldError } from '@tickwright/core';
+import { idFloor, isId } from './ids.ts';
 import type { Store } from './store.ts';
 
 /** The most ids that one page looks at, so that a rare filter costs the same in a store of any size. */
 const SCAN_LIMIT = 5000;
+
+/** How many items are read at once. One can be megabytes, and its size shows only once it is read. */
+const WAVE = 25;
 
 /** A sorted set of ids, all with score 0, or an index that chunked-index.lua keeps. */
 export type Index = string | { chunked: string };
@@ -11,11 +14,11 @@ export type Index = string | { chunked: string };
 export interface Listing<Item> {
   kind: string;
   indexes: Index[];
-  /** The item for an id, or undefined when it is filtered out. */
-  load: (id: string, partition: number) => Promise<Item | undefined>;
+  /** The item for an id, or undefined when it is filtered out. A large read that is then dropped goes to `waste`. */
+  load: (id: string, waste: (bytes: number) => void) => Promise<Item | undefined>;
 }
 
-/** One page over several indexes, newest first. */
+/** One page over several indexes, newest first. It ends early once it has read `maxPageBytes`. */
 export async function readPage<Item>(
   store: Store,
   { kind, indexes, load }: Listing<Item>,
@@ -26,6 +29,7 @@ export async function readPage<Item>(
   const oldest = idFloor(kind, since === undefined ? 0 : Date.parse(since));
   const items: Item[] = [];
   let last = cursor;
+  let room = store.settings.maxPageBytes;
   for (
     let scanned = 0, size = limit;
     scanned < SCAN_LIMIT;
@@ -34,17 +38,31 @@ export async function readPage<Item>(
     const range = { oldest, before: last ?? `${kind}_~`, count: size + 1 };
     const ranges = await Promise.all(indexes.map((index) => readIds(store, index, range)));
     const found = ranges.flat().sort().reverse();
-    const ids = found.slice(0, size);
-    const loaded = await Promise.all(ids.map((id) => load(id, partitionOfId(id))));
-    for (const [position, item] of loaded.entries()) {
+    for await (const { id, item, bytes } of loadInWaves(found.slice(0, size), load)) {
       if (item !== undefined) items.push(item);
-      last = ids[position];
-      if (items.length === limit)
-        return { items, nextCursor: position + 1 < found.length ? (last ?? null) : null };
+      last = id;
+      room -= bytes;
+      if (items.length === limit || room <= 0) return { items, nextCursor: id === found.at(-1) ? null : id };
     }
     if (found.length <= size) return { items, nextCursor: null };
   }
   return { items, nextCursor: last ?? null };
+}
+
+interface Loaded<Item> {
+  id: string;
+  item: Item | undefined;
+  bytes: number;
+}
+
+async function* loadInWaves<Item>(ids: string[], load: Listing<Item>['load']): AsyncGenerator<Loaded<Item>> {
+  const loadOne = async (id: string): Promise<Loaded<Item>> => {
+    let wasted = 0;
+    const item = await load(id, (bytes) => (wasted += bytes));
+    return { id, item, bytes: item === undefined ? wasted : byteLength(JSON.stringify(item)) };
+  };
+  for (let first = 0; first < ids.length; first += WAVE)
+    yield* await Promise.all(ids.slice(first, first + WAVE).map(loadOne));
 }
 
 interface Range {

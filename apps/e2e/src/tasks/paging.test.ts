@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { NOOP, RUNTIME, configWith, createWorld, noop } from '../support/index.ts';
+
+/** The ids on each page, to the end of the list. */
+async function pagesOf(list, input = {}) {
+  const pages = [];
+  let cursor;
+  do {
+    const page = await list({ ...input, cursor });
+    pages.push(page.items.map(({ id }) => id));
+    cursor = page.nextCursor;
+  } while (cursor);
+  return pages;
+}
+
+test('a page of large runs ends at its size limit, and the next goes on from there', async () => {
+  const world = createWorld({ maxPageBytes: 250_000 });
+  const { runs, tasks } = world.engine;
+  await world.startWorker(configWith({ large: { run: () => 'x'.repeat(100_000) } }));
+  const task = await world.register([{ tool: 'large' }], { keepOutputs: 'full' });
+  const ids = [];
+  while (ids.length < 7) ids.unshift((await world.ended(await tasks.run(task.id))).id);
+
+  const expected = [ids.slice(0, 3), ids.slice(3, 6), ids.slice(6)];
+  expect(await pagesOf(runs.list, { limit: 1000 })).toEqual(expected);
+  expect(await pagesOf((input) => tasks.history(task.id, input))).toEqual(expected);
+  // What a filter drops was read all the same.
+  expect(await pagesOf(runs.list, { status: 'FAILURE' })).toEqual([[], [], []]);
+});
+
+test('a page of large tasks ends at its size limit', async () => {
+  const world = createWorld({ maxPageBytes: 150_000 });
+  await world.startWorker(configWith({ noop }));
+  const routine = [{ ...NOOP[0], params: { text: 'x'.repeat(100_000) } }];
+  const ids = [];
+  while (ids.length < 4) ids.unshift((await world.register(routine)).id);
+  expect(await pagesOf(world.engine.tasks.list)).toEqual([ids.slice(0, 2), ids.slice(2)]);
+});
+
+test('keys, runtimes and workers take limit and cursor like any list', async () => {
+  const world = createWorld();
+  const { keys, runtimes, workers } = world.engine;
+  for (const id of [RUNTIME, 'agent:작업', 'agent:a']) {
+    await world.startWorker({ runtimes: [{ id, tools: { noop } }] });
+    await keys.create({ role: 'viewer' });
+  }
+  for (const { list } of [keys, runtimes, workers]) {
+    const [all] = await pagesOf(list);
+    expect(all).toHaveLength(3);
+    expect(await pagesOf(list, { limit: 2 })).toEqual([all.slice(0, 2), all.slice(2)]);
+    expect(await pagesOf(list, { limit: 3 })).toEqual([all]);
+  }
+
+  const first = await keys.list({ limit: 1 });
+  await keys.revoke(first.items[0].id);
+  expect((await keys.list({ cursor: first.nextCursor })).items).toHaveLength(2);
+});
