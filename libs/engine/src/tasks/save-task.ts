@@ -25,6 +25,11 @@ import { encodeDefinition } from './definition-codec.ts';
 import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
 import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
 
+interface Identity {
+  owner: string;
+  key: string | undefined;
+}
+
 interface Save {
   definition: string;
   nextTick: number | undefined;
@@ -64,11 +69,30 @@ export function registerTask(request: Request, input: TaskInput & { dryRun?: boo
         `${quote(key)} is in use on a runtime that this key does not list; choose another`,
       );
     }
-    const draft = await draftTask(request, input, existing);
-    return existing
-      ? replace(request, existing, draft, dryRun)
-      : create(request, { owner, key }, draft, dryRun);
+    if (existing) return replace(request, existing, await draftTask(request, input, existing), dryRun);
+    return draftTask(request, input).then(
+      (draft) => create(request, { owner, key }, draft, dryRun),
+      async (refusal: unknown) => {
+        const task = await createdByEarlierTry(request, { owner, key });
+        if (!task) throw refusal;
+        return saved(task, 'created', dryRun);
+      },
+    );
   });
+}
+
+function homeOfNew({ store, once }: Request, { owner, key }: Identity): number {
+  return homeOf(store, owner, key ?? (once ? `${once.key}.${once.part ?? 0}` : store.newToken()));
+}
+
+/** What was valid at a request's first try may not be at its repeat: a one-off's instant can pass between them. */
+async function createdByEarlierTry(request: Request, identity: Identity): Promise<StoredTask | undefined> {
+  const { store, once } = request;
+  if (!once) return undefined;
+  const key = store.keys(homeOfNew(request, identity)).idempotency + once.key;
+  const [fingerprint, result] = await store.redis.hmget(key, 'fingerprint', String(once.part ?? 0));
+  const id = result && fingerprint === once.fingerprint ? (JSON.parse(result) as string) : '';
+  return store.holds('task', id) ? readTask(store, id) : undefined;
 }
 
 export async function registerBatch(
@@ -131,16 +155,13 @@ export function updateTask(
 }
 
 async function create(
-  { store, once }: Request,
-  identity: { owner: string; key: string | undefined },
+  request: Request,
+  identity: Identity,
   { definition, derived }: Draft,
   dryRun: boolean | undefined,
 ): Promise<SavedTask | undefined> {
-  const partition = homeOf(
-    store,
-    identity.owner,
-    identity.key ?? (once ? `${once.key}.${once.part ?? 0}` : store.newToken()),
-  );
+  const { store, once } = request;
+  const partition = homeOfNew(request, identity);
   const record = { ...identity, ...derived };
   const result = await store.run(createScript, partition, {
     record,
@@ -151,8 +172,15 @@ async function create(
   });
   if (typeof result !== 'string') return retryOrThrow(result, identity.owner);
   const watermark = 'at' in definition.schedule ? 0 : result ? createdAtOf(result) : definition.since;
+  // This may be a repeat, whose "in 5m" is later than the one that was stored.
+  const stored = once && result && 'at' in definition.schedule ? await readTask(store, result) : undefined;
   return saved(
-    { id: result, partition, definition, record: { ...record, status: 'active', revision: 1, watermark } },
+    {
+      id: result,
+      partition,
+      definition: stored?.definition ?? definition,
+      record: { ...record, status: 'active', revision: 1, watermark },
+    },
     'created',
     dryRun,
   );
