@@ -32,12 +32,13 @@ export async function rearmOverdueTimetables(store: Store, lane: Lane): Promise<
   await store.queues.apply(lane.partition, missing.flat());
 }
 
-/** Adds a job for each overdue outbox entry whose job was never added, was deleted, or ended without settling it. */
+/** Adds a job for each overdue outbox entry whose job was never added, was deleted, is still delayed, or ended without settling it. */
 export async function readdLostJobs(store: Store, lane: Lane): Promise<void> {
   const runs = store.queues.get('runs', lane);
   const isLost = async ({ id }: OutboxJob): Promise<boolean> => {
     const state = await runs.getJobState(id);
-    if (state !== 'unknown' && state !== 'completed' && state !== 'failed') return false;
+    // BullMQ counts a delay on the clock of whoever added the job, which may be far ahead of Redis's.
+    if (!['unknown', 'completed', 'failed', 'delayed'].includes(state)) return false;
     // An id cannot be added again while its job is kept.
     await runs.remove(id);
     return true;
