@@ -155,3 +155,16 @@ test('waits that time out leave nothing behind, and a failed one waits again whe
   const resumed = await world.ended(await world.alice.runs.resume(runs[0].id));
   expect(resumed).toMatchObject({ status: 'SUCCESS', steps: [{ attempts: 2, output: { late: true } }] });
 });
+
+test('a wait whose run is cancelled, in any way, leaves nothing behind', async () => {
+  const world = await start();
+  for (const step of [waitFor, approval]) {
+    await world.alice.runs.cancel((await world.park([step()])).id);
+    const replaced = await world.park([step()], { overlap: 'replace' });
+    const { id } = await world.alice.tasks.run(replaced.taskId);
+    await eventually(async () => (await world.alice.runs.get(id)).status === 'WAITING');
+    await world.alice.tasks.cancel(replaced.taskId);
+  }
+  expect(await world.leftovers()).toEqual([]);
+  expect(await world.alice.events.send(paid())).toEqual({ matched: 0 });
+});

@@ -46,8 +46,6 @@ async function readApproval(store: Store, caller: Caller, id: string): Promise<S
   const isListed = approval.approvers.includes(caller.owner ?? '') && mayUseRuntime(caller, approval.runtime);
   if (!isListed && !maySee(caller, approval)) return undefined;
   if (approval.status !== 'pending') return approval;
-  if (!(await store.redis.exists(store.keys(partition).open + approval.run)))
-    return { ...approval, status: 'cancelled' };
   // Its time can be up before a worker has seen to it.
   return approval.deadline > store.now() ? approval : { ...approval, status: 'timed_out' };
 }

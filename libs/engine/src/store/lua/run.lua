@@ -1,6 +1,6 @@
 -- The life of an open run. It is in `task.queued` while it waits its turn, and in `task.open` from then on.
 -- `due` is set while any worker may claim it. The caller saves the task.
--- Needs: guard, history, places, steps
+-- Needs: guard, history, places, run-wait, steps
 
 local function loadRun(id)
   local fields = call('HGETALL', keys.open .. id)
@@ -53,6 +53,7 @@ local activityByRunStatus = {
 -- `extra` holds the reason, the error and the like. `changes` are the last step records.
 local function endRun(task, run, status, extra, changes)
   changes = changes or {}
+  if run.wait then endRunWait(run, 'cancelled') end
   announceSteps(run, changes)
   for index = 1, #changes, 2 do run.records[changes[index]] = changes[index + 1] end
   local lines = stepLines(run.records, not task.fullOutputs and settings.historyOutputBytes)

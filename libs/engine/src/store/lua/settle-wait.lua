@@ -5,12 +5,10 @@
 local function handle(item)
   local key = keys.open .. item.id
   local run = call('HEXISTS', key, 'wait') == 1 and loadRun(item.id)
-  local event = eventFor(item.id)
-  if not run then
-    endWait(item.id)
-  elseif event then
+  local event = run and eventFor(item.id)
+  if event then
     takeEvent(run, event)
-  elseif cjson.decode(run.wait).deadline <= now then
+  elseif run and cjson.decode(run.wait).deadline <= now then
     endRunWait(run, 'timed_out')
   end
   return item.slot and call('HGET', key, '#' .. item.slot) or ''

@@ -1,5 +1,5 @@
 -- Ends a run's waiting step from outside its worker.
--- Needs: run, run-wait
+-- Needs: run
 
 -- The change that ends the step, as storeSteps takes it. `details` and `output` are JSON text.
 local function endedStep(run, status, details, output)
