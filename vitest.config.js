@@ -22,11 +22,13 @@ const e2e = {
   ...overRealProcesses,
 };
 const browser = { name: 'browser', include: [BROWSER_TESTS], ...overRealProcesses };
+const chaos = { name: 'chaos', include: ['apps/e2e/src/chaos/chaos.run.ts'], ...overRealProcesses };
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     // End-to-end files mostly wait, so more of them than cores can run at once.
     maxWorkers: 4,
-    projects: [unit, e2e, browser].map((test) => ({ test })),
+    // The chaos run wants the machine to itself, so it never joins the others.
+    projects: (mode === 'chaos' ? [chaos] : [unit, e2e, browser]).map((test) => ({ test })),
   },
-});
+}));

@@ -1,0 +1,25 @@
+import type { Evidence } from '../evidence.ts';
+import * as steps from './steps.ts';
+import * as stored from './stored.ts';
+import * as ticks from './ticks.ts';
+import * as waits from './waits.ts';
+
+const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
+  'no tick ran twice': ticks.noTickRanTwice,
+  'nothing ran early': ticks.nothingRanEarly,
+  'every tick is answered': ticks.everyTickIsAnswered,
+  'every run ended, and says why': ticks.everyRunEnded,
+  'no finished step was repeated': steps.noFinishedStepWasRepeated,
+  'no non-idempotent step took effect twice': steps.unrepeatableStepsRanOnce,
+  'each step kept its own key': steps.eachStepKeptItsKey,
+  'history matches the side effects': steps.historyMatchesEffects,
+  'each wait ended once': waits.eachWaitEndedOnce,
+  'each rewake ended once': waits.eachRewakeEndedOnce,
+  'what was acknowledged is stored once': stored.acknowledgedIsStoredOnce,
+  'quotas and limits are back at zero': stored.nothingIsLeftOver,
+  'no 500, crash or gap in the activity': stored.nothingElseWentWrong,
+};
+
+/** Each check, with the violations that it found. */
+export const judge = (evidence: Evidence) =>
+  Object.entries(checks).map(([name, check]) => ({ name, violations: [...check(evidence)] }));

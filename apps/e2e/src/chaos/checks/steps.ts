@@ -1,0 +1,60 @@
+import type { Run } from '@tickwright/core';
+import type { Call, Evidence } from '../evidence.ts';
+import { distinct, groupBy, repeated } from './groups.ts';
+
+const stepOf = ({ runId, step }: Call) => `${runId} step ${step}`;
+
+/** Every step and loop item of history, by the name that `stepOf` gives its calls. */
+const recordedSteps = (runs: Run[]) =>
+  new Map(
+    runs.flatMap(({ id, steps }) =>
+      steps.flatMap((step) => [
+        [`${id} step ${step.index}`, step] as const,
+        ...(step.parts ?? []).map((part) => [`${id} step ${step.index}.${part.index}`, part] as const),
+      ]),
+    ),
+  );
+
+/** By attempt and not by time, because a thawed worker may still make the call that it was entering. */
+export function* noFinishedStepWasRepeated({ runs, calls, activity }: Evidence) {
+  const recorded = recordedSteps(runs);
+  for (const [name, own] of groupBy(calls, stepOf)) {
+    const output = recorded.get(name)?.output;
+    const finisher = output && own.find(({ receipt }) => receipt === output);
+    if (finisher && own.some((call) => call !== finisher && call.attempt >= finisher.attempt))
+      yield `${name} was called again after the attempt that finished it`;
+  }
+  for (const { runId, saw } of calls) {
+    for (const [step, receipt] of saw.entries())
+      if (receipt && recorded.get(`${runId} step ${step}`)?.output !== receipt)
+        yield `${runId} step ${step} handed on another output than history has`;
+  }
+  const completions = activity.filter(({ type }) => type === 'step.completed');
+  for (const name of repeated(completions, ({ runId, step, part = '' }) => `${runId} step ${step} ${part}`))
+    yield `${name} was completed more than once`;
+}
+
+export function* unrepeatableStepsRanOnce({ calls }: Evidence) {
+  const effects = calls.filter(({ idempotent, receipt }) => !idempotent && receipt);
+  for (const name of repeated(effects, stepOf)) yield `${name} took effect more than once`;
+}
+
+export function* eachStepKeptItsKey({ calls }: Evidence) {
+  const pairs = distinct(calls, (call) => `${stepOf(call)} ${call.key}`);
+  for (const name of repeated(pairs, stepOf)) yield `${name} had several keys`;
+  for (const key of repeated(pairs, ({ key }) => key)) yield `several steps had the key ${key}`;
+}
+
+export function* historyMatchesEffects({ runs, calls }: Evidence) {
+  const recorded = recordedSteps(runs);
+  const effects = calls.filter(({ receipt }) => receipt);
+  for (const name of new Set(effects.map(stepOf))) {
+    const status = recorded.get(name)?.status ?? 'absent';
+    if (status !== 'done' && status !== 'unknown')
+      yield `${name} took effect, but in history it is ${status}`;
+  }
+  const stepByReceipt = new Map(effects.map((call) => [call.receipt, stepOf(call)]));
+  for (const [name, { output }] of recorded)
+    if (typeof output === 'string' && stepByReceipt.get(output) !== name)
+      yield `${name} has an output that none of its calls gave`;
+}

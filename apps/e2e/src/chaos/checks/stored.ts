@@ -1,0 +1,23 @@
+import type { Evidence } from '../evidence.ts';
+import { groupBy, repeated } from './groups.ts';
+
+export function* acknowledgedIsStoredOnce({ ledger, tasks, runs, envelopes }: Evidence) {
+  const stored = new Set([...tasks, ...runs, ...envelopes].map(({ id }) => id));
+  const chained = envelopes.flatMap(({ chainedId }) => (chainedId ? [{ id: chainedId }] : []));
+  for (const { id } of [...ledger.tasks, ...ledger.manualRuns, ...chained])
+    if (!stored.has(id)) yield `${id} is lost`;
+  for (const name of repeated(tasks, ({ name }) => name)) yield `the task ${name} is stored more than once`;
+
+  const chainOf = groupBy(envelopes, ({ correlation }) => correlation);
+  for (const { name, wasCancelled } of ledger.rewakes) {
+    const chain = chainOf.get(name) ?? [];
+    const links = chain.filter(({ chainedId }) => chainedId).length;
+    if (chain.length !== links + 1) yield `the rewake ${name} is stored ${chain.length - links} times`;
+    if (wasCancelled && chain.some(({ status }) => status !== 'cancelled'))
+      yield `the cancel of ${name} is lost`;
+  }
+}
+
+export const nothingIsLeftOver = ({ leftovers }: Evidence) => leftovers;
+
+export const nothingElseWentWrong = ({ ledger }: Evidence) => ledger.surprises;

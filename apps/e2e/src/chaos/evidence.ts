@@ -1,0 +1,73 @@
+import type { Activity, Envelope, Run } from '@tickwright/core';
+
+/** A tool's own record of a call. One that was refused has no receipt. */
+export interface Call {
+  taskId: string;
+  runId: string;
+  tick: number;
+  /** Such as `1`, or `1.2` for an item of a loop. */
+  step: string;
+  attempt: number;
+  key: string;
+  idempotent: boolean;
+  receipt?: string;
+  /** The receipts of the earlier steps, as the tool was handed them. */
+  saw: (string | null)[];
+  at: number;
+}
+
+/** A hook's own record of a call. */
+export interface Fire {
+  rewake: string;
+  attempt: number;
+  cause: string;
+  event?: string;
+  dueAt: number;
+  idempotent: boolean;
+  at: number;
+}
+
+/** With no `ack`, the sender never learnt whether it arrived. */
+export interface SentEvent {
+  id: string;
+  /** Sent for another owner than the one who waits. */
+  isForeign: boolean;
+  ack?: { matched: number; at: number };
+}
+
+/** What the clients asked for, and what they were told. */
+export interface Ledger {
+  tasks: { id: string; name: string; ticks: number[] }[];
+  manualRuns: { id: string; taskId: string }[];
+  /** The runs that a client tried to cancel. */
+  cancels: string[];
+  waits: { runId: string; events: SentEvent[] }[];
+  approvals: { runId: string; acks: ('approved' | 'denied')[] }[];
+  rewakes: { name: string; events: SentEvent[]; triedCancel?: boolean; wasCancelled?: boolean }[];
+  /** What no fault excuses: a 500, a process that ended by itself, a gap in the activity. */
+  surprises: string[];
+}
+
+export const emptyLedger = (): Ledger => ({
+  tasks: [],
+  manualRuns: [],
+  cancels: [],
+  waits: [],
+  approvals: [],
+  rewakes: [],
+  surprises: [],
+});
+
+export interface Evidence {
+  // Kept outside Redis, as it happened.
+  ledger: Ledger;
+  calls: Call[];
+  fires: Fire[];
+  activity: Activity[];
+  // Read from Redis at the end.
+  tasks: { id: string; name: string }[];
+  runs: Run[];
+  envelopes: Envelope[];
+  /** The quotas in use and the keys of unfinished work, once every task is cancelled. */
+  leftovers: string[];
+}
