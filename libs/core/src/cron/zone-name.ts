@@ -1,9 +1,11 @@
+import { distance } from 'fastest-levenshtein';
 import { quote } from '../errors.ts';
 import { suggest } from '../input/nearest.ts';
 import { Refusal } from './refusal.ts';
 import { UNLISTED_ZONES } from './unlisted-zones.ts';
 
 const LONGEST_NAME = 100;
+const MOST_SLIPS = 2;
 const OFFSET = /^(?:UTC|GMT)? ?([+-])(\d\d?)(?::?(\d\d))?$/i;
 
 let namesByLowerCase: Map<string, string> | undefined;
@@ -40,7 +42,8 @@ function fixFor(text: string): string {
   const city = `/${text.slice(text.lastIndexOf('/') + 1).replaceAll(' ', '_')}`.toLowerCase();
   const sameCity = names.find((name) => `/${name}`.toLowerCase().endsWith(city));
   if (sameCity) return suggest(text, [sameCity]);
-  // The nearest spelling to an abbreviation is another abbreviation, hours away.
-  if (/^[a-z]{0,4}$/i.test(text)) return `${example}, or write "UTC"`;
-  return suggest(text, names);
+  // The nearest spelling to an abbreviation or to an unlisted city is some other zone, hours away.
+  const slips = Math.min(MOST_SLIPS, Math.floor(text.length / 5));
+  const isMisspelt = names.some((name) => distance(name.toLowerCase(), text.toLowerCase()) <= slips);
+  return isMisspelt ? suggest(text, names) : `${example}, or write "UTC"`;
 }
