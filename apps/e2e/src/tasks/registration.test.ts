@@ -250,3 +250,15 @@ test("a paused owner's ticks are skipped on record, and it can start nothing", a
   await world.fire(task);
   expect(outline(await world.settled(task, 2))).toEqual(['SKIPPED owner_paused', 'SUCCESS']);
 });
+
+test("a call that acts for one owner cannot read or replace another's task through the body", async () => {
+  const world = await createIdleWorld();
+  const { id } = await world.register(NOOP, { owner, key: 'k' });
+  const { tasks } = world.engine.as('user:bob');
+  await expect(tasks.register(inputFor(world, { owner, key: 'k', name: 'taken' }))).rejects.toMatchObject({
+    code: 'forbidden',
+    field: 'owner',
+  });
+  expect((await world.tasks.get(id)).name).toBe('test');
+  expect((await tasks.register(inputFor(world, { owner: 'user:bob' }))).owner).toBe('user:bob');
+});

@@ -1,8 +1,12 @@
 import { type TickSpan, TickwrightError, dueTicks, nextTick } from '@tickwright/core';
+import { defineScript } from '../store/script.ts';
 import type { Idempotency } from '../store/store.ts';
 import type { StoredTask } from './task-record.ts';
 
 const TRIES = 50;
+
+/** Uses up the Idempotency-Key of a request with nothing to do. A repeat gets the first request's result. */
+export const rememberScript = defineScript<object, string>('remember');
 
 /** What a script needs to apply a change only if the task is still as it was read. */
 export interface Change {

@@ -20,7 +20,7 @@ import type { InputOf, Request } from '../handler.ts';
 import { createdAtOf } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import { type Change, type Refusal, changeTo, untilSettled } from './change-task.ts';
+import { type Change, type Refusal, changeTo, rememberScript, untilSettled } from './change-task.ts';
 import { encodeDefinition } from './definition-codec.ts';
 import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
 import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
@@ -56,7 +56,21 @@ export async function findByKey(store: Store, owner: string, key: string): Promi
   return id === null ? undefined : readTask(store, id);
 }
 
-export function registerTask(request: Request, input: TaskInput & { dryRun?: boolean }): Promise<SavedTask> {
+type Registration = TaskInput & { dryRun?: boolean };
+
+export function registerTask(request: Request, input: Registration): Promise<SavedTask> {
+  const { owner } = request.caller;
+  // A service that acts for one user may be passing on a body that this user wrote.
+  if (owner !== undefined && (input.owner ?? owner) !== owner)
+    throw fieldError(
+      'forbidden',
+      'owner',
+      `this call acts for ${owner}; leave the field out, or act for ${quote(input.owner)}`,
+    );
+  return upsert(request, input);
+}
+
+function upsert(request: Request, input: Registration): Promise<SavedTask> {
   const caller = actingFor(request.caller, input.owner);
   const owner = ownerOf(caller);
   const { key, dryRun } = input;
@@ -119,7 +133,7 @@ export async function registerBatch(
     try {
       checkStepCount(task, request.store.settings);
       const input = { ...parseInput(taskInputSchema, task), dryRun };
-      const save = (): Promise<SavedTask> => registerTask({ ...request, once }, input);
+      const save = (): Promise<SavedTask> => upsert({ ...request, once }, input);
       if (input.key === undefined) return await save();
       const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
       const saving = lastByKey.get(identity)?.then(save, save) ?? save();
@@ -171,6 +185,12 @@ async function create(
     once,
   });
   if (typeof result !== 'string') return retryOrThrow(result, identity.owner);
+  if (result === 'changed')
+    throw fieldError(
+      'conflict',
+      'Idempotency-Key',
+      'was used for a task that has since been cancelled; send a new one',
+    );
   const watermark = 'at' in definition.schedule ? 0 : result ? createdAtOf(result) : definition.since;
   // This may be a repeat, whose "in 5m" is later than the one that was stored.
   const stored = once && result && 'at' in definition.schedule ? await readTask(store, result) : undefined;
@@ -192,7 +212,10 @@ async function replace(
   draft: Draft,
   dryRun: boolean | undefined,
 ): Promise<SavedTask | undefined> {
-  if (changesNothing(draft, existing)) return saved(existing, 'unchanged', dryRun);
+  if (changesNothing(draft, existing)) {
+    const first = once && !dryRun && (await store.run(rememberScript, existing.partition, { once }));
+    return saved(existing, first === existing.id ? 'created' : 'unchanged', dryRun);
+  }
   const { definition, derived } = draft;
   const isNewSchedule = !firesAlike(definition.schedule, existing.definition.schedule);
   const now = store.now();

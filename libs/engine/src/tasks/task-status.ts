@@ -1,7 +1,7 @@
 import { type Task, type TaskStatus, TickwrightError, actorOf, nextTick } from '@tickwright/core';
 import type { InputOf, Request } from '../handler.ts';
 import { type Script, defineScript } from '../store/script.ts';
-import { type Change, type Refusal, changeTo, untilSettled } from './change-task.ts';
+import { type Change, type Refusal, changeTo, rememberScript, untilSettled } from './change-task.ts';
 import { type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
 
 type StatusScript<Extra> = Script<Change & Extra, 'changed' | Refusal>;
@@ -9,7 +9,6 @@ type StatusScript<Extra> = Script<Change & Extra, 'changed' | Refusal>;
 const pauseScript: StatusScript<{ by: string; reason?: string }> = defineScript('pause-task');
 const resumeScript: StatusScript<{ nextTick?: number }> = defineScript('resume-task');
 const cancelScript: StatusScript<object> = defineScript('cancel-task');
-const rememberScript = defineScript<object, 'changed'>('remember');
 
 interface Transition<Extra> {
   from: readonly TaskStatus[];
