@@ -1,7 +1,15 @@
 import { OutcomeUnknownError, PermanentError, RetryAfterError } from '@tickwright/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { RUNTIME, configWith, createWorld, eventually, gate } from './support/index.ts';
+import {
+  NOOP,
+  RUNTIME,
+  configWith,
+  createIdleWorld,
+  createWorld,
+  eventually,
+  gate,
+} from './support/index.ts';
 
 const echo = { run: (input) => input };
 const failing = (error, more = {}) => ({ ...more, run: () => Promise.reject(error) });
@@ -267,4 +275,35 @@ describe('runtimes', () => {
     const run = await world.ended(await world.engine.tasks.run(tasks[0].id));
     expect(run).toMatchObject({ status: 'FAILURE', reason: 'unknown_runtime', outcomeUnknown: undefined });
   });
+});
+
+test('a cancelled run ends in the activity as task.cancelled', async () => {
+  const { engine, tasks, register } = await createIdleWorld();
+  const run = await tasks.run((await register(NOOP)).id);
+  const seen = [];
+  await engine.activity.follow((activity) => void seen.push(activity), { runId: run.id });
+  await engine.runs.cancel(run.id);
+  expect(await eventually(() => seen[0] ?? false)).toMatchObject({
+    type: 'task.cancelled',
+    runId: run.id,
+    status: 'CANCELLED',
+  });
+});
+
+test('a job added by hand fails with the reason, instead of staying active', async () => {
+  const world = await createIdleWorld();
+  const queue = await world.queue('runs');
+  await queue.add('by hand', {});
+  await world.start();
+  const { failedReason } = await eventually(async () => (await queue.getFailed())[0] ?? false);
+  expect(failedReason).toContain('use run now');
+});
+
+test.each([
+  ['is async', async () => false],
+  ['throws', (input) => input.request.method === 'GET'],
+])('an unknown outcome is not repeated when the idempotent function %s', async (_, idempotent) => {
+  const tools = { pay: failing(new OutcomeUnknownError('no reply'), { idempotent }) };
+  const { run } = await runOnce(tools, [{ tool: 'pay', retryDelay: '1ms' }]);
+  expect(run).toMatchObject({ reason: 'outcome_unknown', steps: [{ attempts: 1 }] });
 });

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Job, Worker } from 'bullmq';
+import { isJsonObject } from '@tickwright/core';
+import { type Job, UnrecoverableError, type Worker } from 'bullmq';
 import { type Lane, type RunJobData, queueName } from '../delivery/queues.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
@@ -79,7 +80,7 @@ export class Intake {
       try {
         if (!(await this.#slots.hasRoomWithin(SLOT_PATIENCE))) continue;
         const job = (await this.#consumer.getNextJob(this.#store.newToken())) as Job<RunJobData> | undefined;
-        if (job) await this.#take(job);
+        if (job) await (isOurs(job) ? this.#take(job) : refuse(job));
       } catch (error) {
         this.#consumer.emit('error', error as Error);
         await sleep(PAUSE_AFTER_ERROR, undefined, { ref: false });
@@ -146,4 +147,15 @@ export class Intake {
 interface Started {
   claims: Promise<unknown>[];
   reports: Promise<Report>[];
+}
+
+/** bull-board lets an admin add a job with any data. */
+function isOurs({ data }: Job<unknown>): boolean {
+  const subjects = isJsonObject(data) && data.subjects;
+  return Array.isArray(subjects) && subjects.every((subject) => typeof subject === 'string');
+}
+
+function refuse(job: Job): Promise<unknown> {
+  const error = new UnrecoverableError('Tickwright did not add this job; to start a task, use run now');
+  return job.moveToFailed(error, job.token ?? '', false);
 }

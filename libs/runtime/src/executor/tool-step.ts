@@ -115,8 +115,14 @@ async function attemptCall(
     : keepOutput(execution, slot, mark, result.value);
 }
 
+/** Only a plain `true` allows a repeat: a function that throws has not said so, and a promise is truthy whatever it holds. */
 function isIdempotent({ idempotent }: Tool, input: unknown): boolean {
-  return typeof idempotent === 'function' ? idempotent(input) : idempotent === true;
+  try {
+    const answer: unknown = typeof idempotent === 'function' ? idempotent(input) : idempotent;
+    return answer === true;
+  } catch {
+    return false;
+  }
 }
 
 function unmark(execution: Execution, slot: Slot, earlier: StepRecord | undefined, halt: Halt): Halt {

@@ -47,7 +47,7 @@ end
 
 local activityByRunStatus = {
   SUCCESS = 'task.completed', PARTIAL = 'task.failed', FAILURE = 'task.failed',
-  CANCELLED = 'run.cancelled', SKIPPED = 'task.skipped',
+  CANCELLED = 'task.cancelled', SKIPPED = 'task.skipped',
 }
 
 -- `extra` holds the reason, the error and the like. `changes` are the last step records.
