@@ -39,10 +39,9 @@ export async function print(owner) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  createServer(async (request, response) => response.end(await print(await text(request)))).listen(
-    7432,
-    '127.0.0.1',
-  );
+  const server = createServer(async (request, response) =>
+    response.end(await print(await text(request))),
+  ).listen(7432, '127.0.0.1');
   const due = new Date(Date.now() + 90_000);
   const tasks = await registerTasks(createClient(), `${due.getUTCMinutes()} ${due.getUTCHours()} * * *`);
   console.log(`${tasks.length} tasks are due at ${tasks.at(-1).nextRunAt}`);
@@ -53,4 +52,5 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
       `calls: ${printer.owners.length}, most at once: ${printer.mostAtOnce}, user:quiet's call: ${quiet}`,
     );
   }
+  server.close();
 }
