@@ -52,6 +52,7 @@ export const taskOperations = {
     roles: ANYONE,
     input: z.strictObject({
       key: taskInputSchema.shape.key,
+      set: taskInputSchema.shape.set,
       status: taskStatusSchema.optional(),
       name: z.string().max(200).optional().describe('Part of the name, in any letter case'),
       ...listFilters,

@@ -45,6 +45,9 @@ export type TaskDefaults = z.infer<typeof taskDefaultsSchema>;
 const contentFields = {
   name: proseSchema(200).min(1, 'must not be empty'),
   description: proseSchema(4000).optional(),
+  set: nameSchema(200)
+    .optional()
+    .describe('The set of the file that `tickwright apply` keeps it in step with'),
   runtime: runtimeIdSchema,
   schedule: scheduleSchema,
   routine: routineSchema,
@@ -64,6 +67,7 @@ export const taskPatchSchema = z
   .strictObject({
     ...contentFields,
     description: contentFields.description.nullable(),
+    set: contentFields.set.nullable(),
     overlap: policyFields.overlap.nullable(),
     catchUp: policyFields.catchUp.nullable(),
     catchUpWindow: policyFields.catchUpWindow.nullable(),

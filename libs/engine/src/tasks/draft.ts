@@ -38,6 +38,7 @@ export async function draftTask(
   const definition: Definition = {
     name: content.name,
     description: content.description,
+    set: content.set,
     schedule,
     routine: content.routine,
     overlap: content.overlap ?? defaults?.overlap,

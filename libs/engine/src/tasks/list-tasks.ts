@@ -10,17 +10,17 @@ export async function listTasks(
   { store, caller }: Request,
   input: InputOf<'tasks', 'list'>,
 ): Promise<Page<Task>> {
-  const { key, status, since } = input;
+  const { key, set, status, since } = input;
   const scope = new Scope(caller, input);
   const name = input.name?.toLowerCase() ?? '';
   const fitsRecord = (record: TaskRecord): boolean =>
     scope.includes(record) &&
     (status ? record.status === status : record.status !== 'cancelled') &&
     (key === undefined || record.key === key);
+  const fitsDefinition = (definition: StoredTask['definition']): boolean =>
+    definition.name.toLowerCase().includes(name) && (set === undefined || definition.set === set);
   const show = (task: StoredTask | undefined): Task | undefined =>
-    task && fitsRecord(task.record) && task.definition.name.toLowerCase().includes(name)
-      ? showTask(task)
-      : undefined;
+    task && fitsRecord(task.record) && fitsDefinition(task.definition) ? showTask(task) : undefined;
 
   if (key !== undefined && scope.owner !== undefined && status !== 'cancelled') {
     const task = show(await findByKey(store, scope.owner, key));
