@@ -76,6 +76,7 @@ const settingsSchema = z.strictObject({
   historyKeptRuns: count(10),
   historyOutputBytes: count(4 * KIB),
   activityBytes: count(16 * MIB),
+  activityAge: millis(DAY),
   idempotencyWindow: millis(HOUR),
   rewakeQuota: switchedCount(64),
   maxRewakeBytes: count(256 * KIB),

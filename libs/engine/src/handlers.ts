@@ -3,6 +3,7 @@ import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
 import { sendEvent } from './events/send-event.ts';
 import { approvalHandlers } from './approvals/approvals.ts';
+import { examine } from './doctor/doctor.ts';
 import { listsRuntime } from './fleet/catalogue.ts';
 import { listWorkers } from './fleet/presence.ts';
 import type { Handlers } from './handler.ts';
@@ -14,6 +15,8 @@ import { standingApprovalHandlers } from './hooks/standing-approvals.ts';
 import { readComingLoad } from './overview/coming-load.ts';
 import { readRunCounts } from './overview/run-counts.ts';
 import { digestTasks } from './overview/task-digests.ts';
+import { eraseOwner } from './owners/erase-owner.ts';
+import { exportOwner } from './owners/export-owner.ts';
 import { backfill, cancelRun, resumeRun, runNow } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { pageOfWhole } from './store/whole-list.ts';
@@ -75,6 +78,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     load: readComingLoad,
     tasks: async (request, { ids }) => ({ items: await digestTasks(request, ids) }),
   },
-  owners: ownerHandlers,
+  doctor: { check: examine },
+  owners: { ...ownerHandlers, export: exportOwner, erase: eraseOwner },
   keys: keyHandlers,
 };

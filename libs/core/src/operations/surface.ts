@@ -4,8 +4,10 @@ import { approvalOperations } from '../approvals/approval-operations.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
 import { callerOperations } from './caller-operations.ts';
 import { cronOperations } from './cron-operations.ts';
+import { doctorOperations } from './doctor-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
 import { overviewOperations } from './overview-operations.ts';
+import { ownerDataOperations } from './owner-data-operations.ts';
 import { eventOperations, rewakeOperations } from './rewake-operations.ts';
 import { standingApprovalOperations } from './standing-approval-operations.ts';
 import { runOperations, taskOperations } from './task-operations.ts';
@@ -22,7 +24,8 @@ export const operations = {
   standingApprovals: standingApprovalOperations,
   workers: workerOperations,
   overview: overviewOperations,
-  owners: ownerOperations,
+  doctor: doctorOperations,
+  owners: { ...ownerOperations, ...ownerDataOperations },
   keys: keyOperations,
 } as const;
 export type Operations = typeof operations;

@@ -69,7 +69,7 @@ async function updateOwner(request: Request, text: string, update: OwnerUpdate):
   return showOwner(store, owner);
 }
 
-export const ownerHandlers: Handlers<'owners'> = {
+export const ownerHandlers: Omit<Handlers<'owners'>, 'export' | 'erase'> = {
   get: (request, owner) => showOwner(request.store, ownerInPath(request, owner)),
   update: (request, owner, changes) => updateOwner(request, owner, { changes }),
   pause: (request, owner, { reason }) =>

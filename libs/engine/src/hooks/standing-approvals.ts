@@ -14,9 +14,10 @@ import type { Handlers } from '../handler.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 
-const setScript = defineScript<{ runtime: string; field: string; record?: string }, { earlier?: string }>(
-  'set-standing-approval',
-);
+const setScript = defineScript<
+  { runtime: string; owner: string; field: string; record?: string },
+  { earlier?: string }
+>('set-standing-approval');
 
 const keyOf = (store: Store, runtime: string): string => store.keys(0).standingApprovals + runtime;
 const fieldOf = (tool: string, owner: string): string => JSON.stringify([tool, owner]);
@@ -38,6 +39,17 @@ export async function hasStandingApproval(
   return found.flat().some(Boolean);
 }
 
+export async function listApprovalsOf(store: Store, owner: string): Promise<StandingApproval[]> {
+  const entries = await store.redis.smembers(store.keys(0).ownerStandingApprovals + owner);
+  const records = await Promise.all(
+    entries.map((entry) => {
+      const [runtime = '', field = ''] = entry.split('\t');
+      return store.redis.hget(keyOf(store, runtime), field);
+    }),
+  );
+  return records.flatMap((json) => (json === null ? [] : [JSON.parse(json) as StandingApproval]));
+}
+
 export const standingApprovalHandlers: Handlers<'standingApprovals'> = {
   async grant({ store, catalogue, caller, once }, id, { tool, owner }) {
     const runtime = runtimeInPath(id);
@@ -50,7 +62,7 @@ export const standingApprovalHandlers: Handlers<'standingApprovals'> = {
       );
     }
     const approval = { runtime, tool, owner, grantedBy: actorOf(caller), grantedAt: toInstant(store.now()) };
-    const item = { runtime, field: fieldOf(tool, owner), record: JSON.stringify(approval), once };
+    const item = { runtime, owner, field: fieldOf(tool, owner), record: JSON.stringify(approval), once };
     const { earlier } = await store.run(setScript, 0, item);
     return earlier ? (JSON.parse(earlier) as StandingApproval) : approval;
   },
@@ -63,6 +75,7 @@ export const standingApprovalHandlers: Handlers<'standingApprovals'> = {
   async revoke({ store }, id, { tool, owner }) {
     const { earlier } = await store.run(setScript, 0, {
       runtime: runtimeInPath(id),
+      owner,
       field: fieldOf(tool, owner),
     });
     return { revoked: earlier !== undefined };

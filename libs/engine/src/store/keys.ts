@@ -9,6 +9,7 @@ export const KEY_NAMES = {
   workers: 'workers',
   seat: 'seat:',
   standingApprovals: 'standing-approvals:',
+  ownerStandingApprovals: 'standing-approvals-of:',
 
   meta: 'meta',
   clock: 'clock',

@@ -12,6 +12,9 @@ interface StoreMeta {
   wasEmpty: boolean;
 }
 
+/** Reads one field of a primary's INFO. */
+export type ServerInfo = (field: string) => string | undefined;
+
 const openScript = defineScript<{ format: number; partitions: number }, StoreMeta>('open-store');
 
 /** Checks the servers, and learns or fixes the number of partitions. */
@@ -58,13 +61,16 @@ async function stamp(store: Store, partition: number, partitions: number | undef
 }
 
 /** Reads INFO rather than CONFIG, which hosted services often forbid. */
-export async function checkServers({ redis }: Store): Promise<void> {
+export async function readServers({ redis }: Store): Promise<ServerInfo[]> {
   const infos = await Promise.all(primariesOf(redis).map((primary) => primary.info()));
-  for (const info of infos) checkServer(info, isCluster(redis));
+  return infos.map((info) => (field) => new RegExp(`^${field}:(\\S+)`, 'm').exec(info)?.[1]);
 }
 
-function checkServer(info: string, expectsCluster: boolean): void {
-  const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
+export async function checkServers(store: Store): Promise<void> {
+  for (const server of await readServers(store)) checkServer(server, isCluster(store.redis));
+}
+
+function checkServer(field: ServerInfo, expectsCluster: boolean): void {
   const version = field('redis_version') ?? '';
   if (parseInt(version) < 7)
     throw refusal(`Redis ${version} is too old; Tickwright needs Redis 7 or later, or Valkey`);

@@ -45,6 +45,8 @@ export interface TaskRecord extends Derived {
   /** The newest failed run. */
   failed?: string;
   paused?: Pause;
+  /** What `setState` saved, each value as JSON text. */
+  state?: Record<string, string>;
   lastRunAt?: number;
   lastStatus?: RunStatus;
   updatedAt?: number;

@@ -4,6 +4,7 @@ import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runt
 import { z } from 'zod';
 import { alertIntakes, alertLanes, dropOrphanedAlerts, keepAlertsOn } from '../alerts/alert-lanes.ts';
 import { type AlertOptions, Receiver } from '../alerts/receiver.ts';
+import { expireActivity, expireFinishedJobs } from '../activity/retention.ts';
 import {
   expireHistory,
   offerTakeovers,
@@ -165,6 +166,7 @@ async function work(
   for (const lane of lanes) {
     duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
     duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
+    duties.every(interval, 'expiring finished jobs', () => expireFinishedJobs(store, lane));
   }
   for (const partition of store.allPartitions()) {
     if (partition > 0) duties.every(interval, 'checking for lost data', () => noticeLoss(store, partition));
@@ -173,6 +175,7 @@ async function work(
     duties.every(interval, 'clearing the lines of limits', () => removeLeavers(store, partition));
     duties.every(interval, 'applying retention', () => expireHistory(store, partition));
     duties.every(interval, 'expiring envelopes and events', () => expireEnvelopesAndEvents(store, partition));
+    duties.every(interval, 'expiring activity', () => expireActivity(store, partition));
     duties.every(interval, 'handing out events', () => spreadStalledEvents(store, partition));
   }
 

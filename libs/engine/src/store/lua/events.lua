@@ -25,14 +25,16 @@ local function releaseEvent(id)
   if call('HINCRBY', keys.event .. id, 'holders', -1) <= 0 then call('DEL', keys.event .. id, keys.eventPayload .. id) end
 end
 
+local function dropEvent(id)
+  local event = cjson.decode(call('HGET', keys.event .. id, 'event'))
+  for _, entry in ipairs(entriesOf(id, event)) do call('ZREM', keys.storedEvents, entry) end
+  if call('HINCRBY', keys.eventBytes, event.owner, -event.bytes) <= 0 then call('HDEL', keys.eventBytes, event.owner) end
+  call('ZREM', keys.eventExpiries, id)
+  releaseEvent(id)
+end
+
 local function expireEvents(limit)
   local expired = call('ZRANGEBYSCORE', keys.eventExpiries, '-inf', now - settings.eventAge, 'LIMIT', 0, limit)
-  for _, id in ipairs(expired) do
-    local event = cjson.decode(call('HGET', keys.event .. id, 'event'))
-    for _, entry in ipairs(entriesOf(id, event)) do call('ZREM', keys.storedEvents, entry) end
-    if call('HINCRBY', keys.eventBytes, event.owner, -event.bytes) <= 0 then call('HDEL', keys.eventBytes, event.owner) end
-    call('ZREM', keys.eventExpiries, id)
-    releaseEvent(id)
-  end
+  for _, id in ipairs(expired) do dropEvent(id) end
   return #expired
 end

@@ -2,15 +2,6 @@
 -- Item: limit. Result: {seen}.
 -- Needs: history
 
-local function deleteTask(task)
-  forgetKey(task)
-  call('HDEL', keys.taskRecords, task.id)
-  call('HDEL', keys.taskDefinitions, task.id)
-  removeFromIndex(keys.tasks, task.id)
-  call('ZREM', keys.ownerTasks .. task.owner, task.id)
-  call('ZREM', keys.expiries, task.id)
-end
-
 local function expire(task)
   trimHistory(task)
   local isPastRetention = task.endedAt and task.endedAt + ageLimit(task) <= now

@@ -78,3 +78,13 @@ local function retire(task, status)
   call('ZADD', keys.expiries, now, task.id)
   emit('task.' .. status, task, task.id)
 end
+
+-- For an ended task whose history is gone.
+local function deleteTask(task)
+  forgetKey(task)
+  call('HDEL', keys.taskRecords, task.id)
+  call('HDEL', keys.taskDefinitions, task.id)
+  removeFromIndex(keys.tasks, task.id)
+  call('ZREM', keys.ownerTasks .. task.owner, task.id)
+  call('ZREM', keys.expiries, task.id)
+end

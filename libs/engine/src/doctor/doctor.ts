@@ -1,0 +1,20 @@
+import type { DoctorFinding } from '@tickwright/core';
+import { listWorkers } from '../fleet/presence.ts';
+import type { Request } from '../handler.ts';
+import { checkClocks, checkWorkers } from './check-fleet.ts';
+import { checkLanes } from './check-lanes.ts';
+import { checkRedis } from './check-redis.ts';
+
+export async function examine({ store, catalogue }: Request): Promise<{ items: DoctorFinding[] }> {
+  const redisTime = await store.readClock();
+  const apiSkew = Date.now() - redisTime;
+  const workers = await listWorkers(store);
+  return {
+    items: [
+      ...(await checkRedis(store)),
+      ...checkClocks(apiSkew, workers),
+      ...checkWorkers(workers, await catalogue.list()),
+      ...(await checkLanes(store, await catalogue.pools(), workers)),
+    ],
+  };
+}

@@ -1,0 +1,95 @@
+import { type JsonObject, type OwnerRecord, type Page, type Task, toInstant } from '@tickwright/core';
+import { ownerHandlers, ownerInPath } from '../access/owners.ts';
+import { approvalHandlers } from '../approvals/approvals.ts';
+import type { InputOf, Request } from '../handler.ts';
+import { listApprovalsOf } from '../hooks/standing-approvals.ts';
+import { listRewakes } from '../rewakes/read-rewakes.ts';
+import { listRuns } from '../runs/read-runs.ts';
+import { createdAtOf } from '../store/ids.ts';
+import { readPage } from '../store/paging.ts';
+import type { Store } from '../store/store.ts';
+import { readTask, showTask } from '../tasks/task-record.ts';
+import { scanEvents, scanKeys } from './scans.ts';
+import { type Stage, takePage } from './stages.ts';
+
+type Kind = OwnerRecord['kind'];
+type Section = Stage<{ records: OwnerRecord[] }>;
+type Lister = (
+  request: Request,
+  page: { limit: number; cursor?: string },
+  owner: string,
+) => Promise<Page<JsonObject>>;
+
+const recordsOf = (kind: Kind, items: JsonObject[]): OwnerRecord[] => items.map((data) => ({ kind, data }));
+
+function listed(kind: Kind, list: Lister): Section {
+  return {
+    name: kind,
+    async page(request, { owner, limit, after }) {
+      const { items, nextCursor } = await list(request, { limit, cursor: after || undefined }, owner);
+      return { records: recordsOf(kind, items), after: nextCursor };
+    },
+  };
+}
+
+async function readWithState(store: Store, id: string): Promise<(Task & { state: JsonObject }) | undefined> {
+  const task = await readTask(store, id);
+  if (!task) return undefined;
+  const values = Object.entries(task.record.state ?? {});
+  return {
+    ...showTask(task),
+    state: Object.fromEntries(values.map(([name, json]) => [name, JSON.parse(json)])),
+  };
+}
+
+const SECTIONS: Section[] = [
+  listed('owner', async (request, _, owner) => ({
+    items: [await ownerHandlers.get(request, owner, {})],
+    nextCursor: null,
+  })),
+  {
+    name: 'key',
+    async page({ store }, place) {
+      const { found, after } = await scanKeys(store, place);
+      return { records: recordsOf('key', found), after };
+    },
+  },
+  listed('standingApproval', async ({ store }, _, owner) => ({
+    items: await listApprovalsOf(store, owner),
+    nextCursor: null,
+  })),
+  listed('task', ({ store }, page, owner) => {
+    const indexes = store.allPartitions().map((partition) => store.keys(partition).ownerTasks + owner);
+    return readPage(store, { kind: 'task', indexes, load: (id) => readWithState(store, id) }, page);
+  }),
+  listed('run', listRuns),
+  listed('approval', (request, page) => approvalHandlers.list(request, page)),
+  listed('rewake', (request, page) => listRewakes(request, { ...page, status: 'all' })),
+  {
+    name: 'event',
+    isPerPartition: true,
+    async page({ store }, place) {
+      const { found, after } = await scanEvents(store, place);
+      const { partition } = place;
+      const events = found
+        .filter(({ isCopy }) => !isCopy)
+        .map(async ({ id, type, key }) => {
+          const json = await store.get(partition, store.keys(partition).eventPayload + id);
+          const payload: unknown = JSON.parse(json ?? 'null');
+          return { id, eventType: type, eventKey: key, payload, sentAt: toInstant(createdAtOf(id)) };
+        });
+      return { records: recordsOf('event', await Promise.all(events)), after };
+    },
+  },
+];
+
+export async function exportOwner(
+  request: Request,
+  text: string,
+  input: InputOf<'owners', 'export'>,
+): Promise<Page<OwnerRecord>> {
+  const owner = ownerInPath(request, text);
+  const asOwner = { ...request, caller: { ...request.caller, owner } };
+  const { result, nextCursor } = await takePage(asOwner, SECTIONS, { ...input, owner });
+  return { items: result.records, nextCursor };
+}
