@@ -10,7 +10,7 @@ const LIBRARIES = ['core', 'runtime', 'client', 'engine', 'mcp', 'tooling'];
 /** Imports point down: the layers that each layer may use. A project's layer is a tag in its package.json. */
 const LAYERS = {
   cli: ['app', ...LIBRARIES],
-  harness: ['app', ...LIBRARIES],
+  harness: ['cli', 'app', ...LIBRARIES],
   app: LIBRARIES,
   engine: ['runtime', 'core'],
   mcp: ['runtime', 'client', 'core'],

@@ -1,4 +1,7 @@
 // Builds dist/. `--fast` leaves out the type declarations, which take most of the time.
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+
 const { npm_lifecycle_event: script, npm_command: command, npm_config_local_prefix: project } = process.env;
 
 // npm runs `prepare` to pack us or to install us from git, but also after each install in a clone.
@@ -8,4 +11,5 @@ const isInstallInClone =
 if (!isInstallInClone) {
   const { build } = await import('tsdown');
   await build({ logLevel: 'warn', ...(process.argv.includes('--fast') && { dts: false }) });
+  writeFileSync('dist/tasks.schema.json', execFileSync(process.execPath, ['dist/cli.js', 'schema']));
 }

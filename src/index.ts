@@ -1,3 +1,5 @@
+// So that a config works whichever zod its project has, or none.
+export { z } from 'zod';
 export * from './client.ts';
 export type { Alert, SettingsInput } from '@tickwright/core';
 export { RedisExecutionGuard, createEngine } from '@tickwright/engine';

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { adminCommands, runIfAdmin } from './admin/admin-commands.ts';
 import { apiCommand } from './commands/api.ts';
 import { devCommand } from './commands/dev.ts';
 import { mcpCommand } from './commands/mcp.ts';
@@ -15,9 +16,11 @@ const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.
 // A command file imports only commander at its top and the rest in its action, so that the CLI starts fast.
 const program = new Command('tickwright').description(manifest.description).version(manifest.version);
 for (const command of [devCommand, apiCommand, workerCommand, mcpCommand]) program.addCommand(command);
+for (const { name, summary } of adminCommands) program.command(name).description(summary);
 
 try {
-  await program.parseAsync();
+  process.exitCode = await runIfAdmin(process.argv.slice(2), process);
+  if (process.exitCode === undefined) await program.parseAsync();
 } catch (error) {
   const { describeFailure } = await import('./describe-failure.ts');
   process.stderr.write(`error: ${describeFailure(error, process.env)}\n`);

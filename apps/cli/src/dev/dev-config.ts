@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Config } from '@tickwright/runtime';
 import { loadConfig } from '@tickwright/worker';
 import type { Logger } from 'pino';
-
-const USUAL_FILES = ['ts', 'mts', 'js', 'mjs'].map((ending) => `tickwright.config.${ending}`);
+import { CONFIG_FILES } from './config-files.ts';
 
 const demoConfig: Config = {
   runtimes: [
@@ -15,8 +14,10 @@ const demoConfig: Config = {
 };
 
 export async function loadDevConfig(flag: string | undefined, logger: Logger): Promise<Config> {
-  const file = flag ?? USUAL_FILES.find((name) => existsSync(name));
+  const file = flag ?? CONFIG_FILES.find((name) => existsSync(name));
   if (file !== undefined) return loadConfig(file);
-  logger.warn('no --config and no tickwright.config.ts here, so the only tool is "echo" of agent:demo');
+  logger.warn(
+    'no --config and no tickwright.config.ts here, so the only tool is "echo" of agent:demo; "tickwright init" writes one',
+  );
   return demoConfig;
 }

@@ -1,20 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type LocalRedis, findFreePort, isPortFree, launchRedis } from '@tickwright/local-redis';
-import { initState, readState, statePath, writeState } from './state-folder.ts';
+import { initState, isAlive, readState, statePath, writeState } from './state-folder.ts';
 
 /** The Redis of a `dev` that was just killed needs a moment to write its data and go. */
 const LEAVING_MS = 2000;
 const POLL_MS = 100;
-
-function isOurRedisAlive(): boolean {
-  const pid = Number(readState('redis/redis.pid'));
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
 
 /**
  * The folder keeps one port, which is also its lock: Redis binds before it opens its data, so two
@@ -25,7 +16,7 @@ async function claimPort(): Promise<number> {
   for (let waited = 0; waited < LEAVING_MS; waited += POLL_MS) {
     if (await isPortFree(port)) return port;
     await sleep(POLL_MS);
-    if (isOurRedisAlive()) continue;
+    if (isAlive(Number(readState('redis/redis.pid')))) continue;
     const other = await findFreePort();
     writeState('redis-port', String(other));
     return other;

@@ -5,6 +5,7 @@ import { settingsFromEnv } from '@tickwright/core';
 import { runWorker } from '@tickwright/worker';
 import type { Logger } from 'pino';
 import pretty from 'pino-pretty';
+import { visible } from '../output/visible.ts';
 import {
   type Env,
   LOOPBACK,
@@ -19,14 +20,13 @@ import { type OnStop, runService } from '../service/run-service.ts';
 import { loadDevConfig } from './dev-config.ts';
 import { startDevRedis } from './dev-redis.ts';
 import { readTaskFile, registerAndRun } from './first-run.ts';
+import { KEY_FILE, announceDev } from './running-dev.ts';
 import { createStateFolder, initState, statePath } from './state-folder.ts';
 
 export interface DevFlags {
   config?: string;
   task?: string;
 }
-
-const KEY_FILE = 'admin-key';
 
 async function superviseRedis(logger: Logger, onStop: OnStop): Promise<string> {
   const redis = await startDevRedis();
@@ -75,10 +75,11 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
     const api = await startApi({ redis, adminKey, webhookSecrets, host: LOOPBACK, port, settings, logger });
     onStop(() => api.close());
     onStop(await runWorker({ redis, config, settings, alerts, logger }));
+    onStop(announceDev(api.url, givenKey === undefined));
 
     const report = task
       ? [...(await registerAndRun(createClient({ url: api.url, key: adminKey }), task)), '']
       : [];
-    console.log(['', ...report, ...welcome(api.url, givenKey !== undefined), ''].join('\n'));
+    console.log(['', ...report, ...welcome(api.url, givenKey !== undefined), ''].map(visible).join('\n'));
   });
 }

@@ -31,3 +31,12 @@ export function initState(name: string, value: string): string {
   }
   return readState(name) || value;
 }
+
+/** For a process id that the folder holds. Another user's process does not count. */
+export function isAlive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -16,7 +16,7 @@ function read(env: Env, name: string): string | undefined {
   return env[name]?.trim() || undefined;
 }
 
-function readValueOrFile(env: Env, name: string): string | undefined {
+export function readValueOrFile(env: Env, name: string): string | undefined {
   const fileVariable = `${name}_FILE`;
   const [value, file] = [read(env, name), read(env, fileVariable)];
   if (!file) return value;

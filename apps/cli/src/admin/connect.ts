@@ -1,0 +1,17 @@
+import { createClient } from '@tickwright/client';
+import { type Tickwright, TickwrightError } from '@tickwright/core';
+import { findRunningDev } from '../dev/running-dev.ts';
+import { type Env, readValueOrFile } from '../service/environment.ts';
+
+/** The variables decide. What they leave open comes from a `dev` in this folder, whose key goes to no other address. */
+export function connect(env: Env): Tickwright {
+  const given = { url: env.TICKWRIGHT_URL?.trim() || undefined, key: readValueOrFile(env, 'TICKWRIGHT_KEY') };
+  const dev = given.url && given.key ? undefined : findRunningDev();
+  const url = given.url ?? dev?.url;
+  const key = given.key ?? (url?.replace(/\/$/, '') === dev?.url ? dev?.key : undefined);
+  if (key) return createClient({ url, key });
+  throw new TickwrightError(
+    'unauthorized',
+    'TICKWRIGHT_KEY is not set; set it and TICKWRIGHT_URL, or run this in the folder of a running "tickwright dev"',
+  );
+}

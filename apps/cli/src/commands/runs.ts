@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { addExamples } from '../admin/help.ts';
+import { OperationCommands } from '../admin/operation-commands.ts';
+import type { Session } from '../admin/session.ts';
+import { defineResume } from '../runs/resume.ts';
+import { defineWatch } from '../runs/watch.ts';
+import { historyColumns, runDetails } from '../views/run-views.ts';
+
+export function define(command: Command, session: Session): void {
+  addExamples(command, 'runs list --status failure --since 1h', 'runs watch --owner user:alice');
+  const runs = new OperationCommands(command, session, 'runs');
+  runs.addList('list', {
+    columns: {
+      ID: ({ id }) => id,
+      TASK: ({ taskId }) => taskId,
+      OWNER: ({ owner }) => owner,
+      ...historyColumns,
+    },
+    examples: ['runs list --outcome-unknown --since 2h'],
+  });
+  runs.add('get', { view: runDetails, examples: ['runs get RUN --json'] });
+  defineWatch(command.command('watch'), session);
+  runs.add('cancel', { view: runDetails, examples: ['runs cancel RUN'] });
+  defineResume(command.command('resume'), session);
+}

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type JsonObject, type Run, type Tickwright, isOpen } from '@tickwright/core';
+import type { Command } from 'commander';
+import { EXIT, badInput } from '../admin/exit-codes.ts';
+import { parseJson } from '../admin/flags.ts';
+import { addExamples } from '../admin/help.ts';
+import { OperationCommands } from '../admin/operation-commands.ts';
+import type { Session } from '../admin/session.ts';
+import { table } from '../output/table.ts';
+import { historyColumns, runDetails } from '../views/run-views.ts';
+import { taskColumns, taskDetails, taskSummary, whyDetails } from '../views/task-views.ts';
+
+const LONGEST_POLL_MS = 1000;
+
+/** Flags for the usual task, which spare it the JSON of `--schedule` and `--routine`. */
+function addShorthands(command: Command): (flags: JsonObject) => JsonObject {
+  command
+    .option('--cron <text>', 'The schedule, in five fields')
+    .option('--timezone <text>', 'The IANA zone of --cron; default UTC')
+    .option('--at <time>', 'Instead of --cron, one run: an instant, now, or a duration from now')
+    .option('--tool <text>', 'The tool of a routine with one step')
+    .option('--params <json>', 'The params of --tool', parseJson);
+  return ({ cron, timezone, at, tool, params, schedule, routine }) => {
+    const hasSchedule = (cron ?? at) !== undefined;
+    if (timezone !== undefined && cron === undefined) throw badInput('--timezone needs --cron');
+    if (params !== undefined && tool === undefined) throw badInput('--params needs --tool');
+    if (hasSchedule && schedule) throw badInput('give --schedule, or --cron or --at, but not both');
+    if (tool !== undefined && routine) throw badInput('give --routine or --tool, but not both');
+    return {
+      ...(hasSchedule && { schedule: { cron, timezone, at } }),
+      ...(tool !== undefined && { routine: [{ tool, params }] }),
+    };
+  };
+}
+
+/** A schedule is replaced whole, so a new expression alone would move the task to UTC unasked. */
+function addUpdateShorthands(command: Command): (flags: JsonObject) => JsonObject {
+  const fieldsOf = addShorthands(command);
+  return (flags) => {
+    if (flags.cron !== undefined && flags.timezone === undefined)
+      throw badInput('--cron replaces the whole schedule, so give --timezone with it');
+    return fieldsOf(flags);
+  };
+}
+
+async function awaitEnd(session: Session, client: Tickwright, started: Run): Promise<Run> {
+  let run = started;
+  for (let pause = 25; isOpen(run.status); pause = Math.min(pause * 2, LONGEST_POLL_MS)) {
+    session.terminal.progress(`${run.id}: ${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`);
+    await sleep(pause);
+    run = await client.runs.get(run.id);
+  }
+  if (run.status !== 'SUCCESS') session.exitCode = EXIT.failed;
+  return run;
+}
+
+export function define(command: Command, session: Session): void {
+  addExamples(command, 'tasks list --owner user:alice', 'tasks why TASK', 'tasks run TASK --wait');
+  const tasks = new OperationCommands(command, session, 'tasks');
+  const runColumns = { ID: ({ id }: Run) => id, ...historyColumns };
+  tasks.addList('list', { columns: taskColumns, examples: ['tasks list --owner user:alice --name digest'] });
+  tasks.add('get', { view: taskDetails, examples: ['tasks get TASK --json'] });
+  tasks.add('why', { view: whyDetails, examples: ['tasks why TASK'] });
+  tasks.addList('history', {
+    columns: runColumns,
+    examples: ['tasks history TASK --status missed --since 7d'],
+  });
+  tasks.add('register', {
+    view: taskSummary,
+    takesFile: true,
+    extend: addShorthands,
+    examples: [
+      `tasks register --name Greeting --runtime agent:demo --cron '0 7 * * *' --tool greet --params '{"name":"Alice"}'`,
+      'tasks register --file task.json --owner user:alice --dry-run',
+    ],
+  });
+  tasks.add('update', {
+    view: taskSummary,
+    takesFile: true,
+    extend: addUpdateShorthands,
+    examples: ["tasks update TASK --cron '0 8 * * *' --timezone Asia/Seoul --unset description"],
+  });
+  tasks.add('run', {
+    view: runDetails,
+    extend(run) {
+      run.option('--wait', 'Waits for its end, and exits with 1 unless it succeeded');
+      return () => ({});
+    },
+    follow: async (run, client, { wait }) => (wait ? awaitEnd(session, client, run) : run),
+    examples: ['tasks run TASK --wait'],
+  });
+  tasks.add('backfill', {
+    view: ({ items }) => (items.length > 0 ? table(items, runColumns) : ['The range has no ticks.']),
+    examples: ['tasks backfill TASK --from 3d --to 0s'],
+  });
+  tasks.add('pause', { view: taskSummary, examples: ['tasks pause TASK --reason holiday'] });
+  tasks.add('resume', { view: taskSummary, examples: ['tasks resume TASK'] });
+  tasks.add('cancel', { view: taskSummary, examples: ['tasks cancel TASK'] });
+}

@@ -1,0 +1,62 @@
+import type { Activity, Run, RunStep } from '@tickwright/core';
+import { type Cell, type Columns, align, cut, fields } from '../output/table.ts';
+import { localTime, took, when } from '../output/times.ts';
+
+const SHOWN_OUTPUT = 200;
+/** As long as `approval.requested`, since lines that arrive one by one cannot be measured first. */
+const TYPE_WIDTH = 18;
+
+function noteOn({ outcomeUnknown, reason, count = 1, error }: Run): string | undefined {
+  const notes = [outcomeUnknown && 'outcome unknown', count > 1 && `${count} ticks`, error ?? reason];
+  return cut(notes.filter(Boolean).join('; ')) || undefined;
+}
+
+export const historyColumns: Columns<Run> = {
+  STATUS: ({ status }) => status,
+  TRIGGER: ({ trigger }) => trigger,
+  DUE: ({ scheduledFor }) => when(scheduledFor),
+  STEPS: ({ completedSteps, totalSteps }) => `${completedSteps}/${totalSteps}`,
+  TOOK: took,
+  NOTE: noteOn,
+};
+
+function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
+  const output = step.output === undefined ? undefined : cut(JSON.stringify(step.output), SHOWN_OUTPUT);
+  const result = step.error ?? output ?? (step.waitingUntil && `until ${when(step.waitingUntil)}`);
+  const parts = (step.parts ?? []).flatMap((part) => stepRows(part, `${label}.${part.index}`));
+  return [[label, step.status, step.attempts, took(step), result], ...parts];
+}
+
+export function runDetails(run: Run): string[] {
+  const steps = run.steps.flatMap((step) => stepRows(step));
+  return [
+    ...fields({
+      Run: run.id,
+      Task: run.taskId,
+      Owner: run.owner,
+      Runtime: run.runtime,
+      Status: `${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`,
+      Reason: run.reason,
+      Error: run.error,
+      Outcome: run.outcomeUnknown && 'unknown; resume it with --unknown-outcome retry or skip',
+      Ticks: run.count,
+      'Blocked by': run.blockedBy,
+      Trigger: run.trigger,
+      Due: when(run.scheduledFor),
+      Started: when(run.startedAt),
+      'Waits until': when(run.waitingUntil),
+      Took: took(run),
+    }),
+    ...(steps.length > 0 ? ['', ...align([['STEP', 'STATUS', 'ATTEMPTS', 'TOOK', 'RESULT'], ...steps])] : []),
+  ];
+}
+
+export function activityLine(activity: Activity): string {
+  const { id, at, type, owner, runtime, taskId, runId, summary, ...more } = activity;
+  const details = Object.entries(more).map(
+    ([name, value]) => `${name}=${cut(JSON.stringify(value), SHOWN_OUTPUT)}`,
+  );
+  return [localTime(at), type.padEnd(TYPE_WIDTH), owner, taskId, runId, ...details, summary]
+    .filter(Boolean)
+    .join('  ');
+}

@@ -1,0 +1,96 @@
+import { type SavedTask, type Task, type Why, describeCron } from '@tickwright/core';
+import { type Columns, cut, fields } from '../output/table.ts';
+import { localTime, relativeTime, when } from '../output/times.ts';
+
+function scheduleOf({ schedule: { cron, timezone, at } }: Task): string {
+  return cron === undefined ? `once at ${localTime(at ?? '')}` : `${cron} ${timezone}`;
+}
+
+export function describePause(paused: Task['paused']): string | undefined {
+  return paused && `by ${paused.by} at ${when(paused.at)}${paused.reason ? `: ${paused.reason}` : ''}`;
+}
+
+function lastRunOf(
+  { lastExecutedAt, lastStatus }: Task,
+  show: typeof relativeTime | typeof when,
+): string | undefined {
+  return lastExecutedAt ? [show(lastExecutedAt), lastStatus].filter(Boolean).join(', ') : undefined;
+}
+
+export const taskColumns: Columns<Task> = {
+  ID: ({ id }) => id,
+  NAME: ({ name }) => cut(name, 40),
+  OWNER: ({ owner }) => owner,
+  STATUS: ({ status }) => status,
+  SCHEDULE: scheduleOf,
+  NEXT: ({ nextRunAt }) => when(nextRunAt),
+  LAST: (task) => lastRunOf(task, relativeTime),
+};
+
+export function taskDetails(task: Task): string[] {
+  const { cron, startAt, endAt, maxRuns, jitter } = task.schedule;
+  return [
+    ...fields({
+      Task: task.id,
+      Name: task.name,
+      Description: task.description,
+      Key: task.key,
+      Set: task.set,
+      Owner: task.owner,
+      Runtime: task.runtime,
+      Status: task.status,
+      Paused: describePause(task.paused),
+      Schedule: cron === undefined ? scheduleOf(task) : `${scheduleOf(task)} (${describeCron(cron)})`,
+      Starts: when(startAt),
+      Ends: when(endAt),
+      'Most runs': maxRuns,
+      Jitter: jitter,
+      Overlap: task.overlap,
+      'Catch-up': task.catchUp,
+      Next: when(task.nextRunAt),
+      Last: lastRunOf(task, when),
+      Created: when(task.createdAt),
+    }),
+    '',
+    ...task.routine.map((step, index) => `Step ${index}  ${JSON.stringify(step)}`),
+  ];
+}
+
+/** One line on a task after a call that may have changed it. */
+export function taskSummary(task: Task | SavedTask): string[] {
+  const state = task.nextRunAt ? `next at ${when(task.nextRunAt)}` : task.status;
+  const subject = [task.id, JSON.stringify(task.name)].filter(Boolean).join(' ');
+  return [`${'change' in task ? task.change : 'task'} ${subject}: ${state}`];
+}
+
+/** What an operator can do about each cause. */
+function adviceFor({ cause, taskId, runId, blockedBy }: Why): string | undefined {
+  switch (cause) {
+    case 'task_paused':
+      return `tickwright tasks resume ${taskId}`;
+    case 'owner_paused':
+      return 'tickwright owners resume OWNER';
+    case 'blocked':
+      return `tickwright runs get ${blockedBy}`;
+    case 'missed':
+    case 'skipped':
+      return `tickwright tasks run ${taskId}`;
+    case 'no_worker':
+    case 'queue_paused':
+    case 'queued':
+      return 'tickwright doctor';
+    default:
+      return runId && `tickwright runs get ${runId}`;
+  }
+}
+
+export function whyDetails(why: Why): string[] {
+  return fields({
+    Cause: why.cause,
+    Why: why.explanation,
+    Tick: when(why.tick),
+    Run: why.runId,
+    Next: when(why.nextRunAt),
+    Try: adviceFor(why),
+  });
+}

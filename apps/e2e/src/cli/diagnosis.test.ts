@@ -1,0 +1,49 @@
+import { whySchema } from '@tickwright/core';
+import { expect, test } from 'vitest';
+import { NOOP, createIdleWorld, eventually, noop, recentDaily, startRedis } from '../support/index.ts';
+import { stageCause } from '../support/why-causes.ts';
+import { cliFor, startCommand } from './support.ts';
+
+test.for(whySchema.shape.cause.options)('tasks why names the cause %s', async (cause) => {
+  const { world, task, why } = await stageCause(cause);
+  const printed = await (await cliFor(world)).text(`tasks why ${task.id}`);
+  expect(printed).toMatch(new RegExp(`^Cause +${cause}\n`));
+  expect(printed).toContain(why.explanation.slice(0, 20));
+});
+
+test('doctor passes a healthy fleet, and says what to do about each trouble', async () => {
+  const server = await startRedis();
+  const world = await createIdleWorld({ noop }, { url: server.url, lease: '30s' });
+  const { run, env } = await cliFor(world);
+  const troubles = async () => {
+    const { items } = JSON.parse((await run('doctor --json')).stdout);
+    return items.filter(({ status }) => status !== 'ok').map(({ check, status }) => `${check} ${status}`);
+  };
+  const worker = await world.start();
+  expect((await run('doctor --strict')).code).toBe(0);
+
+  const workers = world.keyOf('__0', 'workers');
+  const [entry] = await world.redis.hvals(workers);
+  await world.redis.hset(workers, 'skewed', entry.replace(/"clockSkewMs":-?\d+/, '"clockSkewMs":-5000'));
+  await world.redis.config('SET', 'appendonly', 'no', 'hz', '10');
+  expect(await troubles()).toEqual(['persistence warn', 'timer warn', 'clocks warn']);
+  expect([(await run('doctor')).code, (await run('doctor --strict')).code]).toEqual([0, 1]);
+
+  await worker.close();
+  await world.redis.hdel(workers, 'skewed');
+  await world.makeDue(await world.register(NOOP, { schedule: { cron: recentDaily(5).cron } }));
+  await (await world.queue('runs')).pause();
+  await world.redis.config('SET', 'maxmemory-policy', 'volatile-lru', 'maxmemory', '1');
+  expect((await troubles()).filter((each) => each.endsWith('fail')).join()).toBe(
+    'eviction fail,memory fail,workers fail,queues fail,overdue fail',
+  );
+  expect(await run('doctor')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(
+      /FAIL +overdue +Work in the pool "default" has been due for \dm.*\n +Fix: Start a worker/,
+    ),
+  });
+
+  await server.kill();
+  await eventually(async () => expect((await startCommand(['doctor'], env).ended).code).toBe(5));
+});
