@@ -45,8 +45,9 @@ function parsePastInstant(text: string): string {
 }
 
 function unwrap(schema: z.ZodType): z.ZodType {
-  const { innerType } = schema.def as { innerType?: z.ZodType };
-  return innerType ? unwrap(innerType) : schema;
+  const { innerType, out } = schema.def as { innerType?: z.ZodType; out?: z.ZodType };
+  const inner = innerType ?? out;
+  return inner ? unwrap(inner) : schema;
 }
 
 function takesText(schema: z.ZodType): boolean {
