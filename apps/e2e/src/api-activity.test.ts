@@ -82,7 +82,7 @@ describe('activity', () => {
   });
 
   it('loses nothing when the API restarts, even before the first activity', async () => {
-    const api = await startPlatform();
+    const api = await startPlatform({ settings: { partitions: 1 } });
     const node = await api.addApi();
     const follower = await record(node.admin);
     await node.close();
@@ -92,7 +92,7 @@ describe('activity', () => {
   });
 
   it('tells a follower that fell behind the cap, and holds up no other', async () => {
-    const api = await startPlatform({ settings: { activityBytes: 300 } });
+    const api = await startPlatform({ settings: { partitions: 1, activityBytes: 300 } });
     const engine = engineOf(api);
     let release;
     const held = new Promise((resolve) => (release = resolve));
@@ -143,7 +143,7 @@ describe('activity', () => {
   });
 
   it('leaves the backlog of a reader that has stopped in Redis', async () => {
-    const api = await startPlatform();
+    const api = await startPlatform({ settings: { partitions: 1 } });
     const headers = { authorization: `Bearer ${API_ADMIN_KEY}` };
     const [response] = await once(get(`${api.url}/v1/activity`, { headers }), 'response');
     response.on('error', () => {});

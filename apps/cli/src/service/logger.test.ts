@@ -13,3 +13,10 @@ test.each(['hunter2', 'a "long" pass/word@!'])('the Redis password %j never reac
   expect(logged.url).toBe('redis://app:***@cache:6379');
   expect(logged.err.command).toEqual({ name: 'auth' });
 });
+
+test("the Sentinels' password is masked too", () => {
+  const lines = [];
+  const url = 'redis+sentinel://:first@a:26379,b:26379/main?sentinelPassword=second';
+  createLogger({}, url, { write: (line) => lines.push(line) }).error(url);
+  expect(JSON.parse(lines[0]).msg).toBe('redis+sentinel://:***@a:26379,b:26379/main?sentinelPassword=***');
+});

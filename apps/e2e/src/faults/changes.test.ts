@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { createClient } from '@tickwright/client';
 import { DAY, MINUTE, toInstant } from '@tickwright/core';
 import { describe, expect, test } from 'vitest';
-import { NOOP, createIdleWorld, eventually, gate, outline, spawnApi } from '../support/index.ts';
+import { NOOP, createIdleWorld, eventually, gate, noop, outline, spawnApi } from '../support/index.ts';
 
 describe('changes', () => {
   test('a daily task that becomes minutely owes no minute from before', async () => {
-    const world = await createIdleWorld();
+    const world = await createIdleWorld({ noop }, { partitions: 1 });
     const task = await world.register(NOOP);
     await world.passDays(0.5);
     const { nextRunAt, updatedAt } = await world.tasks.update(task.id, { schedule: { cron: '* * * * *' } });
@@ -38,7 +38,7 @@ describe('changes', () => {
     'a tick that is still in the queue at a run-now gets its own answer under overlap %s',
     async (overlap, rows) => {
       const hold = gate();
-      const world = await createIdleWorld({ hold: hold.tool });
+      const world = await createIdleWorld({ hold: hold.tool }, { partitions: 1 });
       const task = await world.register([{ tool: 'hold' }], { overlap });
       const runs = await world.queue('runs');
       await runs.pause();

@@ -8,7 +8,7 @@ test(
   'a task registered over HTTP is rung by its repeatable job at the minute, and runs once',
   { timeout: 150_000 },
   async () => {
-    const fleet = await createFleet({ lease: '30s' });
+    const fleet = await createFleet({ partitions: 1, lease: '30s' });
     const [api, ...workers] = await Promise.all([
       spawnApi(fleet.process),
       fleet.spawn(),

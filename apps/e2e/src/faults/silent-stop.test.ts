@@ -12,7 +12,7 @@ import {
 } from '../support/index.ts';
 
 test('a tick that has run is not run again after a pause and a resume, and the next one is', async () => {
-  const world = await createIdleWorld();
+  const world = await createIdleWorld({ noop }, { partitions: 1 });
   const task = await world.register(NOOP);
   await world.passDays(1);
   const worker = await world.start();
@@ -32,7 +32,7 @@ test('a tick that has run is not run again after a pause and a resume, and the n
 
 test('three APIs and three workers that start together, ten times, fire each task once per tick', async () => {
   let calls = 0;
-  const world = await createIdleWorld({ noop: { run: () => (calls += 1) } });
+  const world = await createIdleWorld({ noop: { run: () => (calls += 1) } }, { partitions: 1 });
   const crons = [1, 2, 3, 4].map((minutes) => recentDaily(minutes).cron);
   const tasks = await Promise.all(
     Array.from({ length: 20 }, (_, index) => world.register(NOOP, { schedule: { cron: crons[index % 4] } })),
@@ -56,7 +56,7 @@ test('three APIs and three workers that start together, ten times, fire each tas
 });
 
 test('a task that joins a timetable as its last task leaves keeps the repeatable job, and fires', async () => {
-  const world = await createIdleWorld();
+  const world = await createIdleWorld({ noop }, { partitions: 1 });
   const ticks = await world.queue('ticks');
   let task = await world.register(NOOP);
   for (let round = 0; round < 24; round += 1) {
@@ -83,7 +83,7 @@ describe('meddling in BullMQ', () => {
     ],
     ['its queue is obliterated', (ticks) => ticks.obliterate({ force: true })],
   ])('a timetable fires and gets its repeatable job back when %s', async (_name, meddle) => {
-    const world = await createIdleWorld();
+    const world = await createIdleWorld({ noop }, { partitions: 1 });
     const task = await world.register(NOOP);
     const ticks = await world.queue('ticks');
     await meddle(ticks);
@@ -100,7 +100,7 @@ describe('meddling in BullMQ', () => {
     ['repeatable job', (world) => ({ cron: world.cron })],
     ["one-off's job", () => ({ at: '1h' })],
   ])('a promoted %s runs nothing early, and still waits for its time', async (_name, scheduleIn) => {
-    const world = await createIdleWorld();
+    const world = await createIdleWorld({ noop }, { partitions: 1 });
     await world.start();
     const task = await world.register(NOOP, { schedule: scheduleIn(world) });
     const ticks = await world.queue('ticks');
@@ -113,7 +113,7 @@ describe('meddling in BullMQ', () => {
   });
 
   test('a one-off whose job is deleted still runs', async () => {
-    const world = await createIdleWorld();
+    const world = await createIdleWorld({ noop }, { partitions: 1 });
     const task = await world.register(NOOP, { schedule: { at: '200ms' } });
     for (const kind of ['ticks', 'runs']) await (await world.queue(kind)).drain(true);
     await world.start();
@@ -121,7 +121,7 @@ describe('meddling in BullMQ', () => {
   });
 
   test('a waiting run job that is deleted comes back, and a finished one that is retried runs nothing', async () => {
-    const world = await createIdleWorld({ noop });
+    const world = await createIdleWorld({ noop }, { partitions: 1 });
     const task = await world.register(NOOP);
     const runs = await world.queue('runs');
     await runs.pause();

@@ -3,7 +3,7 @@ import { eventually, outline } from '../support/index.ts';
 import { createFleet } from './fleet.ts';
 
 test('a takeover that was offered by a worker whose clock is ahead does not wait for that clock', async () => {
-  const fleet = await createFleet({ lease: '1s' });
+  const fleet = await createFleet({ partitions: 1, lease: '1s' });
   const holder = await fleet.spawn();
   const task = await fleet.register([{ tool: 'sync', params: { until: 'killed' } }]);
   await fleet.fire(task);

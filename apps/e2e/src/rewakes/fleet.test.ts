@@ -14,7 +14,6 @@ function fleetOf(settings: Parameters<typeof rewakeWorld>[0] = {}) {
   const env = {
     ...world.process.env,
     TICKWRIGHT_WEBHOOK_SECRET: SECRET,
-    TICKWRIGHT_PARTITIONS: String(settings.partitions ?? 1),
   };
   const workers: Awaited<ReturnType<typeof spawnWorker>>[] = [];
   return {

@@ -126,7 +126,7 @@ test('a repeat completes an event that reached only some partitions, with its fi
   await world.redis.del(held!);
   const { redis, bases } = world;
   const broken = bases.filter((base) => !held!.startsWith(base)).map((base) => `${base}clock`);
-  const clocks = await redis.mget(broken);
+  const clocks = await Promise.all(broken.map((key) => redis.get(key)));
   await Promise.all(broken.map((key) => redis.multi().del(key).rpush(key, 'unreadable').exec()));
   expect((await post('k', 1, 'one')).status).toBe(500);
   await Promise.all(broken.map((key, index) => redis.set(key, clocks[index]!)));

@@ -38,9 +38,9 @@ export function connectRedis(url = sharedRedisUrl()) {
 }
 
 /** A server of the test's own, which it may stop, fill or misconfigure. */
-export async function startRedis({ args = [] }: { args?: string[] } = {}) {
+export async function startRedis({ args = [], ...given }: { args?: string[]; password?: string } = {}) {
   let dir = await tempFolder();
-  let server = await launchRedis({ dir, args });
+  let server = await launchRedis({ dir, args, ...given });
   cleanUpLater(() => server.kill());
   const { url, port, password } = server;
   return {

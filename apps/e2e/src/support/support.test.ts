@@ -21,7 +21,7 @@ test('a command whose reply the proxy drops runs twice', async () => {
 });
 
 test('the proxy refuses connections until it accepts them again', async () => {
-  const proxy = await startProxy();
+  const proxy = await startProxy((await startRedis()).url);
   const redis = connectRedis(proxy.url);
   await redis.ping();
   let closes = 0;

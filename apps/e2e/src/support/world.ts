@@ -98,7 +98,11 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     tick: daily.tick,
     cron: daily.cron,
     /** For `spawnApi` and `spawnWorker`, so that real processes share this store. */
-    process: { redis: url, prefix: settings.prefix, env: { TICKWRIGHT_LEASE: settings.lease } },
+    process: {
+      redis: url,
+      prefix: settings.prefix,
+      env: { TICKWRIGHT_LEASE: settings.lease, TICKWRIGHT_PARTITIONS: String(bases.length) },
+    },
 
     async startWorker(config: Config, options: Partial<WorkerOptions> = {}) {
       const all = { shutdownGrace: '1s', ...settings, ...options.settings };
@@ -117,7 +121,7 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
       }),
 
     makeDue,
-    /** The default pool's BullMQ queue in the first partition. */
+    /** The default pool's BullMQ queue in the first partition. A test that relies on it sets `partitions: 1`. */
     queue,
 
     /** `makeDue`, and rings the bell so that the test does not wait for the reconciler. */
@@ -200,7 +204,10 @@ export const outline = (runs: Run[]) =>
   );
 
 /** A world whose catalogue has these tools, and whose fleet is down until the test calls `start`. */
-export async function createIdleWorld(tools: Record<string, Tool> = { noop }, settings: SettingsInput = {}) {
+export async function createIdleWorld(
+  tools: Record<string, Tool> = { noop },
+  settings: Parameters<typeof createWorld>[0] = {},
+) {
   const world = createWorld(settings);
   const start = (options?: Partial<WorkerOptions>) => world.startWorker(configWith(tools), options);
   await (await start()).close();

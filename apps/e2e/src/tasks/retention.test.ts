@@ -57,7 +57,7 @@ test('keys level off under steady fires, and return to the start after cancellin
     bad: { run: () => Promise.reject(new PermanentError('no')) },
     later: { run: () => Promise.reject(new RetryAfterError('429', '1h')) },
   };
-  const world = await createIdleWorld(tools, { historyRuns: 2, taskQuota: 100 });
+  const world = await createIdleWorld(tools, { partitions: 1, historyRuns: 2, taskQuota: 100 });
   await world.start();
   // Each of these is capped or expires by itself.
   const bounded = /:(reply:.*|run-counts:.*|activity.*|clock|reachable|bull:[^:]+:(?!repeat).*)$/;

@@ -35,7 +35,7 @@ async function viewOf({ engine }) {
 }
 
 async function recordFixture() {
-  const world = await createIdleWorld(tools, { historyAge: '3000d' });
+  const world = await createIdleWorld(tools, { historyAge: '3000d', partitions: 1 });
   const worker = await world.start();
   const owner = 'user:alice';
   await world.engine.owners.update(owner, { taskQuota: 5 });
@@ -73,7 +73,7 @@ async function recordFixture() {
 test('what format 1 stored reads the same, and its runs go on', async () => {
   if (process.env.RECORD_FORMAT) await recordFixture();
   const { keys, view } = JSON.parse(readFileSync(FIXTURE, 'utf8'));
-  const world = createWorld({ historyAge: '3000d' });
+  const world = createWorld({ historyAge: '3000d', partitions: 1 });
   for (const [name, { type, value }] of Object.entries(keys)) {
     const [verb, content] = COMMANDS[type].write(value);
     await world.redis[verb](`${world.settings.prefix}:{0}:${name}`, content);

@@ -7,7 +7,7 @@ const becomes = (world, { id }, why) =>
 
 test('follows a tick from before it is due until it has run', async () => {
   const hold = gate();
-  const world = await createIdleWorld({ hold: hold.tool });
+  const world = await createIdleWorld({ hold: hold.tool }, { partitions: 1 });
   const [task, hog] = [await world.register([{ tool: 'hold' }]), await world.register([{ tool: 'hold' }])];
   await becomes(world, task, { cause: 'not_due', tick: null });
   await world.tasks.run(hog.id);

@@ -84,6 +84,6 @@ test.each(PROTOCOLS)(
     await worker.close();
     await startToolWorker(world, runtime);
     await listens(3);
-    expect(await storedEvents(world)).toBe(1);
+    expect(await storedEvents(world)).toBe(world.bases.length);
   },
 );

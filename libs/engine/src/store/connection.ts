@@ -40,9 +40,17 @@ export function connector(source: RedisSource, settings: Settings, onError: (err
       },
     };
     const connection = open(target, options, clusterOptionsFor(temper));
-    connection.on('error', onError).on('node error', onError).setMaxListeners(0);
+    // Not 0, to which BullMQ would add its own few.
+    connection.on('error', onError).on('node error', onError).setMaxListeners(Infinity);
+    if (!isCluster(connection))
+      connection.on('connecting', () => setImmediate(ignoreLaterErrors, connection));
     return connection;
   };
+}
+
+/** ioredis hears a socket's first error only, and a TLS handshake that fails while we close it has two. */
+function ignoreLaterErrors({ stream }: Partial<Redis>): void {
+  stream?.on('error', () => undefined);
 }
 
 function optionsFor(temper: Temper, { lease }: Settings): RedisOptions {

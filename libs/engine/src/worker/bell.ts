@@ -1,4 +1,4 @@
-import { DelayedError, type Job, type Worker } from 'bullmq';
+import { DelayedError, type Job } from 'bullmq';
 import { type BellData, type Lane, queueName } from '../delivery/queues.ts';
 import { sweepLane } from '../delivery/sweep.ts';
 import type { Store } from '../store/store.ts';
@@ -8,7 +8,7 @@ import { Consumer, consumerOptions, reportAndPause } from './consumer.ts';
 const SWEEP_AT_LEAST_EVERY = 100;
 
 /** Consumes a lane's ticks queue. A job there only rings the bell: whichever comes first sweeps all that is due. */
-export function listenForBells(store: Store, lane: Lane): Worker {
+export function listenForBells(store: Store, lane: Lane): Consumer<BellData> {
   let sweptAt = 0;
 
   const answer = async (job: Job<BellData>, token?: string): Promise<void> => {

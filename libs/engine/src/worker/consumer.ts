@@ -5,10 +5,18 @@ import type { Store } from '../store/store.ts';
 
 export const PAUSE_AFTER_ERROR = 250;
 
-/** Never blocks for longer than `drainDelay`, so that a longer silence means a dead connection. */
+/** BullMQ's worker, fitted for a Redis that may be away. */
 export class Consumer<Data> extends Worker<Data> {
+  /** No longer than `drainDelay`, so that a longer silence means a dead connection. */
   override get maximumBlockTimeout(): number {
     return this.opts.drainDelay ?? super.maximumBlockTimeout;
+  }
+
+  /** Ends its timers and its connection, also behind a `close()` that is waiting for Redis. */
+  async abort(): Promise<void> {
+    await this.pause(true);
+    await this.lockManager.close();
+    await this.backend.close(true);
   }
 }
 
@@ -27,7 +35,7 @@ export function consumerOptions(store: Store, lane: Lane): WorkerOptions {
 }
 
 /** BullMQ retries at once when Redis is full, thousands of times a second, unless it is paused. */
-export function reportAndPause<Data>(store: Store, worker: Worker<Data>): Worker<Data> {
+export function reportAndPause<Data>(store: Store, worker: Consumer<Data>): Consumer<Data> {
   return worker.on('error', (error) => {
     if (worker.closing) return;
     store.reportTrouble('a queue cannot be read', error);

@@ -198,14 +198,10 @@ async function work(
     renewals.stop();
     holdings.stopAll('lost');
     cancellations.disconnect();
-    // Before the consumers, whose closing also ends the connection on which a seat is given up.
     await endsWithin(PLUGIN_PATIENCE, running.close());
     await endsWithin(
       LAST_WRITES,
-      Promise.allSettled([
-        ...intakes.map((intake) => intake.close()),
-        ...bells.map((bell) => bell.disconnect()),
-      ]),
+      Promise.allSettled([...intakes.map((intake) => intake.close()), ...bells.map((bell) => bell.abort())]),
     );
     await access.close();
     await store.close();
