@@ -1,11 +1,12 @@
 import { createClient } from '@tickwright/client';
 import { type Tickwright, TickwrightError } from '@tickwright/core';
 import { findRunningDev } from '../dev/running-dev.ts';
-import { type Env, readValueOrFile } from '../service/environment.ts';
+import { read, readValueOrFile } from '../read-variable.ts';
+import type { Env } from '../service/environment.ts';
 
 /** The variables decide. What they leave open comes from a `dev` in this folder, whose key goes to no other address. */
 export function connect(env: Env): Tickwright {
-  const given = { url: env.TICKWRIGHT_URL?.trim() || undefined, key: readValueOrFile(env, 'TICKWRIGHT_KEY') };
+  const given = { url: read(env, 'TICKWRIGHT_URL'), key: readValueOrFile(env, 'TICKWRIGHT_KEY') };
   const dev = given.url && given.key ? undefined : findRunningDev();
   const url = given.url ?? dev?.url;
   const key = given.key ?? (url?.replace(/\/$/, '') === dev?.url ? dev?.key : undefined);

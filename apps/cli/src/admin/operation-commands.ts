@@ -13,7 +13,7 @@ import { type Columns, table } from '../output/table.ts';
 import { addFlags, parseCount, parseJsonObject } from './flags.ts';
 import { addExamples } from './help.ts';
 import { gather } from './pages.ts';
-import type { Session } from './session.ts';
+import type { Session, View } from './session.ts';
 
 type Shape = Record<string, z.ZodType>;
 type Method = (...args: unknown[]) => Promise<unknown>;
@@ -30,7 +30,7 @@ interface Naming {
 }
 
 interface Spec<Result> extends Naming {
-  view: (result: Result) => string[];
+  view: View<Result>;
   /** Takes the input from an argument in JSON, or from a file, too. */
   takesFile?: true;
   /** Adds flags that the operation does not have, and gives the fields that they stand for. */

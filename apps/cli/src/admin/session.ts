@@ -3,6 +3,8 @@ import { type Surroundings, Terminal } from '../output/terminal.ts';
 import { connect } from './connect.ts';
 import { EXIT } from './exit-codes.ts';
 
+export type View<Value> = (value: Value) => string[] | Promise<string[]>;
+
 /** One run of a command. */
 export class Session {
   readonly terminal: Terminal;
@@ -20,7 +22,7 @@ export class Session {
   }
 
   /** The value for scripts, or its lines for people. */
-  show<Value>(value: Value, view: (value: Value) => string[]): Promise<void> {
-    return this.wantsJson ? this.terminal.printJson(value) : this.terminal.print(view(value));
+  async show<Value>(value: Value, view: View<Value>): Promise<void> {
+    return this.wantsJson ? this.terminal.printJson(value) : this.terminal.print(await view(value));
   }
 }

@@ -8,7 +8,7 @@ import { OperationCommands } from '../admin/operation-commands.ts';
 import type { Session } from '../admin/session.ts';
 import { table } from '../output/table.ts';
 import { historyColumns, runDetails } from '../views/run-views.ts';
-import { taskColumns, taskDetails, taskSummary, whyDetails } from '../views/task-views.ts';
+import { taskColumns, taskSummary, whyDetails } from '../views/task-views.ts';
 
 const LONGEST_POLL_MS = 1000;
 
@@ -59,7 +59,11 @@ export function define(command: Command, session: Session): void {
   const tasks = new OperationCommands(command, session, 'tasks');
   const runColumns = { ID: ({ id }: Run) => id, ...historyColumns };
   tasks.addList('list', { columns: taskColumns, examples: ['tasks list --owner user:alice --name digest'] });
-  tasks.add('get', { view: taskDetails, examples: ['tasks get TASK --json'] });
+  tasks.add('get', {
+    // Putting a schedule in words loads the cron parser, which no other command here needs.
+    view: async (task) => (await import('../views/task-details.ts')).taskDetails(task),
+    examples: ['tasks get TASK --json'],
+  });
   tasks.add('why', { view: whyDetails, examples: ['tasks why TASK'] });
   tasks.addList('history', {
     columns: runColumns,

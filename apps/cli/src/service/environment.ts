@@ -2,7 +2,7 @@ import { quote } from '@tickwright/core';
 import type { AlertOptions } from '@tickwright/engine';
 import { webUrlSchema } from '@tickwright/runtime';
 import { parseRedisUrl } from '@tickwright/engine';
-import { readText } from '../read-text.ts';
+import { read, readValueOrFile } from '../read-variable.ts';
 
 export type Env = Record<string, string | undefined>;
 
@@ -10,21 +10,6 @@ const SHORTEST_SECRET = 16;
 const DEFAULT_PORT = 7420;
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 export const LOOPBACK = '127.0.0.1';
-
-/** An empty variable counts as unset, because Compose and Kubernetes pass unset ones on as empty. */
-function read(env: Env, name: string): string | undefined {
-  return env[name]?.trim() || undefined;
-}
-
-export function readValueOrFile(env: Env, name: string): string | undefined {
-  const fileVariable = `${name}_FILE`;
-  const [value, file] = [read(env, name), read(env, fileVariable)];
-  if (!file) return value;
-  if (value) throw new Error(`${name} and ${fileVariable} are both set; keep one`);
-  const text = readText(file, fileVariable).trim();
-  if (!text) throw new Error(`${fileVariable}: ${file} is empty`);
-  return text;
-}
 
 export function readSecret(env: Env, name: string): string | undefined {
   const secret = readValueOrFile(env, name);

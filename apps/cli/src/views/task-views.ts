@@ -1,8 +1,8 @@
-import { type SavedTask, type Task, type Why, describeCron } from '@tickwright/core';
+import type { SavedTask, Task, Why } from '@tickwright/core';
 import { type Columns, cut, fields } from '../output/table.ts';
 import { localTime, relativeTime, when } from '../output/times.ts';
 
-function scheduleOf({ schedule: { cron, timezone, at } }: Task): string {
+export function scheduleOf({ schedule: { cron, timezone, at } }: Task): string {
   return cron === undefined ? `once at ${localTime(at ?? '')}` : `${cron} ${timezone}`;
 }
 
@@ -10,7 +10,7 @@ export function describePause(paused: Task['paused']): string | undefined {
   return paused && `by ${paused.by} at ${when(paused.at)}${paused.reason ? `: ${paused.reason}` : ''}`;
 }
 
-function lastRunOf(
+export function lastRunOf(
   { lastExecutedAt, lastStatus }: Task,
   show: typeof relativeTime | typeof when,
 ): string | undefined {
@@ -26,35 +26,6 @@ export const taskColumns: Columns<Task> = {
   NEXT: ({ nextRunAt }) => when(nextRunAt),
   LAST: (task) => lastRunOf(task, relativeTime),
 };
-
-export function taskDetails(task: Task): string[] {
-  const { cron, startAt, endAt, maxRuns, jitter } = task.schedule;
-  return [
-    ...fields({
-      Task: task.id,
-      Name: task.name,
-      Description: task.description,
-      Key: task.key,
-      Set: task.set,
-      Owner: task.owner,
-      Runtime: task.runtime,
-      Status: task.status,
-      Paused: describePause(task.paused),
-      Schedule: cron === undefined ? scheduleOf(task) : `${scheduleOf(task)} (${describeCron(cron)})`,
-      Starts: when(startAt),
-      Ends: when(endAt),
-      'Most runs': maxRuns,
-      Jitter: jitter,
-      Overlap: task.overlap,
-      'Catch-up': task.catchUp,
-      Next: when(task.nextRunAt),
-      Last: lastRunOf(task, when),
-      Created: when(task.createdAt),
-    }),
-    '',
-    ...task.routine.map((step, index) => `Step ${index}  ${JSON.stringify(step)}`),
-  ];
-}
 
 /** One line on a task after a call that may have changed it. */
 export function taskSummary(task: Task | SavedTask): string[] {

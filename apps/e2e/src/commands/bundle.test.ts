@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 
 const dist = new URL('../../../../dist/', import.meta.url);
@@ -18,6 +18,18 @@ test('the client loads no server library', () => {
 
 test('the command line loads only its parser until a command runs', () => {
   expect(packagesLoadedBy('cli.js')).toEqual(['commander']);
+});
+
+test('a registration through the command line loads only what it needs', () => {
+  const chunks = readdirSync(dist).filter((file) => /^(run-admin|tasks)-.*\.js$/.test(file));
+  expect(chunks).toHaveLength(2);
+  expect([...new Set(chunks.flatMap(packagesLoadedBy))].sort()).toEqual([
+    'commander',
+    'eventsource-parser',
+    'fast-string-width',
+    'fastest-levenshtein',
+    'zod',
+  ]);
 });
 
 test('the library does not load the MCP SDK', () => {

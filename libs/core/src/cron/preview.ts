@@ -1,17 +1,8 @@
-import { z } from 'zod';
 import { MINUTE, toInstant } from '../input/time.ts';
 import { clock, describeCron } from './describe.ts';
 import { parseCron, readAs } from './gate.ts';
+import type { CronPreview } from './preview-schema.ts';
 import { readZone } from './zone.ts';
-
-export const cronPreviewSchema = z.object({
-  cron: z.string(),
-  timezone: z.string(),
-  description: z.string().describe('The schedule in plain words'),
-  fires: z.array(z.string()).describe('The next fires, in UTC'),
-  localFires: z.array(z.string()).describe('The same fires in local time, with their offset'),
-});
-export type CronPreview = z.infer<typeof cronPreviewSchema>;
 
 export function previewCron(input: {
   cron: string;

@@ -3,3 +3,4 @@ export { type Scope, nullWhenMissing } from './cel.ts';
 export * from './expression.ts';
 export type { Reference } from './syntax-tree.ts';
 export * from './template.ts';
+export { isTemplate } from './is-template.ts';

@@ -2,16 +2,13 @@ import { messageOf, quote } from '../errors.ts';
 import { Budget, ExpressionError } from './budget.ts';
 import type { Scope } from './cel.ts';
 import { type ReferenceCheck, evaluateExpression, expressionFault } from './expression.ts';
+import { isTemplate } from './is-template.ts';
 
 /** Literal text, a `${{ expression }}` or a `$step.N.result`. */
 export type TemplatePart = string | { expression: string } | { step: number };
 
 const OPENING = /\$\{\{|\$step\.(\d+)\.result\b/g;
 const QUOTE_OR_BRACE = /'''|"""|['"{}]/g;
-
-export function isTemplate(text: string): boolean {
-  return text.includes('${{') || text.includes('$step.');
-}
 
 function endOfString(text: string, from: number, delimiter: string, isRaw: boolean): number {
   let at = from;

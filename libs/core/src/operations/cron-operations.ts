@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cronPreviewSchema } from '../cron/preview.ts';
+import { cronPreviewSchema } from '../cron/preview-schema.ts';
 import { instantSchema } from '../input/time.ts';
 import { ANYONE, type Operation } from './operation.ts';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ownerSchema } from '../access/identity.ts';
 import { eventKeySchema, eventTypeSchema } from '../events/event-schema.ts';
-import { isTemplate } from '../expressions/index.ts';
+import { isTemplate } from '../expressions/is-template.ts';
 import { callerList } from '../input/list.ts';
 import { explainIssues } from '../input/parse-input.ts';
 import { proseSchema } from '../input/text.ts';
