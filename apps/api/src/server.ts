@@ -7,6 +7,7 @@ import { signInRoutes } from './dashboard/sign-in.ts';
 import { acceptJsonBodies } from './http/json-body.ts';
 import { answerBrokenRequest, problemHandler, unknownRoute } from './http/problems.ts';
 import { mcpRoute } from './mcp/mcp-route.ts';
+import { metricsRoute } from './metrics/metrics-route.ts';
 import type { Services } from './services.ts';
 import { activityRoute } from './v1/activity-route.ts';
 import { describeApi } from './v1/openapi.ts';
@@ -18,6 +19,7 @@ export function buildServer(services: Services): FastifyInstance {
   const answerWithProblem = problemHandler(logger);
   const server = fastify({
     bodyLimit: engine.settings.maxBodyBytes,
+    trustProxy: engine.settings.trustedProxies ?? false,
     requestTimeout: 2 * MINUTE,
     // The schemas limit ids and owners, and say so better than the router.
     routerOptions: { maxParamLength: maxHeaderSize },
@@ -39,6 +41,7 @@ export function buildServer(services: Services): FastifyInstance {
     return { status: 'ok' };
   });
 
+  metricsRoute(server, services);
   void server.register(signInRoutes, services);
   void server.register(webhookRoute, services);
   void server.register(async (guarded) => {

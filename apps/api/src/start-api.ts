@@ -33,7 +33,7 @@ export async function startApi(options: ApiOptions): Promise<Api> {
   const { redis, adminKey, host = '127.0.0.1', port = 7420, settings, logger = pino() } = options;
   const engine = createEngine({ redis, settings, logger });
   try {
-    const gate = await createGate(engine, adminKey);
+    const gate = await createGate(engine, adminKey, logger);
     const signingKeys = (options.webhookSecrets ?? []).map(signingKeyOf);
     await engine.start();
     const server = buildServer({ engine, gate, logger, signingKeys });

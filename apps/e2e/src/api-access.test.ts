@@ -9,7 +9,7 @@ let api: Platform;
 const keys: Record<string, string> = {};
 
 beforeAll(async () => {
-  api = await startPlatform({ settings: { partitions: 3 } });
+  api = await startPlatform({ settings: { partitions: 3, failedKeyRate: 1000, ownerKeyRate: 1000 } });
   for (const [name, input] of Object.entries({
     admin: { role: 'admin' },
     viewer: { role: 'viewer' },

@@ -151,7 +151,8 @@ describe('requests', () => {
     const described = Object.values(body.paths).flatMap((path) =>
       Object.values(path).map((o) => o.operationId),
     );
-    const expected = ['activity.follow', ...allOperations.map(({ group, name }) => `${group}.${name}`)];
+    const others = ['activity.follow', 'webhook.send', 'mcp.send', 'metrics.scrape'];
+    const expected = [...others, ...allOperations.map(({ group, name }) => `${group}.${name}`)];
     expect(described.sort()).toEqual(expected.sort());
   });
 });

@@ -39,7 +39,7 @@ test('counts runs by status and the lateness of scheduled ones, over all partiti
     expect(Math.max(...late.map(({ worstMs }) => worstMs))).toBe(Math.max(...lateness));
     expect(sum(late.map(({ runs, meanMs }) => runs * meanMs))).toBeCloseTo(sum(lateness), -1);
   }
-  const keys = await world.redis.keys(`${world.settings.prefix}:*:run-counts:*`);
+  const keys = await world.redis.keys(`${world.settings.prefix}:*:run-counts:*:*`);
   const lives = await Promise.all(keys.map((key) => world.redis.pttl(key)));
   expect(Math.min(...lives)).toBeGreaterThan(50 * MINUTE);
   expect(Math.max(...lives)).toBeLessThanOrEqual(DAY);

@@ -1,3 +1,4 @@
+import type { Worker } from '@tickwright/engine';
 import type { Logger } from 'pino';
 import { type ProbeAddress, serveProbes } from './probes.ts';
 import { startWorker } from './with-plugins.ts';
@@ -14,14 +15,12 @@ export async function runWorker({
   process.on('unhandledRejection', (err) => logger.error({ err }, 'unhandled rejection'));
 
   // Listening first keeps /livez answering while the worker waits for Redis.
-  let isReady = (): boolean => false;
-  const probes = address && (await serveProbes(address, () => isReady()));
-  const worker = await startWorker(options);
-  isReady = () => worker.isReady();
+  let worker: Worker | undefined = undefined;
+  const probes = address && (await serveProbes(address, () => worker));
+  worker = await startWorker(options);
   logger.info({ workerId: worker.id, probesUrl: probes?.url }, 'worker ready');
 
   return async () => {
-    isReady = () => false;
     await worker.close();
     probes?.close();
   };

@@ -38,3 +38,12 @@ it.each([null, false, '', 1.5, -1])('does not read %j as a quota', (taskQuota) =
 it('offers the nearest name for an unknown setting', () => {
   expect(() => resolveSettings({ taskQouta: 1 })).toThrow('did you mean "taskQuota"');
 });
+
+it.each(['true', 'proxy.internal', '10.0.0.0/33', '0.0.0.0/0', '10.0.0.1, ::/0'])(
+  'refuses %j as trusted proxies',
+  (value) => {
+    expect(() => settingsFromEnv({ TICKWRIGHT_TRUSTED_PROXIES: value })).toThrow(
+      'TICKWRIGHT_TRUSTED_PROXIES: takes IP addresses',
+    );
+  },
+);

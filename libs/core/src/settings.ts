@@ -37,6 +37,17 @@ const millis = (fallback: number, least = 1): NumberSetting<string> =>
     .refine((value) => value >= least, `must be at least ${least}ms`)
     .default(fallback);
 
+const addressSchema = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
+const isAddressOrRange = (text: string): boolean =>
+  addressSchema.safeParse(text).success && !text.endsWith('/0');
+const addressList = z
+  .string()
+  .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+  .refine(
+    (list) => list.every(isAddressOrRange),
+    'takes IP addresses and ranges narrower than /0, such as "10.0.0.0/8, ::1"',
+  );
+
 /** Each setting is also an environment variable: `taskQuota` is `TICKWRIGHT_TASK_QUOTA`. */
 const settingsSchema = z.strictObject({
   prefix: z
@@ -59,6 +70,9 @@ const settingsSchema = z.strictObject({
   shutdownGrace: millis(25 * SECOND),
   maxTakeovers: count(3),
   taskQuota: count(10, 0),
+  ownerKeyRate: count(100),
+  failedKeyRate: count(20),
+  trustedProxies: addressList.optional(),
   maxBodyBytes: count(16 * MIB),
   maxPageBytes: count(16 * MIB),
   maxBatch: count(1000),

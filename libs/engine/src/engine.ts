@@ -22,6 +22,7 @@ import { handlers } from './handlers.ts';
 import { digestOf } from './store/ids.ts';
 import { explainOutage } from './store/outage.ts';
 import { type Idempotency, Store, type StoreOptions } from './store/store.ts';
+import { scrapeStore } from './telemetry/store-metrics.ts';
 
 export type EngineOptions = StoreOptions;
 
@@ -32,6 +33,8 @@ export interface Engine extends Tickwright {
   start(): Promise<void>;
   close(): Promise<void>;
   ping(): Promise<void>;
+  /** The store's metrics and this process's, in Prometheus's text format. It also answers while Redis is away. */
+  metrics(): Promise<string>;
   call(call: Call, caller: Caller): Promise<unknown>;
   followAs(caller: Caller): Follow;
   /** The caller that a stored API key stands for. */
@@ -95,6 +98,7 @@ export function createEngine(options: EngineOptions): Engine {
       return (closing ??= store.close());
     },
     ping: () => withStore(async () => void (await store.readClock())),
+    metrics: () => scrapeStore(store, catalogue),
     authenticate: (secret) => withStore(() => authenticate(store, secret)),
     acceptWebhook: (body, key) => withStore(() => acceptWebhook(store, body, key)),
     queues: () =>

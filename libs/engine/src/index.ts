@@ -14,5 +14,7 @@ export type { RedisSource } from './store/connection.ts';
 export { keysOf } from './store/keys.ts';
 export { parseRedisUrl } from './store/redis-url.ts';
 export { troubleLog } from './store/trouble-log.ts';
+export { METRICS_TYPE } from './telemetry/exposition.ts';
+export { metricsBeforeStart } from './telemetry/worker-metrics.ts';
 export { type HookOptions, type TestHook, runHook } from './testing/run-hook.ts';
 export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

@@ -1,6 +1,7 @@
 export * from './config.ts';
 export * from './credentials/credential.ts';
 export * from './credentials/keyring.ts';
+export type { CallResult } from './executor/call-tool.ts';
 export * from './executor/execute.ts';
 export * from './executor/execution.ts';
 export * from './executor/outcomes.ts';

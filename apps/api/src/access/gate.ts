@@ -2,7 +2,9 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { type Caller, TickwrightError, actingFor, callerOf, fieldError } from '@tickwright/core';
 import type { Engine } from '@tickwright/engine';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
 import { namedOwner } from './owner-header.ts';
+import { RateLimits } from './rate-limits.ts';
 import { isRead, requireSameOrigin } from './same-origin.ts';
 import { type Session, Sessions } from './session.ts';
 
@@ -16,15 +18,25 @@ declare module 'fastify' {
 const ADMIN: Caller = { role: 'admin' };
 const SHORTEST_ADMIN_KEY = 16;
 
-const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
+export const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
 
-export async function createGate(engine: Engine, givenKey: string | undefined): Promise<Gate> {
+/** A proxy in front may add a Basic header of its own to a browser's requests. */
+export function bearerOf({ headers }: FastifyRequest): string | undefined {
+  return /^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1];
+}
+
+export async function createGate(
+  engine: Engine,
+  givenKey: string | undefined,
+  logger: Logger,
+): Promise<Gate> {
   const adminKey = givenKey?.trim() ?? '';
   if (adminKey.length < SHORTEST_ADMIN_KEY || !/^[ -~]+$/.test(adminKey)) {
     const fix = `must be one line of at least ${SHORTEST_ADMIN_KEY} ASCII characters; "openssl rand -hex 24" makes one`;
     throw fieldError('invalid_request', 'adminKey', fix);
   }
-  return new Gate(engine, digest(adminKey), await Sessions.signedBy(adminKey));
+  const limits = new RateLimits(engine.settings, logger);
+  return new Gate(engine, digest(adminKey), await Sessions.signedBy(adminKey), limits);
 }
 
 /** Finds out who is calling. What they may do is the engine's to decide. */
@@ -33,6 +45,7 @@ export class Gate {
     private readonly engine: Engine,
     private readonly adminDigest: Buffer,
     readonly sessions: Sessions,
+    readonly limits: RateLimits,
   ) {}
 
   /** Every route of the scope then needs a key or a session. */
@@ -40,20 +53,24 @@ export class Gate {
     scope.decorateRequest('caller');
     scope.addHook('onRequest', async (request, reply) => {
       reply.header('cache-control', 'no-store').header('x-content-type-options', 'nosniff');
-      request.caller = actingFor(await this.identify(request), namedOwner(request));
+      const caller = await this.identify(request);
+      this.limits.countRequests(caller);
+      request.caller = actingFor(caller, namedOwner(request));
     });
   }
 
-  async holderOf(secret: string): Promise<Caller | undefined> {
-    return timingSafeEqual(digest(secret), this.adminDigest) ? ADMIN : this.engine.authenticate(secret);
+  /** An unknown key counts against the address that sent it. */
+  async holderOf(secret: string, { ip }: FastifyRequest): Promise<Caller | undefined> {
+    if (timingSafeEqual(digest(secret), this.adminDigest)) return ADMIN;
+    const caller = await this.engine.authenticate(secret);
+    if (!caller) this.limits.countFailure(ip);
+    return caller;
   }
 
   async identify(request: FastifyRequest): Promise<Caller> {
-    const { authorization, cookie } = request.headers;
-    // A proxy in front may add a Basic header of its own to a browser's requests.
-    const secret = /^Bearer +(.*)$/i.exec(authorization ?? '')?.[1];
+    const secret = bearerOf(request);
     if (secret !== undefined) {
-      const caller = await this.holderOf(secret);
+      const caller = await this.holderOf(secret, request);
       if (caller) return caller;
       throw new TickwrightError(
         'unauthorized',
@@ -61,7 +78,7 @@ export class Gate {
       );
     }
 
-    const session = this.sessions.read(cookie, Date.now());
+    const session = this.sessions.read(request.headers.cookie, Date.now());
     const caller = session && (await this.holderOfSession(session));
     if (!caller)
       throw new TickwrightError('unauthorized', 'send an API key as "Authorization: Bearer <key>"');

@@ -12,6 +12,7 @@ const STYLE = `
 
 const REFUSALS = {
   unauthorized: 'This key is unknown or was revoked.',
+  rate_limited: 'This key is unknown or was revoked, like many others from your address.',
   forbidden: 'This key is for programs. Sign in with an admin or viewer key.',
 };
 export type Refusal = keyof typeof REFUSALS;

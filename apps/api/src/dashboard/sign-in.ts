@@ -1,4 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { RateLimitedError } from '../access/rate-limits.ts';
 import { requireSameOrigin } from '../access/same-origin.ts';
 import { SIGNED_OUT_COOKIE } from '../access/session.ts';
 import type { Services } from '../services.ts';
@@ -21,13 +22,18 @@ export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: (
     (_request: FastifyRequest, body: string) => Promise.resolve(new URLSearchParams(body)),
   );
 
+  scope.setErrorHandler((error, request, reply) => {
+    if (!(error instanceof RateLimitedError) || !request.headers.accept?.includes('text/html')) throw error;
+    return sendPage(reply.status(429).header('retry-after', error.retryAfter), signInPage('rate_limited'));
+  });
+
   scope.get('/', (_request, reply) => reply.redirect(BOARD_PATH));
   scope.get(SIGN_IN_PATH, (_request, reply) => sendPage(reply, signInPage()));
   scope.get(SIGN_OUT_PATH, (_request, reply) => sendPage(reply, signOutPage()));
 
   scope.post<SignIn>(SIGN_IN_PATH, FORM, async (request, reply) => {
     requireSameOrigin(request);
-    const caller = await gate.holderOf(request.body?.get('key')?.trim() ?? '');
+    const caller = await gate.holderOf(request.body?.get('key')?.trim() ?? '', request);
     if (!caller) return sendPage(reply.status(401), signInPage('unauthorized'));
     if (!isOperator(caller)) return sendPage(reply.status(403), signInPage('forbidden'));
     // The browser's own word for the scheme holds behind a proxy that ends TLS.

@@ -3,6 +3,7 @@ import { TickwrightError, formatBytes, messageOf, quote } from '@tickwright/core
 import { troubleLog } from '@tickwright/engine';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
+import { RateLimitedError } from '../access/rate-limits.ts';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
@@ -19,6 +20,7 @@ export function problemHandler(logger: Logger): ErrorHandler {
     if (problem.status === 503) reportTrouble('Requests are being refused', error);
     if (problem.status === 401) reply.header('www-authenticate', 'Bearer');
     if (problem.status === 503) reply.header('retry-after', '1');
+    if (error instanceof RateLimitedError) reply.header('retry-after', error.retryAfter);
     // Fastify would hang up on an oversize body, and a client that is still sending would never read why.
     if (problem.status === 413) reply.removeHeader('connection');
     void reply.status(problem.status).type(PROBLEM_TYPE).send(problem);

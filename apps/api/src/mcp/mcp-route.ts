@@ -5,20 +5,23 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { OWNER_HEADER } from '../access/owner-header.ts';
 import type { Services } from '../services.ts';
 
-const HEADERS: OptionNames = {
+export const HEADERS: OptionNames = {
   owner: OWNER_HEADER,
   runtime: 'Tickwright-Runtime',
   timezone: 'Tickwright-Timezone',
 };
 
 /** MCP over HTTP. The scope's guard has found the caller and applied the owner header. */
-export function mcpRoute(scope: FastifyInstance, { engine, logger }: Services): void {
+export function mcpRoute(scope: FastifyInstance, { engine, gate, logger }: Services): void {
   const reportTrouble = troubleLog(logger);
   scope.route({
     method: ['POST', 'GET', 'DELETE'],
     url: '/mcp',
     onRequest: requireBearer,
     async handler(request, reply) {
+      // The guard has counted a batch as one request.
+      if (Array.isArray(request.body))
+        gate.limits.countRequests(request.caller, Math.max(0, request.body.length - 1));
       const options = {
         runtime: asciiHeader(request, HEADERS.runtime),
         timezone: asciiHeader(request, HEADERS.timezone),

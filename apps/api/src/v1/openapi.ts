@@ -9,23 +9,10 @@ import {
   takesQuery,
 } from '@tickwright/core';
 import type { z } from 'zod';
-import { OWNER_HEADER } from '../access/owner-header.ts';
 import { PROBLEM_TYPE } from '../http/problems.ts';
 import { fieldsOf, jsonSchemaOf } from './json-schema.ts';
-
-/** Stores a schema among the document's components, and returns a reference to it. */
-type Share = (name: string, schema: z.ZodType, io: 'input' | 'output') => JsonObject;
-
-const header = (name: string, description: string): JsonObject => ({
-  name,
-  in: 'header',
-  description,
-  schema: { type: 'string' },
-});
-
-const ownerHeader = header(OWNER_HEADER, 'The owner to act for, percent-encoded, such as user:alice');
-const idempotencyHeader = header('Idempotency-Key', 'A request repeated with the same key takes effect once');
-const problemResponse = { $ref: '#/components/responses/Problem' };
+import { describeOtherRoutes } from './openapi-other-routes.ts';
+import { type Share, header, idempotencyHeader, ownerHeader, problemResponse } from './openapi-parts.ts';
 
 export function describeApi(operations = allOperations): JsonObject {
   const schemas: JsonObject = {};
@@ -44,6 +31,7 @@ export function describeApi(operations = allOperations): JsonObject {
     (paths[path] ??= {})[operation.method.toLowerCase()] = describeOperation(operation, share);
   }
   paths['/v1/activity'] = { get: describeActivity(share) };
+  Object.assign(paths, describeOtherRoutes(share));
 
   const problem = { [PROBLEM_TYPE]: { schema: share('Problem', problemSchema, 'output') } };
   return {

@@ -1,21 +1,19 @@
-import { type JsonObject, TickwrightError, isJsonObject, messageOf } from '@tickwright/core';
+import { type JsonObject, TickwrightError, isJsonObject } from '@tickwright/core';
 import type { FastifyInstance } from 'fastify';
+import { parseJsonBody } from '../http/json-body.ts';
 import type { Services } from '../services.ts';
 import { checkSignature } from './signatures.ts';
 
 /** Room for the other fields, and for a payload that its sender indents or escapes. */
 const bodyLimitFor = (payloadBytes: number): number => 4 * payloadBytes + 16 * 1024;
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
-
 function objectIn(bytes: Buffer): JsonObject {
-  try {
-    const body: unknown = JSON.parse(utf8.decode(bytes));
-    if (isJsonObject(body)) return body;
-    throw new TypeError('it is another kind of JSON value');
-  } catch (error) {
-    throw new TickwrightError('malformed', `the body is not a JSON object in UTF-8: ${messageOf(error)}`);
-  }
+  const body = parseJsonBody(bytes);
+  if (isJsonObject(body)) return body;
+  throw new TickwrightError(
+    'malformed',
+    'the body is not a JSON object; send {"eventType": ..., "eventKey": ...}',
+  );
 }
 
 /** Takes events from systems that have no API key. The body stays bytes until its signature is checked. */

@@ -42,6 +42,8 @@ export interface RunLease extends Lease {
   readonly tick: number;
   readonly records: Map<Slot, StepRecord>;
   readonly markedByClaim?: Slot;
+  /** The claim of its tick began it, with no wait between. */
+  readonly isFromTick?: true;
   readonly takeovers: number;
   readonly isCancelled: boolean;
   /** Its owner has a `concurrency`, so it needs a permit first. */
@@ -148,6 +150,7 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
       records: new Map(),
       markedByClaim: isOwnerLimited ? undefined : markedByClaim,
       isOwnerLimited,
+      isFromTick: true,
       takeovers: 0,
       isCancelled: false,
     };

@@ -2,6 +2,7 @@ import type { HookServices, Runtimes } from '@tickwright/runtime';
 import type { Catalogue } from '../fleet/catalogue.ts';
 import type { RedisExecutionGuard } from '../guard/execution-guard.ts';
 import type { Store } from '../store/store.ts';
+import type { WorkerMetrics } from '../telemetry/worker-metrics.ts';
 import type { Holdings } from './holdings.ts';
 import type { RunAccess } from './run-access.ts';
 
@@ -15,4 +16,5 @@ export interface Crew {
   runtimes: Runtimes;
   holdings: Holdings;
   hookServices: HookServices;
+  metrics: WorkerMetrics;
 }

@@ -1,5 +1,6 @@
 import { type Settings, type Tickwright, messageOf } from '@tickwright/core';
 import {
+  type CallResult,
   Execution,
   type HookServices,
   type Interruption,
@@ -7,6 +8,7 @@ import {
   type RunHost,
   type Runtime,
   type StepChanges,
+  type ToolCall,
   endStatusOf,
   execute,
   failed,
@@ -20,6 +22,7 @@ import type { RunLease } from '../guard/execution-guard.ts';
 import { RunPermits } from '../limits/run-permits.ts';
 import type { RunExtra } from '../runs/run-record.ts';
 import { pinState, releaseWithState, usesState } from '../runs/run-state.ts';
+import { RunTrace } from '../telemetry/run-trace.ts';
 import { beginWait } from '../waits/run-waits.ts';
 import type { Crew } from './crew.ts';
 import { type Holding, heed } from './holdings.ts';
@@ -37,6 +40,7 @@ export class HeldRun implements RunHost, Holding {
   readonly #crew: Crew;
   readonly #execution: Execution | undefined;
   #permits: RunPermits | undefined;
+  #trace: RunTrace | undefined;
 
   constructor(crew: Crew, lease: RunLease) {
     this.#crew = crew;
@@ -92,6 +96,15 @@ export class HeldRun implements RunHost, Holding {
     return this.#crew.access.for(owner, runtimeId);
   }
 
+  observeCall(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
+    const start = performance.now();
+    const settled = this.#trace ? this.#trace.step(about, call) : call();
+    void settled.then((result) => {
+      this.#crew.metrics.countAttempt(about.tool, performance.now() - start, result);
+    });
+    return settled;
+  }
+
   interrupt(why: Interruption): void {
     this.#execution?.interrupt(why);
   }
@@ -102,6 +115,7 @@ export class HeldRun implements RunHost, Holding {
     let outcome: string;
     holdings.add(this);
     try {
+      this.#trace = RunTrace.start(this.lease, store);
       if (this.#execution && usesState(this.lease)) this.#execution.state = await pinState(store, this.lease);
       outcome = await this.#settle(
         await (this.lease.isOwnerLimited ? this.#executeInTurn() : this.#execute()),
@@ -109,10 +123,14 @@ export class HeldRun implements RunHost, Holding {
     } catch (error) {
       // The lease is left to run out, and the takeover starts from the last checkpoint.
       this.interrupt('lost');
-      store.reportTrouble('a run could not be recorded and will be taken over', error);
+      store.reportTrouble('a run could not be recorded and will be taken over', error, {
+        taskId: task.id,
+        runId: id,
+      });
       outcome = `interrupted: ${messageOf(error)}`;
     }
     holdings.remove(this);
+    this.#trace?.end(outcome);
     return { subject: task.id, owner: task.record.owner, run: id, outcome };
   }
 

@@ -23,6 +23,8 @@ import { KEY_NAMES } from '../store/keys.ts';
 import { checkServers, noticeLoss } from '../store/open-store.ts';
 import { isBadLogin, isOutage } from '../store/outage.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
+import { flushSpans } from '../telemetry/run-trace.ts';
+import { WorkerMetrics } from '../telemetry/worker-metrics.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
@@ -54,6 +56,8 @@ export interface WorkerOptions extends StoreOptions {
 export interface Worker {
   readonly id: string;
   isReady(): boolean;
+  /** Its own metrics, in Prometheus's text format. */
+  metrics(): Promise<string>;
   /** Stops fetching, lets current steps end within the grace, and hands its runs back. */
   close(): Promise<void>;
 }
@@ -112,6 +116,7 @@ async function work(
     holdings,
     catalogue,
     hookServices: createHookServices(store, catalogue),
+    metrics: new WorkerMetrics(),
     guard: new RedisExecutionGuard(store, runtimes),
   };
   if (receiver) await keepAlertsOn(store);
@@ -198,7 +203,7 @@ async function work(
     renewals.stop();
     holdings.stopAll('lost');
     cancellations.disconnect();
-    await endsWithin(PLUGIN_PATIENCE, running.close());
+    await endsWithin(PLUGIN_PATIENCE, Promise.allSettled([running.close(), flushSpans()]));
     await endsWithin(
       LAST_WRITES,
       Promise.allSettled([...intakes.map((intake) => intake.close()), ...bells.map((bell) => bell.abort())]),
@@ -210,6 +215,7 @@ async function work(
   return {
     id: presence.id,
     isReady: () => !closing && store.redis.status === 'ready',
+    metrics: () => crew.metrics.scrape(store.redis.status === 'ready', slots),
     close: () => (closing ??= close()),
   };
 }

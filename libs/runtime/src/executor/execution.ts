@@ -2,6 +2,7 @@ import type { Routine, Schedule, Settings, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { Runtime } from '../runtime.ts';
+import type { CallResult } from './call-tool.ts';
 import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
 import type { Permits } from './permits.ts';
 import type { State } from './state-values.ts';
@@ -18,6 +19,12 @@ export interface RunSpec {
   taskKey?: string;
 }
 
+export interface ToolCall {
+  tool: string;
+  slot: Slot;
+  attempt: number;
+}
+
 /** What the executor needs from wherever it runs: a worker, or a test. */
 export interface RunHost {
   readonly settings: Settings;
@@ -32,6 +39,8 @@ export interface RunHost {
   /** By this process's own monotonic clock, which also runs while it is frozen. */
   holdsLease(): boolean;
   renewLease(): Promise<void>;
+  /** For metrics and spans. It must make the call at once, because the lease has just been checked. */
+  observeCall?(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult>;
   /** A host with no store has none. */
   tickwrightFor?(owner: string, runtimeId: string): Tickwright;
 }

@@ -2,7 +2,7 @@ import { STEP_DEFAULTS, type ToolStep, quote, toMillis } from '@tickwright/core'
 import type { LoadedTool } from '../loaded-tool.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
-import { type CallFailure, callTool } from './call-tool.ts';
+import { type CallFailure, type CallResult, callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import { type Halt, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
 import { withPermit } from './permits.ts';
@@ -93,13 +93,10 @@ async function attemptCall(
   if (halt) return unmark(execution, slot, earlier, halt);
 
   const timeout = step.timeout === undefined ? STEP_DEFAULTS.timeout : toMillis(step.timeout);
-  const result = await callTool(
-    execution,
-    tool,
-    input,
-    new CallContext(execution, slot, mark.attempts),
-    timeout,
-  );
+  const context = new CallContext(execution, slot, mark.attempts);
+  const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
+  const result = await (host.observeCall?.({ tool: step.tool, slot, attempt: mark.attempts }, call) ??
+    call());
   if (result.kind !== 'done') {
     return settleFailure(
       execution,

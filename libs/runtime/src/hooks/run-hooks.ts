@@ -64,7 +64,10 @@ export async function runHooks(
     } catch (thrown) {
       const failure = { hookId, error: messageOf(thrown) };
       pass.failures.push(failure);
-      options.log.warn({ ...failure, event: first.event, runId: first.runId }, 'a hook failed');
+      options.log.warn(
+        { ...failure, event: first.event, taskId: first.taskId, runId: first.runId },
+        'a hook failed',
+      );
       if (options.stopAtFailure) break;
     }
   }

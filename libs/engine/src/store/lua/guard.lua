@@ -35,6 +35,7 @@ local function takeOver(id, lease, token)
   end
   if not acquire(id, lease, token) then return false end
   call('HINCRBY', keys.open .. id, 'takeovers', 1)
+  call('HINCRBY', keys.runCounts .. 'total', 'takeovers', 1)
   return true
 end
 

@@ -1,0 +1,59 @@
+import { type Caller, MINUTE, SECOND, type Settings, TickwrightError } from '@tickwright/core';
+import { troubleLog } from '@tickwright/engine';
+import ipaddr from 'ipaddr.js';
+import type { Logger } from 'pino';
+import { Allowance } from './allowance.ts';
+
+export class RateLimitedError extends TickwrightError {
+  /** In whole seconds, for the Retry-After header. */
+  readonly retryAfter: number;
+
+  constructor(cause: string, wait: number) {
+    const seconds = Math.ceil(wait / SECOND);
+    super('rate_limited', `${cause}; try again in ${seconds} s`);
+    this.retryAfter = seconds;
+  }
+}
+
+/** One IPv6 subscriber has a whole /64, so its addresses count as one. */
+function sourceOf(forwarded = ''): string {
+  // Some proxies write the client's port too.
+  const ip = /^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$/.exec(forwarded)?.slice(1).find(Boolean) ?? forwarded;
+  if (!ipaddr.isValid(ip)) return 'unknown';
+  const address = ipaddr.process(ip);
+  if (address instanceof ipaddr.IPv4) return address.toString();
+  return `${ipaddr.IPv6.networkAddressFromCIDR(`${address.toString().split('%')[0]}/64`).toString()}/64`;
+}
+
+/** Counted in this process alone, so a refusal writes nothing to Redis. */
+export class RateLimits {
+  readonly #requests: Allowance;
+  readonly #failures: Allowance;
+  readonly #reportTrouble: ReturnType<typeof troubleLog>;
+
+  constructor({ ownerKeyRate, failedKeyRate }: Settings, logger: Logger) {
+    this.#requests = new Allowance(ownerKeyRate, SECOND);
+    this.#failures = new Allowance(failedKeyRate, MINUTE);
+    this.#reportTrouble = troubleLog(logger);
+  }
+
+  /** The other roles belong to the operator, and have no limit. */
+  countRequests({ role, keyId = '' }: Caller, count = 1): void {
+    const wait = role === 'owner' ? this.#requests.take(keyId, performance.now(), count) : 0;
+    if (wait === 0) return;
+    throw new RateLimitedError(
+      `this key is over its limit of ${this.#requests.size} requests a second`,
+      wait,
+    );
+  }
+
+  /** Only for a key that has already proved wrong, so that nobody can lock out the valid ones at their address. */
+  countFailure(ip: string): void {
+    const source = sourceOf(ip);
+    const wait = this.#failures.take(source, performance.now());
+    if (wait === 0) return;
+    this.#reportTrouble('An address keeps sending unknown keys', source);
+    const limit = `the limit of ${this.#failures.size} such keys a minute`;
+    throw new RateLimitedError(`this key is unknown or was revoked, and this address is over ${limit}`, wait);
+  }
+}

@@ -1,0 +1,56 @@
+import { SECOND, isOpen, runStatusSchema } from '@tickwright/core';
+import { Counter, type Histogram } from 'prom-client';
+import type { Store } from '../store/store.ts';
+import type { Sample } from './exposition.ts';
+
+/** The lateness buckets that are shown end at these powers of two, in milliseconds: from 8 ms to 70 minutes. */
+const [FIRST_POWER, LAST_POWER] = [3, 22];
+
+type Totals = (field: string) => number;
+
+/**
+ * What run-counts.lua and guard.lua have counted since the store was first used. Counted there and not on a worker,
+ * because a tick can be missed with no worker involved, and a worker that crashes is never scraped again.
+ */
+export async function readTotals(store: Store): Promise<(Counter | Histogram)[]> {
+  const hashes = await Promise.all(
+    store.allPartitions().map((partition) => store.redis.hgetall(`${store.keys(partition).runCounts}total`)),
+  );
+  const totals: Totals = (field) => hashes.reduce((sum, hash) => sum + Number(hash[field] ?? 0), 0);
+  const endings = runStatusSchema.options.filter((status) => !isOpen(status));
+  return [
+    counterOf(
+      'tickwright_runs_total',
+      'Runs that ended, and ticks that were skipped or missed',
+      endings.map((status) => [{ status }, totals(status)]),
+    ),
+    counterOf('tickwright_takeovers_total', 'Leases taken over from a worker that stopped renewing', [
+      [{}, totals('takeovers')],
+    ]),
+    latenessOf(totals),
+  ];
+}
+
+function counterOf(name: string, help: string, samples: Sample[]): Counter {
+  const counter = new Counter({ name, help, labelNames: Object.keys(samples[0]?.[0] ?? {}), registers: [] });
+  for (const [labels, value] of samples) counter.inc(labels, value);
+  return counter;
+}
+
+/** prom-client's histogram takes only single observations, so this one gives the registry its buckets itself. */
+function latenessOf(totals: Totals): Histogram {
+  const name = 'tickwright_tick_lateness_seconds';
+  const buckets = [];
+  for (let power = 0, runs = 0; power <= LAST_POWER; power += 1) {
+    runs += totals(`late${power}`);
+    if (power >= FIRST_POWER) buckets.push({ labels: { le: 2 ** power / SECOND }, value: runs });
+  }
+  buckets.push({ labels: { le: '+Inf' }, value: totals('started') });
+  const values = [
+    ...buckets.map((bucket) => ({ ...bucket, metricName: `${name}_bucket` })),
+    { metricName: `${name}_sum`, value: totals('lateSum') / SECOND },
+    { metricName: `${name}_count`, value: totals('started') },
+  ];
+  const help = 'From a tick, plus its jitter, to the start of its run';
+  return { name, get: () => ({ name, help, type: 'histogram', values }) } as unknown as Histogram;
+}
