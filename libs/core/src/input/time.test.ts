@@ -37,7 +37,8 @@ it.each([90, '90', ' 90 ', '1.5', 1.5])('calls the bare number %j ambiguous', (v
 });
 
 it('bounds durations', () => {
-  expect(() => parseInput(durationSchema, '3651d')).toThrow('limit of 3650d');
+  expect(parseInput(durationSchema, '3650d')).toBe('3650d');
+  expect(() => parseInput(durationSchema, '3650d1ms')).toThrow('limit of 3650d');
   expect(() => parseInput(positiveDurationSchema, 'PT0S')).toThrow('longer than 0s');
 });
 
@@ -45,6 +46,38 @@ it('reads back every duration that it writes, rounded to the millisecond', () =>
   const holds = (tenths) => readDuration(formatDuration(tenths / 10)) === Math.round(tenths / 10);
   fc.assert(fc.property(fc.integer({ min: 0, max: 36_500 * DAY }), holds), { seed: 1 });
   expect(formatDuration(59_999.6)).toBe('1m');
+});
+
+it('reads the short and the ISO spelling of any duration alike, in any letter case', () => {
+  const amount = fc.option(fc.nat(999));
+  const holds = (days, hours, minutes, seconds, isUpper) => {
+    const spell = (amounts, units) =>
+      amounts.map((each, at) => (each === null ? '' : each + units[at])).join('');
+    const [date, time] = [spell([days], 'd'), spell([hours, minutes, seconds], 'hms')];
+    const millis = days * DAY + hours * HOUR + minutes * MINUTE + seconds * 1000;
+    for (const text of [date + time, `p${date}${time && 't'}${time}`])
+      expect(readDuration(isUpper ? text.toUpperCase() : text)).toBe(date + time ? millis : undefined);
+  };
+  fc.assert(fc.property(amount, amount, amount, amount, fc.boolean(), holds), { seed: 2, numRuns: 500 });
+});
+
+it('refuses any text with one short message, or reads it as whole milliseconds within the limit', () => {
+  const piece = fc.constantFrom(
+    ...'0 1 90 1.5 . - e P T w d h m s ms M Y ٣ ſ , 999999999999999'.split(' '),
+    ' ',
+    '\n',
+  );
+  const texts = fc.oneof(fc.string({ unit: piece, maxLength: 6 }), fc.string({ unit: 'binary' }));
+  let accepted = 0;
+  const holds = (text) => {
+    const { error } = durationSchema.safeParse(text);
+    if (error) return error.issues.length === 1 && error.issues[0].message.length < 200;
+    accepted += 1;
+    const millis = readDuration(text);
+    return Number.isInteger(millis) && millis >= 0 && millis <= 3650 * DAY && !/[^\d.\sptwdhms]/i.test(text);
+  };
+  fc.assert(fc.property(texts, holds), { seed: 3, numRuns: 4000 });
+  expect(accepted).toBeGreaterThan(10);
 });
 
 it('takes an instant in any letter case', () => {
