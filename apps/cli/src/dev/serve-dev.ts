@@ -11,11 +11,11 @@ import {
   LOOPBACK,
   readAlerts,
   readApiPort,
-  readRedisUrl,
   readSecret,
   readWebhookSecrets,
 } from '../service/environment.ts';
 import { createLogger } from '../service/logger.ts';
+import { readRedisUrl } from '../service/redis-url.ts';
 import { type OnStop, runService } from '../service/run-service.ts';
 import { loadDevConfig } from './dev-config.ts';
 import { startDevRedis } from './dev-redis.ts';

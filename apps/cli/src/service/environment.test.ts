@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { readLogLevel, readPort, readRedisUrl, readSecret } from './environment.ts';
+import { readLogLevel, readPort, readSecret } from './environment.ts';
+import { readRedisUrl } from './redis-url.ts';
 
 const SECRET = '0123456789abcdef';
 const folder = mkdtempSync(join(tmpdir(), 'tickwright-env-'));

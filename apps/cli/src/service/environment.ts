@@ -1,7 +1,6 @@
 import { quote } from '@tickwright/core';
 import type { AlertOptions } from '@tickwright/engine';
 import { webUrlSchema } from '@tickwright/runtime';
-import { parseRedisUrl } from '@tickwright/engine';
 import { read, readValueOrFile } from '../read-variable.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -38,20 +37,6 @@ export function readAlerts(env: Env): AlertOptions | undefined {
   if (secret) return { url, secret };
   throw new Error(
     'TICKWRIGHT_ALERT_URL needs TICKWRIGHT_ALERT_SECRET; make one with "echo whsec_$(openssl rand -base64 24)"',
-  );
-}
-
-export function readRedisUrl(env: Env): string | undefined {
-  const url = readValueOrFile(env, 'REDIS_URL');
-  if (url !== undefined) parseRedisUrl(url, 'REDIS_URL');
-  return url;
-}
-
-export function requireRedisUrl(env: Env): string {
-  const url = readRedisUrl(env);
-  if (url) return url;
-  throw new Error(
-    'REDIS_URL is not set; give it redis://host:6379, or use "tickwright dev" for a local Redis',
   );
 }
 

@@ -1,14 +1,8 @@
 import { startApi } from '@tickwright/api';
 import { settingsFromEnv } from '@tickwright/core';
-import {
-  type Env,
-  readApiPort,
-  readHost,
-  readSecret,
-  readWebhookSecrets,
-  requireRedisUrl,
-} from './environment.ts';
+import { type Env, readApiPort, readHost, readSecret, readWebhookSecrets } from './environment.ts';
 import { createLogger } from './logger.ts';
+import { requireRedisUrl } from './redis-url.ts';
 import { runService } from './run-service.ts';
 
 export async function serveApi(env: Env): Promise<void> {

@@ -1,7 +1,8 @@
 import { settingsFromEnv } from '@tickwright/core';
 import { loadConfig, runWorker } from '@tickwright/worker';
-import { type Env, readAlerts, readHost, readPort, requireRedisUrl } from './environment.ts';
+import { type Env, readAlerts, readHost, readPort } from './environment.ts';
 import { createLogger } from './logger.ts';
+import { requireRedisUrl } from './redis-url.ts';
 import { runService } from './run-service.ts';
 
 export interface WorkerFlags {
