@@ -1,6 +1,7 @@
 // Apart from the other variables, so that commands which never touch Redis do not load the engine.
 import { parseRedisUrl } from '@tickwright/engine';
-import { type Env, readValueOrFile } from './environment.ts';
+import { readValueOrFile } from '../read-variable.ts';
+import type { Env } from './environment.ts';
 
 export function readRedisUrl(env: Env): string | undefined {
   const url = readValueOrFile(env, 'REDIS_URL');
