@@ -55,7 +55,7 @@ test('with three workers one update wakes one rewake once, also after the listen
   const wakes = linesOf('woken').map(({ rewake }) => rewake);
   expect(wakes.map(({ envelopeId }) => envelopeId).sort()).toEqual([first, second].sort());
   expect(wakes[0]).toMatchObject({ cause: 'event', payload: { uri: URI } });
-  expect(await storedEvents(world)).toBe(2);
+  expect(await storedEvents(world)).toBe(2 * world.bases.length);
 });
 
 test.each(PROTOCOLS)(
