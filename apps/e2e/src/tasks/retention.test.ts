@@ -35,6 +35,17 @@ test("age spares a live task's newest runs and any open one", async () => {
   await eventually(async () => expect(await idsIn(world, task)).toEqual([open.id, ...ids.slice(2)]));
 });
 
+test('age counts from the end of a run, however long it was open', async () => {
+  const world = await createIdleWorld();
+  await world.start();
+  const routine = [{ sleep: '2s' }, { waitFor: { eventType: 'never', eventKey: 'sent', timeout: '1ms' } }];
+  const ends = [];
+  await world.engine.activity.follow(({ type, at }) => type === 'task.failed' && ends.push(Date.parse(at)));
+  const task = await world.register(routine, { schedule: { at: 'now' }, retention: { age: '2s' } });
+  await eventually(() => expect(world.tasks.get(task.id)).rejects.toMatchObject({ code: 'not_found' }));
+  expect(Date.now() - ends[0]).toBeGreaterThanOrEqual(2000);
+});
+
 test('ticks that did not run share a row only while they follow each other', async () => {
   const world = await createIdleWorld();
   const task = await world.register(NOOP);

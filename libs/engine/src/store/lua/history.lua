@@ -20,31 +20,44 @@ local function writeRow(task, run, status, extra, stepLines)
   call('SET', keys.row .. run.id, header .. '\t' .. now .. '\t' .. run.steps .. '\t' .. extra .. stepLines)
 end
 
+local function completedAt(id)
+  return tonumber(string.match(call('GETRANGE', keys.row .. id, 0, 200), '^' .. string.rep('[^\t]*\t', 5) .. '(%d+)'))
+end
+
 local function ageLimit(task)
   return task.keepFor or settings.historyAge
 end
 
 -- Drops the rows past the task's count or age, a page at most, and notes when to look again.
+-- Age counts from a row's end. Its id gives the earliest that this can be, which spares most rows a read.
 local function trimHistory(task)
   local PAGE = 100
   local history = keys.history .. task.id
   local ended = call('ZCARD', history) - (task.open and #task.open or 0) - (task.queued and #task.queued or 0)
   local most = task.keepRuns or settings.historyRuns
   local least = isLive(task) and math.min(most, settings.historyKeptRuns) or 0
-  local position, dropped = 0, 0
+  local position, dropped, nextLook = 0, 0, nil
   while ended > least do
     local id = call('ZRANGE', history, position, position)[1]
-    local expiry = ended > most and now or createdAt(id) + ageLimit(task)
+    local earliest = ended > most and now or createdAt(id) + ageLimit(task)
     if call('EXISTS', keys.open .. id) == 1 then
       position = position + 1
-    elseif expiry > now or dropped == PAGE then
-      return call('ZADD', keys.expiries, expiry, task.id)
+    elseif earliest > now or dropped == PAGE then
+      nextLook = math.min(earliest, nextLook or earliest)
+      break
     else
-      deleteRun(task, id)
-      ended, dropped = ended - 1, dropped + 1
+      local expiry = ended > most and now or (completedAt(id) or 0) + ageLimit(task)
+      if expiry > now then
+        position, nextLook = position + 1, math.min(expiry, nextLook or expiry)
+      else
+        deleteRun(task, id)
+        dropped = dropped + 1
+      end
+      ended = ended - 1
     end
   end
-  if task.endedAt then call('ZADD', keys.expiries, task.endedAt + ageLimit(task), task.id) end
+  nextLook = nextLook or task.endedAt and task.endedAt + ageLimit(task)
+  if nextLook then call('ZADD', keys.expiries, nextLook, task.id) end
 end
 
 -- Answers the ticks of `span` as SKIPPED or MISSED. They join the newest row when that says the same.

@@ -7,8 +7,7 @@ local function handle(item)
   local task = loadTask(item.task)
   if not task or task.status == 'cancelled' then return { refused = 'gone' } end
   if ownerOverrides(task.owner).paused then return { refused = 'owner_paused' } end
-  local completedAt = string.match(call('GETRANGE', keys.row .. item.id, 0, 200), '^' .. string.rep('[^\t]*\t', 5) .. '(%d+)')
-  if task.failed ~= item.id or tonumber(completedAt) ~= item.completedAt then return { refused = 'not_newest' } end
+  if task.failed ~= item.id or completedAt(item.id) ~= item.completedAt then return { refused = 'not_newest' } end
   local key = keys.open .. item.id
   call('RENAME', keys.failed .. item.id, key)
   call('DEL', keys.row .. item.id)
