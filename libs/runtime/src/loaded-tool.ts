@@ -13,14 +13,14 @@ export interface LoadedTool {
   stepsParam: 'array' | 'object' | undefined;
 }
 
-export function loadTool(name: string, tool: Tool): LoadedTool {
+export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): LoadedTool {
   const inputSchema = tool.input ? toJsonSchema(tool.input) : tool.inputSchema;
   const info = { name, description: tool.description, idempotent: tool.idempotent === true, inputSchema };
   const steps = declaredStepsParam(info);
   return {
     tool,
     info,
-    limit: limitOf(tool),
+    limit,
     validator: tool.input ?? (inputSchema && validatorFor(inputSchema)),
     stepsParam: steps && (steps.type === 'array' ? 'array' : 'object'),
   };

@@ -49,6 +49,11 @@ export class Runtime {
     );
   }
 
+  /** The tool or the MCP server whose calls count under this name. */
+  limited(name: string): Pick<LoadedTool, 'limit'> | undefined {
+    return name.endsWith('.*') ? this.sources.get(name.slice(0, -2)) : this.tool(name);
+  }
+
   /** Says that `info` is out of date. */
   changed(): void {
     this.#info = undefined;

@@ -1,6 +1,7 @@
 import type { JsonObject, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { z } from 'zod';
+import type { LimitOptions } from './tool-limit.ts';
 
 /** The earlier steps' outputs, by index and by step id. */
 export type StepOutputs = readonly unknown[] & Readonly<Record<string, unknown>>;
@@ -29,7 +30,7 @@ export interface ToolContext {
   readonly tickwright: Tickwright;
 }
 
-export interface Tool<Input = unknown> {
+export interface Tool<Input = unknown> extends LimitOptions {
   description?: string;
   /** Checked when a task is registered, and again before each call. */
   input?: z.ZodType<Input>;
@@ -37,10 +38,6 @@ export interface Tool<Input = unknown> {
   inputSchema?: JsonObject;
   /** Whether a call whose outcome is unknown may be made again. Default false. */
   idempotent?: boolean | Predicate<Input>;
-  /** Calls at once, across the fleet. */
-  concurrency?: number;
-  /** At most `max` calls begin within any span of `per`, a duration such as `1m`, across the fleet. */
-  rateLimit?: { max: number; per: string };
   /** Returns anything that JSON can carry. */
   run(input: Input, context: ToolContext): unknown;
 }

@@ -41,8 +41,8 @@ async function review(store: Store, limit: string, rule: Rule | undefined): Prom
 function currentRule(runtimes: Runtimes, rule: Rule): Rule | undefined {
   if ('owner' in rule) return undefined;
   const { pool, runtime, tool } = rule;
-  const loaded = runtimes.resolve(runtime)?.tool(tool);
-  return loaded && { pool, runtime, tool, ...loaded.limit };
+  const limited = runtimes.resolve(runtime)?.limited(tool);
+  return limited && { pool, runtime, tool, ...limited.limit };
 }
 
 /** A permit has no clock of its own. It lasts while its taker holds the run, so also through a slow call or an outage. */

@@ -21,9 +21,10 @@ export async function withPermit(
   attempt: () => Promise<Outcome>,
 ): Promise<Outcome> {
   const { permits } = execution.host;
-  const halt = execution.halt() ?? (await permits?.take(slot, tool, limit));
+  const name = limit.sharedAs ?? tool;
+  const halt = execution.halt() ?? (await permits?.take(slot, name, limit));
   if (halt) return halt;
   const outcome = await attempt();
-  await permits?.giveBack(slot, tool);
+  await permits?.giveBack(slot, name);
   return outcome;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { type LimitOptions, toolLimitFields } from '../tool-limit.ts';
 
-export interface HttpOptions {
+export interface HttpOptions extends LimitOptions {
   /** Hosts that may be reached whatever their address: `wiki.internal`, or `127.0.0.1:8080` for one port. */
   allowHosts?: string[];
   /** After decompression. Default 1 MiB. */
@@ -27,6 +28,7 @@ export const httpOptionsSchema = z.preprocess(
       .min(1)
       .default(2 ** 20),
     maxRedirects: z.int().min(0).default(5),
+    ...toolLimitFields,
   }),
 );
 

@@ -27,6 +27,8 @@ export function httpTool(settings: HttpSettings): Tool<HttpRequest> {
     description: 'Makes an HTTP request. Returns {status, headers, body}; a JSON body is parsed.',
     input: requestSchema,
     idempotent: ({ method }) => isSafeMethod(method),
+    concurrency: settings.concurrency,
+    rateLimit: settings.rateLimit,
     async run(request, context) {
       // Loaded on first use, so that a process which makes no request does not pay for undici.
       loading ??= import('./guarded-fetch.ts').then(({ guardedFetch }) => guardedFetch(settings.allowHosts));

@@ -1,8 +1,10 @@
 import { type Path, fieldError, formatPath, nameSchema, parseInput } from '@tickwright/core';
 import { z } from 'zod';
 import { headersSchema, webUrlSchema } from '../http/request-schema.ts';
+import { type LimitOptions, toolLimitFields } from '../tool-limit.ts';
 
-interface McpServerOptions {
+/** A limit counts the calls to all of the server's tools together. */
+interface McpServerOptions extends LimitOptions {
   /** Take the server's word that a tool is read-only or idempotent. */
   trustHints?: boolean;
   /** Uris of resources whose updates become events. */
@@ -33,6 +35,7 @@ const options = {
   trustHints: z.boolean().optional(),
   subscribe: z.array(nameSchema(2000)).optional(),
   disabled: z.boolean().optional(),
+  ...toolLimitFields,
 };
 
 const stdioSchema = z.strictObject({

@@ -2,6 +2,8 @@ import type { JsonObject, ToolInfo } from '@tickwright/core';
 import type { Keyring } from '../credentials/keyring.ts';
 import { CallContext } from '../executor/call-context.ts';
 import { type LoadedTool, loadTool } from '../loaded-tool.ts';
+import { type ToolLimit, limitOf } from '../tool-limit.ts';
+import type { Tool } from '../tool.ts';
 import type { McpServerConfig } from './mcp-servers.ts';
 
 export interface SourceCall {
@@ -18,6 +20,7 @@ export interface SourceCall {
 export class ToolSource {
   readonly name: string;
   readonly server: McpServerConfig;
+  readonly limit: ToolLimit | undefined;
   /** Replaced by the plug-in that connects to the server. */
   call = (_call: SourceCall): Promise<unknown> =>
     Promise.reject(new Error(`nothing in this process connects to the MCP server ${this.name}`));
@@ -30,6 +33,7 @@ export class ToolSource {
   constructor(name: string, server: McpServerConfig, onChange: () => void) {
     this.name = name;
     this.server = server;
+    this.limit = limitOf(server, `${name}.*`);
     this.#onChange = onChange;
   }
 
@@ -71,11 +75,11 @@ export class ToolSource {
 
   #load({ name, description, inputSchema, idempotent }: ToolInfo): LoadedTool {
     const tool = name.slice(this.name.length + 1);
-    return loadTool(name, {
+    const proxy: Tool<JsonObject> = {
       description,
       inputSchema,
       idempotent: idempotent && this.server.trustHints === true,
-      run: (input: JsonObject, context) =>
+      run: (input, context) =>
         this.call({
           tool,
           input,
@@ -83,6 +87,7 @@ export class ToolSource {
           keyring: CallContext.keyringOf(context),
           onSend: CallContext.markUnsent(context),
         }),
-    });
+    };
+    return loadTool(name, proxy, this.limit);
   }
 }
