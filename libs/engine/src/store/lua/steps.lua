@@ -54,16 +54,42 @@ local function withoutHeldOutput(record)
   return head .. '{"isUnknown":true,"error":"the tool ran, but its output is withheld"}\t'
 end
 
--- The lines of a row. An output past `bytes` is cut, which a further column marks.
-local function stepLines(records, bytes)
-  local lines = { '' }
-  for slot, record in pairs(records) do
-    record = withoutHeldOutput(record)
-    if bytes and #record > bytes then
-      local _, _, outputAt = string.match(record, STEP_RECORD)
-      if #record - outputAt >= bytes then record = slice(record, 1, outputAt - 1 + bytes) .. '\tcut' end
-    end
-    if record ~= '' then lines[#lines + 1] = slot .. '\t' .. record end
+-- Cuts an output past `bytes`, which a further column marks. Also returns how many of the bytes are left.
+local function cutOutput(record, bytes)
+  local _, _, outputAt = string.match(record, STEP_RECORD)
+  local left = bytes - (#record - outputAt + 1)
+  if left >= 0 then return record, left end
+  return slice(record, 1, outputAt - 1 + bytes) .. '\tcut', 0
+end
+
+local function isItem(records, slot)
+  local step = #slot > 3 and string.match(slot, '^(#%d+)%.%d')
+  return step and string.find(records[step] or '', '"parts":"items"', 1, true)
+end
+
+-- The items of a loop make up one step's output, so they share `bytes`, in order.
+local function addItemLines(lines, records, slots, bytes)
+  table.sort(slots, function(a, b) return #a < #b or (#a == #b and a < b) end)
+  local left = {}
+  for _, slot in ipairs(slots) do
+    local step, record = string.match(slot, '^#%d+'), nil
+    record, left[step] = cutOutput(withoutHeldOutput(records[slot]), left[step] or bytes)
+    lines[#lines + 1] = slot .. '\t' .. record
   end
+end
+
+-- The lines of a row, with at most `bytes` of each step's output.
+local function stepLines(records, bytes)
+  local lines, items = { '' }, nil
+  for slot, record in pairs(records) do
+    if record ~= '' and bytes and isItem(records, slot) then
+      items = with(items, slot)
+    elseif record ~= '' then
+      record = withoutHeldOutput(record)
+      if bytes and #record > bytes then record = cutOutput(record, bytes) end
+      lines[#lines + 1] = slot .. '\t' .. record
+    end
+  end
+  if items then addItemLines(lines, records, items, bytes) end
   return table.concat(lines, '\n')
 end
