@@ -6,7 +6,7 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-const LONGEST_DURATION = 3650 * DAY;
+export const LONGEST_DURATION = 3650 * DAY;
 const AMOUNT = String.raw`(\d{1,15}(?:\.\d{1,9})?)`;
 const part = (unit: string): string => `(?:${AMOUNT}${unit} ?)?`;
 const BARE = new RegExp(`^${AMOUNT}$`);

@@ -1,4 +1,4 @@
-import { HOUR, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
+import { HOUR, LONGEST_DURATION, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
 import { type CallFailure, serializeOutput } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import {
@@ -92,7 +92,7 @@ export function settleFailure(
 
   const asked = result.kind === 'retry' ? result.delay : undefined;
   const delay = result.isInterrupted ? 0 : (asked ?? retryDelay(step, failures));
-  const until = Math.round(execution.host.now() + delay);
+  const until = Math.round(execution.host.now() + Math.min(delay, LONGEST_DURATION));
   execution.record(slot, {
     status: 'waiting',
     attempts: mark.attempts,
