@@ -32,6 +32,7 @@ test('state is saved by a success alone, and a run keeps the state that it began
   expect(await (await begin())()).toEqual({});
   expect(await (await begin())(Promise.reject(new PermanentError('no')))).toBe('PARTIAL');
   expect(await (await begin())()).toEqual({ n: 1, tricky });
+  expect((await world.engine.tasks.get(task.id)).state).toEqual({ n: 2, tricky });
   expect(await slow()).toEqual({});
 });
 
@@ -85,9 +86,28 @@ test('a loop of 1,000 items keeps each output once, and not its list', async () 
     concurrency: 50,
     params: { n: '${{ item.listed }}' },
   };
-  const task = await world.register([{ id: 'list', tool: 'list' }, each]);
+  const task = await world.register([{ id: 'list', tool: 'list' }, each], { keepOutputs: 'full' });
   const run = await world.ended(await world.engine.tasks.run(task.id));
   expect(run.steps[1].output[999]).toEqual({ status: 'done', output: '<999>' });
   const row = await world.redis.get(world.keyOf(run.id, `row:${run.id}`));
   expect([row.match(/<\d+>/g).length, row.includes('listed')]).toEqual([1000, false]);
+});
+
+test("an ended loop's items share one step's 4 KiB, and each branch has its own", async () => {
+  const world = createWorld();
+  const text = 'x'.repeat(398);
+  await world.startWorker(configWith({ fill: { run: ({ times = 1 }) => text.repeat(times) } }));
+  const loop = { tool: 'fill', forEach: JSON.stringify(Array(12).fill(0)), concurrency: 4 };
+  const branch = { tool: 'fill', params: { times: 10 } };
+  const task = await world.register([loop, { parallel: [branch, branch] }, loop]);
+  const { steps } = await world.ended(await world.engine.tasks.run(task.id));
+  for (const { parts, outputCut } of [steps[0], steps[2]]) {
+    expect(outputCut).toBe(true);
+    expect(parts.map((part) => [part.status, part.output, part.outputCut])).toEqual([
+      ...Array(10).fill(['done', text, undefined]),
+      ['done', `${'x'.repeat(95)}…`, true],
+      ['done', undefined, true],
+    ]);
+  }
+  expect(steps[1].output).toEqual([text.repeat(10), text.repeat(10)]);
 });

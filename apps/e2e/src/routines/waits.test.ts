@@ -88,6 +88,14 @@ describe('an approval', () => {
     expect(await world.leftovers()).toEqual([]);
   });
 
+  test('is named by its run until it is answered', async () => {
+    const world = await start();
+    const { id, approvalId } = await world.park([approval()]);
+    await world.worker.close();
+    expect(await world.alice.approvals.approve(approvalId)).toMatchObject({ runId: id });
+    expect((await world.alice.runs.get(id)).approvalId).toBeUndefined();
+  });
+
   test('whose run is cancelled can no longer be answered', async () => {
     const world = await start();
     const { id } = await world.park([approval()]);
@@ -109,6 +117,23 @@ describe('a wait for an event', () => {
     expect(await world.alice.events.send(paid(payload))).toEqual({ matched: 1 });
     await world.engine.events.send({ ...paid({ from: 'all' }), broadcast: true });
     expect((await world.ended(run)).steps.map(({ output }) => output)).toEqual([payload, { from: 'all' }]);
+    expect(await world.leftovers()).toEqual([]);
+  });
+
+  test('is woken once by a broadcast, for each owner in each partition', async () => {
+    const world = await start({}, { partitions: 3 });
+    const routine = [waitFor(), waitFor({ timeout: '1ms', onTimeout: 'continue' })];
+    const runs = await Promise.all(
+      Array.from({ length: 12 }, async (_, index) => {
+        const task = await world.register(routine, { owner: `user:${index}` });
+        const { id } = await world.engine.tasks.run(task.id);
+        await eventually(async () => (await world.engine.runs.get(id)).reason === 'event');
+        return { id };
+      }),
+    );
+    expect(await world.engine.events.send({ ...paid({ n: 1 }), broadcast: true })).toEqual({ matched: 12 });
+    for (const run of runs)
+      expect((await world.ended(run)).steps.map(({ output }) => output)).toEqual([{ n: 1 }, null]);
     expect(await world.leftovers()).toEqual([]);
   });
 

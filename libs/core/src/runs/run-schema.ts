@@ -61,6 +61,7 @@ export const runSchema = z.object({
   firstScheduledFor: z.string().optional().describe('The oldest of those ticks'),
   blockedBy: z.string().optional(),
   waitingUntil: z.string().optional(),
+  approvalId: z.string().optional().describe('The approval that it waits for'),
   versions: z
     .object({ registered: z.string(), used: z.string() })
     .optional()

@@ -95,6 +95,10 @@ export const taskSchema = z.object({
   nextRunAt: z.string().nullable(),
   lastExecutedAt: z.string().nullable(),
   lastStatus: runStatusSchema.optional(),
+  state: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('What its runs have saved with setState, if anything'),
   createdAt: z.string(),
   updatedAt: z.string(),
 });

@@ -32,14 +32,9 @@ function listed(kind: Kind, list: Lister): Section {
   };
 }
 
-async function readWithState(store: Store, id: string): Promise<(Task & { state: JsonObject }) | undefined> {
+async function readShownTask(store: Store, id: string): Promise<Task | undefined> {
   const task = await readTask(store, id);
-  if (!task) return undefined;
-  const values = Object.entries(task.record.state ?? {});
-  return {
-    ...showTask(task),
-    state: Object.fromEntries(values.map(([name, json]) => [name, JSON.parse(json)])),
-  };
+  return task && showTask(task);
 }
 
 const SECTIONS: Section[] = [
@@ -60,7 +55,7 @@ const SECTIONS: Section[] = [
   })),
   listed('task', ({ store }, page, owner) => {
     const indexes = store.allPartitions().map((partition) => store.keys(partition).ownerTasks + owner);
-    return readPage(store, { kind: 'task', indexes, load: (id) => readWithState(store, id) }, page);
+    return readPage(store, { kind: 'task', indexes, load: (id) => readShownTask(store, id) }, page);
   }),
   listed('run', listRuns),
   listed('approval', (request, page) => approvalHandlers.list(request, page)),

@@ -33,6 +33,7 @@ interface OpenFields {
   runtime: string;
   holder?: string;
   due?: number;
+  approvalId?: string;
   takeovers: number;
   isCancelled: boolean;
   /** The definition that it began with, if the task has changed since. */
@@ -70,7 +71,7 @@ export async function readOpenRun(
   id: string,
 ): Promise<(StoredRun & { open: OpenFields }) | undefined> {
   const fields = await store.redis.hgetall(store.keys(partitionOfId(id)).open + id);
-  const { task, runtime = '', holder, definition } = fields;
+  const { task, runtime = '', holder, definition, wait } = fields;
   if (task === undefined) return undefined;
   return {
     id,
@@ -87,6 +88,7 @@ export async function readOpenRun(
       holder,
       definition,
       due: numberIn(fields.due),
+      approvalId: wait && (JSON.parse(wait) as { approval?: string }).approval,
       takeovers: Number(fields.takeovers ?? 0),
       isCancelled: 'cancel' in fields,
     },

@@ -14,7 +14,7 @@ const finishScript = defineScript<
 
 /** The record was read before the claim, so it only tells whether there is any state to ask for. */
 export function usesState({ task, definition }: RunLease): boolean {
-  return 'state' in task.record || setsState(definition.routine);
+  return task.record.state !== undefined || setsState(definition.routine);
 }
 
 export async function pinState(store: Store, { id, task }: RunLease): Promise<State> {

@@ -1,12 +1,11 @@
 import { type Run, executionIdOf, toInstant } from '@tickwright/core';
-import { showProgress } from '@tickwright/runtime';
+import { showProgress, stopReason } from '@tickwright/runtime';
 import { type TaskRecord, instantOrNull } from '../tasks/task-record.ts';
 import type { StoredRun } from './run-record.ts';
 
 export function showRun(run: StoredRun, task: TaskRecord): Run {
   const { id, taskId, status, extra, open } = run;
   const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, open !== undefined);
-  const hasStopped = status === 'SUCCESS' && completedSteps > 0 && completedSteps < run.totalSteps;
   return {
     id,
     executionId: executionIdOf(taskId, id),
@@ -21,12 +20,13 @@ export function showRun(run: StoredRun, task: TaskRecord): Run {
     completedSteps,
     totalSteps: run.totalSteps,
     outcomeUnknown,
-    reason: hasStopped ? 'stopped' : extra.reason,
+    reason: stopReason(status, completedSteps, run.totalSteps) ?? extra.reason,
     error: extra.error,
     count: extra.count,
     firstScheduledFor: instantOrNull(extra.first) ?? undefined,
     blockedBy: task.queued?.includes(id) ? task.open?.[0] : extra.blockedBy,
     waitingUntil: status === 'WAITING' ? (instantOrNull(open?.due) ?? undefined) : undefined,
+    approvalId: open?.approvalId,
     versions: extra.versions,
     steps,
   };

@@ -8,6 +8,7 @@ import {
   notFound,
   toInstant,
 } from '@tickwright/core';
+import { type State, valuesOf } from '@tickwright/runtime';
 import { createdAtOf, partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
 import { type Definition, decodeDefinition } from './definition-codec.ts';
@@ -46,7 +47,7 @@ export interface TaskRecord extends Derived {
   failed?: string;
   paused?: Pause;
   /** What `setState` saved, each value as JSON text. */
-  state?: Record<string, string>;
+  state?: State;
   lastRunAt?: number;
   lastStatus?: RunStatus;
   updatedAt?: number;
@@ -120,6 +121,7 @@ export function showTask(task: StoredTask): Task {
     nextRunAt: nextRunOf(task),
     lastExecutedAt: instantOrNull(record.lastRunAt),
     lastStatus: record.lastStatus,
+    state: record.state && valuesOf(record.state),
     createdAt: toInstant(createdAt),
     updatedAt: toInstant(record.updatedAt ?? createdAt),
   };

@@ -88,6 +88,13 @@ test('a false `if` skips its step, and a true `stop` ends the run as a success',
     { tools },
   );
   expect([run.status, run.completedSteps, run.steps[0].status, seen]).toEqual(['SUCCESS', 4, 'skipped', [2]]);
+  expect(run.reason).toBe('stopped');
+});
+
+test('a retry is put off by the longest duration at most', async () => {
+  const { tools } = noting({ 1: new RetryAfterError('busy', new Date(8.64e15)) });
+  const run = await runRoutine([{ tool: 'note', params: { n: 1 } }], { tools, now: '2030-01-01T00:00:00Z' });
+  expect(run.steps[0].waitingUntil).toBe('2039-12-30T00:00:00.000Z');
 });
 
 test('costly expressions let the event loop turn between them', async () => {

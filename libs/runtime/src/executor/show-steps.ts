@@ -1,4 +1,4 @@
-import { type Run, type RunStep, type StepStatus, toInstant } from '@tickwright/core';
+import { type Run, type RunStatus, type RunStep, type StepStatus, toInstant } from '@tickwright/core';
 import { countCompleted } from './execute.ts';
 import type { Slot, StepRecord } from './outcomes.ts';
 import { itemOutcome } from './outputs.ts';
@@ -33,6 +33,11 @@ export function showProgress(
     completedSteps: countCompleted(records),
     outcomeUnknown: steps.some(isUnknown) || undefined,
   };
+}
+
+/** Only a `stop` makes a run succeed short of its last step. */
+export function stopReason(status: RunStatus, completed: number, total: number): 'stopped' | undefined {
+  return status === 'SUCCESS' && completed > 0 && completed < total ? 'stopped' : undefined;
 }
 
 function withParts(step: RunStep, parts: RunStep[], kind: 'items' | 'branches'): RunStep {

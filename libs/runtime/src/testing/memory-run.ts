@@ -31,6 +31,10 @@ export class MemoryRun {
     this.#standingApprovals = standingApprovals;
   }
 
+  get totalSteps(): number {
+    return this.#spec.routine.length;
+  }
+
   store(changes: StepChanges): void {
     for (const [slot, record] of changes) {
       if (record) this.records.set(slot, record);

@@ -19,7 +19,7 @@ import {
   toInstant,
 } from '@tickwright/core';
 import { changesToResume } from '../executor/resume.ts';
-import { showProgress } from '../executor/show-steps.ts';
+import { showProgress, stopReason } from '../executor/show-steps.ts';
 import { toState, valuesOf } from '../executor/state-values.ts';
 import { MemoryRun } from './memory-run.ts';
 import { Stage, type StageOptions, type TestEvent } from './stage.ts';
@@ -75,7 +75,7 @@ export class TestRun {
 
   /** Why it waits or stopped. */
   get reason(): string | undefined {
-    return this.#run.cause.reason;
+    return stopReason(this.status, this.completedSteps, this.#run.totalSteps) ?? this.#run.cause.reason;
   }
 
   get error(): string | undefined {
