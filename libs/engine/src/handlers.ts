@@ -1,4 +1,4 @@
-import { type Operations, previewCron } from '@tickwright/core';
+import { type Operations, previewCron, toInstant } from '@tickwright/core';
 import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
 import { sendEvent } from './events/send-event.ts';
@@ -62,6 +62,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
       ),
   },
   caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
+  clock: { get: async ({ store }) => ({ now: toInstant(await store.readClock()) }) },
   runtimes: {
     list: async ({ catalogue, caller }, input) => {
       const listed = (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id));

@@ -1,6 +1,6 @@
 import { createClient } from '@tickwright/client';
 import { type Hook, type HookContext, Runtime, createHookRunner } from '@tickwright/runtime';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { RUNTIME, eventually, spawnApi } from '../support/index.ts';
 import { startHooks } from './support.ts';
 
@@ -132,6 +132,24 @@ test('an event that the hook call itself caused wakes that hook alone', async ()
     turnCount: 0,
     rewake: { attempt: 1, cause: 'event', payload: { by: 'user:kim' } },
   });
+});
+
+test('a host whose clock is ahead loses no event of its hook call', async () => {
+  const asks = preTool('asks', async ({ rewake }) => {
+    if (rewake) return;
+    await engine.events.send({ eventType: 'approved', eventKey: 'k' });
+    return { rewakes: [{ trigger: { event: { type: 'approved', key: 'k' } }, reason: 'waiting' }] };
+  });
+  const { runner, engine, worker, config, startWorker } = await startHooks({ hooks: [asks] });
+  // It shares this process's clock, which only the host should see shifted.
+  await worker.close();
+  const realNow = Date.now;
+  const skewed = vi.spyOn(Date, 'now').mockImplementation(() => realNow() + 60_000);
+  const { scheduled } = await runner.run('preTool', call).finally(() => skewed.mockRestore());
+
+  await startWorker(config);
+  const outcome = await eventually(async () => (await engine.rewakes.get(scheduled[0]!.id)).outcome ?? false);
+  expect(outcome).toMatchObject({ cause: 'event' });
 });
 
 test('over HTTP, a service key arms rewakes, and only an admin grants standing approvals', async () => {

@@ -3,6 +3,7 @@ import type { Follow } from '../activity-schema.ts';
 import { approvalOperations } from '../approvals/approval-operations.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
 import { callerOperations } from './caller-operations.ts';
+import { clockOperations } from './clock-operations.ts';
 import { cronOperations } from './cron-operations.ts';
 import { doctorOperations } from './doctor-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
@@ -20,6 +21,7 @@ export const operations = {
   events: eventOperations,
   cron: cronOperations,
   caller: callerOperations,
+  clock: clockOperations,
   runtimes: runtimeOperations,
   standingApprovals: standingApprovalOperations,
   workers: workerOperations,

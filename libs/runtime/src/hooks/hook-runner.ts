@@ -19,9 +19,10 @@ import { z } from 'zod';
 import { type Config, checkConfig } from '../config.ts';
 import { type Plugin, startPlugins } from '../plugin.ts';
 import { Runtime } from '../runtime.ts';
-import { type ArmedRewakes, type ScheduleRewake, armRewakes } from './arm-rewakes.ts';
+import { type ArmedRewakes, armRewakes } from './arm-rewakes.ts';
 import { watchHooksFile } from './file/watch.ts';
 import type { HookFacts } from './hook.ts';
+import { hostScheduler } from './host-scheduler.ts';
 import { occasionOf } from './occasion.ts';
 import { type HookFailure, type MergedResult, mergePass, runHooks } from './run-hooks.ts';
 
@@ -58,7 +59,7 @@ export function createHookRunner(options: HookRunnerOptions): HookRunner {
   const runtimeId = parseInput(runtimeIdSchema, options.runtime, ['runtime']);
   const runtime = runtimeOf(config, runtimeId);
   const log = logger ?? pino({ level: process.env.LOG_LEVEL ?? 'info' }, destination(2));
-  const schedule: ScheduleRewake = async (owner, input) => client.as(owner).rewakes.schedule(input);
+  const schedule = hostScheduler(client);
   const stopWatching = watchHooksFile(runtime, {
     runtimeId,
     log,
