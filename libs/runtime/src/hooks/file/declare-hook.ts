@@ -63,6 +63,7 @@ export function declareHook(handler: JsonObject, place: Place, scope: FileScope)
   const type = typeOf(handler, place, scope);
   if (!type) return undefined;
   const declared = parseInput(z.strictObject({ ...type.fields, ...commonFields }), handler, path);
+  type.check?.(declared, scope.runtime, path);
   if (declared.async) scope.warn([...path, 'async'], 'is ignored; the hook is awaited like any other');
   if (declared.once) scope.warn([...path, 'once'], 'is ignored; the hook runs each time');
   if (declared.asyncRewake === true) {

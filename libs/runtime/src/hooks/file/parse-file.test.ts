@@ -2,7 +2,11 @@ import { expect, test } from 'vitest';
 import { Runtime } from '../../runtime.ts';
 import { parseHooksFile } from './parse-file.ts';
 
-const runtime = new Runtime({ id: 'agent:test', hooks: [{ id: 'coded', event: 'onStart', run() {} }] });
+const runtime = new Runtime({
+  id: 'agent:test',
+  hooks: [{ id: 'coded', event: 'onStart', run() {} }],
+  mcpServers: { policy: { command: 'unused' }, retired: { command: 'unused', disabled: true } },
+});
 const parse = (file: unknown) =>
   parseHooksFile(typeof file === 'string' ? file : JSON.stringify(file), { runtime, directory: '.' });
 const fileWith = (...hooks: object[]) => ({ hooks: { preTool: [{ matcher: 'deploy*', hooks }] } });
@@ -64,6 +68,14 @@ test.each([
   [fileWith({ type: 'prompt', prompt: 'Safe?' }), 'hooks[0].type: Tickwright cannot run a "prompt" hook'],
   [fileWith({ type: 'command' }), 'hooks[0].command: is required'],
   [fileWith({ type: 'http', url: 'file:///x' }), 'hooks[0].url: must be an http'],
+  [
+    fileWith({ type: 'mcp', server: 'polcy', tool: 't' }),
+    'hooks[0].server: the runtime has no MCP server "polcy"; did you mean "policy"?',
+  ],
+  [
+    fileWith({ type: 'mcp', server: 'retired', tool: 't' }),
+    'hooks[0].server: the MCP server "retired" is disabled',
+  ],
   [fileWith({ type: 'deny', timeout: 0 }), 'hooks[0].timeout: must be longer'],
   [fileWith({ type: 'deny', id: 'coded' }), 'hooks[0].id: "coded" is already'],
   [fileWith({ type: 'deny', id: 'a' }, { type: 'deny', id: 'a' }), 'hooks[1].id: "a" is already'],

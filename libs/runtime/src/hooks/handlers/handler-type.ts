@@ -1,4 +1,4 @@
-import type { JsonObject } from '@tickwright/core';
+import type { JsonObject, Path } from '@tickwright/core';
 import type { z } from 'zod';
 import type { Runtime } from '../../runtime.ts';
 import type { HookContext } from '../hook.ts';
@@ -16,6 +16,8 @@ export interface HandlerRequest {
 export interface HandlerType<Fields extends z.ZodRawShape = z.ZodRawShape> {
   /** The handler's own fields in the file. */
   fields: Fields;
+  /** Throws if the fields name something that the runtime lacks. `path` is the handler's place in the file. */
+  check?(options: z.output<z.ZodObject<Fields>>, runtime: Runtime, path: Path): void;
   /** Resolves to the reply, a JSON object, or to undefined for no decision. It must stop when `context.signal` aborts. */
   call(options: z.output<z.ZodObject<Fields>>, request: HandlerRequest): Promise<unknown>;
 }
