@@ -69,7 +69,7 @@ export function declareHook(handler: JsonObject, place: Place, scope: FileScope)
   if (declared.asyncRewake === true) {
     scope.warn(
       [...path, 'asyncRewake'],
-      'the bare form true is ignored; give a spec such as {"trigger": {"delay": "5m"}}',
+      'the bare form true is ignored; give a spec such as {"trigger": {"delay": "5m"}, "reason": "ask again"}',
     );
   }
   const asyncRewake = parseAsyncRewake(declared.asyncRewake, event, [...path, 'asyncRewake']);

@@ -45,6 +45,12 @@ test('settings written for Claude Code load, with a warning for each part that h
   ]);
 });
 
+test('the spec that the warning about a bare asyncRewake offers is a valid one', () => {
+  const [warning] = parse(rewaking(true)).warnings;
+  const offered = JSON.parse(warning!.slice(warning!.indexOf('{')));
+  expect(parse(rewaking(offered))).toMatchObject({ hooks: [{ event: 'preTool' }], warnings: [] });
+});
+
 test('an id follows from content, not from position, key order or the spelling of the event', () => {
   const first = { type: 'http', url: 'http://127.0.0.1/', headers: { a: '1', b: '2' } };
   const second = { type: 'deny' };
