@@ -1,4 +1,5 @@
 import {
+  ANY_SIZE,
   type Call,
   type JsonObject,
   TickwrightError,
@@ -17,9 +18,6 @@ export interface ApiRequest {
   headers: Record<string, string>;
   body?: string;
 }
-
-/** The server applies the real limits; this depth only stops a cycle. */
-const ANY_SIZE = { bytes: Infinity, depth: 1000 };
 
 export function requestFor(call: Call, owner: string | undefined): ApiRequest {
   const { operation, input, idempotencyKey } = call;

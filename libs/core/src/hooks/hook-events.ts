@@ -18,7 +18,7 @@ export const hookEventSchema = z.enum([
 export type HookEvent = z.infer<typeof hookEventSchema>;
 
 /** The events whose context can be rebuilt from an envelope, so that a rewake can call their hooks again. */
-export const REFIRABLE_EVENTS: readonly HookEvent[] = [
+const REFIRABLE_EVENTS: readonly HookEvent[] = [
   'preTool',
   'postTool',
   'preCompact',
@@ -26,6 +26,11 @@ export const REFIRABLE_EVENTS: readonly HookEvent[] = [
   'onSessionEnd',
   'onConfigReload',
 ];
+
+export const refirableEventSchema = hookEventSchema.refine((event) => REFIRABLE_EVENTS.includes(event), {
+  error: ({ input }) =>
+    `hooks of ${String(input)} cannot be called again; rewakes work on ${REFIRABLE_EVENTS.join(', ')}`,
+});
 
 /** The events that are about one tool call. */
 export const TOOL_EVENTS: readonly HookEvent[] = [

@@ -35,6 +35,16 @@ export function formatBytes(bytes: number): string {
   return bytes % 1024 === 0 ? `${bytes / 1024} KiB` : `${bytes} bytes`;
 }
 
+/** The same text for any order of keys. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, each: unknown) =>
+    isJsonObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );
+}
+
+/** For JSON on its way to the API, which applies the real limits. This depth only stops a cycle or a stack overflow. */
+export const ANY_SIZE = { bytes: Infinity, depth: 1000 };
+
 /** The value as JSON text, or a problem that names the limit it is past. */
 export function boundedJson(value: unknown, path: Path, limit: { bytes: number; depth: number }): string {
   if (nestsDeeperThan(value, limit.depth)) {

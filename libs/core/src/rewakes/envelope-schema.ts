@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { runtimeIdSchema } from '../access/identity.ts';
-import { quote } from '../errors.ts';
-import { REFIRABLE_EVENTS, hookEventSchema } from '../hooks/hook-events.ts';
+import { hookEventSchema, refirableEventSchema } from '../hooks/hook-events.ts';
 import { jsonObjectSchema } from '../input/json.ts';
 import { nameSchema } from '../input/text.ts';
 import { instantSchema } from '../input/time.ts';
@@ -24,10 +23,7 @@ export const rewakeInputSchema = z.strictObject({
   id: envelopeIdSchema.optional().describe('Replaces the envelope with this id, owner and runtime'),
   runtime: runtimeIdSchema,
   hookId: nameSchema(200),
-  hookEvent: hookEventSchema.refine((event) => REFIRABLE_EVENTS.includes(event), {
-    error: ({ input }) =>
-      `a ${quote(input)} hook cannot be called again; rewakes work on ${REFIRABLE_EVENTS.join(', ')}`,
-  }),
+  hookEvent: refirableEventSchema,
   ...frozenFields,
   ...rewakeSpecSchema.shape,
   since: instantSchema.optional().describe('Events from this instant on count; default: now'),

@@ -1,19 +1,17 @@
 import { createHash } from 'node:crypto';
 import {
+  ANY_SIZE,
   type SavedTask,
   type Task,
   type TaskContent,
   boundedJson,
   fieldError,
-  isJsonObject,
   quote,
+  sortedJson,
 } from '@tickwright/core';
 import type { Binding } from './binding.ts';
 
 const CALL_KEY = /^call:[0-9a-f]{32}:\d+$/;
-
-/** The API applies the real limits; this depth only keeps the digest off the end of the stack. */
-const ANY_SIZE = { bytes: Infinity, depth: 1000 };
 
 /** Whether a key was derived from a call here, and so means nothing to a model. */
 export function isCallKey(key: string): boolean {
@@ -67,10 +65,5 @@ async function stillAnswers({ tickwright }: Binding, task: Task, content: TaskCo
 /** The same whatever order the model wrote the fields in. */
 function digestOf(content: TaskContent): string {
   boundedJson(content.routine, ['routine'], ANY_SIZE);
-  const sorted = JSON.stringify(content, (_key, value: unknown) =>
-    isJsonObject(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
-  return createHash('sha256').update(sorted).digest('hex').slice(0, 32);
+  return createHash('sha256').update(sortedJson(content)).digest('hex').slice(0, 32);
 }

@@ -1,7 +1,6 @@
 import {
   type HookEvent,
   type Path,
-  REFIRABLE_EVENTS,
   type RewakeSpec,
   fieldError,
   formatPath,
@@ -10,6 +9,7 @@ import {
   parseCron,
   parseInput,
   quote,
+  refirableEventSchema,
   renderTemplate,
   rewakeSpecSchema,
   templateFault,
@@ -33,10 +33,7 @@ const VARIABLES = [
 /** Undefined for no block, and for Claude Code's bare `true` or `false`. */
 export function parseAsyncRewake(block: unknown, event: HookEvent, path: Path): RewakeSpec | undefined {
   if (block === undefined || typeof block === 'boolean') return undefined;
-  if (!REFIRABLE_EVENTS.includes(event)) {
-    const message = `hooks of ${event} cannot be called again; use one of ${REFIRABLE_EVENTS.join(', ')}`;
-    throw fieldError('invalid_request', formatPath(path), message);
-  }
+  parseInput(refirableEventSchema, event, path);
   parseInput(rewakeSpecSchema, block, path);
   const spec = block as RewakeSpec;
   const { trigger } = spec;

@@ -7,11 +7,11 @@ import {
   compileMatcher,
   fieldError,
   formatPath,
-  isJsonObject,
   matcherSchema,
   parseInput,
   positiveDurationSchema,
   quote,
+  sortedJson,
   suggest,
   toMillis,
 } from '@tickwright/core';
@@ -111,12 +111,6 @@ function typeOf(handler: JsonObject, { event, path }: Place, { warn }: FileScope
   return undefined;
 }
 
-/** The same for any order of keys. */
 function digestOf(content: JsonObject): string {
-  const json = JSON.stringify(content, (_key, value: unknown) =>
-    isJsonObject(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
-  return createHash('sha256').update(json).digest('hex').slice(0, 12);
+  return createHash('sha256').update(sortedJson(content)).digest('hex').slice(0, 12);
 }

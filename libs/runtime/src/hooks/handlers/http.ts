@@ -1,24 +1,13 @@
 import { messageOf } from '@tickwright/core';
 import { z } from 'zod';
+import { headersSchema, webUrlSchema } from '../../http/request-schema.ts';
 import { handlerEnvironment } from './environment.ts';
 import { defineHandlerType } from './handler-type.ts';
 import { HandlerOutput, parseReply } from './output.ts';
 
-const urlSchema = z
-  .url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true })
-  .refine(
-    (text) => !new URL(text).username && !new URL(text).password,
-    'must not hold a login; send it in headers',
-  );
-
-const headersSchema = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a header name'),
-  z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII'),
-);
-
 export const httpHandler = defineHandlerType({
   fields: {
-    url: urlSchema,
+    url: webUrlSchema,
     headers: headersSchema.optional(),
     /** The environment variables that `$NAME` may stand for in a header. */
     allowedEnvVars: z.array(z.string()).optional(),
