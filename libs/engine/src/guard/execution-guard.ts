@@ -13,7 +13,7 @@ import { encodeChanges, encodeStep } from '../runs/step-codec.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
-import { untilSettled } from '../tasks/change-task.ts';
+import { untilSettled } from '../store/until-settled.ts';
 import { type Definition, decodeDefinition } from '../tasks/definition-codec.ts';
 import { type StoredTask, readTask } from '../tasks/task-record.ts';
 import { type Lease, type Standing, leaseEnd, renewLease } from './lease.ts';
@@ -99,7 +99,7 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
   async tryBegin(taskId: string, tick: number | Date): Promise<RunLease | undefined> {
     if (this.#ownsStore) await this.#store.ready();
     if (this.#ownsStore && !this.#store.holds('task', taskId)) return undefined;
-    return (await untilSettled(() => this.#claimTicks(taskId, Number(tick)))) ?? undefined;
+    return (await untilSettled('task', () => this.#claimTicks(taskId, Number(tick)))) ?? undefined;
   }
 
   /** Null when there is nothing to run; undefined when the task changed between the read and the claim. */

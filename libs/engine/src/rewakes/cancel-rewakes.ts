@@ -2,7 +2,7 @@ import { type Envelope, requireRuntime, splitRuntimeId } from '@tickwright/core'
 import type { InputOf, Request } from '../handler.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
-import { untilSettled } from '../tasks/change-task.ts';
+import { untilSettled } from '../store/until-settled.ts';
 import { type EnvelopeRecord, readEnvelopeBody, showEnvelope } from './envelope-record.ts';
 import { findEnvelope } from './find-envelope.ts';
 
@@ -25,7 +25,7 @@ export function cancelRewake(
   id: string,
   { runtime }: InputOf<'rewakes', 'cancel'>,
 ): Promise<Envelope> {
-  return untilSettled(async () => {
+  return untilSettled('rewake', async () => {
     const subject = (await findEnvelope(store, caller, id, runtime))?.subject;
     if (subject === undefined) return undefined;
     // First, since a replacement that follows the cancel deletes it.

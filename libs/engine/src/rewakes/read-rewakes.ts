@@ -3,7 +3,7 @@ import { Scope } from '../access/scope.ts';
 import type { InputOf, Request } from '../handler.ts';
 import { readPage } from '../store/paging.ts';
 import type { Store } from '../store/store.ts';
-import { untilSettled } from '../tasks/change-task.ts';
+import { untilSettled } from '../store/until-settled.ts';
 import {
   type EnvelopeRecord,
   isPending,
@@ -27,7 +27,7 @@ export function getRewake(
   id: string,
   { runtime }: InputOf<'rewakes', 'get'>,
 ): Promise<Envelope> {
-  return untilSettled(async () => {
+  return untilSettled('rewake', async () => {
     const record = await findEnvelope(store, caller, id, runtime);
     return record && withBody(store, record);
   });

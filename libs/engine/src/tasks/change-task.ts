@@ -1,9 +1,7 @@
-import { type TickSpan, TickwrightError, dueTicks, nextTick } from '@tickwright/core';
+import { type TickSpan, dueTicks, nextTick } from '@tickwright/core';
 import { defineScript } from '../store/script.ts';
 import type { Idempotency } from '../store/store.ts';
 import type { StoredTask } from './task-record.ts';
-
-const TRIES = 50;
 
 /** Uses up the Idempotency-Key of a request with nothing to do. A repeat gets the first request's result. */
 export const rememberScript = defineScript<object, string>('remember');
@@ -34,13 +32,4 @@ export function changeTo({ id, record, definition }: StoredTask, now: number, on
     nextDue: isActive ? nextTick(definition.schedule, Math.max(now, watermark)) : undefined,
     once,
   };
-}
-
-/** Reads, decides and writes again for as long as `attempt` says that another writer came between. */
-export async function untilSettled<Result>(attempt: () => Promise<Result | undefined>): Promise<Result> {
-  for (let tries = 0; tries < TRIES; tries += 1) {
-    const result = await attempt();
-    if (result !== undefined) return result;
-  }
-  throw new TickwrightError('unavailable', 'the task keeps being changed by other callers; try again');
 }

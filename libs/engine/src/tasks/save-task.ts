@@ -20,7 +20,8 @@ import type { InputOf, Request } from '../handler.ts';
 import { createdAtOf } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import { type Change, type Refusal, changeTo, rememberScript, untilSettled } from './change-task.ts';
+import { untilSettled } from '../store/until-settled.ts';
+import { type Change, type Refusal, changeTo, rememberScript } from './change-task.ts';
 import { encodeDefinition } from './definition-codec.ts';
 import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
 import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
@@ -74,7 +75,7 @@ function upsert(request: Request, input: Registration): Promise<SavedTask> {
   const caller = actingFor(request.caller, input.owner);
   const owner = ownerOf(caller);
   const { key, dryRun } = input;
-  return untilSettled(async () => {
+  return untilSettled('task', async () => {
     const existing = key === undefined ? undefined : await findByKey(request.store, owner, key);
     if (existing && !maySee(caller, existing.record)) {
       throw fieldError(
@@ -152,7 +153,7 @@ export function updateTask(
   id: string,
   { dryRun, ...patch }: InputOf<'tasks', 'update'>,
 ): Promise<SavedTask> {
-  return untilSettled(async () => {
+  return untilSettled('task', async () => {
     const existing = await requireTask(request.store, request.caller, id);
     if (existing.record.status === 'cancelled')
       throw new TickwrightError('conflict', 'the task is cancelled; register a new one');

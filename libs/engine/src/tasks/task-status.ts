@@ -1,7 +1,8 @@
 import { type Task, type TaskStatus, TickwrightError, actorOf, nextTick } from '@tickwright/core';
 import type { InputOf, Request } from '../handler.ts';
 import { type Script, defineScript } from '../store/script.ts';
-import { type Change, type Refusal, changeTo, rememberScript, untilSettled } from './change-task.ts';
+import { untilSettled } from '../store/until-settled.ts';
+import { type Change, type Refusal, changeTo, rememberScript } from './change-task.ts';
 import { type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
 
 type StatusScript<Extra> = Script<Change & Extra, 'changed' | Refusal>;
@@ -24,7 +25,7 @@ function move<Extra>(
   dryRun: boolean | undefined,
   { from, to, script, extra }: Transition<Extra>,
 ): Promise<Task> {
-  return untilSettled(async () => {
+  return untilSettled('task', async () => {
     const task = await requireTask(store, caller, id);
     const { status } = task.record;
     if (status !== to && !from.includes(status))
