@@ -1,7 +1,6 @@
 import { type FireOutcome, messageOf, parseInput, rewakeSpecSchema } from '@tickwright/core';
-import type { Store } from '../store/store.ts';
 import type { RewakeLease } from './claim-rewake.ts';
-import { type EnvelopeDraft, draftEnvelope } from './envelope-draft.ts';
+import { type ClockAndSettings, type EnvelopeDraft, draftEnvelope } from './envelope-draft.ts';
 
 type Dropped = NonNullable<FireOutcome['dropped']>[number];
 
@@ -10,7 +9,11 @@ export interface Chain {
   dropped: Dropped[];
 }
 
-function draftLink(store: Store, { record, body }: RewakeLease, given: unknown): EnvelopeDraft | Dropped {
+function draftLink(
+  store: ClockAndSettings,
+  { record, body }: RewakeLease,
+  given: unknown,
+): EnvelopeDraft | Dropped {
   const { owner, runtime, pool, hookId, firstScheduledAt, since, fire } = record;
   const attempt = record.attempt + 1;
   try {
@@ -36,7 +39,7 @@ function draftLink(store: Store, { record, body }: RewakeLease, given: unknown):
 }
 
 /** What becomes of the rewakes that a refire returned. Envelopes must not multiply, so at most one is armed. */
-export function chainOf(store: Store, lease: RewakeLease, specs: readonly unknown[]): Chain {
+export function chainOf(store: ClockAndSettings, lease: RewakeLease, specs: readonly unknown[]): Chain {
   if (specs.length === 0) return { dropped: [] };
   if (lease.record.kind === 'cron')
     return { dropped: [{ reason: 'cron_fire', message: 'the fire of a cron rewake chains none' }] };

@@ -9,6 +9,9 @@ import {
 import type { Store } from '../store/store.ts';
 import type { EnvelopeBody, EnvelopeRecord } from './envelope-record.ts';
 
+/** All that drafting and settling ask of a store, so that the test kit can run them with no Redis. */
+export type ClockAndSettings = Pick<Store, 'now' | 'settings'>;
+
 type Identity = Pick<EnvelopeRecord, 'name' | 'owner' | 'runtime' | 'pool' | 'hookId' | 'attempt'> &
   Partial<Pick<EnvelopeRecord, 'firstScheduledAt' | 'since' | 'used'>>;
 
@@ -34,7 +37,7 @@ function checkSizes(body: EnvelopeBody, settings: Settings): void {
 
 /** Checks a spec against the clock and the limits, for a first envelope and a chained one alike. */
 export function draftEnvelope(
-  store: Store,
+  store: ClockAndSettings,
   identity: Identity,
   frozen: Frozen,
   spec: CheckedSpec,

@@ -1,9 +1,8 @@
 import { type FireOutcome, boundedJson, cronOfTrigger, messageOf, toMillis } from '@tickwright/core';
 import { type Failure, type HookResult, failed } from '@tickwright/runtime';
-import type { Store } from '../store/store.ts';
 import { chainOf } from './chain.ts';
 import type { RewakeLease } from './claim-rewake.ts';
-import type { EnvelopeDraft } from './envelope-draft.ts';
+import type { ClockAndSettings, EnvelopeDraft } from './envelope-draft.ts';
 import type { Fire } from './envelope-record.ts';
 
 /** What store/lua/settle-fire.lua does with a fire. */
@@ -17,7 +16,7 @@ export type Settlement =
     };
 
 /** Counted from now, so that the ticks of a downtime make one fire. */
-function nextCronFire(store: Store, { record, body }: RewakeLease): number | undefined {
+function nextCronFire(store: ClockAndSettings, { record, body }: RewakeLease): number | undefined {
   const { trigger, maxAttempts, timeout } = body;
   if (!('cron' in trigger) || record.attempt >= maxAttempts) return undefined;
   const next = cronOfTrigger(trigger).next(Math.max(store.now(), record.fire.dueAt));
@@ -34,7 +33,12 @@ export function outcomeOfError({ record }: RewakeLease, error: string, isUnknown
 }
 
 /** A cron goes on to its next tick, as a task does after a failed run. */
-export function giveUp(store: Store, lease: RewakeLease, error: string, isUnknown?: boolean): Settlement {
+export function giveUp(
+  store: ClockAndSettings,
+  lease: RewakeLease,
+  error: string,
+  isUnknown?: boolean,
+): Settlement {
   return {
     status: 'failed',
     outcome: outcomeOfError(lease, error, isUnknown),
@@ -42,7 +46,7 @@ export function giveUp(store: Store, lease: RewakeLease, error: string, isUnknow
   };
 }
 
-export function afterResult(store: Store, lease: RewakeLease, result: HookResult): Settlement {
+export function afterResult(store: ClockAndSettings, lease: RewakeLease, result: HookResult): Settlement {
   const { maxOutputBytes, maxDepth } = store.settings;
   try {
     boundedJson(result, ['result'], { bytes: maxOutputBytes, depth: maxDepth });
@@ -61,7 +65,7 @@ export function afterResult(store: Store, lease: RewakeLease, result: HookResult
 
 /** The rule for steps: an error is retried, and an unknown outcome only if the hook is idempotent. */
 export function afterFailure(
-  store: Store,
+  store: ClockAndSettings,
   lease: RewakeLease,
   failure: Failure & { error: string },
   idempotent: boolean,

@@ -18,7 +18,6 @@ import {
 } from '../rewakes/envelope-record.ts';
 import { type Settlement, afterFailure, afterResult } from '../rewakes/settlement.ts';
 import { idFloor } from '../store/ids.ts';
-import type { Store } from '../store/store.ts';
 
 interface Pending {
   record: EnvelopeRecord;
@@ -31,20 +30,17 @@ export class MemoryRewakes {
   readonly pending = new Set<Pending>();
   readonly fires: FireOutcome[] = [];
   readonly #stage: Stage;
-  /** That code asks a store only for the time and the settings. */
-  readonly #store: Store;
   #armed = 0;
 
   constructor(stage: Stage) {
     this.#stage = stage;
-    this.#store = stage satisfies Pick<Store, 'now' | 'settings'> as unknown as Store;
   }
 
   schedule(owner: string, input: RewakeInput): Envelope {
     const checked = parseInput(rewakeInputSchema, input);
     const { runtime, hookId } = checked;
     const identity = { owner, runtime, pool: this.#stage.runtime.info.pool, hookId, attempt: 1 };
-    const { record, body } = this.#arm(draftEnvelope(this.#store, identity, checked, checked));
+    const { record, body } = this.#arm(draftEnvelope(this.#stage, identity, checked, checked));
     return showEnvelope(record, body);
   }
 
@@ -104,11 +100,11 @@ export class MemoryRewakes {
     const payload: JsonObject = { ...body.payload, ...this.#stage.payloadOf(fire.event) };
     try {
       const result = await refireHook(runtime, showEnvelope(record, body), { ...fire, payload }, { log });
-      return afterResult(this.#store, lease, result);
+      return afterResult(this.#stage, lease, result);
     } catch (error) {
       const failure = { ...classifyFailure(error), error: messageOf(error) };
       return afterFailure(
-        this.#store,
+        this.#stage,
         lease,
         failure,
         runtime.hooks.find(record.hookId)?.idempotent ?? false,
