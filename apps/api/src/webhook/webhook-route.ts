@@ -22,6 +22,10 @@ export function webhookRoute(
   { engine, signingKeys }: Services,
   done: () => void,
 ): void {
+  // The type plays no part here, and Fastify would refuse a malformed one before the signature is checked.
+  scope.addHook('onRequest', async ({ headers }) => {
+    delete headers['content-type'];
+  });
   scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes, parsed) => {
     parsed(null, bytes);
   });

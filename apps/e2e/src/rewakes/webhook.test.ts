@@ -34,6 +34,15 @@ test('the signature covers the bytes as sent, however they are spelt or split', 
   expect((await world.called()).rewake!.payload).toEqual({ n: 1, s: '작업é' });
 });
 
+test('the content type plays no part', async () => {
+  const { url } = await (await withHook()).startApi();
+  for (const type of ['', 'json', 'text/plain; charset=latin1', 'application/x-www-form-urlencoded']) {
+    const headers = { 'content-type': type };
+    const replies = [await postSigned(url, EVENT, headers), await postWebhook(url, BODY, headers)];
+    expect([type, ...replies.map(({ status }) => status)]).toEqual([type, 200, 401]);
+  }
+});
+
 test('a bad signature or body gets its answer and changes nothing', async () => {
   const world = await withHook();
   const { url } = await world.startApi();
