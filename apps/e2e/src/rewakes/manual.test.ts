@@ -1,17 +1,14 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { findFreePort } from '@tickwright/local-redis';
 import { expect, test } from 'vitest';
 import { ADMIN_KEY, sharedRedisUrl, spawnApi, spawnCli, tempFolder, uniquePrefix } from '../support/index.ts';
+import { blockOf, pathOf } from '../support/manual.ts';
 import { SECRET, onEvent, withHook } from './rig.ts';
 
 const run = promisify(execFile);
-const pathOf = (path: string) => fileURLToPath(new URL(`../../../../${path}`, import.meta.url));
-const blockOf = (page: string, language: string) =>
-  new RegExp('```' + language + '\n([^]*?)```').exec(readFileSync(pathOf(page), 'utf8'))![1]!;
 
 test("the manual's curl line wakes a hook, under either secret of a rotation", async () => {
   const world = await withHook();
