@@ -12,7 +12,11 @@ const HELP: Record<string, string> = {
   hookId: "The hook's id",
   name: 'A name for people',
   outcomeUnknown: "Only runs in which a step's outcome is unknown",
+  pauseAfterFailures: 'Pauses the task after this many failed runs in a row',
   reason: 'Why, for whoever looks later',
+  retention: 'How much history to keep: {"runs": 20, "age": "7d"}',
+  routine: 'The steps: [{"tool": "greet", "params": {}}]',
+  schedule: 'Such as {"cron": "0 7 * * *", "jitter": "5m"}',
   to: 'An instant',
 };
 

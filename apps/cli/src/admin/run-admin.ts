@@ -13,7 +13,7 @@ function attach(command: Command, session: Session): void {
     writeErr: (text) => session.terminal.note(...linesOf(text)),
   });
   if (command.commands.length === 0)
-    command.option('--json', 'print JSON, for scripts').on('option:json', () => (session.wantsJson = true));
+    command.option('--json', 'Prints JSON, for scripts').on('option:json', () => (session.wantsJson = true));
   for (const subcommand of command.commands) attach(subcommand, session);
 }
 

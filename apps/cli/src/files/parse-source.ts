@@ -18,14 +18,22 @@ type Slip = [offset: number, message: string];
 
 const PATH_SEGMENT = /\[(\d+|"(?:[^"\\]|\\.)*")\]|([^.[]+)/g;
 
+const UNQUOTED_STAR = 'YAML reads a leading * as an alias; put the value in quotes, as in "* * * * *"';
+
+/** What a line that does not parse usually suffers from, which the parser's own words do not name. */
+const USUAL_CAUSES: [RegExp, string][] = [
+  [/: +\*/, UNQUOTED_STAR],
+  [/^\s*```/, 'this is a Markdown fence; remove it'],
+  [/[^\S \t\r]/, 'this line has a no-break or other special space; type a plain one'],
+  [/[“”‘’]/, 'this line has curly quotes; type straight ones'],
+];
+
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): Slip {
   if (code === 'MULTIPLE_DOCS') return [offset, 'a second document starts here; a file takes one'];
   if (code === 'DUPLICATE_KEY') return [offset, 'this field is given twice; keep one'];
-  const line = text.slice(text.lastIndexOf('\n', offset) + 1, offset + 1);
-  return [offset, /: +\*/.test(line) ? UNQUOTED_STAR : message];
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  return [offset, USUAL_CAUSES.find(([sign]) => sign.test(line))?.[1] ?? message];
 }
-
-const UNQUOTED_STAR = 'YAML reads a leading * as an alias; put the value in quotes, as in "* * * * *"';
 
 /** YAML would read the postcode 01234 as 1234, and round a long id. */
 function isAltered({ value, source = '' }: Scalar): boolean {
@@ -70,8 +78,9 @@ function offsetOf(document: Document, field: string): number {
 /** JSON is read as the subset of YAML that it is, which gives its errors lines too. */
 export function parseSource(
   name: string,
-  text: string,
+  source: string,
 ): { value: unknown; lineOf: (field: string) => number } {
+  const text = source.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const isJson = /\.json$/i.test(name);
   const document = parseDocument(text, {

@@ -78,6 +78,8 @@ test('a bad file names its line and changes nothing', async () => {
     [second(task('b', { more: '    name: again\n' })), ':13: this field is given twice'],
     [second(task('b').replace(/ \{ cron.*/, '\n      cron: */5 * * * *')), ':12: YAML reads a leading *'],
     [second('---\nset: more\n'), ':8: a second document'],
+    [second('').replace('set: ', 'set:\u00a0'), ':1: this line has a no-break'],
+    [second(task('good')).replaceAll('\n', '\r'), ':8: tasks[1].key'],
     [params('01234'), ':12: 01234 would not stay'],
     [params('9007199254740993'), ':12: 9007199254740993 would not stay'],
     [params('!env ZIP'), ':12: Unresolved tag'],
