@@ -24,6 +24,7 @@ const UNQUOTED_STAR = 'YAML reads a leading * as an alias; put the value in quot
 const USUAL_CAUSES: [RegExp, string][] = [
   [/: +\*/, UNQUOTED_STAR],
   [/^\s*```/, 'this is a Markdown fence; remove it'],
+  [/^\s*\/[/*]/, 'JSON has no comments, and those of YAML start with #'],
   [/[^\S \t\r]/, 'this line has a no-break or other special space; type a plain one'],
   [/[“”‘’]/, 'this line has curly quotes; type straight ones'],
 ];
