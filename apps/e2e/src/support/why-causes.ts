@@ -11,7 +11,10 @@ const LATER = [{ tool: 'later' }];
 async function createStage() {
   const hold = gate();
   const later = { run: () => Promise.reject(new RetryAfterError('429', '1h')) };
-  const world = await createIdleWorld({ noop, later, hold: hold.tool }, { shutdownGrace: '1ms' });
+  const world = await createIdleWorld(
+    { noop, later, hold: hold.tool },
+    { shutdownGrace: '1ms', partitions: 1 },
+  );
   /** A task of user:alice whose last tick is due. */
   async function addDue(routine = NOOP, more = {}) {
     const task = await world.register(routine, { owner: 'user:alice', ...more });
