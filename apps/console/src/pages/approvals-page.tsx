@@ -4,8 +4,8 @@ import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { type Named, useListing, withTaskNames } from '../api/use-listing.ts';
 import { Action } from '../parts/action.tsx';
-import { Empty, Loaded, Page, When } from '../parts/page.tsx';
-import { type Column, PagedTable, Subject } from '../parts/table.tsx';
+import { Empty, Page, When } from '../parts/page.tsx';
+import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
 
 /** An operator may see every task, so no field is withheld. */
@@ -55,17 +55,7 @@ export function ApprovalsPage(): VNode {
   );
   return (
     <Page title="Approvals" lead={lead}>
-      <Loaded live={live}>
-        {(listing) => (
-          <PagedTable
-            listing={listing}
-            columns={COLUMNS}
-            rows={listing.items}
-            keyOf={({ id }) => id}
-            empty={empty}
-          />
-        )}
-      </Loaded>
+      <LiveTable live={live} columns={COLUMNS} empty={empty} />
     </Page>
   );
 }

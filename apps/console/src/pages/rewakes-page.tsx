@@ -6,8 +6,8 @@ import { useListing } from '../api/use-listing.ts';
 import { Action } from '../parts/action.tsx';
 import { Badge } from '../parts/badge.tsx';
 import { Filters } from '../parts/filters.tsx';
-import { Empty, Loaded, Owner, Page, When } from '../parts/page.tsx';
-import { type Column, PagedTable } from '../parts/table.tsx';
+import { Empty, Owner, Page, When } from '../parts/page.tsx';
+import { type Column, LiveTable } from '../parts/table.tsx';
 
 const ENDED: EnvelopeStatus[] = ['fired', 'failed', 'dropped', 'cancelled', 'replaced'];
 
@@ -77,11 +77,7 @@ export function RewakesPage(): VNode {
   return (
     <Page title="Rewakes">
       <Filters fields={{ runtime: 'Runtime' }} statuses={ENDED} defaultStatus="Pending" />
-      <Loaded live={live}>
-        {(listing) => (
-          <PagedTable listing={listing} columns={COLUMNS} rows={listing.items} keyOf={keyOf} empty={empty} />
-        )}
-      </Loaded>
+      <LiveTable live={live} columns={COLUMNS} keyOf={keyOf} empty={empty} />
     </Page>
   );
 }

@@ -72,6 +72,17 @@ export function Loaded<Data>(props: {
   );
 }
 
+/** In place of a page about one record that could not be loaded. */
+export function Unavailable({ title, error }: { title: string; error: string }): VNode {
+  return (
+    <Page title={title}>
+      <Empty title={capitalized(error)}>
+        This page tries again by itself. Ended runs and cancelled tasks are kept only for a time.
+      </Empty>
+    </Page>
+  );
+}
+
 /** Labelled values. One with nothing to show is left out. */
 export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): VNode {
   return (

@@ -1,9 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import type { Listing } from '../api/use-listing.ts';
+import type { Live } from '../api/use-live.ts';
 import { counted } from '../format.ts';
 import { withQuery } from '../paths.ts';
-import { Owner } from './page.tsx';
+import { Loaded, Owner } from './page.tsx';
 
 export interface Column<Row> {
   title: string;
@@ -76,6 +77,23 @@ export function PagedTable<Row>({ listing, ...table }: Props<Row> & { listing: L
         </nav>
       )}
     </>
+  );
+}
+
+type LiveProps<Row> = Pick<Props<Row>, 'columns' | 'empty'> & {
+  live: Live<Listing<Row>>;
+  keyOf?: Props<Row>['keyOf'];
+};
+
+export function LiveTable<Row extends { id: string }>({
+  live,
+  keyOf = ({ id }) => id,
+  ...table
+}: LiveProps<Row>): VNode {
+  return (
+    <Loaded live={live}>
+      {(listing) => <PagedTable {...table} listing={listing} rows={listing.items} keyOf={keyOf} />}
+    </Loaded>
   );
 }
 

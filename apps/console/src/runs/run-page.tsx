@@ -5,7 +5,7 @@ import { call } from '../api/call.ts';
 import { useLive } from '../api/use-live.ts';
 import { counted, inWords } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
-import { Card, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
+import { Card, Facts, Loaded, Owner, Page, Unavailable, When } from '../parts/page.tsx';
 import { paths, withQuery } from '../paths.ts';
 import { reasonInWords } from './reasons.ts';
 import { RunActions } from './run-actions.tsx';
@@ -23,9 +23,9 @@ export function RunPage(): VNode {
     const run = await call('GET /v1/runs/:id', id);
     return { run, task: await call('GET /v1/tasks/:id', run.taskId) };
   };
-  return (
-    <Loaded live={useLive(id, load, { follow: { runId: id } })}>{(data) => <RunView {...data} />}</Loaded>
-  );
+  const live = useLive(id, load, { follow: { runId: id } });
+  if (live.error && !live.data) return <Unavailable title="Run" error={live.error} />;
+  return <Loaded live={live}>{(data) => <RunView {...data} />}</Loaded>;
 }
 
 function RunView({ run, task }: RunOfTask): VNode {

@@ -4,8 +4,8 @@ import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { type Named, useListing, withTaskNames } from '../api/use-listing.ts';
 import { Filters } from '../parts/filters.tsx';
-import { Empty, Loaded, Page } from '../parts/page.tsx';
-import { type Column, PagedTable, Subject } from '../parts/table.tsx';
+import { Empty, Page } from '../parts/page.tsx';
+import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
 import { RUN_COLUMNS } from './run-columns.tsx';
 
@@ -46,17 +46,7 @@ export function RunsPage(): VNode {
   return (
     <Page title="Runs">
       <Filters statuses={STATUSES} />
-      <Loaded live={live}>
-        {(listing) => (
-          <PagedTable
-            listing={listing}
-            columns={COLUMNS}
-            rows={listing.items}
-            keyOf={({ id }) => id}
-            empty={empty}
-          />
-        )}
-      </Loaded>
+      <LiveTable live={live} columns={COLUMNS} empty={empty} />
     </Page>
   );
 }

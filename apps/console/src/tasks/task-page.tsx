@@ -6,8 +6,8 @@ import { digestsOf, useListing } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
 import { LOCAL_ZONE_NOTE, counted } from '../format.ts';
 import { Badge } from '../parts/badge.tsx';
-import { Card, Empty, Facts, Loaded, Owner, Page, When } from '../parts/page.tsx';
-import { PagedTable } from '../parts/table.tsx';
+import { Card, Empty, Facts, Loaded, Owner, Page, Unavailable, When } from '../parts/page.tsx';
+import { LiveTable } from '../parts/table.tsx';
 import { Value } from '../parts/value.tsx';
 import { RUN_COLUMNS } from '../runs/run-columns.tsx';
 import { StepName, restOf } from '../runs/step-name.tsx';
@@ -20,10 +20,10 @@ export function TaskPage(): VNode {
   const { id = '' } = useRoute().params;
   const load = (): Promise<[Task, TaskDigest[]]> =>
     Promise.all([call('GET /v1/tasks/:id', id), digestsOf([id])]);
+  const live = useLive(id, load, { follow: { taskId: id } });
+  if (live.error && !live.data) return <Unavailable title="Task" error={live.error} />;
   return (
-    <Loaded live={useLive(id, load, { follow: { taskId: id } })}>
-      {([task, [digest]]) => digest && <TaskView task={task} digest={digest} />}
-    </Loaded>
+    <Loaded live={live}>{([task, [digest]]) => digest && <TaskView task={task} digest={digest} />}</Loaded>
   );
 }
 
@@ -99,17 +99,5 @@ function History({ taskId }: { taskId: string }): VNode {
   const empty = (
     <Empty title="No runs yet">Every tick will be answered here, also one that does not run.</Empty>
   );
-  return (
-    <Loaded live={live}>
-      {(listing) => (
-        <PagedTable
-          listing={listing}
-          columns={RUN_COLUMNS}
-          rows={listing.items}
-          keyOf={({ id }) => id}
-          empty={empty}
-        />
-      )}
-    </Loaded>
-  );
+  return <LiveTable live={live} columns={RUN_COLUMNS} empty={empty} />;
 }

@@ -155,9 +155,19 @@ test('asks before it destroys, asks retry or skip after an unknown outcome, and 
   await shows(page.getByRole('region', { name: 'Last tick' }), /Task paused[^]*audit/);
   await button(page, 'Resume').click();
   await shows(standing, /Active/);
+  await button(page, 'Backfill').click();
+  await page.getByLabel('From').fill('2020-01-01T00:00');
+  await page.getByLabel('To', { exact: true }).fill('2020-01-02T23:59');
+  await answer(page, 'Backfill');
+  await shows(page.locator('tbody'), /Queued[^]*Backfill[^]*Queued[^]*Backfill[^]*Waiting/);
   await button(page, 'Cancel task').click();
   await answer(page, 'Cancel task');
   await shows(standing, /Cancelled/);
+
+  await link(page, 'system:system').click();
+  await button(page, 'Pause owner').click();
+  await answer(page, 'Pause owner');
+  await button(page, 'Resume owner').waitFor();
 
   await world.addRewake('user:alice', 'hers');
   await world.addRewake('user:bob', 'his');
