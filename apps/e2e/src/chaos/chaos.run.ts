@@ -39,8 +39,8 @@ test(`the promises hold under the faults of seed ${seed}`, { timeout: (minutes +
 
   const end = Math.max(ticks.at(-1)! + AFTER_LAST_TICK, Date.now() + SHORTEST_RUN);
   const [faults] = await Promise.all([
-    injectFaults(deployment, seed, end),
-    keepBusy(clients, seed, Math.max(20, tasks / 200), end),
+    injectFaults(deployment, clients, seed, end),
+    keepBusy(clients, seed, Math.max(30, tasks / 200), end),
     rewakesTold,
   ]);
 

@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from '../support/index.ts';
+import type { Clients } from './clients.ts';
 import { type Deployment, LEASE, skewedBy } from './deployment.ts';
 import { type Dice, createDice } from './dice.ts';
 
@@ -9,13 +11,18 @@ type Node = Deployment['apis' | 'workers'][number];
 /** A fault resolves once it is over, with false if it found nothing to hit. */
 type Fault<Target> = (target: Target, dice: Dice) => Promise<unknown>;
 
-/** A shell does it, so that the thaw comes even if this process is killed first. */
-async function freeze(pid: number, milliseconds: number) {
-  const script = 'kill -STOP "$0" && sleep "$1" && kill -CONT "$0"';
-  const shell = spawn('sh', ['-c', script, String(pid), String(milliseconds / 1000)], { detached: true });
-  const [code] = await once(shell, 'exit');
+/** A shell does it and thaws when its input closes, so that the thaw comes even if this process is killed. */
+async function freezeUntil(pid: number, thaw: Promise<unknown>) {
+  const script = 'kill -STOP "$0" && { read -r _; kill -CONT "$0"; }';
+  const shell = spawn('sh', ['-c', script, String(pid)], { detached: true });
+  const exit = once(shell, 'exit');
+  await thaw;
+  shell.stdin.on('error', () => {}).end();
+  const [code] = await exit;
   return code === 0;
 }
+
+const freeze = (pid: number, milliseconds: number) => freezeUntil(pid, sleep(milliseconds));
 
 const nodeFaults: Record<string, Fault<Node>> = {
   kill: (node) => node.restart('kill'),
@@ -70,11 +77,28 @@ const jobFaults: Record<string, Fault<Deployment>> = {
   redeliver: onJobs(['completed'], (job) => job.retry('completed')),
 };
 
+/** Chance alone may never thaw a worker that was replaced, least of all on a busy machine. */
+async function freezeUntilReplaced(worker: Node, { next }: Clients) {
+  // Time for it to fill with runs.
+  await sleep(2 * LEASE);
+  const replaced = next('run.taken_over').then(() => sleep(LEASE / 2));
+  return freezeUntil(worker.process.pid, replaced);
+}
+
+/** Chance alone seldom brings a tick's job back after its run has ended. */
+async function redeliverEveryTask({ world }: Deployment, { ledger }: Clients) {
+  const ids = ledger.tasks.map(({ id }) => id);
+  while (ids.length > 0) {
+    const data = { subjects: ids.splice(0, 50), turn: 0 };
+    await eventually(async () => (await world.queue('runs')).add('again', data, { removeOnComplete: true }));
+  }
+}
+
 /**
  * Starts a fault about every second until `end`, and resolves when all are over, with those that hit.
  * Faults overlap, but each target suffers one at a time. A fault whose target is busy waits its turn.
  */
-export async function injectFaults(deployment: Deployment, seed: number, end: number) {
+export async function injectFaults(deployment: Deployment, clients: Clients, seed: number, end: number) {
   const targetOf = <Target>(kind: string, target: Target, faults: Record<string, Fault<Target>>) => ({
     kind,
     target,
@@ -96,6 +120,13 @@ export async function injectFaults(deployment: Deployment, seed: number, end: nu
   const turns: typeof targets = [];
   const decks: Record<string, string[]> = { worker: [], api: [], redis: [], jobs: [] };
   const hits: string[] = [];
+
+  // No takeover happens in an outage, so the other faults of workers and Redis wait for this one.
+  const opening = freezeUntilReplaced(dice.pick(deployment.workers), clients).then((hasHit) => {
+    if (hasHit) hits.push('worker: freeze until replaced');
+  });
+  for (const target of [...workers, redis]) target.free = opening;
+
   for (let number = 0; Date.now() < end; number += 1) {
     const victim = draw(turns, targets);
     const name = draw(decks[victim.kind]!, Object.keys(victim.faults));
@@ -110,5 +141,6 @@ export async function injectFaults(deployment: Deployment, seed: number, end: nu
   }
   await Promise.allSettled(targets.map(({ free }) => free));
   await Promise.all(targets.map(({ free }) => free));
-  return hits;
+  await redeliverEveryTask(deployment, clients);
+  return [...hits, 'jobs: redeliver every task'];
 }

@@ -15,7 +15,7 @@ const plain = (dice: Dice) => [0, 1, 2].map((step) => call(anyTool(dice), step))
 
 /** Slow enough that a fault finds many in mid-call. */
 const slow = (dice: Dice) =>
-  [0, 1].map((step) => call(anyTool(dice), step, { takes: dice.between(50, 1000) }));
+  [0, 1, 2].map((step) => call(anyTool(dice), step, { takes: dice.between(50, 1500) }));
 
 const retrying = (dice: Dice) => [
   { ...call(anyTool(dice), 0, { refusals: dice.between(1, 2) }), retryDelay: `${dice.between(0, 1000)}ms` },
