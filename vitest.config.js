@@ -22,7 +22,7 @@ const e2e = {
   ...overRealProcesses,
 };
 const browser = { name: 'browser', include: [BROWSER_TESTS], ...overRealProcesses };
-const chaos = { name: 'chaos', include: ['apps/e2e/src/chaos/chaos.run.ts'], ...overRealProcesses };
+const chaos = { name: 'chaos', include: ['apps/e2e/src/chaos/*.run.ts'], ...overRealProcesses };
 
 export default defineConfig(({ mode }) => ({
   test: {

@@ -48,13 +48,13 @@ export async function connectClients({ apis, world }: Deployment, ledger: Ledger
   const heard = new EventEmitter().setMaxListeners(0);
   const subscription = await world.engine.activity.follow((each) => {
     activity.push(each);
-    for (const task of [each.taskId, 'any']) heard.emit(`${each.type} ${task}`, each);
+    heard.emit(`${each.type} ${each.taskId}`, each);
     if (each.type === 'activity.gap') ledger.surprises.push('the follower of the activity missed some');
   });
   cleanUpLater(() => subscription.close());
 
-  /** The next activity of this type, or undefined if it is long in coming. */
-  const next = (type: string, taskId = 'any'): Promise<Activity | undefined> =>
+  /** The task's next activity of this type, or undefined if it is long in coming. */
+  const next = (type: string, taskId: string): Promise<Activity | undefined> =>
     once(heard, `${type} ${taskId}`, { signal: AbortSignal.timeout(ACTIVITY_PATIENCE) }).then(
       ([each]) => each,
       () => undefined,

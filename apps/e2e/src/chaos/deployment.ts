@@ -1,7 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SECRET } from '../rewakes/rig.ts';
-import { createWorld, spawnApi, spawnWorker, startProxy, startRedis, tempFolder } from '../support/index.ts';
+import {
+  createWorld,
+  readJsonLines,
+  spawnApi,
+  spawnWorker,
+  startProxy,
+  startRedis,
+  tempFolder,
+} from '../support/index.ts';
 import type { Ledger } from './evidence.ts';
 
 export const LEASE = 2000;
@@ -76,7 +84,7 @@ export async function startDeployment(partitions: number, { surprises }: Ledger)
       ),
     ),
   ]);
-  return { world, server, apis, workers, journal };
+  return { world, server, apis, workers, readJournal: () => readJsonLines(journal) };
 }
 
 export const skewedBy = (milliseconds: number): Env => ({

@@ -5,6 +5,8 @@ import { eventually } from '../support/index.ts';
 import type { Clients } from './clients.ts';
 import { type Deployment, LEASE, skewedBy } from './deployment.ts';
 import { type Dice, createDice } from './dice.ts';
+import { longCallFirst } from './routines.ts';
+import { registerTasks, ticksOfOneOff } from './stories.ts';
 
 type Node = Deployment['apis' | 'workers'][number];
 
@@ -77,12 +79,14 @@ const jobFaults: Record<string, Fault<Deployment>> = {
   redeliver: onJobs(['completed'], (job) => job.retry('completed')),
 };
 
-/** Chance alone may never thaw a worker that was replaced, least of all on a busy machine. */
-async function freezeUntilReplaced(worker: Node, { next }: Clients) {
-  // Time for it to fill with runs.
-  await sleep(2 * LEASE);
-  const replaced = next('run.taken_over').then(() => sleep(LEASE / 2));
-  return freezeUntil(worker.process.pid, replaced);
+/** Chance alone may never thaw a worker that was replaced in mid-call, least of all on a busy machine. */
+async function freezeUntilReplaced({ readJournal }: Deployment, clients: Clients) {
+  const input = { name: 'replaced', schedule: { at: 'now' }, routine: longCallFirst(1.5 * LEASE) };
+  const [task] = await registerTasks(clients, [input], ticksOfOneOff);
+  const isCalled = () => readJournal().find(({ taskId }) => taskId === task?.id) ?? false;
+  const call = task && (await eventually(isCalled, { interval: 100 }).catch(() => undefined));
+  if (!call) return false;
+  return freezeUntil(call.pid, clients.next('run.taken_over', task.id));
 }
 
 /** Chance alone seldom brings a tick's job back after its run has ended. */
@@ -122,7 +126,7 @@ export async function injectFaults(deployment: Deployment, clients: Clients, see
   const hits: string[] = [];
 
   // No takeover happens in an outage, so the other faults of workers and Redis wait for this one.
-  const opening = freezeUntilReplaced(dice.pick(deployment.workers), clients).then((hasHit) => {
+  const opening = freezeUntilReplaced(deployment, clients).then((hasHit) => {
     if (hasHit) hits.push('worker: freeze until replaced');
   });
   for (const target of [...workers, redis]) target.free = opening;

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '@tickwright/core';
 import { OTHER_RUNTIME } from '../rewakes/rig.ts';
@@ -70,10 +69,7 @@ export async function gatherEvidence(deployment: Deployment, clients: Clients): 
     ...(await unfinishedWork(deployment)),
   ];
 
-  const journal = readFileSync(deployment.journal, 'utf8')
-    .split('\n')
-    .slice(0, -1)
-    .map((line) => JSON.parse(line));
+  const journal = deployment.readJournal();
   const calls = journal.filter((entry) => 'runId' in entry);
   const fires = journal.filter((entry) => 'rewake' in entry);
   return { ledger, calls, fires, activity, tasks, runs, envelopes, leftovers };

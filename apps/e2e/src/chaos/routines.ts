@@ -10,6 +10,8 @@ const call = (tool: string, step: number | string, params = {}): Step => ({
 /** The steps of the waits' stories: `middle` between two calls, the second of which must not come twice. */
 export const around = (middle: Step) => [call('sync', 0), middle, call('charge', 2)];
 
+export const longCallFirst = (takes: number) => [call('sync', 0, { takes }), call('charge', 1)];
+
 const anyTool = (dice: Dice) => dice.pick(['charge', 'sync']);
 const plain = (dice: Dice) => [0, 1, 2].map((step) => call(anyTool(dice), step));
 

@@ -30,6 +30,8 @@ export async function registerTasks(
   return stored;
 }
 
+export const ticksOfOneOff = ({ schedule }) => [Date.parse(schedule.at)];
+
 export const oneOffs =
   (count: number): Story =>
   (clients, dice, name) =>
@@ -41,7 +43,7 @@ export const oneOffs =
         schedule: { at: `${dice.between(500, 3000)}ms` },
         routine: anyRoutine(dice),
       })),
-      ({ schedule }) => [Date.parse(schedule.at)],
+      ticksOfOneOff,
     );
 
 /** Runs a new task now, and resolves with the run's first activity of the type `until`. */

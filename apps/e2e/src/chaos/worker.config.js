@@ -8,7 +8,7 @@ const journal = openSync(process.env.CHAOS_JOURNAL, 'a');
 function record(entry) {
   // Not Date.now(), which is skewed in some workers.
   const at = Math.round(performance.timeOrigin + performance.now());
-  writeSync(journal, `${JSON.stringify({ ...entry, at })}\n`);
+  writeSync(journal, `${JSON.stringify({ ...entry, at, pid: process.pid })}\n`);
 }
 
 /** Returns a receipt that no other call has, which ties a step in history to one call. */

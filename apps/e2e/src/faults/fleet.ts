@@ -1,6 +1,6 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createWorld, eventually, spawnWorker, tempFolder } from '../support/index.ts';
+import { createWorld, eventually, readJsonLines, spawnWorker, tempFolder } from '../support/index.ts';
 
 interface Call {
   pid: number;
@@ -16,11 +16,7 @@ export async function createFleet(settings: Parameters<typeof createWorld>[0] = 
   const world = createWorld(settings);
   const journal = join(folder, 'calls.jsonl');
   writeFileSync(journal, '');
-  const calls = (): Call[] =>
-    readFileSync(journal, 'utf8')
-      .split('\n')
-      .slice(0, -1)
-      .map((line) => JSON.parse(line));
+  const calls = (): Call[] => readJsonLines(journal);
 
   return {
     ...world,

@@ -1,6 +1,7 @@
 export * from './cleanup.ts';
 export * from './eventually.ts';
 export * from './local-server.ts';
+export * from './json-lines.ts';
 export * from './processes.ts';
 export * from './proxy.ts';
 export * from './read-all.ts';
