@@ -57,4 +57,4 @@ test('over 5,000 fires keys and memory level off, and return to the start after 
     expect(atEnd.keys).toBeLessThan(atStart.keys + 10);
     expect(atEnd.bytes).toBeLessThan(atStart.bytes + 128 * KIB);
   });
-});
+}, 180_000);

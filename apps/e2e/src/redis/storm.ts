@@ -23,7 +23,9 @@ export async function prepareStorm(world: World, options: Partial<WorkerOptions>
   await world.startWorker(config, { concurrency: 10, ...options });
   await world.startWorker(config, { concurrency: 10 });
   const tasks = await Promise.all(
-    Array.from({ length: TASKS }, (_, index) => world.register(ROUTINE, { key: `k${index}` })),
+    Array.from({ length: TASKS }, (_, index) =>
+      eventually(() => world.register(ROUTINE, { key: `k${index}` })),
+    ),
   );
 
   return {

@@ -89,7 +89,7 @@ test('a process that stalled while a reply was waiting still sees a tick that ha
 });
 
 test('runs on their last takeover go one at a time, until the wait has been too long', async () => {
-  const world = await createIdleWorld();
+  const world = await createIdleWorld({ noop }, { partitions: 1 });
   const guard = guardOn(world);
   const abandonTwice = async (offeredFor) => {
     const task = await world.register(NOOP);
