@@ -195,3 +195,12 @@ test('a bad URL or secret stops the start, and is not shown', async () => {
   expect(stderr).toContain('needs TICKWRIGHT_ALERT_SECRET');
   expect(stderr).not.toContain('secret-path');
 });
+
+test("the alerts' queues are listed for bull-board once alerts are on", async () => {
+  const world = createWorld({ partitions: 1 });
+  const names = async () => (await world.engine.queues()).map(({ name }) => name);
+  await world.startWorker(config);
+  expect(await names()).toEqual(['default.runs', 'default.ticks']);
+  await world.startWorker(config, (await startAlertReceiver()).options);
+  expect(await names()).toEqual(['default.runs', 'default.ticks', '_alerts.runs', '_alerts.ticks']);
+});

@@ -15,6 +15,7 @@ import type { Queue } from 'bullmq';
 import { surfaceFor } from './access/caller-surface.ts';
 import { authenticate } from './access/keys-record.ts';
 import { ActivityFeed } from './activity/feed.ts';
+import { alertLanesInUse } from './alerts/alert-lanes.ts';
 import { acceptWebhook } from './events/send-event.ts';
 import { Catalogue } from './fleet/catalogue.ts';
 import type { Request } from './handler.ts';
@@ -106,6 +107,7 @@ export function createEngine(options: EngineOptions): Engine {
         const lanes = (await catalogue.pools()).flatMap((pool) =>
           store.allPartitions().map((partition) => ({ partition, pool })),
         );
+        lanes.push(...(await alertLanesInUse(store)));
         return lanes.flatMap((lane) => [store.queues.get('runs', lane), store.queues.get('ticks', lane)]);
       }),
   };

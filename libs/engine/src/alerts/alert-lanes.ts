@@ -19,6 +19,10 @@ export function alertLanes(store: Store): Lane[] {
   return store.allPartitions().map((partition) => ({ partition, pool: ALERT_POOL }));
 }
 
+export async function alertLanesInUse(store: Store): Promise<Lane[]> {
+  return (await store.redis.exists(store.keys(0).alertsOn)) ? alertLanes(store) : [];
+}
+
 export function alertIntakes(crew: Crew, receiver: Receiver): Intake[] {
   const slots = new Slots(ALERTS_AT_ONCE);
   return alertLanes(crew.store).map(
