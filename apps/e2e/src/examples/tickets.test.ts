@@ -97,3 +97,10 @@ test('repeated 401s pause the task with a reason and one alert', async () => {
   await eventually(async () => !(await world.redis.exists(world.keyOf(task.id, 'alerts'))));
   expect(alertsFor(task)).toEqual(['task.failing', 'task.paused']);
 });
+
+test('the task as it is written ticks every five minutes', async () => {
+  const written = JSON.parse(readFileSync(new URL('task.json', EXAMPLE), 'utf8'));
+  const { schedule } = await world.engine.tasks.register({ ...written, dryRun: true });
+  const { fires } = await world.engine.cron.preview({ ...schedule, after: '2030-01-01T00:01:00Z', count: 2 });
+  expect(fires.map((fire) => fire.slice(11, 16))).toEqual(['00:05', '00:10']);
+});
