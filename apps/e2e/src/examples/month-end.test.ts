@@ -82,7 +82,8 @@ test.each([
   ['replace', ['CANCELLED replaced', 'CANCELLED replaced', 'RUNNING']],
   ['allow', ['RUNNING', 'RUNNING', 'RUNNING']],
 ])('three ticks while the statement is late, under overlap %s', async (overlap, rows) => {
-  const task = await open(`overlap-${overlap}`, { overlap });
+  // A backdated tick is late, and under the example's catchUp it would queue whatever `overlap` says.
+  const task = await open(`overlap-${overlap}`, { overlap, catchUp: 'latest' });
   for (let tick = 1; tick <= 3; tick += 1) {
     await world.fire(task);
     await eventually(async () => {

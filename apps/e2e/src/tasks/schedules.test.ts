@@ -157,6 +157,20 @@ test.each([
   expect(outline(await world.settled(task))).toEqual(rows);
 });
 
+test.each([
+  ['1ms', 'QUEUED'],
+  ['1h', 'SKIPPED overlap'],
+])('under catchUp all, a lone tick queues only if it is late (after %s)', async (lateAfter, row) => {
+  const hold = gate();
+  const world = await createIdleWorld({ hold: hold.tool }, { lateAfter });
+  await world.start();
+  const task = await world.register(HOLD, { catchUp: 'all' });
+  await world.tasks.run(task.id);
+  await hold.entered();
+  await world.fire(task);
+  await hasRows(world, task, ['RUNNING', row]);
+});
+
 test('queue-all is bounded, and says so', async () => {
   const hold = gate();
   const world = await createIdleWorld({ hold: hold.tool }, { maxQueuedRuns: 1 });

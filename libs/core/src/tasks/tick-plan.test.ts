@@ -33,6 +33,7 @@ it.each([
   expect(planAt(6.5, task)).toEqual({
     watermark: minute(6),
     ticks: ticks.map(minute),
+    keepsPlace: task.catchUp === 'all' || undefined,
     missed: { ...span(1, 6 - ticks.length), reason },
     isLast: false,
   });
@@ -101,6 +102,7 @@ it('runs or misses every due tick exactly once', () => {
       expect(plan).toEqual({
         watermark: due.at(-1),
         ticks: run,
+        keepsPlace: (catchUp === 'all' && (due.length > 1 || now - due[0] > MINUTE)) || undefined,
         missed: missed[0] && {
           first: missed[0],
           last: missed.at(-1),

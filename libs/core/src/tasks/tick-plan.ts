@@ -15,6 +15,8 @@ export interface TickPlan {
   missed?: TickSpan & { reason: 'superseded' | 'too_late' | 'too_many' };
   /** The ticks to run, oldest first. */
   ticks: number[];
+  /** They are a catch-up under `all`, and wait their turn whatever `overlap` says. */
+  keepsPlace?: true;
   /** The schedule has no later tick. Whether `maxRuns` is used up depends on which of `ticks` do run. */
   isLast: boolean;
 }
@@ -60,6 +62,8 @@ export function planTicks(
     ticks: ticks.reverse(),
     isLast: nextTick(schedule, due.last) === undefined,
   };
+  const isLate = due.count > 1 || due.last < at.now - limits.lateAfter;
+  if (task.catchUp === 'all' && isLate) plan.keepsPlace = true;
   if (newestLeft === undefined) return plan;
   const isSuperseded = (task.catchUp ?? 'latest') === 'latest' && ticks.length > 0;
   const crowdedOut = task.catchUp === 'all' || ticks.length === 0 ? 'too_many' : 'superseded';

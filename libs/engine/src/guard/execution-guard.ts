@@ -128,6 +128,7 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
       to: plan.watermark,
       nextDue: nextDue !== undefined && nextDue <= upTo ? nextDue : undefined,
       ticks: plan.ticks,
+      keepsPlace: plan.keepsPlace,
       missed: plan.missed,
       isLast: plan.isLast || undefined,
       jitter: jitterOffset(definition.schedule, taskId) || undefined,

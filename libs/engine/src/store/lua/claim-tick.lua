@@ -1,6 +1,6 @@
 -- Answers a task's due ticks, as planned by the caller from the same revision and watermark.
 -- The lease alone would not do: it is free again after a quick run, and a second delivery would take it.
--- Item: task, revision, from (the watermark read), to, ticks, missed?, isLast?, jitter?, steps, token, firstStep?,
+-- Item: task, revision, from (the watermark read), to, ticks, keepsPlace?, missed?, isLast?, jitter?, steps, token, firstStep?,
 -- nextDue? (when the plan goes out of date).
 -- Result: the id of the run that the caller now holds, or 'answered', 'stale' or 'early'.
 -- Needs: admit
@@ -20,7 +20,7 @@ local function handle(item)
     local id, detail = nil, 'owner_paused'
     if not overrides.paused then
       local notBefore = item.jitter and tick + item.jitter
-      local run = { trigger = 'schedule', tick = tick, steps = item.steps, notBefore = notBefore, keepsPlace = #item.ticks > 1 }
+      local run = { trigger = 'schedule', tick = tick, steps = item.steps, notBefore = notBefore, keepsPlace = item.keepsPlace }
       id, detail = admit(task, run, item)
     end
     if not id then
