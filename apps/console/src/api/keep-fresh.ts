@@ -35,7 +35,8 @@ export async function keepFresh(
 
     const start = performance.now();
     if (!(await refresh())) return bell?.close();
-    await Promise.all([rung, sleep(Math.max(SHORTEST_REST, (performance.now() - start) * REST_PER_WORK))]);
+    const rest = Math.max(SHORTEST_REST, (performance.now() - start) * REST_PER_WORK);
+    await Promise.all([rung, sleep(Math.min(rest, LONGEST_REST))]);
     while (isHeld?.() && performance.now() - start < LONGEST_REST) await sleep(SHORTEST_REST / 4);
     while (document.hidden && !signal.aborted) await visibilityChange(signal);
   }

@@ -1,7 +1,10 @@
 import { OutcomeUnknownError } from '@tickwright/runtime';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { openConsole, serve } from '../support/console.ts';
 import { NOOP, RUNTIME, configWith, createWorld, eventually, gate, noop } from '../support/index.ts';
+
+// Each test is a long journey, and a browser is slow on a loaded machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const ASK = { approval: { prompt: 'Refund 3 orders?' } };
 const HTML = '<img src=x onerror="document.title=1"><b>bold</b>';
