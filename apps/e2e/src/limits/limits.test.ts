@@ -82,7 +82,7 @@ describe("a tool's concurrency", () => {
   });
 
   test('a waiting run has no slot, no attempt and no mark, and is not looked at until there is room', async () => {
-    const world = createWorld({ lease: '600ms' });
+    const world = createWorld({ lease: '600ms', partitions: 1 });
     const slow = gate({ concurrency: 1 });
     await world.startWorker(configWith({ slow: slow.tool, noop }), { concurrency: 2 });
     await start(world, 'user:a');
@@ -176,7 +176,7 @@ describe("a tool's concurrency", () => {
   });
 
   test("a healthy worker's permit outlasts an outage that is longer than the lease", async () => {
-    const world = createWorld({ lease: '600ms' });
+    const world = createWorld({ lease: '600ms', partitions: 1 });
     const proxy = await startProxy(world.url);
     const slow = gate({ concurrency: 1 });
     await world.startWorker(configWith({ slow: slow.tool }), { redis: proxy.url });
