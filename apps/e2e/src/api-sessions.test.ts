@@ -68,9 +68,9 @@ describe('a session', () => {
 
   it.each([
     ['/console?a=1', '/console?a=1'],
-    ['//elsewhere.invalid', '/admin/queues'],
-    ['/\\elsewhere.invalid', '/admin/queues'],
-    ['https://elsewhere.invalid', '/admin/queues'],
+    ['//elsewhere.invalid', '/console'],
+    ['/\\elsewhere.invalid', '/console'],
+    ['https://elsewhere.invalid', '/console'],
   ])('leads from next=%s to %s', async (next, location) => {
     const { headers } = await signIn(API_ADMIN_KEY, { query: `?${new URLSearchParams({ next })}` });
     expect(headers.get('location')).toBe(location);

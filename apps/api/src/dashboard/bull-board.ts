@@ -4,6 +4,7 @@ import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Services } from '../services.ts';
 import { reserveForOperators } from './page-policy.ts';
+import { CONSOLE_PATH } from './console.ts';
 import { SIGN_OUT_PATH } from './pages.ts';
 
 export const BOARD_PATH = '/admin/queues';
@@ -13,7 +14,13 @@ const READ_ONLY = { readOnlyMode: true, allowRetries: false, allowCompletedRetri
 
 export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Services): Promise<void> {
   const serverAdapter = new FastifyAdapter();
-  const uiConfig = { boardTitle: 'Tickwright', miscLinks: [{ text: 'Sign out', url: SIGN_OUT_PATH }] };
+  const uiConfig = {
+    boardTitle: 'Tickwright',
+    miscLinks: [
+      { text: 'Console', url: CONSOLE_PATH },
+      { text: 'Sign out', url: SIGN_OUT_PATH },
+    ],
+  };
   const board = createBullBoard({ queues: [], serverAdapter, options: { uiConfig } });
   // bull-board's own handler would show any error's text, and answer our refusals with a 500.
   serverAdapter.setErrorHandler((error) => {

@@ -3,7 +3,7 @@ import { RateLimitedError } from '../access/rate-limits.ts';
 import { requireSameOrigin } from '../access/same-origin.ts';
 import { SIGNED_OUT_COOKIE } from '../access/session.ts';
 import type { Services } from '../services.ts';
-import { BOARD_PATH } from './bull-board.ts';
+import { CONSOLE_PATH } from './console.ts';
 import { PAGE_HEADERS, isOperator } from './page-policy.ts';
 import { SIGN_IN_PATH, SIGN_OUT_PATH, signInPage, signOutPage } from './pages.ts';
 
@@ -27,7 +27,7 @@ export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: (
     return sendPage(reply.status(429).header('retry-after', error.retryAfter), signInPage('rate_limited'));
   });
 
-  scope.get('/', (_request, reply) => reply.redirect(BOARD_PATH));
+  scope.get('/', (_request, reply) => reply.redirect(CONSOLE_PATH));
   scope.get(SIGN_IN_PATH, (_request, reply) => sendPage(reply, signInPage()));
   scope.get(SIGN_OUT_PATH, (_request, reply) => sendPage(reply, signOutPage()));
 
@@ -39,7 +39,7 @@ export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: (
     // The browser's own word for the scheme holds behind a proxy that ends TLS.
     const secure = request.headers.origin?.startsWith('https:') ?? false;
     reply.header('set-cookie', gate.sessions.issue(caller, { now: Date.now(), secure }));
-    return reply.redirect(localPath(request.query.next) ?? BOARD_PATH, SEE_OTHER);
+    return reply.redirect(localPath(request.query.next) ?? CONSOLE_PATH, SEE_OTHER);
   });
 
   scope.post(SIGN_OUT_PATH, FORM, (request, reply) => {

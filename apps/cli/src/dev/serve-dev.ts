@@ -48,6 +48,7 @@ function welcome(url: string, isKeyGiven: boolean): string[] {
   return [
     'Tickwright is running. Ctrl-C stops it.',
     `  API        ${url}`,
+    `  Console    ${url}/console`,
     `  Dashboard  ${url}/admin/queues`,
     `  Sign in    with ${isKeyGiven ? 'your TICKWRIGHT_ADMIN_KEY' : `the key that "cat ${keyFile}" prints`}`,
   ];
