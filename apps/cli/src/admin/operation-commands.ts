@@ -15,7 +15,6 @@ import { addExamples } from './help.ts';
 import { gather } from './pages.ts';
 import type { Session, View } from './session.ts';
 
-type Shape = Record<string, z.ZodType>;
 type Method = (...args: unknown[]) => Promise<unknown>;
 type Output<Op> = Op extends Operation ? z.output<Op['output']> : never;
 type ItemOf<Op> = Output<Op> extends Page<infer Item> ? Item : never;
@@ -105,7 +104,7 @@ export class OperationCommands<Group extends keyof Operations> {
     spec: Naming & { isDefault?: true },
   ): { command: Command; invoke: () => Invocation; isPaged: boolean } {
     const operation = (operations[this.group] as Record<string, Operation>)[name] as Operation;
-    const { limit, cursor, ...shape } = (operation.input as z.ZodObject).shape as Shape;
+    const { limit, cursor, ...shape } = (operation.input as z.ZodObject).shape;
 
     const command = new Command(spec.name ?? name).description(operation.summary);
     this.parent.addCommand(command, { isDefault: spec.isDefault });
