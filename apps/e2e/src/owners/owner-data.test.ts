@@ -162,7 +162,7 @@ test('an erasure stops what runs, leaves nothing once activity has aged, and spa
 });
 
 test('an erasure takes a page at a time, and refuses the system', async () => {
-  const world = await createIdleWorld({ noop }, { taskQuota: 300 });
+  const world = await createIdleWorld({ noop }, { taskQuota: 300, partitions: 1 });
   await Promise.all(Array.from({ length: 250 }, () => world.register(NOOP, { owner: ALICE })));
   const first = await world.engine.owners.erase(ALICE, { limit: 200 });
   expect(first.erased.tasks).toBe(100);

@@ -97,7 +97,7 @@ test.each(['before', 'after'])(
 );
 
 test('an event with many matches is handed out in pages, also when its sender dies after the first', async () => {
-  const world = await withHook();
+  const world = await withHook(undefined, { partitions: 1 });
   const arm = (key: string) => Promise.all(Array.from({ length: 600 }, () => world.schedule(onEvent(key))));
   await Promise.all([arm('whole'), arm('cut')]);
   expect(await world.send('whole')).toEqual({ matched: 600 });
