@@ -34,4 +34,13 @@ const browser = defineConfig({
   checks: { pluginTimings: false },
 });
 
+// On their own, because declarations shared with the server would make a client's program load BullMQ's and Node's.
+export const clientTypes = defineConfig({
+  ...server,
+  entry: { client: 'src/client.ts' },
+  dts: { eager: true, emitDtsOnly: true },
+  clean: false,
+  copy: [],
+});
+
 export default [server, browser];

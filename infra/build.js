@@ -10,6 +10,9 @@ const isInstallInClone =
 
 if (!isInstallInClone) {
   const { build } = await import('tsdown');
-  await build({ logLevel: 'warn', ...(process.argv.includes('--fast') && { dts: false }) });
+  const { clientTypes } = await import('../tsdown.config.js');
+  const isFast = process.argv.includes('--fast');
+  await build({ logLevel: 'warn', ...(isFast && { dts: false }) });
+  if (!isFast) await build({ ...clientTypes, config: false, logLevel: 'warn' });
   writeFileSync('dist/tasks.schema.json', execFileSync(process.execPath, ['dist/cli.js', 'schema']));
 }
