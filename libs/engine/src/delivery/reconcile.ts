@@ -36,9 +36,13 @@ export async function rearmOverdueTimetables(store: Store, lane: Lane): Promise<
 export async function readdLostJobs(store: Store, lane: Lane): Promise<void> {
   const runs = store.queues.get('runs', lane);
   const isLost = async ({ id }: OutboxJob): Promise<boolean> => {
-    const state = await runs.getJobState(id);
+    // Not getJobState, which reads whole lists: in a backlog that would cost the square of its length.
+    const [[addedAt, endedAt], delayedUntil] = await Promise.all([
+      store.redis.hmget(runs.toKey(id), 'timestamp', 'finishedOn'),
+      store.redis.zscore(runs.toKey('delayed'), id),
+    ]);
     // BullMQ counts a delay on the clock of whoever added the job, which may be far ahead of Redis's.
-    if (!['unknown', 'completed', 'failed', 'delayed'].includes(state)) return false;
+    if (addedAt && !endedAt && delayedUntil === null) return false;
     // An id cannot be added again while its job is kept.
     await runs.remove(id);
     return true;
