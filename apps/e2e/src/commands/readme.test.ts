@@ -16,7 +16,6 @@ test("the README's snippets run as they stand, and print what their comment says
   for (const [, code, name] of snippets) writeFileSync(join(cwd, name), code);
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/tickwright'));
-  symlinkSync(join(root, 'node_modules/zod'), join(cwd, 'node_modules/zod'));
 
   const dev = spawnCli(['dev', '--config', 'tickwright.config.ts'], { cwd, env: { PORT: '0' } });
   const { msg } = await dev.waitForLog((line) => line.msg?.includes('Dashboard'));
