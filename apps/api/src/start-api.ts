@@ -35,7 +35,7 @@ export async function startApi(options: ApiOptions): Promise<Api> {
   try {
     const gate = await createGate(engine, adminKey, logger);
     const signingKeys = (options.webhookSecrets ?? []).map(signingKeyOf);
-    await engine.start();
+    await engine.start({ waitMs: engine.settings.lease });
     const server = buildServer({ engine, gate, logger, signingKeys });
     await server.ready();
     const url = await listen(server, host, port);

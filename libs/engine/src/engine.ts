@@ -21,6 +21,7 @@ import { Catalogue } from './fleet/catalogue.ts';
 import type { Request } from './handler.ts';
 import { handlers } from './handlers.ts';
 import { digestOf } from './store/ids.ts';
+import { waitUntilOpen } from './store/open-store.ts';
 import { explainOutage } from './store/outage.ts';
 import { type Idempotency, Store, type StoreOptions } from './store/store.ts';
 import { scrapeStore } from './telemetry/store-metrics.ts';
@@ -30,8 +31,8 @@ export type EngineOptions = StoreOptions;
 /** The client's methods with no API process, as an admin. The rest is what a server needs to offer them to others. */
 export interface Engine extends Tickwright {
   readonly settings: Settings;
-  /** Checks Redis and the store. Optional: the first call does it too. */
-  start(): Promise<void>;
+  /** Checks Redis and the store. Optional: the first call does it too. `waitMs` rides out an outage. */
+  start(options?: { waitMs?: number }): Promise<void>;
   close(): Promise<void>;
   ping(): Promise<void>;
   /** The store's metrics and this process's, in Prometheus's text format. It also answers while Redis is away. */
@@ -56,10 +57,10 @@ export function createEngine(options: EngineOptions): Engine {
   const feed = new ActivityFeed(store);
   let closing: Promise<void> | undefined;
 
-  async function withStore<Result>(work: () => Promise<Result>): Promise<Result> {
+  async function withStore<Result>(work: () => Promise<Result>, patience?: number): Promise<Result> {
     if (closing) throw new TickwrightError('unavailable', 'the engine is closed');
     try {
-      await store.ready();
+      await (patience ? waitUntilOpen(store, patience) : store.ready());
       return await work();
     } catch (error) {
       throw explainOutage(error);
@@ -93,7 +94,7 @@ export function createEngine(options: EngineOptions): Engine {
     settings: store.settings,
     call,
     followAs,
-    start: () => withStore(() => Promise.resolve()),
+    start: ({ waitMs } = {}) => withStore(() => Promise.resolve(), waitMs),
     close: () => {
       feed.close();
       return (closing ??= store.close());

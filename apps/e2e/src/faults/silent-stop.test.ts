@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startApi } from '@tickwright/api';
 import { DAY, toInstant } from '@tickwright/core';
 import { describe, expect, test } from 'vitest';
@@ -5,10 +6,12 @@ import {
   ADMIN_KEY,
   NOOP,
   createIdleWorld,
+  createWorld,
   eventually,
   noop,
   outline,
   recentDaily,
+  startRedis,
 } from '../support/index.ts';
 
 test('a tick that has run is not run again after a pause and a resume, and the next one is', async () => {
@@ -155,4 +158,18 @@ test('odd keys all work and stay distinct', async () => {
     ]);
     expect(await world.settled(tasks[index])).toMatchObject([{ steps: [{ output: key }] }]);
   }
+});
+
+test('an API that starts before Redis waits for it', async () => {
+  const redis = await startRedis();
+  await redis.stop();
+  const { logs, logger, settings } = createWorld({ lease: '30s' });
+  const starting = startApi({ redis: redis.url, settings, logger, adminKey: ADMIN_KEY, port: 0 });
+  await eventually(() => logs.length > 0);
+  // Longer than a call waits for a connection.
+  await sleep(1200);
+  await redis.restart();
+  const api = await starting;
+  expect((await fetch(`${api.url}/readyz`)).status).toBe(200);
+  await api.close();
 });

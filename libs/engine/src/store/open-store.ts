@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TickwrightError } from '@tickwright/core';
 import { isCluster, primariesOf } from './connection.ts';
+import { isBadLogin, isOutage } from './outage.ts';
 import { defineScript } from './script.ts';
 import type { Store } from './store.ts';
 
@@ -16,6 +18,21 @@ interface StoreMeta {
 export type ServerInfo = (field: string) => string | undefined;
 
 const openScript = defineScript<{ format: number; partitions: number }, StoreMeta>('open-store');
+
+const RETRY_AFTER = 250;
+
+/** Rides out an outage for `patience` milliseconds, since Redis often starts beside the process. */
+export async function waitUntilOpen(store: Store, patience: number): Promise<void> {
+  const deadline = performance.now() + patience;
+  for (;;) {
+    try {
+      return await store.ready();
+    } catch (error) {
+      if (!isOutage(error) || isBadLogin(error) || performance.now() > deadline) throw error;
+      await sleep(RETRY_AFTER);
+    }
+  }
+}
 
 /** Checks the servers, and learns or fixes the number of partitions. */
 export async function openStore(store: Store): Promise<void> {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parseInput, poolSchema } from '@tickwright/core';
 import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
 import { z } from 'zod';
@@ -20,15 +19,13 @@ import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
 import { removeLeavers, reviewLimits } from '../limits/review.ts';
 import { expireEnvelopesAndEvents } from '../rewakes/retention.ts';
 import { KEY_NAMES } from '../store/keys.ts';
-import { checkServers, noticeLoss } from '../store/open-store.ts';
-import { isBadLogin, isOutage } from '../store/outage.ts';
+import { checkServers, noticeLoss, waitUntilOpen } from '../store/open-store.ts';
 import { Store, type StoreOptions } from '../store/store.ts';
 import { flushSpans } from '../telemetry/run-trace.ts';
 import { WorkerMetrics } from '../telemetry/worker-metrics.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
-import { PAUSE_AFTER_ERROR } from './consumer.ts';
 import type { Crew } from './crew.ts';
 import { Duties } from './duties.ts';
 import { Holdings } from './holdings.ts';
@@ -75,24 +72,12 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const receiver = options.alerts && new Receiver(options.alerts);
   const store = new Store(options, 'patient');
   try {
-    await waitUntilOpen(store);
+    await waitUntilOpen(store, Infinity);
     const access = new RunAccess({ ...options, logger: store.log });
     return await work(store, access, runtimes, served, new Slots(concurrency), receiver, options.plugins);
   } catch (error) {
     await store.close();
     throw error;
-  }
-}
-
-async function waitUntilOpen(store: Store): Promise<void> {
-  for (;;) {
-    try {
-      await store.ready();
-      return;
-    } catch (error) {
-      if (!isOutage(error) || isBadLogin(error)) throw error;
-      await sleep(PAUSE_AFTER_ERROR);
-    }
   }
 }
 
