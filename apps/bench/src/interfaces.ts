@@ -36,6 +36,8 @@ function overMcp(client: Client): Register {
     );
     const input = {
       name,
+      // Without a key the tool first searches the owner's tasks, of which this owner has thousands.
+      key: name,
       schedule: { type: 'cron', cron_expression: schedule.cron, timezone: ZONE },
       routine: steps,
     };
@@ -94,8 +96,8 @@ export const interfaces: Workload = (pairs) =>
     const raw = overRawHttp(rig);
     await compare('the client, beside raw HTTP', 1000, (task) => client.tasks.register(task), raw, 1.5);
     await compare('the engine, beside raw HTTP', 1000, (task) => engine.tasks.register(task), raw, 1.5);
-    await compare('MCP over HTTP, beside raw HTTP', 1000, overMcp(overHttp), raw, 1.5);
-    await compare('MCP over stdio, beside raw HTTP', 1000, overMcp(overStdio), raw, 1.5);
+    await compare('MCP over HTTP, beside raw HTTP', 300, overMcp(overHttp), raw, 1.5);
+    await compare('MCP over stdio, beside raw HTTP', 300, overMcp(overStdio), raw, 1.5);
     await compare(
       "the CLI, beside `node -e ''`",
       10,

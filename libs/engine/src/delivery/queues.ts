@@ -103,13 +103,13 @@ export class Queues {
         return this.#addRunJob(lane, effect);
       case 'set-timer':
         return this.get('ticks', lane).add(effect.subject, { due: effect.due } satisfies BellData, {
-          jobId: `${effect.subject}-${effect.due}`,
+          jobId: `timer-${effect.due}`,
           delay: Math.max(0, effect.due - this.#store.now()),
           removeOnComplete: true,
           removeOnFail: true,
         });
       case 'clear-timer':
-        return this.get('ticks', lane).remove(`${effect.subject}-${effect.due}`);
+        return this.get('ticks', lane).remove(`timer-${effect.due}`);
       case 'arm':
         return this.#arm(lane, effect.timetable);
       case 'disarm':

@@ -12,15 +12,16 @@ export interface RewakeLease extends Lease {
   readonly body: EnvelopeBody;
 }
 
-const claimScript = defineScript<{ id: string; token: string }, FiringRecord | 'nothing'>('claim-rewake');
+const claimScript = defineScript<{ id: string; token: string }, string>('claim-rewake');
 
 export async function claimRewake(store: Store, id: string): Promise<RewakeLease | undefined> {
   const token = store.newToken();
   const validUntil = leaseEnd(store);
   // A body never changes, so it is read alongside and costs no second round trip.
-  const [record, body] = await Promise.all([
+  const [json, body] = await Promise.all([
     store.run(claimScript, partitionOfId(id), { id, token }),
     readEnvelopeBody(store, id),
   ]);
-  return record === 'nothing' || !body ? undefined : { id, token, validUntil, record, body };
+  if (json === 'nothing' || !body) return undefined;
+  return { id, token, validUntil, record: JSON.parse(json) as FiringRecord, body };
 }

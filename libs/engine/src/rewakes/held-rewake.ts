@@ -120,11 +120,11 @@ export class HeldRewake implements Holding {
     const { id, token, record } = this.lease;
     const { outcome } = settlement;
     const status = await store.run(settleScript, partitionOfId(id), {
-      ...settlement,
       id,
       token,
-      outcome: outcome && JSON.stringify(outcome),
       dropped: outcome?.dropped?.map((each) => JSON.stringify(each).slice(1, -1)),
+      ...settlement,
+      outcome: outcome && JSON.stringify(outcome),
     });
     const fields = { envelopeId: record.name ?? id, hookId: record.hookId, attempt: record.attempt };
     if (status === 'lost') {
@@ -135,7 +135,7 @@ export class HeldRewake implements Holding {
       store.log.warn({ ...fields, dropped: outcome.dropped }, 'a chained rewake was dropped');
     if ('again' in settlement) return outcome ? 'to be retried' : 'handed back';
     store.log[outcome?.error ? 'warn' : 'info'](
-      { ...fields, error: outcome?.error },
+      outcome?.error ? { ...fields, error: outcome.error } : fields,
       `rewake ${settlement.status}`,
     );
     return settlement.status;

@@ -137,11 +137,11 @@ export class Store {
     return (this.#reads[partition] ??= new GroupCommit((keys) => this.redis.mget(keys))).add(key);
   }
 
-  /** HGET, grouped in the same way. For the few hashes that a partition has one of. */
-  hget(key: string, field: string): Promise<string | null> {
-    let group = this.#hashReads.get(key);
+  /** HGET, grouped in the same way, for the few hashes that a partition has one of. `groupName` keeps readers apart. */
+  hget(key: string, field: string, groupName = key): Promise<string | null> {
+    let group = this.#hashReads.get(groupName);
     if (!group)
-      this.#hashReads.set(key, (group = new GroupCommit((fields) => this.redis.hmget(key, ...fields))));
+      this.#hashReads.set(groupName, (group = new GroupCommit((fields) => this.redis.hmget(key, ...fields))));
     return group.add(field);
   }
 

@@ -60,9 +60,10 @@ export interface StoredTask {
   definition: Definition;
 }
 
-/** Not grouped: that would put the groups of `readTask` out of step, and let a full one overtake the other. */
+/** Grouped apart: sharing would put the two groups of `readTask` out of step, and let a full one overtake the other. */
 export async function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
-  const json = await store.redis.hget(store.keys(partitionOfId(id)).taskRecords, id);
+  const { taskRecords } = store.keys(partitionOfId(id));
+  const json = await store.hget(taskRecords, id, `${taskRecords} alone`);
   return json === null ? undefined : (JSON.parse(json) as TaskRecord);
 }
 

@@ -1,3 +1,4 @@
+import { parseTimetable } from '@tickwright/core';
 import { DelayedError, type Job } from 'bullmq';
 import { type BellData, type Lane, queueName } from '../delivery/queues.ts';
 import { sweepLane } from '../delivery/sweep.ts';
@@ -9,6 +10,8 @@ const SWEEP_AT_LEAST_EVERY = 100;
 
 /** Consumes a lane's ticks queue. A job there only rings the bell: whichever comes first sweeps all that is due. */
 export function listenForBells(store: Store, lane: Lane): Consumer<BellData> {
+  // The first parse loads the locale and zone data, which would make the first tick tens of milliseconds late.
+  parseTimetable('0 0 * * * Europe/London').next(store.now());
   let sweptAt = 0;
 
   const answer = async (job: Job<BellData>, token?: string): Promise<void> => {

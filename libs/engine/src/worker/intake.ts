@@ -10,6 +10,9 @@ import type { Slots } from './slots.ts';
 /** How long the rest of a batch waits for a slot before it goes back for another worker. */
 const SLOT_PATIENCE = 100;
 
+/** In a storm, with room for them. One batch at a time would leave the worker and Redis each waiting for the other. */
+const FETCHES_AT_ONCE = 4;
+
 /** Shown with the job in bull-board. */
 export interface Report {
   subject: string;
@@ -76,11 +79,14 @@ export class Intake {
   }
 
   async #fetchJobs(): Promise<void> {
+    let batchSize = 0;
     while (!this.#isStopping) {
       try {
         if (!(await this.#slots.hasRoomWithin(SLOT_PATIENCE))) continue;
-        const job = (await this.#consumer.getNextJob(this.#store.newToken())) as Job<RunJobData> | undefined;
-        if (job) await (isOurs(job) ? this.#take(job) : refuse(job));
+        const room = this.#slots.size - this.#slots.taken;
+        const wanted = batchSize > 1 ? Math.min(FETCHES_AT_ONCE, Math.floor(room / batchSize)) : 1;
+        const others = Array.from({ length: wanted - 1 }, () => this.#fetchOne(false));
+        batchSize = Math.min(...(await Promise.all([...others, this.#fetchOne(true)])));
       } catch (error) {
         this.#consumer.emit('error', error as Error);
         await sleep(PAUSE_AFTER_ERROR, undefined, { ref: false });
@@ -88,8 +94,17 @@ export class Intake {
     }
   }
 
+  /** Returns how many of the job's subjects got a slot. */
+  async #fetchOne(block: boolean): Promise<number> {
+    const job = (await this.#consumer.getNextJob(this.#store.newToken(), { block })) as
+      Job<RunJobData> | undefined;
+    if (job && isOurs(job)) return (await this.#take(job)).claims.length;
+    if (job) await refuse(job);
+    return 0;
+  }
+
   /** Resolves once the job's subjects have slots or are to go back; their runs go on behind it. */
-  #take(job: Job<RunJobData>): Promise<unknown> {
+  #take(job: Job<RunJobData>): Promise<Started> {
     const started = this.#start(job.data.subjects);
     const done = this.#complete(job, started)
       .catch((error: unknown) => {

@@ -68,6 +68,28 @@ export function loadHook(hook: Hook): LoadedHook {
   };
 }
 
+/** Made on first use: most hooks touch neither, and together they cost more than the rest of a call. */
+class LazyParts {
+  readonly #controller: AbortController;
+  readonly #parentLog: Logger;
+  readonly #hookId: string;
+  #log: Logger | undefined;
+
+  constructor(controller: AbortController, parentLog: Logger, hookId: string) {
+    this.#controller = controller;
+    this.#parentLog = parentLog;
+    this.#hookId = hookId;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get log(): Logger {
+    return (this.#log ??= this.#parentLog.child({ hookId: this.#hookId }));
+  }
+}
+
 /** One call. It ends at the hook's time limit, or with the caller's signal, even if the hook ignores its own. */
 export async function callHook(
   hook: LoadedHook,
@@ -76,27 +98,26 @@ export async function callHook(
 ): Promise<HookAnswer> {
   signal?.throwIfAborted();
   const controller = new AbortController();
-  const aborted = new Promise<never>((_resolve, reject) => {
-    controller.signal.addEventListener('abort', () => {
-      reject(controller.signal.reason as Error);
-    });
-  });
-  const giveUp = (): void => {
-    controller.abort(signal?.reason);
+  // A host may pass facts of any name.
+  const { signal: _signal, log: _log, ...facts } = occasion;
+  const context = Object.assign(new LazyParts(controller, log, hook.id), facts);
+  // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
+  context.toolInput &&= structuredClone(context.toolInput);
+  let fail: (reason: Error) => void;
+  const abort = (reason: Error): void => {
+    fail(reason);
+    controller.abort(reason);
   };
+  const giveUp = (): void => abort(signal?.reason as Error);
   const stopTimer = startTimer(hook.timeout, () => {
-    controller.abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));
+    abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));
   });
   signal?.addEventListener('abort', giveUp);
   try {
-    const context = {
-      ...occasion,
-      // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
-      toolInput: structuredClone(occasion.toolInput),
-      signal: controller.signal,
-      log: log.child({ hookId: hook.id }),
-    };
-    return await Promise.race([aborted, hook.run(context)]);
+    return await new Promise((resolve, reject) => {
+      fail = reject;
+      hook.run(context).then(resolve, reject);
+    });
   } finally {
     stopTimer();
     signal?.removeEventListener('abort', giveUp);

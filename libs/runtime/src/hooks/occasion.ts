@@ -21,7 +21,9 @@ export function occasionOf(
   facts: HookFacts & { owner: string },
 ): Occasion {
   const [field, fallback] = SUBJECTS[event] ?? [];
-  return { ...facts, ...(field && fallback && { [field]: facts[field] ?? fallback }), event, runtimeId };
+  const occasion: Occasion = Object.assign({}, facts, { event, runtimeId });
+  if (field && fallback) occasion[field] ??= fallback;
+  return occasion;
 }
 
 /** What matchers are tested against; undefined at an event that has nothing to match, where they are ignored. */

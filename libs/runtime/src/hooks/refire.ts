@@ -36,7 +36,7 @@ export async function refireHook(
     dueAt: new Date(dueAt),
     firstScheduledAt: new Date(envelope.firstScheduledAt),
   };
-  const facts = { ...COUNTERS, owner, correlation, toolName, toolInput, toolOutput, rewake };
+  const facts = { owner, correlation, toolName, toolInput, toolOutput, rewake, ...COUNTERS };
   const { rewakeError, ...result } = await callHook(
     hook,
     occasionOf(hookEvent, envelope.runtime, facts),

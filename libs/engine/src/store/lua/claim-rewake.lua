@@ -1,5 +1,5 @@
 -- Takes an envelope that is due or holds an event, or whose holder was given up for dead.
--- Item: id, token. Result: its record, or 'nothing'.
+-- Item: id, token. Result: its record as JSON, or 'nothing'.
 -- Needs: guard, envelope
 
 -- Here an event and a timeout stop racing.
@@ -24,6 +24,5 @@ local function handle(item)
     if not fire or not acquire(item.id, item.id, item.token, 'lease', item.id, 'pool', envelope.pool) then return 'nothing' end
     envelope.status, envelope.fire = 'firing', fire
   end
-  saveEnvelope(envelope)
-  return envelope
+  return saveEnvelope(envelope)
 end

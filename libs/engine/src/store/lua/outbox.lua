@@ -41,10 +41,11 @@ local function clearTimer(pool, subject)
   local due = call('ZSCORE', keys.timers .. pool, subject)
   if not due then return end
   call('ZREM', keys.timers .. pool, subject)
+  if call('ZCOUNT', keys.timers .. pool, due, due) > 0 then return end
   effects[#effects + 1] = { kind = 'clear-timer', pool = pool, subject = subject, due = tonumber(due) }
 end
 
--- A subject has one timer. Its delayed job rings the bell, and the sweep packs all that is due.
+-- A subject has one timer. A delayed job rings the bell for all those of one instant, and the sweep packs them.
 local function deliverAt(pool, subject, due, turn)
   if due <= now then return deliver(pool, subject, turn) end
   call('ZADD', keys.timers .. pool, due, subject)
