@@ -58,5 +58,13 @@ test(`the promises hold under the faults of seed ${seed}`, { timeout: (minutes +
   // A run in which nothing happened proves nothing.
   const { faults: hits, runs, approvals, rewakes, events } = figuresOf(evidence, faults);
   expect(Math.min(hits, approvals, rewakes, events)).toBeGreaterThan(0);
-  expect(runs).toBeGreaterThan(tasks / 2);
+  for (const kind of ['worker', 'api', 'redis'])
+    expect(
+      faults.some((fault) => fault.startsWith(kind)),
+      kind,
+    ).toBe(true);
+  const atTicks = evidence.runs.filter(
+    (run) => run.startedAt && ticks.includes(Date.parse(run.scheduledFor)),
+  );
+  expect(Math.min(runs, atTicks.length)).toBeGreaterThan(tasks / 2);
 });

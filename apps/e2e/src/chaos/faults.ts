@@ -125,11 +125,14 @@ export async function injectFaults(deployment: Deployment, clients: Clients, see
   const decks: Record<string, string[]> = { worker: [], api: [], redis: [], jobs: [] };
   const hits: string[] = [];
 
-  // No takeover happens in an outage, so the other faults of workers and Redis wait for this one.
+  // No takeover happens in an outage, so the other faults wait for this one.
   const opening = freezeUntilReplaced(deployment, clients).then((hasHit) => {
     if (hasHit) hits.push('worker: freeze until replaced');
   });
-  for (const target of [...workers, redis]) target.free = opening;
+
+  // On a slow machine the opening can outlast the run, and the other faults must still get their turn.
+  await opening;
+  end = Math.max(end, Date.now() + 20_000);
 
   for (let number = 0; Date.now() < end; number += 1) {
     const victim = draw(turns, targets);

@@ -51,9 +51,11 @@ export async function gatherEvidence(deployment: Deployment, clients: Clients): 
   const isIdle = async () => (await unfinishedWork(deployment)).length === 0;
   await settle(clients, async () => (await isIdle()) && isIdle());
 
-  const tasks = await readAll(engine.tasks.list);
-  const runs = await readAll(engine.runs.list);
-  const envelopes = await readAll((page) => engine.rewakes.list({ ...page, status: 'all' }));
+  const tasks = await eventually(() => readAll(engine.tasks.list));
+  const runs = await eventually(() => readAll(engine.runs.list), { timeout: 120_000 });
+  const envelopes = await eventually(() =>
+    readAll((page) => engine.rewakes.list({ ...page, status: 'all' })),
+  );
 
   for (let first = 0; first < tasks.length; first += 250) {
     const cancel = ({ id }) => eventually(() => engine.tasks.cancel(id));
