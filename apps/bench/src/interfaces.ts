@@ -96,8 +96,8 @@ export const interfaces: Workload = (pairs) =>
     const raw = overRawHttp(rig);
     await compare('the client, beside raw HTTP', 1000, (task) => client.tasks.register(task), raw, 1.5);
     await compare('the engine, beside raw HTTP', 1000, (task) => engine.tasks.register(task), raw, 1.5);
-    await compare('MCP over HTTP, beside raw HTTP', 300, overMcp(overHttp), raw, 1.5);
-    await compare('MCP over stdio, beside raw HTTP', 300, overMcp(overStdio), raw, 1.5);
+    await compare('MCP over HTTP with a key, beside raw HTTP', 300, overMcp(overHttp), raw, 1.5);
+    await compare('MCP over stdio with a key, beside raw HTTP', 300, overMcp(overStdio), raw, 1.5);
     await compare(
       "the CLI, beside `node -e ''`",
       10,

@@ -54,7 +54,10 @@ async function compare(pairs: number, large: Filled, small: Filled): Promise<Row
     ({ client, ids }) => timeCalls(200, (index) => call(client, ids[index % SAMPLED] ?? '', index)),
   ]);
   const rows: Row[] = [];
-  for (const [name, measure] of [...measures, ['An idle reconciler pass', idlePass] as const]) {
+  for (const [name, measure] of [
+    ...measures,
+    ["Redis's time for a pass of an idle worker's duties", idlePass] as const,
+  ]) {
     const [own, beside] = await alternate(
       pairs,
       () => measure(large),

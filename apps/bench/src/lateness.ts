@@ -44,7 +44,7 @@ export const lateness: Workload = async (pairs) => {
   const [own, baseline] = await alternate(pairs, ownLateness, baselineLateness);
   return [
     {
-      workload: 'Lateness of one task on an idle fleet, p99',
+      workload: 'Lateness of a one-off task on an idle fleet, beside a scheduler, p99',
       unit: 'ms',
       own: own.p99,
       beside: baseline.p99,

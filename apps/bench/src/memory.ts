@@ -42,7 +42,7 @@ function baselineIdle(holdsTask: boolean): Promise<Idle> {
 
 export const idleTasks: Workload = async (pairs) => {
   const [own, holding] = await alternate(pairs, ownIdle, () => baselineIdle(true));
-  const empty = await repeat(1, () => baselineIdle(false));
+  const empty = await repeat(pairs, () => baselineIdle(false));
   return [
     {
       workload: 'Redis memory per idle task, beside a scheduler that holds the same task',
@@ -68,9 +68,9 @@ export const idleTasks: Workload = async (pairs) => {
 };
 
 /** Ten runs of each task, the least that a live task keeps. */
-export const storedRuns: Workload = async () => {
+export const storedRuns: Workload = async (pairs) => {
   const [tasks, rounds] = [2000, 10];
-  const { bytes } = await repeat(1, () =>
+  const { bytes } = await repeat(pairs, () =>
     Rig.with(async (rig) => {
       const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
       const ids = await registerAll(client, tasks, (index) => digestTask(index, cronAt(tickAfter(HOUR))));

@@ -78,7 +78,7 @@ export const slowSteps: Workload = async (pairs) => {
   for (const workers of [1, 2, 4]) {
     const { firesPerSecond } = await repeat(pairs, () => ownStorm({ tasks: TASKS, workers, routine }));
     rows.push({
-      workload: `Storm with 200 ms per step, on ${workers} of 1,000 slots`,
+      workload: `Storm with 200 ms per step, workers: ${workers}`,
       unit: 'fires/s',
       own: firesPerSecond,
     });

@@ -15,6 +15,7 @@ export interface Storm {
 
 export interface OwnFigures {
   firesPerSecond: number;
+  firstStartMs: number;
   redisMicrosPerRun: number;
   longestScriptMs: number;
   workerPeakMiB: number;
@@ -75,9 +76,10 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
     const redisMicrosPerRun = (((await rig.cpuSeconds()) - cpuBefore) * 1e6) / tasks;
     const slowest = (await redis.slowlog('GET', -1)) as [id: number, at: number, micros: number][];
 
-    const finishedAt = await checkRuns(client, tasks, tick);
+    const { startedAt, finishedAt } = await checkRuns(client, tasks, tick);
     return {
       firesPerSecond: tasks / ((finishedAt - tick) / 1000),
+      firstStartMs: startedAt - tick,
       redisMicrosPerRun,
       longestScriptMs: slowest.reduce((longest, [, , micros]) => Math.max(longest, micros), 0) / 1000,
       workerPeakMiB: await peakMiB(children[0]?.pid),
@@ -85,10 +87,14 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
   }, redisArgs);
 }
 
-/** A figure counts only if every task succeeded, once, for this tick. Returns when the last one ended. */
-async function checkRuns(client: Tickwright, tasks: number, tick: number): Promise<number> {
+/** A figure counts only if every task succeeded, once, for this tick.  */
+async function checkRuns(
+  client: Tickwright,
+  tasks: number,
+  tick: number,
+): Promise<{ startedAt: number; finishedAt: number }> {
   const seen = new Set<string>();
-  let finishedAt = 0;
+  let [startedAt, finishedAt] = [Infinity, 0];
   let cursor: string | undefined;
   do {
     const page = await client.runs.list({ limit: 1000, cursor });
@@ -96,12 +102,13 @@ async function checkRuns(client: Tickwright, tasks: number, tick: number): Promi
       if (run.status !== 'SUCCESS' || run.scheduledFor !== toInstant(tick) || seen.has(run.taskId))
         throw new Error(`wrong run: ${JSON.stringify(run)}`);
       seen.add(run.taskId);
+      startedAt = Math.min(startedAt, Date.parse(run.startedAt ?? ''));
       finishedAt = Math.max(finishedAt, Date.parse(run.completedAt ?? ''));
     }
     cursor = page.nextCursor ?? undefined;
   } while (cursor);
   if (seen.size !== tasks) throw new Error(`${seen.size} of ${tasks} tasks ran`);
-  return finishedAt;
+  return { startedAt, finishedAt };
 }
 
 /** NaN where there is no /proc. */
