@@ -102,14 +102,9 @@ export class Queues {
       case 'job':
         return this.#addRunJob(lane, effect);
       case 'set-timer':
-        return this.get('ticks', lane).add(effect.subject, { due: effect.due } satisfies BellData, {
-          jobId: `timer-${effect.due}`,
-          delay: Math.max(0, effect.due - this.#store.now()),
-          removeOnComplete: true,
-          removeOnFail: true,
-        });
+        return this.#addBell(lane, effect.subject, effect.due);
       case 'clear-timer':
-        return this.get('ticks', lane).remove(`timer-${effect.due}`);
+        return this.#removeBell(lane, effect.due);
       case 'arm':
         return this.#arm(lane, effect.timetable);
       case 'disarm':
@@ -126,6 +121,24 @@ export class Queues {
       removeOnComplete: RECENT_JOBS,
       removeOnFail: RECENT_JOBS,
     });
+  }
+
+  /** All timers of one instant share a bell, which is named after the first of them. */
+  #addBell(lane: Lane, subject: string, due: number): Promise<unknown> {
+    return this.get('ticks', lane).add(subject, { due } satisfies BellData, {
+      jobId: `timer-${due}`,
+      delay: Math.max(0, due - this.#store.now()),
+      removeOnComplete: true,
+      removeOnFail: true,
+    });
+  }
+
+  async #removeBell(lane: Lane, due: number): Promise<void> {
+    await this.get('ticks', lane).remove(`timer-${due}`);
+    // Another timer may have been set for that instant meanwhile.
+    const timers = this.#store.keys(lane.partition).timers + lane.pool;
+    const [subject] = await this.#store.redis.zrangebyscore(timers, due, due, 'LIMIT', 0, 1);
+    if (subject) await this.#addBell(lane, subject, due);
   }
 
   #arm(lane: Lane, timetable: string): Promise<unknown> {

@@ -3,7 +3,7 @@ import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import type { Effect, Lane } from './queues.ts';
 
-const PAGE_SIZE = 1000;
+const PAGE_SIZE = 2000;
 
 export interface DueTimetable {
   name: string;

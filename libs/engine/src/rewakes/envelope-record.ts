@@ -5,6 +5,7 @@ import {
   type RewakeCause,
   toInstant,
 } from '@tickwright/core';
+import type { Refired } from '@tickwright/runtime';
 import { createdAtOf, partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
 
@@ -108,4 +109,9 @@ export function showEnvelope(record: EnvelopeRecord, body: EnvelopeBody): Envelo
   if (outcome !== undefined) envelope.outcome = JSON.parse(outcome) as FireOutcome;
   if (chained !== undefined) envelope.chainedId = chained;
   return envelope;
+}
+
+export function refiredPartOf(record: EnvelopeRecord, body: EnvelopeBody): Refired {
+  const { subject, name, runtime, owner, hookId, attempt, firstScheduledAt } = record;
+  return { id: name ?? subject, runtime, owner, hookId, attempt, firstScheduledAt, ...body };
 }

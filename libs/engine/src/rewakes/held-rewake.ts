@@ -1,5 +1,5 @@
 import { type EnvelopeStatus, type JsonObject, messageOf } from '@tickwright/core';
-import { type Interruption, type Runtime, classifyFailure, refireHook } from '@tickwright/runtime';
+import { type Interruption, type Runtime, Stopper, classifyFailure, refireHook } from '@tickwright/runtime';
 import { readEventPayload } from '../events/event-payload.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
@@ -7,7 +7,7 @@ import type { Crew } from '../worker/crew.ts';
 import type { Holding } from '../worker/holdings.ts';
 import type { Report } from '../worker/intake.ts';
 import type { RewakeLease } from './claim-rewake.ts';
-import { showEnvelope } from './envelope-record.ts';
+import { refiredPartOf } from './envelope-record.ts';
 import { handBackOrDrop } from './missing-hook.ts';
 import { type Settlement, afterFailure, afterResult, giveUp, outcomeOfError } from './settlement.ts';
 
@@ -26,7 +26,7 @@ const settleScript = defineScript<SettleItem, EnvelopeStatus | 'lost'>('settle-f
 export class HeldRewake implements Holding {
   readonly lease: RewakeLease;
   readonly #crew: Crew;
-  readonly #calling = new AbortController();
+  readonly #stopper = new Stopper();
   #interruption: Interruption | undefined;
 
   constructor(crew: Crew, lease: RewakeLease) {
@@ -36,7 +36,7 @@ export class HeldRewake implements Holding {
 
   interrupt(why: Interruption): void {
     this.#interruption = why;
-    if (why !== 'draining') this.#calling.abort(new DOMException(WORKER_LOST, 'AbortError'));
+    if (why !== 'draining') this.#stopper.stop(new DOMException(WORKER_LOST, 'AbortError'));
   }
 
   async perform(): Promise<Report> {
@@ -88,18 +88,18 @@ export class HeldRewake implements Holding {
     const { lease } = this;
     const { store } = this.#crew;
     const { cause, dueAt } = lease.record.fire;
-    const { signal } = this.#calling;
-    const envelope = showEnvelope(lease.record, lease.body);
+    const stopper = this.#stopper;
+    const envelope = refiredPartOf(lease.record, lease.body);
     try {
       const result = await refireHook(
         runtime,
         envelope,
         { cause, payload, dueAt },
-        { signal, log: store.log },
+        { stopper, log: store.log },
       );
       return afterResult(store, lease, result);
     } catch (error) {
-      if (signal.aborted) return this.#handBack(true);
+      if (stopper.reason) return this.#handBack(true);
       return afterFailure(store, lease, { ...classifyFailure(error), error: messageOf(error) }, idempotent);
     }
   }

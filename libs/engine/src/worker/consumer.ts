@@ -24,6 +24,8 @@ export function consumerOptions(store: Store, lane: Lane): WorkerOptions {
   const interval = reconcileInterval(store);
   return {
     ...store.queues.optionsFor(lane),
+    // Unless BullMQ knows the version, it rounds each wait for a delayed job up to a whole second.
+    skipVersionCheck: false,
     lockDuration: store.settings.lease,
     stalledInterval: interval,
     // A job is only a hint, so it may come back any number of times.

@@ -83,7 +83,8 @@ export class Intake {
     while (!this.#isStopping) {
       try {
         if (!(await this.#slots.hasRoomWithin(SLOT_PATIENCE))) continue;
-        const room = this.#slots.size - this.#slots.taken;
+        // Each partition's intake sees the same free slots.
+        const room = (this.#slots.size - this.#slots.taken) / this.#store.partitions;
         const wanted = batchSize > 1 ? Math.min(FETCHES_AT_ONCE, Math.floor(room / batchSize)) : 1;
         const others = Array.from({ length: wanted - 1 }, () => this.#fetchOne(false));
         batchSize = Math.min(...(await Promise.all([...others, this.#fetchOne(true)])));

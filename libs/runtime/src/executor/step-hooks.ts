@@ -1,4 +1,5 @@
 import { type JsonObject, quote } from '@tickwright/core';
+import { Stopper } from '../hooks/loaded-hook.ts';
 import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { Occasion } from '../hooks/hook.ts';
 import { type HookFailure, type HookPass, mergeAnswers, runHooks } from '../hooks/run-hooks.ts';
@@ -58,15 +59,15 @@ export async function consultHooks(execution: Execution, occasion: Occasion): Pr
   const earlyHalt = execution.halt();
   if (earlyHalt) return { kind: 'halted', halt: earlyHalt };
 
-  const controller = new AbortController();
+  const stopper = new Stopper();
   const interrupt = (why: Interruption): void => {
-    controller.abort(new DOMException(`the run was ${why}`, 'AbortError'));
+    stopper.stop(new DOMException(`the run was ${why}`, 'AbortError'));
   };
   execution.calls.add(interrupt);
-  const options = { log: host.log, now: () => host.now(), signal: controller.signal, stopAtFailure: true };
+  const options = { log: host.log, now: () => host.now(), stopper, stopAtFailure: true };
   const pass = await runHooks(runtime.hooks, occasion, options);
   execution.calls.delete(interrupt);
-  const halt = controller.signal.aborted && execution.halt();
+  const halt = stopper.reason && execution.halt();
   if (halt) return { kind: 'halted', halt };
 
   const verdict = await verdictOf(pass, host.hookServices);

@@ -33,9 +33,21 @@ export interface LoadedHook {
   run(context: HookContext): Promise<HookAnswer>;
 }
 
+export class Stopper {
+  reason: Error | undefined;
+  /** The calls in progress. */
+  readonly calls = new Set<(reason: Error) => void>();
+
+  stop(reason: Error): void {
+    this.reason ??= reason;
+    for (const abort of this.calls) abort(this.reason);
+  }
+}
+
 export interface HookCallOptions {
   log: Logger;
-  signal?: AbortSignal;
+  /** Lets the caller end the call. It is cheaper than a signal, which matters when thousands fire together. */
+  stopper?: Stopper;
 }
 
 export const resultFields = {
@@ -90,16 +102,20 @@ class LazyParts {
   }
 }
 
-/** One call. It ends at the hook's time limit, or with the caller's signal, even if the hook ignores its own. */
+function withoutOwnParts({ signal, log, ...facts }: Occasion): Occasion {
+  return facts;
+}
+
+/** One call. It ends at the hook's time limit, or when the caller stops it, even if the hook ignores its signal. */
 export async function callHook(
   hook: LoadedHook,
   occasion: Occasion,
-  { log, signal }: HookCallOptions,
+  { log, stopper }: HookCallOptions,
 ): Promise<HookAnswer> {
-  signal?.throwIfAborted();
+  if (stopper?.reason) throw stopper.reason;
   const controller = new AbortController();
   // A host may pass facts of any name.
-  const { signal: _signal, log: _log, ...facts } = occasion;
+  const facts = 'signal' in occasion || 'log' in occasion ? withoutOwnParts(occasion) : occasion;
   const context = Object.assign(new LazyParts(controller, log, hook.id), facts);
   // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
   context.toolInput &&= structuredClone(context.toolInput);
@@ -108,11 +124,10 @@ export async function callHook(
     fail(reason);
     controller.abort(reason);
   };
-  const giveUp = (): void => abort(signal?.reason as Error);
   const stopTimer = startTimer(hook.timeout, () => {
     abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));
   });
-  signal?.addEventListener('abort', giveUp);
+  stopper?.calls.add(abort);
   try {
     return await new Promise((resolve, reject) => {
       fail = reject;
@@ -120,6 +135,6 @@ export async function callHook(
     });
   } finally {
     stopTimer();
-    signal?.removeEventListener('abort', giveUp);
+    stopper?.calls.delete(abort);
   }
 }

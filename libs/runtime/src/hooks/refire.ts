@@ -11,13 +11,29 @@ export interface Fire {
   dueAt: number | string | Date;
 }
 
+/** What a refire needs of an envelope. */
+export type Refired = Pick<
+  Envelope,
+  | 'id'
+  | 'runtime'
+  | 'owner'
+  | 'hookId'
+  | 'hookEvent'
+  | 'attempt'
+  | 'reason'
+  | 'correlation'
+  | 'toolName'
+  | 'toolInput'
+  | 'toolOutput'
+> & { firstScheduledAt: string | number };
+
 /** The turn that armed the envelope is long over, so nothing has been counted. */
 const COUNTERS = { turnCount: 0, messageCount: 0, tokenCount: 0 };
 
 /** Calls an envelope's own hook, whatever its matcher says now. Throws what the hook throws, or a `TimeoutError`. */
 export async function refireHook(
   runtime: Runtime,
-  envelope: Envelope,
+  envelope: Refired,
   { cause, payload = {}, dueAt }: Fire,
   options: HookCallOptions,
 ): Promise<HookResult> {

@@ -57,8 +57,13 @@ local function arm(subject, draft)
   return saveEnvelope(envelope)
 end
 
+-- A script that never reads the pending indexes may put a table here, and remove each index's leavers in one call.
+local leavers
+
 local function leavePending(envelope)
-  for _, index in ipairs(pendingIndexes(envelope)) do call('ZREM', index, envelope.subject) end
+  for _, index in ipairs(pendingIndexes(envelope)) do
+    if leavers then leavers[index] = with(leavers[index], envelope.subject) else call('ZREM', index, envelope.subject) end
+  end
 end
 
 -- The caller announces and saves it.

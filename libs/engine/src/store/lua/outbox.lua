@@ -2,7 +2,7 @@
 -- A job is only a hint, since the subject's record decides what happens; so a late or doubled job is harmless.
 -- Store first: a lost job can be re-added, a lost record cannot.
 
-local BATCH_SIZE = 50
+local BATCH_SIZE = 100
 
 -- Below this many jobs' worth, subjects are spread thinner, so that a fleet shares them.
 local JOBS_BEFORE_PACKING = 20

@@ -5,6 +5,11 @@
 -- Result: the envelope's status, or 'lost'.
 -- Needs: guard, envelope
 
+leavers = {}
+finishers[#finishers + 1] = function()
+  for index, subjects in pairs(leavers) do call('ZREM', index, unpack(subjects)) end
+end
+
 local function wait(envelope, due)
   if envelope.withdrawn then
     endEnvelope(envelope, envelope.withdrawn)

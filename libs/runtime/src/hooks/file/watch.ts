@@ -4,6 +4,7 @@ import { SYSTEM_OWNER, messageOf } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Runtime } from '../../runtime.ts';
 import { type ScheduleRewake, armRewakes } from '../arm-rewakes.ts';
+import { Stopper } from '../loaded-hook.ts';
 import { occasionOf } from '../occasion.ts';
 import type { HookRegistry } from '../registry.ts';
 import { runHooks } from '../run-hooks.ts';
@@ -34,6 +35,7 @@ class Watcher {
   readonly #path: string;
   readonly #options: WatchOptions;
   readonly #signal: AbortSignal;
+  readonly #stopper = new Stopper();
   readonly #log: Logger;
   #error: string | undefined;
 
@@ -42,6 +44,7 @@ class Watcher {
     this.#path = path;
     this.#options = options;
     this.#signal = signal;
+    signal.addEventListener('abort', () => this.#stopper.stop(signal.reason as Error));
     this.#log = options.log.child({ runtime: options.runtimeId, file: path });
   }
 
@@ -99,7 +102,7 @@ class Watcher {
       file: this.#path,
       ...change,
     });
-    const pass = await runHooks(this.#registry, occasion, { log: this.#log, now, signal: this.#signal });
+    const pass = await runHooks(this.#registry, occasion, { log: this.#log, now, stopper: this.#stopper });
     await armRewakes(pass, schedule, this.#log);
   }
 
