@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { NOOP, configWith, createWorld, eventually, noop, outline } from '../support/index.ts';
 
 test('the reconciler looks less often at a job in a backlog, and still notices its loss', async () => {
-  const world = createWorld({ lease: '600ms' });
+  const world = createWorld({ lease: '600ms', partitions: 1 });
   await world.startWorker(configWith({ noop }));
   const runs = await world.queue('runs');
   await runs.pause();
