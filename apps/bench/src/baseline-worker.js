@@ -6,7 +6,7 @@ const count = Number(process.argv[2]);
 const connection = new Redis(process.env.REDIS_URL, { maxRetriesPerRequest: null });
 const lateness = [];
 const note = async (job) =>
-  void lateness.push(performance.timeOrigin + performance.now() - (job.opts.prevMillis ?? 0));
+  void lateness.push(performance.timeOrigin + performance.now() - Number(job.id.split(':').at(-1)));
 const worker = new Worker('baseline', process.argv[3] === 'lateness' ? note : async () => {}, {
   connection,
   concurrency: 100,
