@@ -14,7 +14,13 @@ end
 local function sweepTimers(pool, room)
   local due = call('ZRANGEBYSCORE', keys.timers .. pool, '-inf', now, 'LIMIT', 0, room)
   if due[1] then call('ZREMRANGEBYRANK', keys.timers .. pool, 0, #due - 1) end
-  for _, subject in ipairs(due) do deliver(pool, subject, turnOf(subject)) end
+  local turns, isMixed = {}, false
+  for _, subject in ipairs(due) do
+    turns[subject] = turnOf(subject)
+    isMixed = isMixed or turns[subject] ~= turns[due[1]]
+  end
+  if isMixed then table.sort(due, function(a, b) return turns[a] < turns[b] end) end
+  for _, subject in ipairs(due) do deliver(pool, subject, turns[subject]) end
   return #due
 end
 
