@@ -47,6 +47,8 @@ const build = () => promisify(execFile)('npm', ['run', '--silent', 'build:fast']
 
 /** Builds the bundle that tests spawn and starts the Redis that they share, which is never REDIS_URL. */
 export default async function setup(project: TestProject) {
+  // A `dev` that a test starts in another folder must also find the Redis that was installed into this one.
+  process.env.PATH = [process.env.PATH, resolve('.redis/bin')].join(delimiter);
   await build();
   project.onTestsRerun(async () => void (await build()));
   const { TEST_REDIS: kind, TEST_REDIS_SERVER: program } = process.env;
