@@ -33,7 +33,17 @@ export const taskOperations = {
     path: '/v1/tasks',
     summary: 'Register a task, or upsert it by key',
     roles: WRITERS,
-    input: taskInputSchema.extend(dryRunField),
+    input: taskInputSchema.extend({
+      deduplicate: z
+        .boolean()
+        .optional()
+        .describe('Without a key: equal registrations make one task, for as long as it is live and unedited'),
+      keepRuntime: z
+        .boolean()
+        .optional()
+        .describe('With a key: refuse to take over a task that is on another runtime'),
+      ...dryRunField,
+    }),
     output: savedTaskSchema,
     status: 201,
   },

@@ -3,7 +3,7 @@ import { Scope } from '../access/scope.ts';
 import type { InputOf, Request } from '../handler.ts';
 import { createdAtOf } from '../store/ids.ts';
 import { readPage } from '../store/paging.ts';
-import { findByKey } from './save-task.ts';
+import { findHolder } from './task-identity.ts';
 import { type StoredTask, type TaskRecord, readRecord, readTask, showTask } from './task-record.ts';
 
 export async function listTasks(
@@ -23,7 +23,7 @@ export async function listTasks(
     task && fitsRecord(task.record) && fitsDefinition(task.definition) ? showTask(task) : undefined;
 
   if (key !== undefined && scope.owner !== undefined && status !== 'cancelled') {
-    const task = show(await findByKey(store, scope.owner, key));
+    const task = show(await findHolder(store, { owner: scope.owner, key }));
     const isRecent = task && (since === undefined || createdAtOf(task.id) >= Date.parse(since));
     return { items: isRecent ? [task] : [], nextCursor: null };
   }

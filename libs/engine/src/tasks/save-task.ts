@@ -1,9 +1,8 @@
 import {
+  type Caller,
   type Problem,
-  SYSTEM_OWNER,
   type SavedTask,
   type TaskContent,
-  type TaskInput,
   TickwrightError,
   actingFor,
   checkStepCount,
@@ -24,12 +23,15 @@ import { untilSettled } from '../store/until-settled.ts';
 import { type Change, type Refusal, changeTo, rememberScript } from './change-task.ts';
 import { encodeDefinition } from './definition-codec.ts';
 import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
+import {
+  type Identity,
+  answersForDigest,
+  digestOfContent,
+  findHolder,
+  homeOf,
+  nameOf,
+} from './task-identity.ts';
 import { type Derived, type StoredTask, readTask, requireTask, showTask } from './task-record.ts';
-
-interface Identity {
-  owner: string;
-  key: string | undefined;
-}
 
 interface Save {
   definition: string;
@@ -38,7 +40,7 @@ interface Save {
 }
 
 const createScript = defineScript<
-  Save & { record: Derived & { owner: string; key?: string } },
+  Save & { record: Derived & Identity; supersedes: string | undefined },
   string | Refusal
 >('create-task', { admitsWork: true });
 
@@ -47,17 +49,7 @@ const updateScript = defineScript<
   'changed' | Refusal
 >('update-task', { admitsWork: true });
 
-/** An owner's tasks share a partition, so that its quota is checked in one script. The system's have no quota. */
-export function homeOf(store: Store, owner: string, key: string): number {
-  return store.partitionFor(owner === SYSTEM_OWNER ? key : owner);
-}
-
-export async function findByKey(store: Store, owner: string, key: string): Promise<StoredTask | undefined> {
-  const id = await store.redis.hget(store.keys(homeOf(store, owner, key)).taskKeys, `${owner}\n${key}`);
-  return id === null ? undefined : readTask(store, id);
-}
-
-type Registration = TaskInput & { dryRun?: boolean };
+type Registration = InputOf<'tasks', 'register'>;
 
 export function registerTask(request: Request, input: Registration): Promise<SavedTask> {
   const { owner } = request.caller;
@@ -72,23 +64,22 @@ export function registerTask(request: Request, input: Registration): Promise<Sav
 }
 
 function upsert(request: Request, input: Registration): Promise<SavedTask> {
-  const caller = actingFor(request.caller, input.owner);
-  const owner = ownerOf(caller);
-  const { key, dryRun } = input;
+  const { owner, key, dryRun, deduplicate, keepRuntime, ...content } = input;
+  const caller = actingFor(request.caller, owner);
+  const digest = deduplicate && key === undefined ? digestOfContent(content) : undefined;
+  const identity = { owner: ownerOf(caller), key, digest };
   return untilSettled('task', async () => {
-    const existing = key === undefined ? undefined : await findByKey(request.store, owner, key);
-    if (existing && !maySee(caller, existing.record)) {
-      throw fieldError(
-        'conflict',
-        'key',
-        `${quote(key)} is in use on a runtime that this key does not list; choose another`,
-      );
+    const holder = await findHolder(request.store, identity);
+    if (holder && key !== undefined) {
+      checkTakeover(caller, holder, input);
+      return replace(request, holder, await draftTask(request, content, holder), dryRun);
     }
-    if (existing) return replace(request, existing, await draftTask(request, input, existing), dryRun);
-    return draftTask(request, input).then(
-      (draft) => create(request, { owner, key }, draft, dryRun),
+    if (holder && answersForDigest(holder.record) && maySee(caller, holder.record))
+      return leaveUnchanged(request, holder, dryRun);
+    return draftTask(request, content).then(
+      (draft) => create(request, identity, draft, { supersedes: holder?.id, dryRun }),
       async (refusal: unknown) => {
-        const task = await createdByEarlierTry(request, { owner, key });
+        const task = await createdByEarlierTry(request, identity);
         if (!task) throw refusal;
         return saved(task, 'created', dryRun);
       },
@@ -96,8 +87,20 @@ function upsert(request: Request, input: Registration): Promise<SavedTask> {
   });
 }
 
-function homeOfNew({ store, once }: Request, { owner, key }: Identity): number {
-  return homeOf(store, owner, key ?? (once ? `${once.key}.${once.part ?? 0}` : store.newToken()));
+function checkTakeover(
+  caller: Caller,
+  { record }: StoredTask,
+  { key, runtime, keepRuntime }: Registration,
+): void {
+  const refuse = (where: string): TickwrightError =>
+    fieldError('conflict', 'key', `${quote(key)} is in use on ${where}; choose another`);
+  if (!maySee(caller, record)) throw refuse('a runtime that this key does not list');
+  if (keepRuntime && record.runtime !== runtime) throw refuse('another runtime');
+}
+
+function homeOfNew({ store, once }: Request, identity: Identity): number {
+  const name = nameOf(identity) ?? (once ? `${once.key}.${once.part ?? 0}` : store.newToken());
+  return homeOf(store, identity.owner, name);
 }
 
 /** What was valid at a request's first try may not be at its repeat: a one-off's instant can pass between them. */
@@ -173,7 +176,7 @@ async function create(
   request: Request,
   identity: Identity,
   { definition, derived }: Draft,
-  dryRun: boolean | undefined,
+  { supersedes, dryRun }: { supersedes: string | undefined; dryRun: boolean | undefined },
 ): Promise<SavedTask | undefined> {
   const { store, once } = request;
   const partition = homeOfNew(request, identity);
@@ -182,6 +185,7 @@ async function create(
     record,
     definition: encodeDefinition(definition),
     nextTick: firstTick(definition.schedule, definition.since),
+    supersedes,
     dryRun,
     once,
   });
@@ -190,7 +194,7 @@ async function create(
     throw fieldError(
       'conflict',
       'Idempotency-Key',
-      'was used for a task that has since been cancelled; send a new one',
+      'was used for a task that has since been cancelled, has finished or was changed; send a new one',
     );
   const watermark = 'at' in definition.schedule ? 0 : result ? createdAtOf(result) : definition.since;
   // This may be a repeat, whose "in 5m" is later than the one that was stored.
@@ -207,16 +211,23 @@ async function create(
   );
 }
 
-async function replace(
+async function leaveUnchanged(
   { store, once }: Request,
+  existing: StoredTask,
+  dryRun: boolean | undefined,
+): Promise<SavedTask> {
+  const first = once && !dryRun && (await store.run(rememberScript, existing.partition, { once }));
+  return saved(existing, first === existing.id ? 'created' : 'unchanged', dryRun);
+}
+
+async function replace(
+  request: Request,
   existing: StoredTask,
   draft: Draft,
   dryRun: boolean | undefined,
 ): Promise<SavedTask | undefined> {
-  if (changesNothing(draft, existing)) {
-    const first = once && !dryRun && (await store.run(rememberScript, existing.partition, { once }));
-    return saved(existing, first === existing.id ? 'created' : 'unchanged', dryRun);
-  }
+  if (changesNothing(draft, existing)) return leaveUnchanged(request, existing, dryRun);
+  const { store, once } = request;
   const { definition, derived } = draft;
   const isNewSchedule = !firesAlike(definition.schedule, existing.definition.schedule);
   const now = store.now();

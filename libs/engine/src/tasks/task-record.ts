@@ -35,6 +35,8 @@ export interface Pause {
 export interface TaskRecord extends Derived {
   owner: string;
   key?: string;
+  /** Of the content that it was registered with, if that asked to `deduplicate`. */
+  digest?: string;
   status: TaskStatus;
   /** Rises with each change of definition or status. */
   revision: number;

@@ -6,7 +6,6 @@ import {
   formatLocal,
   nextTick,
 } from '@tickwright/core';
-import { isCallKey } from './register-once.ts';
 import { showStep } from './routine-input.ts';
 
 const FIRES_SHOWN = 3;
@@ -27,7 +26,7 @@ export function showTask(task: Task, fallbackZone: string | undefined): JsonObje
   return {
     task_id: task.id,
     name: task.name,
-    key: key === undefined || isCallKey(key) ? undefined : key,
+    key,
     status: task.status,
     paused_because: task.paused?.reason,
     schedule: inWords(task, zone),

@@ -9,7 +9,6 @@ import {
 import { z } from 'zod';
 import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
 import { cursorField, defineModelTool, taskIdField } from './model-tool.ts';
-import { registerByKey, registerOnce } from './register-once.ts';
 import { routineInput } from './routine-input.ts';
 import { readSchedule, scheduleInput } from './schedule-input.ts';
 import { showDefinition, showTask, zoneOf } from './show-task.ts';
@@ -48,12 +47,20 @@ export const scheduleTask = defineModelTool({
     routine: routineInput,
     key: taskInputSchema.shape.key.describe('A name of your own; a later call with it replaces this task'),
   }),
-  async run(binding, { key, ...input }) {
-    const { schedule, zone } = readSchedule(input.schedule, await defaultZone(binding));
-    const content = { ...input, schedule, runtime: binding.runtime };
-    const task = await (key === undefined
-      ? registerOnce(binding, content)
-      : registerByKey(binding, content, key));
+  async run(binding, input) {
+    const { tickwright, runtime } = binding;
+    const { schedule, zone } = readSchedule(
+      input.schedule,
+      input.schedule.timezone ?? (await defaultZone(binding)),
+    );
+    // An owner's keys span its runtimes, and the binding does not.
+    const task = await tickwright.tasks.register({
+      ...input,
+      schedule,
+      runtime,
+      deduplicate: true,
+      keepRuntime: true,
+    });
     return showSaved(task, zone);
   },
 });

@@ -43,12 +43,15 @@ local function takeQuota(task, isDryRun)
   task.turn = math.min(count + 1, 0xfffff)
 end
 
+-- Where the task is found by its key or its digest, if it has either. No key holds a line break, so they cannot meet.
 local function keyField(task)
-  return task.owner .. '\n' .. task.key
+  local name = task.key or task.digest and '\n' .. task.digest
+  return name and task.owner .. '\n' .. name
 end
 
 local function forgetKey(task)
-  if task.key and call('HGET', keys.taskKeys, keyField(task)) == task.id then call('HDEL', keys.taskKeys, keyField(task)) end
+  local field = keyField(task)
+  if field and call('HGET', keys.taskKeys, field) == task.id then call('HDEL', keys.taskKeys, field) end
 end
 
 local function schedule(task, nextTick)
