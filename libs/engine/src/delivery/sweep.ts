@@ -4,6 +4,7 @@ import type { Store } from '../store/store.ts';
 import type { Effect, Lane } from './queues.ts';
 
 const PAGE_SIZE = 2000;
+const FIRST_TURN = 1;
 
 export interface DueTimetable {
   name: string;
@@ -27,10 +28,17 @@ async function readDueTimetables(
   );
 }
 
+function turnOf(effect: Effect): number {
+  return effect.kind === 'job' ? effect.turn : 0;
+}
+
 /** Packs all that is due in a lane into jobs, and returns the timetables that were. Any number of workers may sweep at once. */
 export async function sweepLane(store: Store, lane: Lane, now: number): Promise<DueTimetable[]> {
+  const add = (jobs: Effect[]): Promise<void> => store.queues.apply(lane.partition, jobs);
   const swept: DueTimetable[] = [];
-  const jobs: Effect[] = [];
+  const adding: Promise<void>[] = [];
+  // Held back until every page is through, so that a late page's first turns go before an early page's last.
+  const laterTurns: Effect[] = [];
   try {
     for (let hasMore = true; hasMore;) {
       const timetables = await readDueTimetables(store, lane, now);
@@ -38,17 +46,13 @@ export async function sweepLane(store: Store, lane: Lane, now: number): Promise<
       const { results, effects } = await store.send(sweepScript, lane.partition, [item]);
       const [result] = results;
       if (!result || result instanceof Error) throw result ?? new Error('the sweep gave no result');
-      jobs.push(...effects);
+      laterTurns.push(...effects.filter((effect) => turnOf(effect) > FIRST_TURN));
+      adding.push(add(effects.filter((effect) => turnOf(effect) <= FIRST_TURN)));
       swept.push(...timetables.slice(0, result.done));
       hasMore = result.isFull || timetables.length === PAGE_SIZE;
     }
   } finally {
-    // Held back until every page is through, so that a late page's first turns go before an early page's last.
-    const turnOf = (effect: Effect): number => (effect.kind === 'job' ? effect.turn : 0);
-    await store.queues.apply(
-      lane.partition,
-      jobs.sort((a, b) => turnOf(a) - turnOf(b)),
-    );
+    await Promise.all([...adding, add(laterTurns.sort((a, b) => turnOf(a) - turnOf(b)))]);
   }
   return swept;
 }

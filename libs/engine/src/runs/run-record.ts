@@ -47,7 +47,7 @@ function numberIn(text: string | undefined): number | undefined {
 /** A header line, then a line for each step record. */
 function decodeRow(id: string, text: string): StoredRun {
   const [header = '', ...lines] = text.split('\n');
-  const [taskId = '', status, trigger, tick, startedAt, completedAt, totalSteps, extra] = header.split('\t');
+  const [taskId = '', status, trigger, tick, totalSteps, startedAt, completedAt, extra] = header.split('\t');
   const splitLine = (line: string): [string, string] => [
     line.slice(0, line.indexOf('\t')),
     line.slice(line.indexOf('\t') + 1),
@@ -66,21 +66,24 @@ function decodeRow(id: string, text: string): StoredRun {
   };
 }
 
+/** See store/lua/run-facts.lua. */
 export async function readOpenRun(
   store: Store,
   id: string,
 ): Promise<(StoredRun & { open: OpenFields }) | undefined> {
   const fields = await store.redis.hgetall(store.keys(partitionOfId(id)).open + id);
-  const { task, runtime = '', holder, definition, wait } = fields;
-  if (task === undefined) return undefined;
+  const { about, plan = '', holder, definition, wait } = fields;
+  if (about === undefined) return undefined;
+  const [, runtime = '', taskId = ''] = about.split('\t');
+  const [trigger, tick, totalSteps] = plan.split('\t');
   return {
     id,
-    taskId: task,
-    status: fields.status as RunStatus,
-    trigger: fields.trigger as Trigger,
-    tick: Number(fields.tick),
+    taskId,
+    status: holder ? 'RUNNING' : (fields.status as RunStatus),
+    trigger: trigger as Trigger,
+    tick: Number(tick),
     startedAt: numberIn(fields.startedAt),
-    totalSteps: Number(fields.steps),
+    totalSteps: Number(totalSteps),
     extra: { reason: fields.cancel === undefined ? fields.reason : 'cancelling' },
     steps: decodeSteps(Object.entries(fields)),
     open: {

@@ -3,7 +3,7 @@ import { TickwrightError } from '@tickwright/core';
 import type { Temper } from './connection.ts';
 import { isOutage } from './outage.ts';
 import { Replicas } from './replicas.ts';
-import { type Script, assemble } from './script.ts';
+import { type Script, assemble, settingsFor } from './script.ts';
 import type { Store } from './store.ts';
 
 const RETRY_AFTER = 250;
@@ -13,11 +13,17 @@ const CONFIRMED_WITHIN = 1000;
 type Answer = [now: number, reply: string, replicas: number];
 type ScriptCommand = (...args: (string | string[])[]) => Promise<Answer>;
 
+interface Defined {
+  command: ScriptCommand;
+  /** As JSON. */
+  settings: string;
+}
+
 /** Gets each call to a script through, once, and onto the replicas. lua/frame.lua is the other half. */
 export class ScriptCalls {
   readonly #store: Store;
   readonly #temper: Temper;
-  readonly #settingsJson: string;
+  readonly #defined = new Map<string, Defined>();
   readonly #replicas: Replicas;
   readonly #onClock: (now: number) => void;
   /** Per partition, the calls whose replies have arrived, so that Redis can forget them. */
@@ -28,21 +34,21 @@ export class ScriptCalls {
     this.#store = store;
     this.#temper = temper;
     this.#onClock = onClock;
-    this.#settingsJson = JSON.stringify(store.settings);
     this.#replicas = new Replicas(() => store.connect('prompt'), 10 * store.settings.lease);
   }
 
   /** Sending a call again is safe: Redis repeats its reply, or runs it afresh if a failover lost it. */
   async call(script: Script<never, unknown>, partition: number, items: string[]): Promise<string> {
     const callId = this.#store.newToken();
+    const { command, settings } = this.#defined.get(script.name) ?? this.#define(script);
     const keys = this.#store.keys(partition);
     const received = (this.#received[partition] ??= []);
     // With two keys that do not exist, Cluster holds the call back while the slot is split between two primaries.
-    const header = [keys.base, keys.reply, this.#settingsJson, callId, received.splice(0).join(' ')];
+    const header = [keys.base, keys.reply, settings, callId, received.splice(0).join(' ')];
     const startedAt = performance.now();
     for (;;) {
       try {
-        const [now, reply, replicas] = await this.#commandFor(script)(header, items);
+        const [now, reply, replicas] = await command(header, items);
         this.#onClock(now);
         if (replicas === 0 || (await this.#replicas.confirm(partition, keys.reply + callId, replicas))) {
           received.push(callId);
@@ -63,11 +69,15 @@ export class ScriptCalls {
     this.#replicas.close();
   }
 
-  #commandFor(script: Script<never, unknown>): ScriptCommand {
-    const { redis } = this.#store;
+  #define(script: Script<never, unknown>): Defined {
+    const { redis, settings } = this.#store;
     const name = `tickwright:${script.name}`;
-    if (!(name in redis)) redis.defineCommand(name, { numberOfKeys: 2, lua: assemble(script) });
-    return (Reflect.get(redis, name) as ScriptCommand).bind(redis);
+    const lua = assemble(script);
+    redis.defineCommand(name, { numberOfKeys: 2, lua });
+    const command = (Reflect.get(redis, name) as ScriptCommand).bind(redis);
+    const defined = { command, settings: settingsFor(lua, settings) };
+    this.#defined.set(script.name, defined);
+    return defined;
   }
 }
 

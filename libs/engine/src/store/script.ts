@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Settings } from '@tickwright/core';
 import { KEY_NAMES } from './keys.ts';
 
 const NEEDS = /^-- Needs: (.+)$/m;
@@ -35,4 +36,12 @@ export function assemble({ name, admitsWork }: Pick<Script<never, unknown>, 'nam
   const used = Object.entries(KEY_NAMES).filter(([key]) => body.includes(`keys.${key}`));
   const table = used.map(([key, suffix]) => `${key} = KEYS[1] .. '${suffix}'`).join(', ');
   return `#!lua${admitsWork ? '' : ' flags=allow-oom'}\nlocal keys = { ${table} }\n${body}`;
+}
+
+/** Those that the assembled script names, since it parses them at every call. */
+export function settingsFor(lua: string, settings: Settings): string {
+  return JSON.stringify(
+    settings,
+    Object.keys(settings).filter((name) => lua.includes(`settings.${name}`)),
+  );
 }

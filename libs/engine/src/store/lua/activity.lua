@@ -5,14 +5,14 @@
 
 local activityLines = {}
 
-local function emitLine(kind, about, taskId, runId, tail)
-  activityLines[#activityLines + 1] =
-    kind .. '\t' .. about.owner .. '\t' .. about.runtime .. '\t' .. taskId .. '\t' .. runId .. '\t' .. tail
+local function emitLine(line)
+  activityLines[#activityLines + 1] = line
 end
 
--- `about` has the owner and the runtime, which decide who may see it.
+-- `about` has the owner and the runtime, which decide who may see it. `fields` is a table, or an object as JSON.
 local function emit(kind, about, taskId, runId, fields)
-  emitLine(kind, about, taskId or '', runId or '', fields and '\t' .. cjson.encode(fields) .. '\t' or '\t\t')
+  local json = type(fields) == 'table' and cjson.encode(fields) or fields or ''
+  emitLine(kind .. '\t' .. about.owner .. '\t' .. about.runtime .. '\t' .. (taskId or '') .. '\t' .. (runId or '') .. '\t\t' .. json .. '\t')
 end
 
 local ENTRY_OVERHEAD = 16

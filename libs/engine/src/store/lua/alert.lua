@@ -10,7 +10,7 @@ local function raiseAlert(kind, about, taskId, data)
   if call('EXISTS', keys.alertsOn) == 0 then return false end
   local id = newId('alert')
   data.taskId, data.owner, data.runtime = taskId, about.owner, about.runtime
-  call('HSET', keys.open .. id, 'type', kind, 'data', cjson.encode(data), 'pool', ALERT_POOL, 'lease', id, 'due', now)
+  call('HSET', keys.open .. id, 'type', kind, 'data', cjson.encode(data), 'pool', ALERT_POOL, 'due', now)
   call('SADD', keys.alerts, id)
   deliver(ALERT_POOL, id)
   return true

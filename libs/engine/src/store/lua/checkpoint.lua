@@ -4,10 +4,10 @@
 
 local function handle(item)
   local key = keys.open .. item.id
-  local stored = call('HMGET', key, 'holder', 'cancel', 'takeovers', 'task', 'owner', 'runtime')
+  local stored = call('HMGET', key, 'holder', 'cancel', 'takeovers', 'about')
   if stored[1] ~= item.token then return 'lost' end
   storeSteps(key, item.changes)
-  local hasMovedOn = announceSteps({ id = item.id, task = stored[4], owner = stored[5], runtime = stored[6] }, item.changes)
+  local hasMovedOn = announceSteps(item.id, stored[4], item.changes)
   if hasMovedOn and stored[3] then call('HDEL', key, 'takeovers') end
   return stored[2] and 'cancelled' or 'held'
 end

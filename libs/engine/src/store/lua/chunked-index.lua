@@ -3,19 +3,22 @@
 
 local CHUNK_SIZE = 128
 
-local openChunks = {}
+-- By index, the key and the length of its last list.
+local lastChunks = {}
+
+local function lastChunkOf(index)
+  local first = call('ZRANGE', index, -1, -1)[1]
+  return first and { key = index .. ':' .. first, length = call('LLEN', index .. ':' .. first) }
+end
 
 local function addToIndex(index, id)
-  local chunk = openChunks[index]
-  if chunk == nil then
-    local last = call('ZRANGE', index, -1, -1)[1]
-    chunk = last and call('LLEN', index .. ':' .. last) < CHUNK_SIZE and index .. ':' .. last
-  end
-  if not chunk then
-    chunk = index .. ':' .. id
+  local chunk = lastChunks[index] or lastChunkOf(index)
+  if not chunk or chunk.length >= CHUNK_SIZE then
+    chunk = { key = index .. ':' .. id, length = 0 }
     call('ZADD', index, 0, id)
   end
-  openChunks[index] = call('RPUSH', chunk, id) < CHUNK_SIZE and chunk
+  share('RPUSH', chunk.key, id)
+  lastChunks[index], chunk.length = chunk, chunk.length + 1
 end
 
 local function removeFromIndex(index, id)
@@ -25,5 +28,5 @@ local function removeFromIndex(index, id)
   call('LREM', chunk, 1, id)
   if call('EXISTS', chunk) == 1 then return end
   call('ZREM', index, first)
-  openChunks[index] = nil
+  lastChunks[index] = nil
 end

@@ -21,7 +21,7 @@ local function handle(item)
   else
     if fire and envelope.due > now then return 'nothing' end
     fire = fire or beginFire(envelope)
-    if not fire or not acquire(item.id, item.id, item.token, 'lease', item.id, 'pool', envelope.pool) then return 'nothing' end
+    if not fire or not acquire(item.id, item.id, item.token, 'pool', envelope.pool) then return 'nothing' end
     envelope.status, envelope.fire = 'firing', fire
   end
   return saveEnvelope(envelope)

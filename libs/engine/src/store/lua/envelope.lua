@@ -30,7 +30,7 @@ end
 -- `about` and `more` are members of a JSON object, joined as text because they hold users' JSON.
 local function announce(kind, envelope, more)
   local fields = '{"envelopeId":' .. cjson.encode(envelope.name or envelope.subject) .. ',' .. envelope.about .. ',' .. more .. '}'
-  emitLine(kind, envelope, '', '', '\t' .. fields .. '\t')
+  emit(kind, envelope, nil, nil, fields)
 end
 
 local function announceStatus(envelope, kind)
@@ -49,21 +49,16 @@ local function arm(subject, draft)
     type = draft.event.type, key = draft.event.key, since = tonumber(envelope.since), deadline = envelope.due, used = envelope.used,
   })
   call('SET', keys.envelopeBody .. subject, draft.body)
-  call('ZADD', keys.envelopes, 0, subject)
-  for _, index in ipairs(pendingIndexes(envelope)) do call('ZADD', index, 0, subject) end
+  share('ZADD', keys.envelopes, '0', subject)
+  for _, index in ipairs(pendingIndexes(envelope)) do share('ZADD', index, '0', subject) end
   if envelope.name then call('ZADD', keys.envelopeNames, 0, namePrefix(envelope) .. subject) end
   deliverAt(envelope.pool, subject, event and now or envelope.due)
   announceStatus(envelope, 'rewake.scheduled')
   return saveEnvelope(envelope)
 end
 
--- A script that never reads the pending indexes may put a table here, and remove each index's leavers in one call.
-local leavers
-
 local function leavePending(envelope)
-  for _, index in ipairs(pendingIndexes(envelope)) do
-    if leavers then leavers[index] = with(leavers[index], envelope.subject) else call('ZREM', index, envelope.subject) end
-  end
+  for _, index in ipairs(pendingIndexes(envelope)) do share('ZREM', index, envelope.subject) end
 end
 
 -- The caller announces and saves it.
@@ -72,7 +67,7 @@ local function endEnvelope(envelope, status)
   if envelope.kind == 'event' then endWait(envelope.subject) end
   envelope.status, envelope.endedAt = status, now
   envelope.due, envelope.fire, envelope.used = nil, nil, nil
-  call('ZADD', keys.envelopeExpiries, now, envelope.subject)
+  share('ZADD', keys.envelopeExpiries, digits(now), envelope.subject)
 end
 
 -- `status` is 'cancelled' or 'replaced'. A hook that is being called cannot be called back, so its worker ends the

@@ -5,8 +5,7 @@
 local function erase(envelope)
   local subject = envelope.subject
   -- Without its hash, the fence refuses the result of a fire that is under way.
-  release(subject, subject)
-  call('DEL', keys.open .. subject)
+  release(subject, subject, keys.open .. subject)
   clearTimer(envelope.pool, subject)
   if not envelope.endedAt then endEnvelope(envelope, 'cancelled') end
   deleteEnded(envelope)

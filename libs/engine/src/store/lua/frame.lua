@@ -31,6 +31,7 @@ for index = 4, #ARGV do
   results[index - 3] = result
 end
 for _, finish in ipairs(finishers) do finish() end
+for key in pairs(postponed) do sendPostponed(key) end
 if lastMinted then call('SET', keys.clock, string.format('%d', lastMinted)) end
 
 reply = cjson.encode({ results = results, effects = effects[1] and effects })

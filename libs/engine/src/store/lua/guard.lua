@@ -1,12 +1,12 @@
--- Leases. Work in progress is a hash at keys.open with its `holder` (a token), the name of its `lease`, its `pool`,
--- and a count of `takeovers` since it last moved on. keys.deadlines says when each holder is presumed dead.
+-- Leases. Work in progress is a hash at keys.open with its `holder` (a token), its `pool`, the name of its `lease`
+-- (default: its id), and a count of `takeovers` since it last moved on. keys.deadlines says when each holder is presumed dead.
 -- The hash is the fence: a holder whose lease ran out may still write until another has replaced it.
 -- Needs: outbox
 
 -- The arguments after the token are more fields for the hash.
 local function acquire(id, lease, token, ...)
-  if not call('SET', keys.lease .. lease, token, 'NX', 'PX', settings.lease) then return false end
-  call('ZADD', keys.deadlines, now + settings.lease, id)
+  if not call('SET', keys.lease .. lease, token, 'NX', 'PX', digits(settings.lease)) then return false end
+  share('ZADD', keys.deadlines, digits(now + settings.lease), id)
   call('HSET', keys.open .. id, 'holder', token, ...)
   return true
 end
@@ -39,8 +39,8 @@ local function takeOver(id, lease, token)
   return true
 end
 
--- For the fenced holder alone, who then deletes the hash or its `holder`.
-local function release(id, lease)
-  call('DEL', keys.lease .. lease)
-  call('ZREM', keys.deadlines, id)
+-- For the fenced holder alone, who also deletes the hash or its `holder`. Further arguments are keys to delete.
+local function release(id, lease, ...)
+  call('DEL', keys.lease .. lease, ...)
+  share('ZREM', keys.deadlines, id)
 end

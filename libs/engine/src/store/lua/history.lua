@@ -1,10 +1,10 @@
 -- A row is an ended run, or ticks that did not run, as lines of tab-separated text (see run-record.ts).
--- Needs: alert, run-counts, task
+-- Needs: alert, run-counts, run-facts, task
 
 local function indexRun(task, id)
-  call('ZADD', keys.history .. task.id, 0, id)
+  call('ZADD', keys.history .. task.id, '0', id)
   addToIndex(keys.runs, id)
-  call('ZADD', keys.ownerRuns .. task.owner, 0, id)
+  call('ZADD', keys.ownerRuns .. task.owner, '0', id)
 end
 
 local function deleteRun(task, id)
@@ -16,12 +16,12 @@ local function deleteRun(task, id)
 end
 
 local function writeRow(task, run, status, extra, stepLines)
-  local header = task.id .. '\t' .. status .. '\t' .. run.trigger .. '\t' .. run.tick .. '\t' .. (run.startedAt or '')
-  call('SET', keys.row .. run.id, header .. '\t' .. now .. '\t' .. run.steps .. '\t' .. extra .. stepLines)
+  local times = (run.startedAt or '') .. '\t' .. digits(now)
+  call('SET', keys.row .. run.id, task.id .. '\t' .. status .. '\t' .. run.plan .. '\t' .. times .. '\t' .. extra .. stepLines)
 end
 
 local function completedAt(id)
-  return tonumber(string.match(call('GETRANGE', keys.row .. id, 0, 200), '^' .. string.rep('[^\t]*\t', 5) .. '(%d+)'))
+  return tonumber(string.match(call('GETRANGE', keys.row .. id, 0, 200), '^' .. string.rep('[^\t]*\t', 6) .. '(%d+)'))
 end
 
 local function ageLimit(task)
@@ -74,7 +74,7 @@ local function recordUnrun(task, status, reason, span, blockedBy)
     local missed = { runId = id, reason = reason, count = span.count, firstTick = span.first, lastTick = span.last }
     if status == 'MISSED' then raiseAlert('task.missed', task, task.id, missed) end
   end
-  writeRow(task, { id = id, trigger = 'schedule', tick = span.last, steps = 0 }, status, cjson.encode(extra), '')
+  writeRow(task, { id = id, plan = planOf('schedule', span.last, 0) }, status, cjson.encode(extra), '')
   countRuns(status, span.count)
   emit('task.' .. string.lower(status), task, task.id, id, { status = status, reason = reason, count = span.count })
   trimHistory(task)

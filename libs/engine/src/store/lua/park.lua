@@ -6,10 +6,11 @@
 local function park(item)
   local key = keys.open .. item.id
   -- Not loadRun, whose cost grows with the items of a loop.
-  local names = { 'holder', 'cancel', 'task', 'owner', 'runtime', 'pool', 'lease', 'startedAt', 'usedEvents', 'limits', 'woken' }
+  local names = { 'holder', 'cancel', 'about', 'pool', 'lease', 'startedAt', 'usedEvents', 'limits', 'woken' }
   local run = { id = item.id }
   for index, value in ipairs(call('HMGET', key, unpack(names))) do run[names[index]] = value or nil end
   if run.holder ~= item.token then return 'lost' end
+  run.owner, run.runtime, run.task = splitThree(run.about)
   keepPlaces(run, item.limits)
   if run.cancel then
     local task = loadTask(run.task)
@@ -18,7 +19,7 @@ local function park(item)
     return 'CANCELLED'
   end
   storeSteps(key, item.changes)
-  if announceSteps(run, item.changes) then call('HDEL', key, 'takeovers') end
+  if announceSteps(run.id, run.about, item.changes) then call('HDEL', key, 'takeovers') end
   release(run.id, run.lease)
   call('HDEL', key, 'holder')
   local due = item.limits and run.woken and now or item.due

@@ -1,10 +1,10 @@
 -- Opens every script.
 -- KEYS: the partition's prefix, and a key that is only declared. `keys` is generated from keys.ts.
--- ARGV: the settings as JSON; this call's id; the ids of calls whose replies arrived; then one JSON item each.
+-- ARGV: the settings that the script names, as JSON; this call's id; the ids of calls whose replies arrived; then one JSON item each.
+-- Needs: commands
 
-local call = redis.call
 local settings = cjson.decode(ARGV[1])
-local clock = call('TIME')
+local clock = redis.call('TIME')
 local micros = clock[1] * 1000000 + clock[2]
 local now = math.floor(micros / 1000)
 

@@ -4,7 +4,7 @@
 local function handle(item)
   local holder, lease, cancel = unpack(call('HMGET', keys.open .. item.id, 'holder', 'lease', 'cancel'))
   if holder ~= item.token then return 'lost' end
-  call('SET', keys.lease .. lease, item.token, 'PX', settings.lease)
-  call('ZADD', keys.deadlines, now + settings.lease, item.id)
+  call('SET', keys.lease .. (lease or item.id), item.token, 'PX', digits(settings.lease))
+  share('ZADD', keys.deadlines, digits(now + settings.lease), item.id)
   return cancel and 'cancelled' or 'held'
 end

@@ -1,5 +1,6 @@
 -- The life of an open run. It is in `task.queued` while it waits its turn, and in `task.open` from then on.
--- `due` is set while any worker may claim it. The caller saves the task.
+-- `due` is set while any worker may claim it. It is running while it has a `holder`, whatever its `status`.
+-- The caller saves the task.
 -- Needs: guard, history, places, run-wait, steps
 
 local function loadRun(id)
@@ -11,6 +12,7 @@ local function loadRun(id)
     local name = fields[index]
     if string.byte(name) == 35 then records[name] = fields[index + 1] else run[name] = fields[index + 1] end
   end
+  run.owner, run.runtime, run.task = splitThree(run.about)
   return run
 end
 
@@ -54,25 +56,25 @@ local activityByRunStatus = {
 local function endRun(task, run, status, extra, changes)
   changes = changes or {}
   if run.wait then endRunWait(run, 'cancelled') end
-  announceSteps(run, changes)
+  announceSteps(run.id, run.about, changes)
   for index = 1, #changes, 2 do run.records[changes[index]] = changes[index + 1] end
   local lines = stepLines(run.records, not task.fullOutputs and settings.historyOutputBytes)
   writeRow(task, run, status, extra and cjson.encode(extra) or '', lines)
   countRuns(status, 1)
 
-  if run.holder then release(run.id, run.lease) end
   if run.due then clearTimer(run.pool, run.id) end
   keepPlaces(run, nil)
   local hasFailed = status == 'PARTIAL' or status == 'FAILURE'
-  if hasFailed then keepAsFailed(task, run, changes) else call('DEL', keys.open .. run.id) end
+  if hasFailed then keepAsFailed(task, run, changes) end
+  if run.holder then release(run.id, run.lease, keys.open .. run.id) else call('DEL', keys.open .. run.id) end
 
   task.open, task.queued = without(task.open, run.id), task.queued and without(task.queued, run.id)
   if task.exclusive == run.id then task.exclusive = nil end
   if run.startedAt then task.lastStatus = status end
   if status == 'SUCCESS' then task.failures = nil end
 
-  local fields = extra and cjson.encode({ status = status, reason = extra.reason, error = extra.error })
-  emitLine(activityByRunStatus[status], task, task.id, run.id, '\t' .. (fields or '{"status":"' .. status .. '"}') .. '\t')
+  local fields = extra and { status = status, reason = extra.reason, error = extra.error } or '{"status":"' .. status .. '"}'
+  emit(activityByRunStatus[status], task, task.id, run.id, fields)
   alertOnHealth(task, run.id, status, extra)
   if hasFailed and task.status == 'active' and task.pauseAfter and task.failures >= task.pauseAfter then
     pause(task, 'tickwright', task.failures .. ' runs in a row failed, the last with: ' .. (extra and extra.error or status))

@@ -5,11 +5,6 @@
 -- Result: the envelope's status, or 'lost'.
 -- Needs: guard, envelope
 
-leavers = {}
-finishers[#finishers + 1] = function()
-  for index, subjects in pairs(leavers) do call('ZREM', index, unpack(subjects)) end
-end
-
 local function wait(envelope, due)
   if envelope.withdrawn then
     endEnvelope(envelope, envelope.withdrawn)
@@ -44,8 +39,7 @@ end
 
 local function handle(item)
   if call('HGET', keys.open .. item.id, 'holder') ~= item.token then return 'lost' end
-  release(item.id, item.id)
-  call('DEL', keys.open .. item.id)
+  release(item.id, item.id, keys.open .. item.id)
   local envelope = loadEnvelope(item.id)
   -- Its timeout. Left until now, so that the way from an event to its hook is as short as it can be.
   if envelope.fire.cause == 'event' then clearTimer(envelope.pool, item.id) end

@@ -4,6 +4,7 @@
 -- Needs: activity
 
 local STEP_RECORD = '^(%a+)\t[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)\t()'
+local RUNNING = string.byte('r')
 
 -- At most `bytes` of `text` from `first` on, ending on a whole UTF-8 character.
 local function slice(text, first, bytes)
@@ -15,16 +16,17 @@ end
 local activityByStepStatus = { done = 'step.completed', skipped = 'step.skipped', failed = 'step.failed', unknown = 'step.failed' }
 
 -- `changes` alternates slots and records; an empty record removes its slot. Returns whether a step succeeded.
-local function announceSteps(run, changes)
+local function announceSteps(runId, about, changes)
   local SUMMARY_BYTES = 120
   local hasMovedOn = false
   for index = 1, #changes, 2 do
     local record = changes[index + 1]
-    local status, extra, outputAt = string.match(record, STEP_RECORD)
+    local status, extra, outputAt
+    if string.byte(record) ~= RUNNING then status, extra, outputAt = string.match(record, STEP_RECORD) end
     local kind = activityByStepStatus[status] or (status == 'waiting' and string.find(extra, '"error":', 1, true) and 'step.retrying')
     if kind then
-      local tail = string.sub(changes[index], 2) .. '\t' .. extra .. '\t' .. slice(record, outputAt, SUMMARY_BYTES)
-      emitLine(kind, run, run.task, run.id, tail)
+      local slot, summary = string.sub(changes[index], 2), slice(record, outputAt, SUMMARY_BYTES)
+      emitLine(kind .. '\t' .. about .. '\t' .. runId .. '\t' .. slot .. '\t' .. extra .. '\t' .. summary)
       hasMovedOn = hasMovedOn or status == 'done'
     end
   end

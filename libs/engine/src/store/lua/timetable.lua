@@ -14,9 +14,9 @@ local function splitMember(member)
 end
 
 local function joinTimetable(task, nextTick)
-  call('ZADD', membersKey(task.pool, task.timetable), 0, memberOf(task))
+  share('ZADD', membersKey(task.pool, task.timetable), '0', memberOf(task))
   -- The earliest tick wins: the members so far may all have a later startAt.
-  if call('ZADD', keys.timetables .. task.pool, 'LT', nextTick, task.timetable) == 1 then
+  if call('ZADD', keys.timetables .. task.pool, 'LT', digits(nextTick), task.timetable) == 1 then
     effects[#effects + 1] = { kind = 'arm', pool = task.pool, timetable = task.timetable }
   end
 end

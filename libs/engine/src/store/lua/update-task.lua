@@ -15,7 +15,9 @@ local function pinRuns(task, steps)
   if task.failed then pin(keys.failed .. task.failed) end
   for _, id in ipairs(task.queued or {}) do
     local key = keys.open .. id
-    if call('HEXISTS', key, 'startedAt') == 1 then pin(key) else call('HSET', key, 'steps', steps, 'runtime', task.runtime) end
+    local startedAt, plan = unpack(call('HMGET', key, 'startedAt', 'plan'))
+    local trigger, tick = splitThree(plan)
+    if startedAt then pin(key) else call('HSET', key, 'about', aboutRun(task), 'plan', planOf(trigger, tick, steps)) end
   end
 end
 

@@ -13,7 +13,7 @@ end
 local function wakeWith(run, output)
   local changes = endedStep(run, 'done', '', output)
   storeSteps(keys.open .. run.id, changes)
-  announceSteps(run, changes)
+  announceSteps(run.id, run.about, changes)
   clearTimer(run.pool, run.id)
   if not run.holder then makeDue(run.id, run.pool, now, 'WAITING') end
 end
