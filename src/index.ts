@@ -20,6 +20,7 @@ export {
   defineConfig,
   defineHook,
   defineTool,
+  withoutCredentials,
 } from '@tickwright/runtime';
 export type {
   Config,

@@ -1,4 +1,5 @@
 import type { Worker } from '@tickwright/engine';
+import { withoutCredentials } from '@tickwright/runtime';
 import type { Logger } from 'pino';
 import { type ProbeAddress, serveProbes } from './probes.ts';
 import { startWorker } from './with-plugins.ts';
@@ -12,7 +13,7 @@ export async function runWorker({
 }: RunWorkerOptions): Promise<() => Promise<void>> {
   const { logger } = options;
   // One tool's forgotten promise must not end the other runs in this process.
-  process.on('unhandledRejection', (err) => logger.error({ err }, 'unhandled rejection'));
+  process.on('unhandledRejection', (err) => withoutCredentials(logger).error({ err }, 'unhandled rejection'));
 
   // Listening first keeps /livez answering while the worker waits for Redis.
   let worker: Worker | undefined = undefined;

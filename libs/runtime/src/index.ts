@@ -1,6 +1,7 @@
 export * from './config.ts';
 export * from './credentials/credential.ts';
 export * from './credentials/keyring.ts';
+export { withoutCredentials } from './credentials/recent-secrets.ts';
 export type { CallResult } from './executor/call-tool.ts';
 export * from './executor/execute.ts';
 export * from './executor/execution.ts';

@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withoutCredentials } from '@tickwright/runtime';
 import type { Logger } from 'pino';
 
 /** npm forwards a Ctrl-C that the terminal has already delivered; that echo is not a second signal. */
@@ -29,7 +30,7 @@ function firstSignal(logger: Logger): Promise<NodeJS.Signals> {
  */
 export async function runService(logger: Logger, start: (onStop: OnStop) => Promise<void>): Promise<never> {
   process.on('uncaughtException', (err) => {
-    logger.fatal({ err }, 'uncaught exception');
+    withoutCredentials(logger).fatal({ err }, 'uncaught exception');
     process.exit(1);
   });
   const stops: (() => Promise<void>)[] = [];

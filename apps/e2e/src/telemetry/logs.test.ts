@@ -1,7 +1,15 @@
 import { createClient } from '@tickwright/client';
 import { expect, test } from 'vitest';
 import { SECRET, postSigned, postWebhook, sign } from '../rewakes/rig.ts';
-import { ADMIN_KEY, eventually, runCli, spawnApi, spawnWorker, startRedis } from '../support/index.ts';
+import {
+  ADMIN_KEY,
+  createWorld,
+  eventually,
+  runCli,
+  spawnApi,
+  spawnWorker,
+  startRedis,
+} from '../support/index.ts';
 import { samplesIn } from './scrape.ts';
 
 const [TOKEN, BAD_KEY, BAD_PASSWORD, PARAM] = ['mail-token', 'bad-key', 'bad-password', 'param'].map(
@@ -75,4 +83,24 @@ test('at the most talkative level, logs name the task and the run and hold no se
   const secrets = [TOKEN, BAD_KEY, BAD_PASSWORD, PARAM, ADMIN_KEY, SECRET, new URL(redis.url).password];
   const derived = [key.slice(-48), cookie.slice(-64), sign(JSON.stringify(event))];
   expect([...secrets, ...derived].filter((secret) => (output + metrics).includes(secret))).toEqual([]);
+});
+
+test('a credential is blanked out of a stray rejection and an uncaught exception, even after its run', async () => {
+  const world = createWorld();
+  const worker = await spawnWorker({
+    ...world.process,
+    env: { ...world.process.env, MAIL_TOKEN: `"a/b ${TOKEN}` },
+    config: new URL('leaky.config.js', import.meta.url),
+  });
+  const failLate = async (how, isLogged) => {
+    const task = await world.register([{ tool: 'stray', params: { how } }], { schedule: { at: 'now' } });
+    await world.settled(task);
+    process.kill(worker.pid, 'SIGUSR2');
+    return worker.waitForLog(isLogged);
+  };
+  const err = { message: 'refused: [redacted]: GET /?key=[redacted]', headers: { token: '[redacted]' } };
+  expect(await failLate('reject', ({ msg }) => msg === 'unhandled rejection')).toMatchObject({ err });
+  expect(await failLate('text', ({ err }) => typeof err === 'string')).toMatchObject({ err: '[redacted]' });
+  expect(await failLate('throw', ({ msg }) => msg === 'uncaught exception')).toMatchObject({ err });
+  expect(worker.stdout() + worker.stderr()).not.toContain(TOKEN);
 });

@@ -1,21 +1,16 @@
-import { isJsonObject, messageOf, parseInput, quote } from '@tickwright/core';
-import { type Logger, symbols } from 'pino';
+import { messageOf, parseInput, quote } from '@tickwright/core';
+import type { Logger } from 'pino';
 import { PermanentError, classifyFailure } from '../tool-errors.ts';
 import { type Credential, type CredentialLookup, credentialSchema } from './credential.ts';
-import { spellingsOf } from './spellings.ts';
-
-const REDACTED = '[redacted]';
-
-interface LogHooks {
-  streamWrite?: (line: string) => string;
-}
+import { recentSecrets } from './recent-secrets.ts';
+import { type RedactText, parseRedacted, redactedLog, redactorOf } from './redaction.ts';
 
 /** Looks up one owner's credentials, and remembers them so as to blank them out of whatever is kept. */
 export class Keyring {
   readonly #owner: string;
   readonly #lookUp: CredentialLookup | undefined;
   readonly #spellings = new Set<string>();
-  #pattern: RegExp | undefined;
+  #redactor: RedactText | undefined;
 
   constructor(owner: string, lookUp: CredentialLookup | undefined) {
     this.#owner = owner;
@@ -45,25 +40,18 @@ export class Keyring {
   }
 
   redactText(text: string): string {
-    return this.#pattern ? text.replace(this.#pattern, REDACTED) : text;
+    return this.#redactor?.(text) ?? text;
   }
 
   /** The value as JSON would carry it, with every string, number and key redacted. */
   redact(value: unknown): unknown {
-    if (!this.#pattern) return value;
+    if (!this.#redactor) return value;
     const json = JSON.stringify(value) as string | undefined;
-    return json && this.#parseRedacted(json);
+    return json && parseRedacted(json, this.#redactor);
   }
 
-  /** Works on finished lines, so that messages, fields, errors and child loggers are all covered. */
   guardLog(log: Logger): Logger {
-    if (!this.#lookUp) return log;
-    const hooks = Reflect.get(log, symbols.hooksSym) as LogHooks | undefined;
-    const streamWrite = (line: string): string => {
-      const clean = this.#pattern ? `${JSON.stringify(this.#parseRedacted(line))}\n` : line;
-      return hooks?.streamWrite?.(clean) ?? clean;
-    };
-    return Object.assign(log.child({}), { [symbols.hooksSym]: { ...hooks, streamWrite } });
+    return this.#lookUp ? redactedLog(log, () => this.#redactor) : log;
   }
 
   #parse(name: string, found: string | Credential): Credential {
@@ -76,21 +64,7 @@ export class Keyring {
 
   #remember(secret: string): void {
     const known = this.#spellings.size;
-    for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
-    if (this.#spellings.size === known) return;
-    // Longest first, or a secret that begins with another would leave its end behind.
-    const literals = [...this.#spellings]
-      .sort((a, b) => b.length - a.length)
-      .map((spelling) => spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
-    this.#pattern = new RegExp(literals.join('|'), 'g');
-  }
-
-  #parseRedacted(json: string): unknown {
-    return JSON.parse(json, (_key, value: unknown) => {
-      if (typeof value === 'string') return this.redactText(value);
-      if (typeof value === 'number') return this.#spellings.has(String(value)) ? REDACTED : value;
-      if (!isJsonObject(value)) return value;
-      return Object.fromEntries(Object.entries(value).map(([key, each]) => [this.redactText(key), each]));
-    });
+    for (const spelling of recentSecrets.remember(secret)) this.#spellings.add(spelling);
+    if (this.#spellings.size > known) this.#redactor = redactorOf(this.#spellings);
   }
 }

@@ -1,0 +1,41 @@
+import { isJsonObject } from '@tickwright/core';
+import { type Logger, symbols } from 'pino';
+
+const REDACTED = '[redacted]';
+
+export type RedactText = (text: string) => string;
+
+interface LogHooks {
+  streamWrite?: (line: string) => string;
+}
+
+/** Takes at least one spelling. */
+export function redactorOf(spellings: Iterable<string>): RedactText {
+  // Longest first, or a secret that begins with another would leave its end behind.
+  const literals = [...spellings]
+    .sort((a, b) => b.length - a.length)
+    .map((spelling) => spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+  const pattern = new RegExp(literals.join('|'), 'g');
+  return (text) => text.replace(pattern, REDACTED);
+}
+
+/** Redacts every string, number and key. */
+export function parseRedacted(json: string, redactText: RedactText): unknown {
+  return JSON.parse(json, (_key, value: unknown) => {
+    if (typeof value === 'string') return redactText(value);
+    if (typeof value === 'number') return redactText(String(value)) === REDACTED ? REDACTED : value;
+    if (!isJsonObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [redactText(key), each]));
+  });
+}
+
+/** Works on finished lines, so that messages, fields, errors and child loggers are all covered. */
+export function redactedLog(log: Logger, currentRedactor: () => RedactText | undefined): Logger {
+  const hooks = Reflect.get(log, symbols.hooksSym) as LogHooks | undefined;
+  const streamWrite = (line: string): string => {
+    const redactText = currentRedactor();
+    const clean = redactText ? `${JSON.stringify(parseRedacted(line, redactText))}\n` : line;
+    return hooks?.streamWrite?.(clean) ?? clean;
+  };
+  return Object.assign(log.child({}), { [symbols.hooksSym]: { ...hooks, streamWrite } });
+}
