@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, type ToolStep, isJsonObject, messageOf, parseInput } from '@tickwright/core';
+import { type JsonObject, type ToolStep, isJsonObject } from '@tickwright/core';
 import type { Occasion } from '../hooks/hook.ts';
 import { describeFailure } from '../hooks/run-hooks.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
+import { awaitInput } from './await-input.ts';
 import type { Execution } from './execution.ts';
-import { type Halt, type Slot, failed } from './outcomes.ts';
+import { type Halt, type Slot } from './outcomes.ts';
+import { type Input, parseToolInput } from './parse-tool-input.ts';
 import { failStep, mayHaveTakenEffect, nextAttempt, settleFailure } from './settle-step.ts';
 import { consultHooks } from './step-hooks.ts';
-import { prepareInput } from './step-input.ts';
+import { writtenInput } from './step-input.ts';
 
 /** Passes an attempt through its `preTool` hooks. Gives the input to call the tool with, or why it is not called. */
 export async function clearAttempt(
@@ -15,7 +17,7 @@ export async function clearAttempt(
   slot: Slot,
   step: ToolStep,
   { loaded, input, occasion }: { loaded: LoadedTool; input: unknown; occasion: Occasion },
-): Promise<{ kind: 'input'; value: unknown } | Halt> {
+): Promise<Input | Halt> {
   const earlier = execution.records.get(slot);
   const verdict = await consultHooks(execution, occasion);
   if (verdict.kind === 'halted') return verdict.halt;
@@ -30,14 +32,13 @@ export async function clearAttempt(
   const { toolInput: updated = {} } = verdict.occasion;
   if (updated === shown) return { kind: 'input', value: input };
   if (!loaded.validator) return { kind: 'input', value: updated };
-  const written = prepareInput(execution, slot, step, { ...loaded, validator: undefined });
-  if (written.kind === 'failed') return failStep(execution, slot, written);
-  try {
-    const params = withChanges(written.value, shown, updated);
-    return { kind: 'input', value: parseInput(loaded.validator, params, ['updatedInput']) };
-  } catch (error) {
-    return failStep(execution, slot, failed('invalid_input', messageOf(error)));
-  }
+  const written = writtenInput(execution, slot, step, loaded);
+  const parsed =
+    written.kind === 'failed'
+      ? written
+      : parseToolInput(loaded.validator, withChanges(written.value, shown, updated), 'updatedInput');
+  if (parsed.kind === 'pending') return awaitInput(execution, slot, step, loaded.tool, parsed);
+  return parsed.kind === 'failed' ? failStep(execution, slot, parsed) : parsed;
 }
 
 /** What a hook left alone goes back to how the step wrote it, so that a schema's transform is not applied twice. */

@@ -1,16 +1,10 @@
-import {
-  STEPS_PARAM,
-  type ToolStep,
-  explainIssues,
-  faultsOf,
-  messageOf,
-  TickwrightError,
-} from '@tickwright/core';
+import { STEPS_PARAM, type ToolStep, messageOf } from '@tickwright/core';
 import type { LoadedTool } from '../loaded-tool.ts';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import { type Failed, type Slot, failed } from './outcomes.ts';
 import { outputJson, slotsById } from './outputs.ts';
+import { type Input, type PendingInput, parseToolInput } from './parse-tool-input.ts';
 import { fillTemplates } from './scope.ts';
 
 /** Parsed from the stored text, so that a tool sees the same values before and after a takeover. */
@@ -24,13 +18,13 @@ export function earlierOutputs(execution: Execution, slot: Slot): StepOutputs {
   return outputs as unknown as StepOutputs;
 }
 
-/** The params with their templates filled in, as the tool's schema parses them. */
-export function prepareInput(
+/** The params with their templates filled in. */
+export function writtenInput(
   execution: Execution,
   slot: Slot,
   step: ToolStep,
-  { validator, stepsParam }: LoadedTool,
-): { kind: 'input'; value: unknown } | Failed {
+  { stepsParam }: LoadedTool,
+): Input | Failed {
   try {
     const params = fillTemplates(execution, slot, step.params ?? {}) as Record<string, unknown>;
     if (stepsParam) {
@@ -38,14 +32,20 @@ export function prepareInput(
       params[STEPS_PARAM] =
         stepsParam === 'array' ? [...outputs] : Object.fromEntries(Object.entries(outputs));
     }
-    if (!validator) return { kind: 'input', value: params };
-    const parsed = validator.safeParse(params);
-    if (parsed.success) return { kind: 'input', value: parsed.data };
-    throw TickwrightError.fromFaults(
-      'invalid_request',
-      faultsOf(explainIssues(validator, params), ['params']),
-    );
+    return { kind: 'input', value: params };
   } catch (error) {
     return failed('invalid_input', messageOf(error));
   }
+}
+
+/** The same, as the tool's schema parses them. */
+export function prepareInput(
+  execution: Execution,
+  slot: Slot,
+  step: ToolStep,
+  loaded: LoadedTool,
+): Input | PendingInput | Failed {
+  const written = writtenInput(execution, slot, step, loaded);
+  const { validator } = loaded;
+  return validator && written.kind === 'input' ? parseToolInput(validator, written.value, 'params') : written;
 }

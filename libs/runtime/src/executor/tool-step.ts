@@ -1,10 +1,12 @@
-import { STEP_DEFAULTS, type ToolStep, quote, toMillis } from '@tickwright/core';
+import { type ToolStep, quote } from '@tickwright/core';
 import type { LoadedTool } from '../loaded-tool.ts';
 import type { Tool } from '../tool.ts';
+import { awaitInput, timeoutOf } from './await-input.ts';
 import { CallContext } from './call-context.ts';
 import { type CallFailure, type CallResult, callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import { type Halt, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
+import type { Input, PendingInput } from './parse-tool-input.ts';
 import { withPermit } from './permits.ts';
 import { holdOutput, releaseOutput } from './post-tool.ts';
 import { clearAttempt } from './pre-tool.ts';
@@ -25,7 +27,7 @@ const WORKER_LOST: CallFailure = {
 export function runToolStep(execution: Execution, slot: Slot, step: ToolStep): Outcome | Promise<Outcome> {
   const { host, runtime } = execution;
   const earlier = execution.records.get(slot);
-  const { until = 0, held, isUnrepeatable } = earlier?.details ?? {};
+  const { until = 0, held } = earlier?.details ?? {};
   if (until > host.now()) return { kind: 'parked', until, reason: 'retry' };
   if (earlier && held) return releaseOutput(execution, slot, step, earlier, held);
 
@@ -46,20 +48,48 @@ export function runToolStep(execution: Execution, slot: Slot, step: ToolStep): O
   }
   const prepared = prepareInput(execution, slot, step, loaded);
   if (prepared.kind === 'failed') return failStep(execution, slot, prepared);
-  const { tool, limit } = loaded;
-  if (earlier?.status === 'running' && (isUnrepeatable || !isIdempotent(tool, prepared.value))) {
-    return settleFailure(execution, slot, step, earlier, WORKER_LOST, false);
-  }
-  const attempt = (): Promise<Outcome> =>
-    attemptCall(execution, slot, step, { loaded, prepared, earlier, isClaimed });
-  return limit ? withPermit(execution, slot, step.tool, limit, attempt) : attempt();
+  return prepared.kind === 'pending'
+    ? startAfterCheck(execution, slot, step, loaded, prepared)
+    : startAttempt(execution, slot, step, { loaded, prepared, earlier, isClaimed });
 }
 
 interface Attempt {
   loaded: LoadedTool;
-  prepared: { kind: 'input'; value: unknown };
+  prepared: Input;
   earlier: StepRecord | undefined;
   isClaimed: boolean;
+}
+
+/** The wait for the schema takes the claim's mark back, so the attempt makes its own. */
+async function startAfterCheck(
+  execution: Execution,
+  slot: Slot,
+  step: ToolStep,
+  loaded: LoadedTool,
+  pending: PendingInput,
+): Promise<Outcome> {
+  const prepared = await awaitInput(execution, slot, step, loaded.tool, pending);
+  if (prepared.kind !== 'input') return prepared;
+  const earlier = execution.records.get(slot);
+  return startAttempt(execution, slot, step, { loaded, prepared, earlier, isClaimed: false });
+}
+
+function startAttempt(
+  execution: Execution,
+  slot: Slot,
+  step: ToolStep,
+  attempt: Attempt,
+): Outcome | Promise<Outcome> {
+  const { loaded, prepared, earlier } = attempt;
+  const { tool, limit } = loaded;
+  if (
+    earlier?.status === 'running' &&
+    (earlier.details?.isUnrepeatable || !isIdempotent(tool, prepared.value))
+  ) {
+    return settleFailure(execution, slot, step, earlier, WORKER_LOST, false);
+  }
+  const call = (): Promise<Outcome> => attemptCall(execution, slot, step, attempt);
+  return limit ? withPermit(execution, slot, step.tool, limit, call) : call();
 }
 
 async function attemptCall(
@@ -92,7 +122,7 @@ async function attemptCall(
   const halt = execution.halt();
   if (halt) return unmark(execution, slot, earlier, halt);
 
-  const timeout = step.timeout === undefined ? STEP_DEFAULTS.timeout : toMillis(step.timeout);
+  const timeout = timeoutOf(step);
   const context = new CallContext(execution, slot, mark.attempts);
   const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
   const result = await (host.observeCall?.({ tool: step.tool, slot, attempt: mark.attempts }, call) ??
