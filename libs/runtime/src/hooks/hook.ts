@@ -48,11 +48,14 @@ export interface Occasion extends HookFacts {
   rewake?: RewakeContext;
 }
 
-export interface HookContext extends Occasion {
+/** Made on first use. They are declared in a class so that TypeScript knows that `{ ...context }` lacks them. */
+declare class LazyHookContext {
   /** Aborted at the hook's time limit, and when its caller gives up. */
-  signal: AbortSignal;
-  log: Logger;
+  get signal(): AbortSignal;
+  get log(): Logger;
 }
+
+export interface HookContext extends Occasion, LazyHookContext {}
 
 /** In rising order of force. */
 export const DECISIONS = ['allow', 'ask', 'deny'] as const;
