@@ -35,6 +35,7 @@ export * from './routines/json-strings.ts';
 export * from './routines/routine-schema.ts';
 export * from './routines/wait-schema.ts';
 export * from './runs/run-schema.ts';
+export * from './runs/run-status.ts';
 export * from './settings.ts';
 export * from './tasks/resolve-schedule.ts';
 export * from './tasks/schedule.ts';

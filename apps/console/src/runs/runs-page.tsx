@@ -1,4 +1,5 @@
 import type { Run, RunStatus } from '@tickwright/core';
+import { RUN_STATUSES } from '@tickwright/core/run-status';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
@@ -8,18 +9,6 @@ import { Empty, Page } from '../parts/page.tsx';
 import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
 import { RUN_COLUMNS } from './run-columns.tsx';
-
-const STATUSES: RunStatus[] = [
-  'QUEUED',
-  'RUNNING',
-  'WAITING',
-  'SUCCESS',
-  'PARTIAL',
-  'FAILURE',
-  'CANCELLED',
-  'SKIPPED',
-  'MISSED',
-];
 
 const COLUMNS: Column<Named<Run>>[] = [
   {
@@ -45,7 +34,7 @@ export function RunsPage(): VNode {
     );
   return (
     <Page title="Runs">
-      <Filters statuses={STATUSES} />
+      <Filters statuses={RUN_STATUSES} />
       <LiveTable live={live} columns={COLUMNS} empty={empty} />
     </Page>
   );

@@ -1,21 +1,7 @@
 import { z } from 'zod';
+import { RUN_STATUSES } from './run-status.ts';
 
-const OPEN_STATUSES = ['QUEUED', 'RUNNING', 'WAITING'] as const;
-
-export const runStatusSchema = z.enum([
-  ...OPEN_STATUSES,
-  'SUCCESS',
-  'PARTIAL',
-  'FAILURE',
-  'CANCELLED',
-  'SKIPPED',
-  'MISSED',
-]);
-export type RunStatus = z.infer<typeof runStatusSchema>;
-
-export function isOpen(status: RunStatus): boolean {
-  return (OPEN_STATUSES as readonly string[]).includes(status);
-}
+export const runStatusSchema = z.enum(RUN_STATUSES);
 
 export const triggerSchema = z.enum(['schedule', 'manual', 'backfill']);
 export type Trigger = z.infer<typeof triggerSchema>;
