@@ -14,6 +14,7 @@ import {
   type EnvelopeBody,
   type EnvelopeRecord,
   type Fire,
+  refiredPartOf,
   showEnvelope,
 } from '../rewakes/envelope-record.ts';
 import { type Settlement, afterFailure, afterResult } from '../rewakes/settlement.ts';
@@ -99,7 +100,7 @@ export class MemoryRewakes {
     };
     const payload: JsonObject = { ...body.payload, ...this.#stage.payloadOf(fire.event) };
     try {
-      const result = await refireHook(runtime, showEnvelope(record, body), { ...fire, payload }, { log });
+      const result = await refireHook(runtime, refiredPartOf(record, body), { ...fire, payload }, { log });
       return afterResult(this.#stage, lease, result);
     } catch (error) {
       const failure = { ...classifyFailure(error), error: messageOf(error) };

@@ -23,10 +23,10 @@ export interface WatchOptions {
 
 /** Keeps the registry in step with its file, if it has one. Returns the way to stop. */
 export function watchHooksFile({ hooks: registry }: Runtime, options: WatchOptions): () => void {
-  const controller = new AbortController();
-  if (registry.file) void new Watcher(registry, registry.file.path, options, controller.signal).watch();
+  const stopper = new Stopper();
+  if (registry.file) void new Watcher(registry, registry.file.path, options, stopper).watch();
   return () => {
-    controller.abort();
+    stopper.stop(new DOMException('the hooks file is no longer watched', 'AbortError'));
   };
 }
 
@@ -34,17 +34,15 @@ class Watcher {
   readonly #registry: HookRegistry;
   readonly #path: string;
   readonly #options: WatchOptions;
-  readonly #signal: AbortSignal;
-  readonly #stopper = new Stopper();
+  readonly #stopper: Stopper;
   readonly #log: Logger;
   #error: string | undefined;
 
-  constructor(registry: HookRegistry, path: string, options: WatchOptions, signal: AbortSignal) {
+  constructor(registry: HookRegistry, path: string, options: WatchOptions, stopper: Stopper) {
     this.#registry = registry;
     this.#path = path;
     this.#options = options;
-    this.#signal = signal;
-    signal.addEventListener('abort', () => this.#stopper.stop(signal.reason as Error));
+    this.#stopper = stopper;
     this.#log = options.log.child({ runtime: options.runtimeId, file: path });
   }
 
@@ -57,7 +55,7 @@ class Watcher {
         messageOf,
       );
       // A failure is tried again though nothing changed: its cause may have been the disk, not the text.
-      if ((stamp !== seen || this.#error) && !this.#signal.aborted) this.#reload();
+      if ((stamp !== seen || this.#error) && !this.#stopper.reason) this.#reload();
       seen = stamp;
     } while (await this.#pause(POLL_INTERVAL));
   }
@@ -107,7 +105,8 @@ class Watcher {
   }
 
   /** False once the watch is stopped. It keeps no process alive. */
-  #pause(delay: number): Promise<boolean> {
-    return sleep(delay, true, { signal: this.#signal, ref: false }).catch(() => false);
+  async #pause(delay: number): Promise<boolean> {
+    await sleep(delay, undefined, { ref: false });
+    return !this.#stopper.reason;
   }
 }
