@@ -1,5 +1,6 @@
 import { type JsonObject, type ToolInfo, declaredStepsParam, validatorFor } from '@tickwright/core';
 import { z } from 'zod';
+import { mayBeAsync } from './may-be-async.ts';
 import { type ToolLimit, limitOf } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
 
@@ -9,6 +10,8 @@ export interface LoadedTool {
   info: ToolInfo;
   limit: ToolLimit | undefined;
   validator: z.ZodType | undefined;
+  /** Whether the validator may have to be waited for. */
+  mayWait: boolean;
   /** The form in which the tool asks for earlier outputs, if it does. */
   stepsParam: 'array' | 'object' | undefined;
 }
@@ -22,6 +25,7 @@ export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): Loade
     info,
     limit,
     validator: tool.input ?? (inputSchema && validatorFor(inputSchema)),
+    mayWait: mayBeAsync(tool.input),
     stepsParam: steps && (steps.type === 'array' ? 'array' : 'object'),
   };
 }

@@ -1,5 +1,6 @@
-import { TickwrightError, explainIssues, faultsOf, messageOf } from '@tickwright/core';
+import { TickwrightError, explainIssues, faultsOf, messageOf, parseInput } from '@tickwright/core';
 import { z } from 'zod';
+import type { LoadedTool } from '../loaded-tool.ts';
 import { type Failed, failed } from './outcomes.ts';
 
 export type Input = { kind: 'input'; value: unknown };
@@ -7,13 +8,17 @@ export type Input = { kind: 'input'; value: unknown };
 /** The schema has an asynchronous refinement or transform, which has begun. */
 export type PendingInput = { kind: 'pending'; parsed: Promise<Input | Failed> };
 
-/**
- * Runs a schema once, and makes a promise only if the schema does. zod's own methods cannot: `safeParse` abandons a
- * refinement that has begun, whose rejection then goes unhandled, and `safeParseAsync` would slow every call.
- */
-export function parseToolInput(schema: z.ZodType, value: unknown, at: string): Input | Failed | PendingInput {
+/** Makes a promise only if the tool's schema does. */
+export function parseToolInput(
+  { validator, mayWait }: LoadedTool,
+  value: unknown,
+  at: string,
+): Input | Failed | PendingInput {
+  if (!validator) return { kind: 'input', value };
   try {
-    const result = schema._zod.run({ value, issues: [] }, { async: true });
+    if (!mayWait) return { kind: 'input', value: parseInput(validator, value, [at]) };
+    // `safeParse` would abandon a refinement that has begun, and leave its rejection unhandled. `safeParseAsync` always waits.
+    const result = validator._zod.run({ value, issues: [] }, { async: true });
     return result instanceof Promise ? pending(result, at) : verdictOf(result, at);
   } catch (error) {
     return failed('invalid_input', messageOf(error));

@@ -36,7 +36,7 @@ export async function clearAttempt(
   const parsed =
     written.kind === 'failed'
       ? written
-      : parseToolInput(loaded.validator, withChanges(written.value, shown, updated), 'updatedInput');
+      : parseToolInput(loaded, withChanges(written.value, shown, updated), 'updatedInput');
   if (parsed.kind === 'pending') return awaitInput(execution, slot, step, loaded.tool, parsed);
   return parsed.kind === 'failed' ? failStep(execution, slot, parsed) : parsed;
 }

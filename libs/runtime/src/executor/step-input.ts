@@ -46,6 +46,5 @@ export function prepareInput(
   loaded: LoadedTool,
 ): Input | PendingInput | Failed {
   const written = writtenInput(execution, slot, step, loaded);
-  const { validator } = loaded;
-  return validator && written.kind === 'input' ? parseToolInput(validator, written.value, 'params') : written;
+  return written.kind === 'input' ? parseToolInput(loaded, written.value, 'params') : written;
 }
