@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Settings } from '@tickwright/core';
 import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { heedHurry, hurry } from './hurry.ts';
 import { outageOf } from './outage.ts';
 import { type RedisAddress, parseRedisUrl } from './redis-url.ts';
 
@@ -40,6 +41,7 @@ export function connector(source: RedisSource, settings: Settings, onError: (err
       },
     };
     const connection = open(target, options, clusterOptionsFor(temper));
+    if (temper === 'prompt') heedHurry(connection);
     // Not 0, to which BullMQ would add its own few.
     connection.on('error', onError).on('node error', onError).setMaxListeners(Infinity);
     if (!isCluster(connection))
@@ -115,6 +117,7 @@ export function primariesOf(connection: Connection): Redis[] {
 /** Lets a short reconnect pass unnoticed, and refuses before anything is sent when Redis stays away. */
 export async function requireReady(connection: Connection): Promise<void> {
   const signal = AbortSignal.timeout(READY_WITHIN);
+  const deadline = performance.now() + REPLY_WITHIN;
   let cause: unknown;
   while (connection.status !== 'ready') {
     if (signal.aborted) throw outageOf(cause);
@@ -122,4 +125,6 @@ export async function requireReady(connection: Connection): Promise<void> {
       if (!signal.aborted) cause = error;
     });
   }
+  // The floor is for a process that was itself held up.
+  hurry(connection, Math.max(deadline - performance.now(), REPLY_WITHIN - READY_WITHIN));
 }

@@ -1,0 +1,40 @@
+import { messageOf } from '@tickwright/core';
+import type { Command } from 'ioredis';
+import type { Connection } from './connection.ts';
+
+/** Long enough for a waiting caller's next commands, and too short to starve a Redis that is merely slow. */
+const HURRY_FOR = 200;
+const AFTER_A_TIMEOUT = 70;
+
+const hurries = new WeakMap<Connection, { patience: number; until: number }>();
+
+function patienceOf(connection: Connection): number | undefined {
+  const current = hurries.get(connection);
+  return current && performance.now() < current.until ? current.patience : undefined;
+}
+
+/** A caller has already waited, so the next commands get only `patience` milliseconds. Any reply ends this. */
+export function hurry(connection: Connection, patience: number): void {
+  hurries.set(connection, {
+    patience: Math.min(patience, patienceOf(connection) ?? patience),
+    until: performance.now() + HURRY_FOR,
+  });
+}
+
+/** ioredis times each command alone, so one caller's waits would add up. This makes a connection heed `hurry`. */
+export function heedHurry(connection: Connection): void {
+  const send = connection.sendCommand.bind(connection) as (command: Command, ...rest: unknown[]) => unknown;
+  const onReply = (): void => void hurries.delete(connection);
+  const onError = (error: unknown): void => {
+    if (/timed out/.test(messageOf(error))) hurry(connection, AFTER_A_TIMEOUT);
+  };
+  connection.sendCommand = (command: Command, ...rest: unknown[]): unknown => {
+    // The handshake has no caller.
+    const patience = connection.status === 'connect' ? undefined : patienceOf(connection);
+    // A command keeps the first timeout that it is given.
+    if (patience !== undefined) command.setTimeout(patience);
+    // Running out of a short patience starts no new hurry, or a slow Redis would never get a full one again.
+    command.promise.then(onReply, patience === undefined ? onError : () => undefined);
+    return send(command, ...rest);
+  };
+}
