@@ -63,11 +63,13 @@ export function registerTask(request: Request, input: Registration): Promise<Sav
   return upsert(request, input);
 }
 
-function upsert(request: Request, input: Registration): Promise<SavedTask> {
+async function upsert(request: Request, input: Registration): Promise<SavedTask> {
   const { owner, key, dryRun, deduplicate, keepRuntime, ...content } = input;
   const caller = actingFor(request.caller, owner);
   const digest = deduplicate && key === undefined ? digestOfContent(content) : undefined;
   const identity = { owner: ownerOf(caller), key, digest };
+  const created = deduplicate ? await createUnlessRefused(request, identity, content, dryRun) : undefined;
+  if (created) return created;
   return untilSettled('task', async () => {
     const holder = await findHolder(request.store, identity);
     if (holder && key !== undefined) {
@@ -85,6 +87,21 @@ function upsert(request: Request, input: Registration): Promise<SavedTask> {
       },
     );
   });
+}
+
+/** Where a repeat is the exception, this spares the search for one. After a refusal, the search decides. */
+async function createUnlessRefused(
+  request: Request,
+  identity: Identity,
+  content: TaskContent,
+  dryRun: boolean | undefined,
+): Promise<SavedTask | undefined> {
+  try {
+    return await create(request, identity, await draftTask(request, content), { dryRun });
+  } catch (error) {
+    if (error instanceof TickwrightError && error.status < 500) return undefined;
+    throw error;
+  }
 }
 
 function checkTakeover(
@@ -176,7 +193,7 @@ async function create(
   request: Request,
   identity: Identity,
   { definition, derived }: Draft,
-  { supersedes, dryRun }: { supersedes: string | undefined; dryRun: boolean | undefined },
+  { supersedes, dryRun }: { supersedes?: string; dryRun: boolean | undefined },
 ): Promise<SavedTask | undefined> {
   const { store, once } = request;
   const partition = homeOfNew(request, identity);
