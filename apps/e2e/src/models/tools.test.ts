@@ -113,12 +113,59 @@ describe('a refusal', () => {
     [{ schedule: { type: 'cron' } }, /^schedule\.cron_expression: is required/],
     [{ schedule: { type: 'once', at: '2090-01-01T07:00' } }, /^schedule\.at: .*give schedule\.timezone/],
     [{ schedule: { type: 'once', at: '2020-01-01T07:00', timezone: 'UTC' } }, /^schedule\.at: .*in the past/],
+    [{ name: null }, /^name: .*null/],
+    [{ nmae: null }, /^nmae: unknown field/],
     [{ owner: 'user:bob' }, /^owner: unknown field/],
     [{ runtime: 'agent:other' }, /^runtime: unknown field/],
   ])('of %j names the field as the tool does, and stores nothing', async (changes, message) => {
     const { schedule, call } = await model();
     await expect(schedule(changes)).rejects.toThrow(message);
     expect((await call('list_scheduled_tasks')).tasks).toEqual([]);
+  });
+});
+
+describe('null, from a model in strict mode', () => {
+  /** Every field that the schema declares, with null for those that the input leaves out. */
+  function strictly(input, schema) {
+    const { properties, items } = schema.anyOf?.[0] ?? schema;
+    if (items && Array.isArray(input)) return input.map((item) => strictly(item, items));
+    if (!properties) return input;
+    const fill = (name) => (name in input ? strictly(input[name], properties[name]) : null);
+    return Object.fromEntries(Object.keys(properties).map((name) => [name, fill(name)]));
+  }
+  async function strictModel() {
+    const { offered, call, schedule } = await model();
+    const schemaOf = (name) => offered.find((tool) => tool.name === name)!.inputSchema;
+    return { schedule, call: (name, input = {}) => call(name, strictly(input, schemaOf(name))) };
+  }
+
+  it("leaves a field out at any depth, and stays in a user's own JSON", async () => {
+    const { schedule, call } = await strictModel();
+    const own = { id: null, tool: null, list: [null, { timeout_ms: null }] };
+    const routine = [
+      { tool: 'echo', tool_params: own },
+      { parallel: [{ tool: 'echo' }] },
+      { waitFor: { eventType: 'a', eventKey: 'b' } },
+      { approval: { prompt: 'Go?' } },
+      { setState: own },
+    ];
+    const content = { routine, retention: { runs: 5 } };
+    const { task_id } = await call('schedule_task', task(content));
+    expect((await call('get_scheduled_task', { task_id })).definition).toMatchObject(content);
+    expect(await schedule(content)).toMatchObject({ task_id, change: 'unchanged' });
+    expect((await call('list_scheduled_tasks')).tasks).toHaveLength(1);
+    expect((await call('list_routine_tools')).tools).toHaveLength(Object.keys(tools).length);
+    expect((await call('get_task_history', { task_id })).runs).toEqual([]);
+    expect((await call('pause_scheduled_task', { task_id })).status).toBe('paused');
+  });
+
+  it('clears what an update can clear, and keeps the rest', async () => {
+    const { schedule, call } = await strictModel();
+    const { task_id, next_fires } = await schedule({ description: 'Old', overlap: 'queue' });
+    const reply = await call('update_scheduled_task', { task_id, retention: { runs: 5 } });
+    expect(reply).toMatchObject({ name: 'Leap day', next_fires });
+    const { description, overlap, retention, routine } = await world.engine.tasks.get(task_id);
+    expect([description, overlap, retention, routine.length]).toEqual([undefined, 'skip', { runs: 5 }, 1]);
   });
 });
 

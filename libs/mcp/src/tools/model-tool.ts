@@ -2,6 +2,7 @@ import { type JsonObject, TickwrightError, fieldError, pageFields, parseInput } 
 import { z } from 'zod';
 import type { Binding } from './binding.ts';
 import { toolFieldOf } from './routine-input.ts';
+import { withoutUnsetFields } from './unset-fields.ts';
 
 /** A tool that does not know yet whom it acts for. */
 export interface ModelTool {
@@ -31,14 +32,15 @@ export const cursorField = {
 
 export function defineModelTool<Schema extends z.ZodObject>(definition: Definition<Schema>): ModelTool {
   const { name, description, readOnly, idempotent, input } = definition;
+  const inputSchema = plainSchemaOf(input);
   return {
     name,
     description,
     readOnly,
     idempotent,
-    inputSchema: plainSchemaOf(input),
+    inputSchema,
     async call(binding, given) {
-      const parsed = parseInput(input, given ?? {});
+      const parsed = parseInput(input, withoutUnsetFields(given ?? {}, inputSchema));
       try {
         return await definition.run(binding, parsed);
       } catch (error) {
