@@ -40,18 +40,20 @@ describe('an owner key', () => {
     const key = await ownerKey(api);
     const headers = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
     const ping = (_, id) => ({ jsonrpc: '2.0', id, method: 'ping' });
-    const send = async (count) =>
-      (
-        await api.request('POST', '/mcp', {
-          key,
-          headers,
-          body: JSON.stringify(Array.from({ length: count }, ping)),
-        })
-      ).status;
+    const post = (count) =>
+      api.request('POST', '/mcp', {
+        key,
+        headers,
+        body: JSON.stringify(Array.from({ length: count }, ping)),
+      });
+    const send = async (count) => (await post(count)).status;
     const pass = stopClock();
     expect([await send(5), await send(1), (await list(api, key)).status]).toEqual([200, 429, 429]);
     pass(1000);
-    expect(await send(6)).toBe(429);
+    const tooMany = await post(6);
+    expect([tooMany.status, tooMany.headers.get('retry-after')]).toEqual([413, null]);
+    expect(tooMany.body.detail).toContain("6 messages, over this key's limit of 5 requests a second");
+    expect([await send(4), await send(1)]).toEqual([200, 429]);
   });
 });
 

@@ -47,6 +47,20 @@ export class RateLimits {
     );
   }
 
+  /** For a batch whose request has been counted: each further message counts too. */
+  countBatch(caller: Caller, messages: number): void {
+    const { size } = this.#requests;
+    // No wait would let this one through, so it must not be told to try again.
+    if (caller.role === 'owner' && messages > size) {
+      const limit = `this key's limit of ${size} requests a second`;
+      throw new TickwrightError(
+        'too_large',
+        `the batch has ${messages} messages, over ${limit}; send at most ${size} at a time`,
+      );
+    }
+    this.countRequests(caller, Math.max(0, messages - 1));
+  }
+
   /** Only for a key that has already proved wrong, so that nobody can lock out the valid ones at their address. */
   countFailure(ip: string): void {
     const source = sourceOf(ip);

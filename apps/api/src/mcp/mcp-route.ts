@@ -19,9 +19,7 @@ export function mcpRoute(scope: FastifyInstance, { engine, gate, logger }: Servi
     url: '/mcp',
     onRequest: requireBearer,
     async handler(request, reply) {
-      // The guard has counted a batch as one request.
-      if (Array.isArray(request.body))
-        gate.limits.countRequests(request.caller, Math.max(0, request.body.length - 1));
+      if (Array.isArray(request.body)) gate.limits.countBatch(request.caller, request.body.length);
       const options = {
         runtime: asciiHeader(request, HEADERS.runtime),
         timezone: asciiHeader(request, HEADERS.timezone),
