@@ -88,6 +88,37 @@ describe('/mcp', () => {
     expect(new Set(replies.map((reply) => reply.task_id)).size).toBe(1);
   });
 
+  it('answers a plain request in JSON, and leaves a faulty one for the SDK to refuse', async () => {
+    const key = await ownerKey('user:lee');
+    const usual = {
+      accept: 'application/json, text/event-stream',
+      'content-type': 'application/json',
+      'mcp-protocol-version': '2025-06-18',
+    };
+    const send = (message, headers = {}) =>
+      post({
+        key,
+        headers: { ...usual, ...headers },
+        body: JSON.stringify({ jsonrpc: '2.0', id: 'a', ...message }),
+      });
+    const pong = await send({ method: 'ping' });
+    expect([pong.body, pong.headers.get('cache-control')]).toEqual([
+      { jsonrpc: '2.0', id: 'a', result: {} },
+      'no-store',
+    ]);
+    expect((await send({ method: 'nothing' })).body).toMatchObject({ id: 'a', error: { code: -32601 } });
+    expect((await send({ method: 'tools/call' })).body).toMatchObject({ id: 'a', error: expect.anything() });
+    const others = await Promise.all([
+      send({ method: 'notifications/initialized', id: undefined }),
+      send({ method: 'ping', jsonrpc: '1.0' }),
+      send({ method: 'ping' }, { 'mcp-protocol-version': '1999-01-01' }),
+      send({ method: 'ping' }, { 'mcp-protocol-version': '2026-07-28' }),
+      send({ method: 'ping' }, { accept: 'text/html' }),
+      send({ method: 'ping' }, { 'content-type': 'text/plain' }),
+    ]);
+    expect(others.map(({ status }) => status)).toEqual([202, 400, 400, 400, 406, 415]);
+  });
+
   it('refuses a caller that it cannot bind, naming the header', async () => {
     const service = await api.admin.keys.create({ role: 'service', runtimes: ['agent:demo'] });
     const alice = await ownerKey('user:alice');

@@ -86,10 +86,12 @@ export interface Transport {
   follow(owner: string | undefined): Follow;
 }
 
+/** Counted once, since /mcp builds a surface for each request. */
+const arities = allOperations.map((operation) => ({ operation, arity: pathParamsOf(operation).length }));
+
 export function buildSurface(transport: Transport, owner?: string): Tickwright {
   const groups: Record<string, Record<string, unknown>> = {};
-  for (const operation of allOperations) {
-    const arity = pathParamsOf(operation).length;
+  for (const { operation, arity } of arities) {
     (groups[operation.group] ??= {})[operation.name] = (...args: unknown[]): Promise<unknown> => {
       const [input = {}, options] = args.slice(arity) as [unknown?, CallOptions?];
       const params = Array.from({ length: arity }, (_, index) => String(args[index]));
