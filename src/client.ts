@@ -1,4 +1,4 @@
-export { type ClientOptions, createClient } from '@tickwright/client';
+export { type ClientOptions, type Fetch, createClient } from '@tickwright/client';
 export { TickwrightError, formatPendingRewakes } from '@tickwright/core';
 export { type MaintenanceJobs, type MaintenanceOptions, createMaintenanceJobs } from '@tickwright/client';
 export type {

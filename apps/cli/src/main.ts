@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { adminCommands, runIfAdmin } from './admin/admin-commands.ts';
 import { apiCommand } from './commands/api.ts';
@@ -18,9 +17,6 @@ const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.
 const program = new Command('tickwright').description(manifest.description).version(manifest.version);
 for (const command of [devCommand, apiCommand, workerCommand, mcpCommand]) program.addCommand(command);
 for (const { name, summary } of adminCommands) program.command(name).description(summary);
-
-// fetch parses HTTP in WebAssembly, and optimising that costs a short command far more than it saves.
-if (adminCommands.some(({ name }) => name === process.argv[2])) setFlagsFromString('--liftoff-only');
 
 try {
   process.exitCode = await runIfAdmin(process.argv.slice(2), process);

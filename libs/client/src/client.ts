@@ -1,9 +1,9 @@
 import { type Call, type Tickwright, buildSurface } from '@tickwright/core';
 import { followOverHttp } from './follow.ts';
 import { type ClientOptions, type Connection, resolveOptions } from './options.ts';
-import { requestFor } from './request.ts';
+import { type ApiRequest, requestFor } from './request.ts';
 import { withRetries } from './retry.ts';
-import { parseJson, send, strangeAnswer } from './send.ts';
+import { parseJson, send, strangeAnswer, within } from './send.ts';
 
 /** Tickwright over HTTP. It needs only `fetch`, so it also runs in a browser. */
 export function createClient(options: ClientOptions = {}): Tickwright {
@@ -17,11 +17,16 @@ export function createClient(options: ClientOptions = {}): Tickwright {
 async function callOverHttp(connection: Connection, call: Call, owner: string | undefined): Promise<unknown> {
   // Built once, so that every attempt carries the same idempotency key.
   const request = requestFor(call, owner);
-  return await withRetries(connection, async () => {
-    const response = await send(connection, request, AbortSignal.timeout(connection.timeout));
-    const text = await response.text();
-    const reply = parseJson(text);
-    if (reply === undefined) throw strangeAnswer(connection, response, text);
-    return reply;
+  return await withRetries(connection, () => {
+    const attempt = new AbortController();
+    return within(attempt, connection.timeout, readReply(connection, request, attempt.signal));
   });
+}
+
+async function readReply(connection: Connection, request: ApiRequest, signal: AbortSignal): Promise<unknown> {
+  const response = await send(connection, request, signal);
+  const text = await response.text();
+  const reply = parseJson(text);
+  if (reply === undefined) throw strangeAnswer(connection, response, text);
+  return reply;
 }

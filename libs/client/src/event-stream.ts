@@ -2,7 +2,7 @@ import { ACTIVITY_HEARTBEAT, type Activity, POSITION_COMMENT } from '@tickwright
 import { createParser } from 'eventsource-parser';
 import type { Connection } from './options.ts';
 import type { ApiRequest } from './request.ts';
-import { send, strangeAnswer } from './send.ts';
+import { send, strangeAnswer, within } from './send.ts';
 
 /** A place to resume from, with the activity at that place unless it is only a heartbeat. */
 export interface Frame {
@@ -22,14 +22,6 @@ export async function* readFrames(
   const hangUp = (): void => {
     attempt.abort();
   };
-  const within = async <Result>(millis: number, work: Promise<Result>): Promise<Result> => {
-    const timer = setTimeout(() => {
-      attempt.abort(new DOMException('The server is silent', 'TimeoutError'));
-    }, millis);
-    return work.finally(() => {
-      clearTimeout(timer);
-    });
-  };
 
   const frames: Frame[] = [];
   const parser = createParser({
@@ -44,13 +36,13 @@ export async function* readFrames(
 
   closed.addEventListener('abort', hangUp);
   try {
-    const response = await within(connection.timeout, send(connection, request, attempt.signal));
+    const response = await within(attempt, connection.timeout, send(connection, request, attempt.signal));
     const type = response.headers.get('content-type') ?? '';
     if (!response.body || !type.startsWith('text/event-stream'))
       throw strangeAnswer(connection, response, type);
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (;;) {
-      const { done, value } = await within(LONGEST_SILENCE, reader.read());
+      const { done, value } = await within(attempt, LONGEST_SILENCE, reader.read());
       if (done) return;
       parser.feed(value);
       yield* frames.splice(0);

@@ -1,6 +1,23 @@
 import { parseInput, positiveDurationSchema, toMillis } from '@tickwright/core';
 import { z } from 'zod';
 
+/** The part of a `Response` that the client reads. */
+export interface FetchReply extends Pick<Response, 'ok' | 'status' | 'text' | 'body'> {
+  headers: { get(name: string): string | null };
+}
+
+/** The part of `fetch` that the client calls. */
+export type Fetch = (
+  url: string,
+  init: {
+    method: string;
+    headers: Record<string, string>;
+    body?: string;
+    redirect: 'manual';
+    signal: AbortSignal;
+  },
+) => Promise<FetchReply>;
+
 export interface ClientOptions {
   /** Default: `TICKWRIGHT_URL`, the page's origin in a browser, else `http://127.0.0.1:7420`. */
   url?: string;
@@ -10,7 +27,7 @@ export interface ClientOptions {
   timeout?: string;
   /** Further attempts after a network error, a 429 or a 503. Default 3. */
   retries?: number;
-  fetch?: typeof fetch;
+  fetch?: Fetch;
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -30,7 +47,7 @@ const optionsSchema = z.strictObject({
     .transform((timeout) => Math.min(toMillis(timeout), LONGEST_TIMER))
     .prefault('30s'),
   retries: z.int().min(0).max(100).default(3),
-  fetch: z.custom<typeof fetch>((value) => typeof value === 'function', 'must be a function').optional(),
+  fetch: z.custom<Fetch>((value) => typeof value === 'function', 'must be a function').optional(),
 });
 
 export type Connection = z.output<typeof optionsSchema>;

@@ -1,5 +1,5 @@
 import { TickwrightError, formatDuration, messageOf, problemSchema, quote } from '@tickwright/core';
-import type { Connection } from './options.ts';
+import type { Connection, FetchReply } from './options.ts';
 import type { ApiRequest } from './request.ts';
 
 const GATEWAY_STATUSES = [502, 503, 504];
@@ -9,7 +9,7 @@ export async function send(
   connection: Connection,
   request: ApiRequest,
   signal: AbortSignal,
-): Promise<Response> {
+): Promise<FetchReply> {
   const { url, key, fetch = globalThis.fetch } = connection;
   const response = await fetch(url + request.target, {
     method: request.method,
@@ -27,6 +27,22 @@ export async function send(
     : strangeAnswer(connection, response, text);
 }
 
+/** Aborts the attempt if the work takes longer. `AbortSignal.timeout` would keep its timer after the work has ended. */
+export async function within<Result>(
+  attempt: AbortController,
+  millis: number,
+  work: Promise<Result>,
+): Promise<Result> {
+  const timer = setTimeout(() => {
+    attempt.abort(new DOMException('The server is silent', 'TimeoutError'));
+  }, millis);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -36,7 +52,7 @@ export function parseJson(text: string): unknown {
 }
 
 /** For an answer from a proxy or another service. Those that mean "try again" keep that meaning. */
-export function strangeAnswer({ url }: Connection, { status }: Response, text: string): TickwrightError {
+export function strangeAnswer({ url }: Connection, { status }: FetchReply, text: string): TickwrightError {
   const message = `${url} answered ${status} ${quote(text)}, which is not a Tickwright reply; check the URL and any proxy in front of the API`;
   if (status === 429) return new TickwrightError('rate_limited', message);
   if (status === 413) return new TickwrightError('too_large', message);
