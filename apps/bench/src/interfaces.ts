@@ -1,15 +1,21 @@
 import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { HOUR, type TaskInput } from '@tickwright/core';
 import { type Row, type Workload, alternate, timeCalls } from './report.ts';
 import { CLI, Rig } from './rig.ts';
-import { RUNTIME, ZONE, cronAt, digestTask, tickAfter } from './tasks.ts';
+import { RUNTIME, ZONE, cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
 
 const OWNER = 'user:bench';
+const OWNED_AT_START = 5000;
+const CALLS = 1000;
+const IDLE_MCP = fileURLToPath(new URL('idle-mcp.js', import.meta.url));
 
 type Register = (task: TaskInput) => Promise<unknown>;
+/** Gets one side of a comparison ready for a sample. */
+type Side = () => Register | Promise<Register>;
 
 const node = promisify(execFile).bind(undefined, process.execPath) as (
   args: string[],
@@ -29,15 +35,14 @@ function overRawHttp({ apiUrl, key }: Rig): Register {
   };
 }
 
-function overMcp(client: Client): Register {
+function overMcp(client: Client, { withKey = false } = {}): Register {
   return async ({ name, schedule, routine }) => {
     const steps = routine.map((step) =>
       'tool' in step ? { tool: step.tool, tool_params: step.params } : step,
     );
     const input = {
       name,
-      // Without a key the tool first searches the owner's tasks, of which this owner has thousands.
-      key: name,
+      key: withKey ? name : undefined,
       schedule: { type: 'cron', cron_expression: schedule.cron, timezone: ZONE },
       routine: steps,
     };
@@ -57,54 +62,74 @@ export const interfaces: Workload = (pairs) =>
       'tickwright-owner': OWNER,
       'tickwright-runtime': RUNTIME,
     };
-    const [overHttp, overStdio] = [
-      new Client({ name: 'bench', version: '1' }),
-      new Client({ name: 'bench', version: '1' }),
+    const mcpClients: Client[] = [];
+    const connect = async (transport: Parameters<Client['connect']>[0]): Promise<Client> => {
+      const mcp = new Client({ name: 'bench', version: '1' });
+      mcpClients.push(mcp);
+      await mcp.connect(transport);
+      return mcp;
+    };
+    // A connection for each sample: over one, Node warns of the abort listeners that the SDK leaves to the collector.
+    const overHttp =
+      (url = '') =>
+      () =>
+        connect(new StreamableHTTPClientTransport(new URL('/mcp', url), { requestInit: { headers } }));
+    const overStdio = async (...args: string[]): Promise<() => Client> => {
+      const mcp = await connect(new StdioClientTransport({ command: process.execPath, args, env }));
+      return () => mcp;
+    };
+    const transports = [
+      {
+        name: 'HTTP',
+        own: overHttp(rig.apiUrl),
+        idle: overHttp((await rig.start([IDLE_MCP, 'http'], 'listening')).url),
+      },
+      {
+        name: 'stdio',
+        own: await overStdio(CLI, 'mcp', '--owner', OWNER, '--runtime', RUNTIME),
+        idle: await overStdio(IDLE_MCP),
+      },
     ];
-    await overHttp.connect(
-      new StreamableHTTPClientTransport(new URL('/mcp', rig.apiUrl), { requestInit: { headers } }),
-    );
-    await overStdio.connect(
-      new StdioClientTransport({
-        command: process.execPath,
-        args: [CLI, 'mcp', '--owner', OWNER, '--runtime', RUNTIME],
-        env,
-      }),
-    );
 
     const cron = cronAt(tickAfter(HOUR));
     let serial = 0;
-    const time = (calls: number, register: Register) => () =>
-      timeCalls(calls, () => register({ ...digestTask(serial++, cron), owner: OWNER }));
-    const rows: Row[] = [];
-    const compare = async (
-      workload: string,
-      calls: number,
-      own: Register,
-      beside: Register,
-      atMost: number,
-    ): Promise<void> => {
-      const [ours, theirs] = await alternate(pairs, time(calls, own), time(calls, beside));
-      rows.push({
-        workload: `One registration through ${workload}`,
-        unit: 'ms',
-        own: ours.ms,
-        beside: theirs.ms,
-        target: { atMost },
-      });
+    const nextTask = (): TaskInput => ({ ...digestTask(serial++, cron), owner: OWNER });
+    await registerAll(client, OWNED_AT_START, nextTask);
+
+    const raw: Side = () => overRawHttp(rig);
+    const compare = async (workload: string, own: Side, beside = raw, calls = CALLS): Promise<Row> => {
+      const time = (side: Side) => async () => {
+        const register = await side();
+        return timeCalls(calls, () => register(nextTask()));
+      };
+      const [ours, theirs] = await alternate(pairs, time(own), time(beside));
+      return { workload, unit: 'ms', own: ours.ms, beside: theirs.ms };
     };
-    const raw = overRawHttp(rig);
-    await compare('the client, beside raw HTTP', 1000, (task) => client.tasks.register(task), raw, 1.5);
-    await compare('the engine, beside raw HTTP', 1000, (task) => engine.tasks.register(task), raw, 1.5);
-    await compare('MCP over HTTP with a key, beside raw HTTP', 300, overMcp(overHttp), raw, 1.5);
-    await compare('MCP over stdio with a key, beside raw HTTP', 300, overMcp(overStdio), raw, 1.5);
-    await compare(
-      "the CLI, beside `node -e ''`",
+    const besideRaw = async (way: string, own: Side): Promise<Row> => ({
+      ...(await compare(`One registration through ${way}, beside raw HTTP`, own)),
+      target: { atMost: 1.5 },
+    });
+
+    const rows = [
+      await besideRaw('the client', () => (task) => client.tasks.register(task)),
+      await besideRaw('the engine', () => (task) => engine.tasks.register(task)),
+    ];
+    for (const { name, own, idle } of transports) {
+      rows.push(
+        await besideRaw(`MCP over ${name} with a key`, async () => overMcp(await own(), { withKey: true })),
+        await besideRaw(`MCP over ${name} without a key`, async () => overMcp(await own())),
+        await compare(
+          `The MCP SDK alone over ${name}, with a tool that does nothing, beside raw HTTP`,
+          async () => overMcp(await idle()),
+        ),
+      );
+    }
+    const command = await compare(
+      "One registration through the CLI, beside `node -e ''`",
+      () => (task) => node([CLI, 'tasks', 'register', '--json', JSON.stringify(task)], { env }),
+      () => () => node(['-e', ''], { env }),
       10,
-      (task) => node([CLI, 'tasks', 'register', '--json', JSON.stringify(task)], { env }),
-      () => node(['-e', ''], { env }),
-      6,
     );
-    await Promise.all([overHttp.close(), overStdio.close()]);
-    return rows;
+    await Promise.all(mcpClients.map((mcp) => mcp.close()));
+    return [...rows, { ...command, target: { atMost: 6 } }];
   });
