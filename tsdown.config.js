@@ -1,8 +1,18 @@
+import { basename } from 'node:path';
 import { defineConfig } from 'tsdown';
+import { licenceNotices } from './infra/licence-notices.js';
+
+/** What the long-running commands load. They share the library's chunks, and its zod with users' configs. */
+const services = {
+  'serve-api': 'apps/cli/src/service/serve-api.ts',
+  'serve-dev': 'apps/cli/src/dev/serve-dev.ts',
+  'serve-mcp': 'apps/cli/src/service/serve-mcp.ts',
+  'serve-worker': 'apps/cli/src/service/serve-worker.ts',
+};
 
 const server = defineConfig({
   entry: {
-    cli: 'apps/cli/src/main.ts',
+    ...services,
     index: 'src/index.ts',
     client: 'src/client.ts',
     testing: 'src/testing.ts',
@@ -19,6 +29,34 @@ const server = defineConfig({
   checks: { pluginTimings: false },
 });
 
+const servicesStayOutside = {
+  name: 'services-stay-outside',
+  resolveId(source) {
+    const name = basename(source, '.ts');
+    return Object.hasOwn(services, name) ? { id: `./${name}.js`, external: 'absolute' } : null;
+  },
+};
+
+// A short command spends its time finding and loading modules, so it gets its own copy of those that it always needs.
+const CLI_PACKAGES = [
+  'commander',
+  'eventsource-parser',
+  'fast-string-truncated-width',
+  'fast-string-width',
+  'fastest-levenshtein',
+  'zod',
+];
+
+const cli = defineConfig({
+  ...server,
+  entry: { cli: 'apps/cli/src/main.ts' },
+  dts: false,
+  deps: { alwaysBundle: [/^@tickwright\//, ...CLI_PACKAGES], onlyBundle: CLI_PACKAGES },
+  outputOptions: { chunkFileNames: 'cli/[name]-[hash].js' },
+  plugins: [servicesStayOutside, licenceNotices('cli/LICENSES.txt')],
+  copy: [],
+});
+
 const browser = defineConfig({
   entry: 'apps/console/src/main.tsx',
   tsconfig: 'apps/console/tsconfig.json',
@@ -29,6 +67,7 @@ const browser = defineConfig({
   dts: false,
   // The console takes only types from core. Anything more would bring zod along, and fails the build here.
   deps: { alwaysBundle: [/./], onlyBundle: ['preact', 'preact-iso'] },
+  plugins: [licenceNotices('LICENSES.txt')],
   copy: [{ from: 'apps/console/public/*', to: 'dist/console' }],
   report: false,
   checks: { pluginTimings: false },
@@ -43,4 +82,4 @@ export const clientTypes = defineConfig({
   copy: [],
 });
 
-export default [server, browser];
+export default [server, cli, browser];
