@@ -18,7 +18,6 @@ import {
 import type { InputOf, Request } from '../handler.ts';
 import { createdAtOf } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
-import type { Store } from '../store/store.ts';
 import { untilSettled } from '../store/until-settled.ts';
 import { type Change, type Refusal, changeTo, rememberScript } from './change-task.ts';
 import { encodeDefinition } from './definition-codec.ts';
