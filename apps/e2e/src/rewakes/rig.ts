@@ -35,14 +35,16 @@ export const rewake = (trigger: RewakeInput['trigger'], more: Partial<RewakeInpu
 const BACKDATE = `
 local base = KEYS[1]
 for _, subject in ipairs(redis.call('ZRANGE', base .. 'pending', 0, -1)) do
-  local envelope = cjson.decode(redis.call('GET', base .. 'envelope:' .. subject))
-  if envelope.status == 'pending' then
-    envelope.due, envelope.firstScheduledAt = envelope.due - ARGV[1], envelope.firstScheduledAt - ARGV[1]
-    redis.call('SET', base .. 'envelope:' .. subject, cjson.encode(envelope))
-    redis.call('ZADD', base .. 'timers:default', envelope.due, subject)
+  local FORMAT = string.rep('s', 19)
+  local columns = { struct.unpack(FORMAT, redis.call('GET', base .. 'envelope:' .. subject)) }
+  local STATUS, DUE, FIRST_SCHEDULED_AT = 2, 4, 17
+  if columns[STATUS] == 'pending' then
+    columns[DUE], columns[FIRST_SCHEDULED_AT] = columns[DUE] - ARGV[1], columns[FIRST_SCHEDULED_AT] - ARGV[1]
+    redis.call('SET', base .. 'envelope:' .. subject, struct.pack(FORMAT, unpack(columns)))
+    redis.call('ZADD', base .. 'timers:default', columns[DUE], subject)
     local wait = cjson.decode(redis.call('HGET', base .. 'waits', subject) or '{}')
     if wait.deadline then
-      wait.deadline = envelope.due
+      wait.deadline = columns[DUE]
       redis.call('HSET', base .. 'waits', subject, cjson.encode(wait))
     end
   end

@@ -3,7 +3,7 @@ import type { InputOf, Request } from '../handler.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import { untilSettled } from '../store/until-settled.ts';
-import { type EnvelopeRecord, readEnvelopeBody, showEnvelope } from './envelope-record.ts';
+import { decodeEnvelope, readEnvelopeBody, showEnvelope } from './envelope-record.ts';
 import { findEnvelope } from './find-envelope.ts';
 
 const PAGE_SIZE = 100;
@@ -31,9 +31,7 @@ export function cancelRewake(
     // First, since a replacement that follows the cancel deletes it.
     const body = await readEnvelopeBody(store, subject);
     const result = await store.run(cancelScript, partitionOfId(subject), { subject });
-    return body && result !== 'gone'
-      ? showEnvelope(JSON.parse(result.record) as EnvelopeRecord, body)
-      : undefined;
+    return body && result !== 'gone' ? showEnvelope(decodeEnvelope(result.record), body) : undefined;
   });
 }
 

@@ -2,7 +2,13 @@ import { type Lease, leaseEnd } from '../guard/lease.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import { type EnvelopeBody, type EnvelopeRecord, type Fire, readEnvelopeBody } from './envelope-record.ts';
+import {
+  type EnvelopeBody,
+  type EnvelopeRecord,
+  type Fire,
+  decodeEnvelope,
+  readEnvelopeBody,
+} from './envelope-record.ts';
 
 type FiringRecord = EnvelopeRecord & { fire: Fire };
 
@@ -18,10 +24,10 @@ export async function claimRewake(store: Store, id: string): Promise<RewakeLease
   const token = store.newToken();
   const validUntil = leaseEnd(store);
   // A body never changes, so it is read alongside and costs no second round trip.
-  const [json, body] = await Promise.all([
+  const [text, body] = await Promise.all([
     store.run(claimScript, partitionOfId(id), { id, token }),
     readEnvelopeBody(store, id),
   ]);
-  if (json === 'nothing' || !body) return undefined;
-  return { id, token, validUntil, record: JSON.parse(json) as FiringRecord, body };
+  if (text === 'nothing' || !body) return undefined;
+  return { id, token, validUntil, record: decodeEnvelope(text) as FiringRecord, body };
 }

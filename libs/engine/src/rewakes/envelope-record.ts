@@ -6,6 +6,7 @@ import {
   toInstant,
 } from '@tickwright/core';
 import type { Refired } from '@tickwright/runtime';
+import { numberIn, splitColumns, textIn } from '../store/columns.ts';
 import { createdAtOf, partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
 
@@ -23,7 +24,7 @@ export interface Fire {
   missing?: { since: number; versions?: string[] };
 }
 
-/** What scripts read and change; see store/lua/envelope.lua. */
+/** What scripts read and change; see store/lua/envelope-record.lua. */
 export interface EnvelopeRecord {
   subject: string;
   name?: string;
@@ -64,22 +65,46 @@ export type EnvelopeBody = Pick<
   | 'reason'
 >;
 
-async function readJson<Value>(
-  store: Store,
-  key: 'envelope' | 'envelopeBody',
-  subject: string,
-): Promise<Value | undefined> {
+export function decodeEnvelope(text: string): EnvelopeRecord {
+  const [subject, status, attempt, due, endedAt, fire, withdrawn, chained, outcome, ...facts] =
+    splitColumns(text);
+  const [kind, pool, owner, runtime, hookId, name, about, firstScheduledAt, since, used] = facts;
+  return {
+    subject,
+    name: textIn(name),
+    owner,
+    runtime,
+    pool,
+    hookId,
+    kind,
+    about,
+    status,
+    attempt: Number(attempt),
+    firstScheduledAt: Number(firstScheduledAt),
+    since,
+    used: textIn(used)?.split(' '),
+    due: numberIn(due),
+    fire: fire ? (JSON.parse(fire) as Fire) : undefined,
+    withdrawn: textIn(withdrawn),
+    endedAt: numberIn(endedAt),
+    outcome: textIn(outcome),
+    chained: textIn(chained),
+  } as EnvelopeRecord;
+}
+
+function readPart(store: Store, key: 'envelope' | 'envelopeBody', subject: string): Promise<string | null> {
   const partition = partitionOfId(subject);
-  const json = await store.get(partition, store.keys(partition)[key] + subject);
-  return json === null ? undefined : (JSON.parse(json) as Value);
+  return store.get(partition, store.keys(partition)[key] + subject);
 }
 
-export function readEnvelopeRecord(store: Store, subject: string): Promise<EnvelopeRecord | undefined> {
-  return readJson(store, 'envelope', subject);
+export async function readEnvelopeRecord(store: Store, subject: string): Promise<EnvelopeRecord | undefined> {
+  const text = await readPart(store, 'envelope', subject);
+  return text === null ? undefined : decodeEnvelope(text);
 }
 
-export function readEnvelopeBody(store: Store, subject: string): Promise<EnvelopeBody | undefined> {
-  return readJson(store, 'envelopeBody', subject);
+export async function readEnvelopeBody(store: Store, subject: string): Promise<EnvelopeBody | undefined> {
+  const json = await readPart(store, 'envelopeBody', subject);
+  return json === null ? undefined : (JSON.parse(json) as EnvelopeBody);
 }
 
 export function isPending({ endedAt, withdrawn }: EnvelopeRecord): boolean {

@@ -2,7 +2,7 @@ import { type Envelope, TickwrightError, ownerOf, requireRuntime } from '@tickwr
 import type { InputOf, Request } from '../handler.ts';
 import { defineScript } from '../store/script.ts';
 import { type EnvelopeDraft, draftEnvelope } from './envelope-draft.ts';
-import { type EnvelopeBody, type EnvelopeRecord, showEnvelope } from './envelope-record.ts';
+import { type EnvelopeBody, decodeEnvelope, showEnvelope } from './envelope-record.ts';
 
 const scheduleScript = defineScript<EnvelopeDraft, string | { refused: 'quota'; quota: number }>(
   'schedule-rewake',
@@ -22,7 +22,7 @@ export async function scheduleRewake(
   const draft = draftEnvelope(store, identity, input, input);
   const stored = await store.run(scheduleScript, store.partitionFor(runtime), { ...draft, once });
   if (typeof stored === 'string')
-    return showEnvelope(JSON.parse(stored) as EnvelopeRecord, JSON.parse(draft.body) as EnvelopeBody);
+    return showEnvelope(decodeEnvelope(stored), JSON.parse(draft.body) as EnvelopeBody);
   throw new TickwrightError(
     'quota_exceeded',
     `${runtime} is at its quota of ${stored.quota} pending rewakes; cancel one, or raise the quota`,

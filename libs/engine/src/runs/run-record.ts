@@ -1,5 +1,6 @@
 import type { RunStatus, Trigger } from '@tickwright/core';
 import type { Slot } from '@tickwright/runtime';
+import { numberIn } from '../store/columns.ts';
 import { partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
 import { type StoredStep, decodeSteps } from './step-codec.ts';
@@ -38,10 +39,6 @@ interface OpenFields {
   isCancelled: boolean;
   /** The definition that it began with, if the task has changed since. */
   definition?: string;
-}
-
-function numberIn(text: string | undefined): number | undefined {
-  return text ? Number(text) : undefined;
 }
 
 /** A header line, then a line for each step record. */

@@ -1,9 +1,9 @@
--- Item: subject. Result: {record} as JSON, or 'gone' when it has been replaced or has expired.
+-- Item: subject. Result: {record}, or 'gone' when it has been replaced or has expired.
 -- Needs: envelope
 
 local function handle(item)
   local envelope = loadEnvelope(item.subject)
   if not envelope then return 'gone' end
   withdraw(envelope, 'cancelled')
-  return { record = cjson.encode(envelope) }
+  return { record = encodeEnvelope(envelope) }
 end

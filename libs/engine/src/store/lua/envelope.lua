@@ -1,18 +1,7 @@
--- The life of an envelope. Its record is JSON that scripts change; its body is the user's JSON, which they never read.
+-- The life of an envelope. Scripts change its record; its body is the user's JSON, which they never read.
 -- `subject` is its minted id, and `name` the id that its user gave it, if any. `fire` is set from the first claim of
 -- a fire until its end. The quota counts the runtime's pending index, so a slot cannot be freed twice.
--- Needs: activity, waits
-
-local function loadEnvelope(subject)
-  local json = call('GET', keys.envelope .. subject)
-  return json and cjson.decode(json) or nil
-end
-
-local function saveEnvelope(envelope)
-  local json = cjson.encode(envelope)
-  call('SET', keys.envelope .. envelope.subject, json)
-  return json
-end
+-- Needs: activity, envelope-record, waits
 
 local function namePrefix(envelope)
   return envelope.name .. '\t' .. envelope.owner .. '\t' .. envelope.runtime .. '\t'
@@ -29,19 +18,19 @@ end
 
 -- `about` and `more` are members of a JSON object, joined as text because they hold users' JSON.
 local function announce(kind, envelope, more)
-  local fields = '{"envelopeId":' .. cjson.encode(envelope.name or envelope.subject) .. ',' .. envelope.about .. ',' .. more .. '}'
-  emit(kind, envelope, nil, nil, fields)
+  local id = envelope.name and cjson.encode(envelope.name) or '"' .. envelope.subject .. '"'
+  emit(kind, envelope, nil, nil, '{"envelopeId":' .. id .. ',' .. envelope.about .. ',' .. more .. '}')
 end
 
 local function announceStatus(envelope, kind)
   announce(kind, envelope, '"status":"' .. envelope.status .. '","attempt":' .. envelope.attempt)
 end
 
--- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the record as JSON.
+-- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the record as stored.
 local function arm(subject, draft)
   local envelope = draft.record
   envelope.subject, envelope.status, envelope.due = subject, 'pending', draft.due.at or now + draft.due.after
-  -- To the microsecond, and as text because cjson would round it.
+  -- To the microsecond, and as text because a number would be rounded when it is written.
   envelope.since = envelope.since or string.format('%.3f', micros / 1000)
   envelope.firstScheduledAt = envelope.firstScheduledAt or createdAt(subject)
   local event = draft.event and awaitEvent({
@@ -66,7 +55,7 @@ local function endEnvelope(envelope, status)
   leavePending(envelope)
   if envelope.kind == 'event' then endWait(envelope.subject) end
   envelope.status, envelope.endedAt = status, now
-  envelope.due, envelope.fire, envelope.used = nil, nil, nil
+  envelope.due, envelope.fire = nil, nil
   share('ZADD', keys.envelopeExpiries, digits(now), envelope.subject)
 end
 

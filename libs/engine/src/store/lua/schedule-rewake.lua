@@ -1,5 +1,5 @@
 -- Stores an envelope, in place of the one with the same id, owner and runtime.
--- Item: a draft (see `arm`). Result: its record as JSON, or refused: 'quota' with the quota.
+-- Item: a draft (see `arm`). Result: its record, or refused: 'quota' with the quota.
 -- Needs: envelope
 
 local function findNamesake(record)

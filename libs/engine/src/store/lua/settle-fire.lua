@@ -42,10 +42,10 @@ local function handle(item)
   release(item.id, item.id, keys.open .. item.id)
   local envelope = loadEnvelope(item.id)
   -- Its timeout. Left until now, so that the way from an event to its hook is as short as it can be.
-  if envelope.fire.cause == 'event' then clearTimer(envelope.pool, item.id) end
+  if envelope.kind == 'event' then clearTimer(envelope.pool, item.id) end
   envelope.outcome = item.outcome or envelope.outcome
   if item.again then
-    envelope.fire = item.again.fire
+    envelope.fire = cjson.encode(item.again.fire)
     wait(envelope, item.again.due)
   else
     endFire(envelope, item)
