@@ -26,7 +26,7 @@ async function pointersOf(owner) {
 describe('deduplicate', () => {
   it.each(['user:alice', 'system:system'])('makes one task of equal registrations by %s', async (owner) => {
     const tasks = await Promise.all(
-      Array.from({ length: 12 }, (_, n) => register({ owner }, { idempotencyKey: `${n}` })),
+      Array.from({ length: 12 }, (_, n) => register({ owner }, { idempotencyKey: `${owner} ${n}` })),
     );
     expect(new Set(tasks.map(({ id }) => id)).size).toBe(1);
     expect(tasks.filter(({ change }) => change === 'created')).toHaveLength(1);
