@@ -20,7 +20,7 @@ const server = defineConfig({
   platform: 'node',
   target: 'node20',
   fixedExtension: false,
-  dts: { eager: true },
+  dts: { eager: true, entry: 'src/*.ts' },
   // Workspace projects are bundled; any other import must be a dependency of the root package.
   deps: { alwaysBundle: [/^@tickwright\//], onlyBundle: [] },
   // The engine reads its scripts from ./lua beside its chunk, so chunks stay flat in dist/.
