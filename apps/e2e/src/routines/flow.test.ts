@@ -111,3 +111,30 @@ test("an ended loop's items share one step's 4 KiB, and each branch has its own"
   }
   expect(steps[1].output).toEqual([text.repeat(10), text.repeat(10)]);
 });
+
+test("an ended loop's errors share 4 KiB, past which each keeps its start; later steps read them whole", async () => {
+  const world = createWorld();
+  const errorOf = (n) => `${n} "/\t${'한'.repeat(600)}`;
+  const list = { run: () => [...Array(1000).keys()] };
+  const fail = { run: ({ n }) => Promise.reject(new Error(errorOf(n))) };
+  await world.startWorker(configWith({ list, fail, size: { run: ({ text }) => text.length } }));
+  const loop = {
+    id: 'loop',
+    tool: 'fail',
+    forEach: 'steps.list',
+    concurrency: 50,
+    maxRetries: 0,
+    onItemError: 'continue',
+    params: { n: '${{ item }}' },
+  };
+  const task = await world.register([
+    { id: 'list', tool: 'list' },
+    loop,
+    { tool: 'size', params: { text: '${{ steps.loop[999].error }}' } },
+  ]);
+  const { id, steps } = await world.ended(await world.engine.tasks.run(task.id));
+  expect(await world.redis.strlen(world.keyOf(id, `row:${id}`))).toBeLessThan(170_000);
+  expect(steps[1].parts[1].error).toBe(errorOf(1));
+  expect(steps[1].parts[999]).toMatchObject({ status: 'failed', error: `999 "/\t${'한'.repeat(31)}…` });
+  expect(steps[2].output).toBe(errorOf(999).length);
+});

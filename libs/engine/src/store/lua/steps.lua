@@ -64,18 +64,31 @@ local function cutOutput(record, bytes)
   return slice(record, 1, outputAt - 1 + bytes) .. '\tcut', 0
 end
 
+-- Cuts an error past `bytes`, but leaves enough to tell why its item failed. Also returns how many of the bytes are left.
+local function cutError(record, bytes)
+  local LEAST_BYTES = 100
+  local head, extra, tail = string.match(record, '^([^\t]*\t[^\t]*\t[^\t]*\t[^\t]*\t)({[^\t]*)(.*)')
+  local details = extra and cjson.decode(extra)
+  if not (details and details.error) then return record, bytes end
+  local kept = math.max(bytes, LEAST_BYTES)
+  if #details.error <= kept then return record, math.max(0, bytes - #details.error) end
+  details.error = slice(details.error, 1, kept) .. '…'
+  return head .. cjson.encode(details) .. tail, 0
+end
+
 local function isItem(records, slot)
   local step = #slot > 3 and string.match(slot, '^(#%d+)%.%d')
   return step and string.find(records[step] or '', '"parts":"items"', 1, true)
 end
 
--- The items of a loop make up one step's output, so they share `bytes`, in order.
+-- The items of a loop make up one step's output, so they share `bytes`, in order. Their errors share as many again.
 local function addItemLines(lines, records, slots, bytes)
   table.sort(slots, function(a, b) return #a < #b or (#a == #b and a < b) end)
-  local left = {}
+  local left, leftForErrors = {}, {}
   for _, slot in ipairs(slots) do
     local step, record = string.match(slot, '^#%d+'), nil
-    record, left[step] = cutOutput(withoutHeldOutput(records[slot]), left[step] or bytes)
+    record, leftForErrors[step] = cutError(withoutHeldOutput(records[slot]), leftForErrors[step] or bytes)
+    record, left[step] = cutOutput(record, left[step] or bytes)
     lines[#lines + 1] = slot .. '\t' .. record
   end
 end
