@@ -125,9 +125,12 @@ export class Queues {
 
   /** All timers of one instant share a bell, which is named after the first of them. */
   #addBell(lane: Lane, subject: string, due: number): Promise<unknown> {
+    // BullMQ counts the delay from the timestamp, which it would otherwise take later.
+    const timestamp = Date.now();
     return this.get('ticks', lane).add(subject, { due } satisfies BellData, {
       jobId: `timer-${due}`,
-      delay: Math.max(0, due - this.#store.now()),
+      timestamp,
+      delay: Math.max(0, this.#store.clock.toLocal(due) - timestamp),
       removeOnComplete: true,
       removeOnFail: true,
     });

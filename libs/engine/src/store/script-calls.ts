@@ -25,15 +25,13 @@ export class ScriptCalls {
   readonly #temper: Temper;
   readonly #defined = new Map<string, Defined>();
   readonly #replicas: Replicas;
-  readonly #onClock: (now: number) => void;
   /** Per partition, the calls whose replies have arrived, so that Redis can forget them. */
   readonly #received: string[][] = [];
   #isClosed = false;
 
-  constructor(store: Store, temper: Temper, onClock: (now: number) => void) {
+  constructor(store: Store, temper: Temper) {
     this.#store = store;
     this.#temper = temper;
-    this.#onClock = onClock;
     this.#replicas = new Replicas(() => store.connect('prompt'), 10 * store.settings.lease);
   }
 
@@ -49,7 +47,7 @@ export class ScriptCalls {
     for (;;) {
       try {
         const [now, reply, replicas] = await command(header, items);
-        this.#onClock(now);
+        this.#store.clock.hear(now, startedAt);
         if (replicas === 0 || (await this.#replicas.confirm(partition, keys.reply + callId, replicas))) {
           received.push(callId);
           return reply;

@@ -15,6 +15,7 @@ import { isId, partitionOfId, partitionOfName } from './ids.ts';
 import { type PartitionKeys, keysOf } from './keys.ts';
 import { openStore } from './open-store.ts';
 import { headlineOf, rootOf } from './outage.ts';
+import { RedisClock } from './redis-clock.ts';
 import { ScriptCalls } from './script-calls.ts';
 import type { Script } from './script.ts';
 import { type ReportTrouble, troubleLog } from './trouble-log.ts';
@@ -51,6 +52,7 @@ export class Store {
   readonly queues: Queues;
   /** Opens a connection of the caller's own, for blocking reads and subscriptions. The caller disconnects it. */
   readonly connect: Connect;
+  readonly clock = new RedisClock();
   partitions = 1;
 
   readonly #calls: ScriptCalls;
@@ -60,7 +62,6 @@ export class Store {
   readonly #hashReads = new Map<string, GroupCommit<string | null>>();
   readonly #nonce = randomBytes(9).toString('base64url');
   #serial = 0;
-  #clock = { redis: Date.now(), readAt: performance.now() };
   #opening: Promise<void> | undefined;
   #isOpen = false;
 
@@ -72,9 +73,7 @@ export class Store {
       this.reportTrouble(headlineOf(error), rootOf(error));
     });
     this.redis = this.connect(temper);
-    this.#calls = new ScriptCalls(this, temper, (now) => {
-      this.#clock = { redis: now, readAt: performance.now() };
-    });
+    this.#calls = new ScriptCalls(this, temper);
     this.queues = new Queues(this);
   }
 
@@ -82,7 +81,7 @@ export class Store {
   async ready(): Promise<void> {
     if (this.redis.status !== 'ready') await requireReady(this.redis);
     if (!this.#isOpen) await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined)));
-    else if (performance.now() - this.#clock.readAt > CLOCK_TRUSTED_FOR) await this.readClock();
+    else if (this.clock.age > CLOCK_TRUSTED_FOR) await this.readClock();
   }
 
   async #open(): Promise<void> {
@@ -96,18 +95,16 @@ export class Store {
     this.redis.disconnect();
   }
 
-  /** Redis's time, from its last reply. It errs early, so nothing that it calls due is still to come. */
   now(): number {
-    return Math.floor(this.#clock.redis + performance.now() - this.#clock.readAt);
+    return this.clock.now();
   }
 
   async readClock(): Promise<number> {
+    const askedAt = performance.now();
     const [seconds, micros] = await this.redis.time();
-    this.#clock = {
-      redis: Number(seconds) * 1000 + Math.floor(Number(micros) / 1000),
-      readAt: performance.now(),
-    };
-    return this.#clock.redis;
+    const now = Number(seconds) * 1000 + Math.floor(Number(micros) / 1000);
+    this.clock.hear(now, askedAt);
+    return now;
   }
 
   keys(partition: number): PartitionKeys {
