@@ -3,7 +3,10 @@ import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import type { Effect, Lane } from './queues.ts';
 
-const PAGE_SIZE = 2000;
+// Each keeps one call to a few milliseconds of Redis's time.
+const PAGE_SIZE = 1000;
+const TIMETABLES_PER_PAGE = 250;
+
 const FIRST_TURN = 1;
 
 export interface DueTimetable {
@@ -20,7 +23,15 @@ async function readDueTimetables(
   now: number,
 ): Promise<DueTimetable[]> {
   const key = store.keys(partition).timetables + pool;
-  const flat = await store.redis.zrangebyscore(key, '-inf', now, 'WITHSCORES', 'LIMIT', 0, PAGE_SIZE);
+  const flat = await store.redis.zrangebyscore(
+    key,
+    '-inf',
+    now,
+    'WITHSCORES',
+    'LIMIT',
+    0,
+    TIMETABLES_PER_PAGE,
+  );
   return flat.flatMap((name, index) =>
     index % 2 === 0
       ? [{ name, due: Number(flat[index + 1]), following: parseTimetable(name).next(now) }]
@@ -49,7 +60,7 @@ export async function sweepLane(store: Store, lane: Lane, now: number): Promise<
       laterTurns.push(...effects.filter((effect) => turnOf(effect) > FIRST_TURN));
       adding.push(add(effects.filter((effect) => turnOf(effect) <= FIRST_TURN)));
       swept.push(...timetables.slice(0, result.done));
-      hasMore = result.isFull || timetables.length === PAGE_SIZE;
+      hasMore = result.isFull || timetables.length === TIMETABLES_PER_PAGE;
     }
   } finally {
     await Promise.all([...adding, add(laterTurns.sort((a, b) => turnOf(a) - turnOf(b)))]);

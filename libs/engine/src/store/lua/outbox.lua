@@ -5,7 +5,7 @@
 local BATCH_SIZE = 100
 
 -- Below this many jobs' worth, subjects are spread thinner, so that a fleet shares them.
-local JOBS_BEFORE_PACKING = 20
+local JOBS_BEFORE_PACKING = 10
 
 -- `turn` is the job's priority, lowest first.
 local function addJob(pool, subjects, turn, delay)
