@@ -46,7 +46,15 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
 
   async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
     const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
-    const record = JSON.parse((await redis.hget(records, id))!);
+    const [POOL, TIMETABLE, WATERMARK, REST] = [2, 3, 7, 12];
+    const columns = (await redis.hget(records, id))!.split('\0');
+    const others = JSON.parse(columns[REST] || '{}');
+    const record = {
+      ...others,
+      pool: columns[POOL],
+      timetable: columns[TIMETABLE],
+      watermark: Number(columns[WATERMARK]),
+    };
     const [name, packed, routine, since, ...rest] = JSON.parse((await redis.hget(definitions, id))!);
     const definition = {
       schedule: Array.isArray(packed) ? { cron: packed[0], timezone: packed[1] } : packed,
@@ -58,7 +66,10 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
       id,
       JSON.stringify([name, definition.schedule, routine, definition.since, ...rest]),
     );
-    await redis.hset(records, id, JSON.stringify(record));
+    const edited = columns
+      .with(WATERMARK, String(record.watermark))
+      .with(REST, columns[REST] && JSON.stringify(others));
+    await redis.hset(records, id, edited.join('\0'));
     return result;
   }
 

@@ -9,6 +9,7 @@ import {
   toInstant,
 } from '@tickwright/core';
 import { type State, valuesOf } from '@tickwright/runtime';
+import { numberIn, splitColumns, textIn } from '../store/columns.ts';
 import { createdAtOf, partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
 import { type Definition, decodeDefinition } from './definition-codec.ts';
@@ -62,11 +63,43 @@ export interface StoredTask {
   definition: Definition;
 }
 
+/** See store/lua/task-record.lua. */
+function decodeRecord(text: string): TaskRecord {
+  const [
+    owner,
+    runtime,
+    pool,
+    timetable,
+    status,
+    revision,
+    ,
+    watermark,
+    lastRunAt,
+    lastStatus,
+    open,
+    ,
+    rest,
+  ] = splitColumns(text);
+  const record = {
+    owner,
+    runtime,
+    pool,
+    timetable: textIn(timetable),
+    status,
+    revision: Number(revision),
+    watermark: Number(watermark),
+    lastRunAt: numberIn(lastRunAt),
+    lastStatus: textIn(lastStatus),
+    open: textIn(open)?.split(' '),
+  } as TaskRecord;
+  return rest ? Object.assign(record, JSON.parse(rest) as object) : record;
+}
+
 /** Grouped apart: sharing would put the two groups of `readTask` out of step, and let a full one overtake the other. */
 export async function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
   const { taskRecords } = store.keys(partitionOfId(id));
-  const json = await store.hget(taskRecords, id, `${taskRecords} alone`);
-  return json === null ? undefined : (JSON.parse(json) as TaskRecord);
+  const text = await store.hget(taskRecords, id, `${taskRecords} alone`);
+  return text === null ? undefined : decodeRecord(text);
 }
 
 /** The record is read first, so that a definition is never older than the revision that it comes with. */
@@ -80,7 +113,7 @@ export async function readTask(store: Store, id: string): Promise<StoredTask | u
   return {
     id,
     partition,
-    record: JSON.parse(record) as TaskRecord,
+    record: decodeRecord(record),
     definition: decodeDefinition(definition),
   };
 }

@@ -1,11 +1,8 @@
 -- An envelope's record is columns (see columns.ts and envelope-record.ts): subject, status, attempt, due, endedAt,
 -- fire (JSON), withdrawn, chained, outcome (JSON), and then the facts that never change, as `factsOf` lists them.
+-- Needs: columns
 
 local STATE, FACTS_IN_USE = 'sssssssss', 'sssssss'
-
-local function unlessEmpty(text)
-  return text ~= '' and text or nil
-end
 
 local function loadEnvelope(subject)
   local text = call('GET', keys.envelope .. subject)
@@ -28,10 +25,9 @@ local function factsOf(envelope)
 end
 
 local function encodeEnvelope(envelope)
-  local due, endedAt = envelope.due, envelope.endedAt
   return struct.pack(
-    STATE .. 'c0', envelope.subject, envelope.status, digits(envelope.attempt), due and digits(due) or '',
-    endedAt and digits(endedAt) or '', envelope.fire or '', envelope.withdrawn or '', envelope.chained or '',
+    STATE .. 'c0', envelope.subject, envelope.status, digits(envelope.attempt), digitsOrEmpty(envelope.due),
+    digitsOrEmpty(envelope.endedAt), envelope.fire or '', envelope.withdrawn or '', envelope.chained or '',
     envelope.outcome or '', envelope.facts or factsOf(envelope)
   )
 end

@@ -1,14 +1,14 @@
 -- Moves one page of what is due into the outbox: timers first, then the members of the timetables given.
 -- Item: pool, pageSize, timetables: [{name, due, following}]. Result: {done}, how many of them are now through.
 -- A cursor per timetable lets any worker go on from here, and keeps the `following` tick of the first page.
--- Needs: outbox, run-facts, timetable
+-- Needs: outbox, run-facts, task-record, timetable
 
 -- A one-off task, or a run after its jitter, retry or sleep, takes its task's turn. Other subjects go first.
 local function turnOf(subject)
   local kind = string.match(subject, '^%a+')
   local taskId = kind == 'task' and subject or kind == 'run' and taskOfRun(subject)
-  local record = taskId and call('HGET', keys.taskRecords, taskId)
-  return record and cjson.decode(record).turn or 0
+  local task = taskId and loadTask(taskId)
+  return task and task.turn or 0
 end
 
 local function sweepTimers(pool, room)

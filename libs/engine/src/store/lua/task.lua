@@ -1,24 +1,5 @@
--- A task is two values: its definition, which scripts never parse, and a small JSON record (see task-record.ts).
--- Needs: activity, chunked-index, outbox, timetable
-
--- What this call has saved, by id. With it, a read need not wait for the shared write.
-local savedTasks = {}
-
-local function loadTask(id)
-  local json = savedTasks[id] or redis.call('HGET', keys.taskRecords, id)
-  if not json then return nil end
-  local task = cjson.decode(json)
-  task.id = id
-  return task
-end
-
-local function saveTask(task)
-  local id = task.id
-  task.id = nil
-  local json = cjson.encode(task)
-  task.id, savedTasks[id] = id, json
-  share('HSET', keys.taskRecords, id, json)
-end
+-- A task is two values: its definition, which scripts never parse, and a small record.
+-- Needs: activity, chunked-index, outbox, task-record, timetable
 
 local function isLive(task)
   return task.status == 'active' or task.status == 'paused'
@@ -88,8 +69,7 @@ end
 -- For an ended task whose history is gone.
 local function deleteTask(task)
   forgetKey(task)
-  savedTasks[task.id] = nil
-  call('HDEL', keys.taskRecords, task.id)
+  dropTaskRecord(task.id)
   call('HDEL', keys.taskDefinitions, task.id)
   removeFromIndex(keys.tasks, task.id)
   call('ZREM', keys.ownerTasks .. task.owner, task.id)
