@@ -65,7 +65,7 @@ const browser = defineConfig({
   target: 'es2023',
   minify: true,
   dts: false,
-  // The console takes only types from core. Anything more would bring zod along, and fails the build here.
+  // The console takes only types and `run-status` from core. Anything more would bring zod along, and fails the build here.
   deps: { alwaysBundle: [/./], onlyBundle: ['preact', 'preact-iso'] },
   plugins: [licenceNotices('LICENSES.txt')],
   copy: [{ from: 'apps/console/public/*', to: 'dist/console' }],

@@ -159,13 +159,18 @@ describe('null, from a model in strict mode', () => {
     expect((await call('pause_scheduled_task', { task_id })).status).toBe('paused');
   });
 
-  it('clears what an update can clear, and keeps the rest', async () => {
+  it('changes nothing in an update, which removes only what `clear` names', async () => {
     const { schedule, call } = await strictModel();
     const { task_id, next_fires } = await schedule({ description: 'Old', overlap: 'queue' });
-    const reply = await call('update_scheduled_task', { task_id, retention: { runs: 5 } });
-    expect(reply).toMatchObject({ name: 'Leap day', next_fires });
+    const update = (fields) => call('update_scheduled_task', { task_id, ...fields });
+    expect(await update({ retention: { runs: 5 }, clear: ['description'] })).toMatchObject({
+      name: 'Leap day',
+      next_fires,
+    });
     const { description, overlap, retention, routine } = await world.engine.tasks.get(task_id);
-    expect([description, overlap, retention, routine.length]).toEqual([undefined, 'skip', { runs: 5 }, 1]);
+    expect([description, overlap, retention, routine.length]).toEqual([undefined, 'queue', { runs: 5 }, 1]);
+    await expect(update({ overlap: 'allow', clear: ['overlap'] })).rejects.toThrow('clear: lists overlap');
+    await expect(update({ clear: ['name'] })).rejects.toThrow('clear[0]');
   });
 });
 

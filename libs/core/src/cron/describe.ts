@@ -68,8 +68,10 @@ function spell(field: Field, values: Values): string {
   );
 }
 
+let listFormat: Intl.ListFormat | undefined;
+
 function listOf(items: string[]): string {
-  return new Intl.ListFormat('en-GB').format(items);
+  return (listFormat ??= new Intl.ListFormat('en-GB')).format(items);
 }
 
 export function clock(hour: number, minute: number): string {

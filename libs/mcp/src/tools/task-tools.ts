@@ -2,6 +2,8 @@ import {
   type JsonObject,
   type SavedTask,
   type Task,
+  callerList,
+  fieldError,
   operations,
   taskInputSchema,
   taskPatchSchema,
@@ -14,6 +16,11 @@ import { readSchedule, scheduleInput } from './schedule-input.ts';
 import { showDefinition, showTask, zoneOf } from './show-task.ts';
 
 const TASKS_PER_PAGE = 25;
+
+const contentInput = taskInputSchema.omit({ owner: true, runtime: true, key: true });
+const CLEARABLE = Object.entries(taskPatchSchema.shape).flatMap(([name, field]) =>
+  field.safeParse(null).success ? [name] : [],
+);
 
 function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
   return { change: task.change, ...showTask(task, zone), note: noteOn(task, zone) };
@@ -108,21 +115,32 @@ export const getScheduledTask = defineModelTool({
 export const updateScheduledTask = defineModelTool({
   name: 'update_scheduled_task',
   description:
-    'Change a task, keeping its id and history. Send only the fields to change: each replaces the stored one whole, ' +
-    'and null clears an optional one. A new schedule with no timezone keeps the zone that the task has.',
+    'Change a task, keeping its id and history. Send only the fields to change: each replaces the stored one whole. ' +
+    'A new schedule with no timezone keeps the zone that the task has.',
   readOnly: false,
   idempotent: true,
   input: z.strictObject({
     ...taskIdField,
-    ...taskPatchSchema.omit({ runtime: true }).shape,
+    ...contentInput.partial().shape,
     schedule: scheduleInput.optional(),
     routine: routineInput.optional(),
+    // Not null, as the API has it: a model in strict mode sends that for every field which it means to leave alone.
+    clear: callerList(z.array(z.enum(CLEARABLE)), CLEARABLE.length)
+      .optional()
+      .describe('Optional fields to remove'),
   }),
-  async run(binding, { task_id, schedule: given, ...patch }) {
+  async run(binding, { task_id, schedule: given, clear = [], ...patch }) {
+    const both = clear.find((name) => name in patch);
+    if (both)
+      throw fieldError('invalid_request', 'clear', `lists ${both}, which is also given a value; choose one`);
+    const cleared = Object.fromEntries(clear.map((name) => [name, null]));
     const task = await requireOwnTask(binding, task_id);
     const kept = task.schedule.timezone ?? (await defaultZone(binding));
     const { schedule, zone } = given ? readSchedule(given, kept) : { schedule: undefined, zone: kept };
-    return showSaved(await binding.tickwright.tasks.update(task_id, { ...patch, schedule }), zone);
+    return showSaved(
+      await binding.tickwright.tasks.update(task_id, { ...patch, ...cleared, schedule }),
+      zone,
+    );
   },
 });
 

@@ -2,7 +2,7 @@ import { isJsonObject } from '@tickwright/core';
 
 /** The part of JSON Schema that the tools' own inputs are described in. */
 export interface Shape {
-  type?: string | string[];
+  type?: string;
   anyOf?: Shape[];
   items?: Shape;
   properties?: Record<string, Shape>;
@@ -11,7 +11,7 @@ export interface Shape {
 
 /**
  * A model in strict mode must send every field, and sends null for those that it means to leave out.
- * Only declared fields go, so a null in a user's own JSON stays, and so does one that the schema gives a meaning.
+ * Only declared fields go, so a null in a user's own JSON stays.
  */
 export function withoutUnsetFields(value: unknown, shape: Shape): unknown {
   if (shape.anyOf) return shape.anyOf.reduce(withoutUnsetFields, value);
@@ -21,12 +21,8 @@ export function withoutUnsetFields(value: unknown, shape: Shape): unknown {
   const fields = Object.entries(value).flatMap(([name, given]): [string, unknown][] => {
     const field = Object.hasOwn(properties, name) ? properties[name] : undefined;
     if (!field) return [[name, given]];
-    const isUnset = given === null && !required.includes(name) && !takesNull(field);
+    const isUnset = given === null && !required.includes(name);
     return isUnset ? [] : [[name, withoutUnsetFields(given, field)]];
   });
   return Object.fromEntries(fields);
-}
-
-function takesNull({ type, anyOf = [] }: Shape): boolean {
-  return [type].flat().includes('null') || anyOf.some(takesNull);
 }
