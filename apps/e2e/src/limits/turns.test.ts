@@ -39,7 +39,7 @@ test.each([
 ])("in a storm, a quiet owner's task on %s is in the first two batches", async (_, scheduleOf) => {
   const { world, tasks, placeOfQuiet } = await stage(scheduleOf);
   await world.makeDue(tasks);
-  expect(await placeOfQuiet()).toBeLessThan(100);
+  expect(await placeOfQuiet()).toBeLessThan(200);
 });
 
 test("a quiet owner's one-off task is in the first two batches", async () => {
@@ -54,5 +54,5 @@ test("a quiet owner's one-off task is in the first two batches", async () => {
       await world.redis.zincrby(world.keyOf(id, 'timers:default'), -11 * MINUTE, id);
     }),
   );
-  expect(await placeOfQuiet()).toBeLessThan(100);
+  expect(await placeOfQuiet()).toBeLessThan(200);
 });

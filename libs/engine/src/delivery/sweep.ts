@@ -8,6 +8,7 @@ const PAGE_SIZE = 1000;
 const TIMETABLES_PER_PAGE = 250;
 
 const FIRST_TURN = 1;
+const MOST_JOBS_HELD = 200;
 
 export interface DueTimetable {
   name: string;
@@ -48,8 +49,9 @@ export async function sweepLane(store: Store, lane: Lane, now: number): Promise<
   const add = (jobs: Effect[]): Promise<void> => store.queues.apply(lane.partition, jobs);
   const swept: DueTimetable[] = [];
   const adding: Promise<void>[] = [];
-  // Held back until every page is through, so that a late page's first turns go before an early page's last.
+  // Held back, so that a late page's first turns go before an early page's last.
   const laterTurns: Effect[] = [];
+  const addLaterTurns = (): Promise<void> => add(laterTurns.splice(0).sort((a, b) => turnOf(a) - turnOf(b)));
   try {
     for (let hasMore = true; hasMore;) {
       const timetables = await readDueTimetables(store, lane, now);
@@ -59,11 +61,12 @@ export async function sweepLane(store: Store, lane: Lane, now: number): Promise<
       if (!result || result instanceof Error) throw result ?? new Error('the sweep gave no result');
       laterTurns.push(...effects.filter((effect) => turnOf(effect) > FIRST_TURN));
       adding.push(add(effects.filter((effect) => turnOf(effect) <= FIRST_TURN)));
+      if (laterTurns.length >= MOST_JOBS_HELD) await addLaterTurns();
       swept.push(...timetables.slice(0, result.done));
       hasMore = result.isFull || timetables.length === TIMETABLES_PER_PAGE;
     }
   } finally {
-    await Promise.all([...adding, add(laterTurns.sort((a, b) => turnOf(a) - turnOf(b)))]);
+    await Promise.all([...adding, addLaterTurns()]);
   }
   return swept;
 }
