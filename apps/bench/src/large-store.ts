@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR, type Tickwright } from '@tickwright/core';
+import { inWaves } from './baseline.ts';
 import { type Row, type Workload, alternate, timeCalls } from './report.ts';
 import { Rig } from './rig.ts';
 import { allRunsEnded } from './storm.ts';
 import { cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
 
 const SAMPLED = 100;
+const FAILED = 10;
 
 /** One pass of every duty, at the default lease. */
 const RECONCILE_INTERVAL = 5000;
@@ -17,21 +19,38 @@ interface Filled {
   ids: string[];
 }
 
+/** The oldest tasks are paused after a failed run, so that a list by status has the furthest to look. */
+async function addFailures(client: Tickwright, cron: string): Promise<void> {
+  const routine = [{ tool: 'fail', maxRetries: 0 }];
+  const ids = await registerAll(client, FAILED, (index) => ({
+    ...digestTask(index, cron, routine),
+    owner: undefined,
+    pauseAfterFailures: 1,
+  }));
+  await Promise.all(ids.map((id) => client.tasks.run(id)));
+}
+
 async function fill(rig: Rig, tasks: number): Promise<Filled> {
   const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
   const tick = tickAfter(HOUR / 2);
+  await addFailures(client, cronAt(tick));
   const all = await registerAll(client, tasks, (index) => digestTask(index, cronAt(tick, index % 400)));
-  const ids = all.filter((_, index) => index % (tasks / SAMPLED) === 0);
-  await Promise.all(ids.map((id) => client.tasks.run(id)));
+  const ran = all.filter((_, index) => index % 10 === 0);
+  const engine = rig.createEngine();
+  await inWaves(ran.length, 500, (index) => engine.tasks.run(ran[index] ?? ''));
   await allRunsEnded(rig);
   while (await rig.info('aof_rewrite_in_progress')) await sleep(200);
-  return { rig, client, ids };
+  return { rig, client, ids: ran.filter((_, index) => index % (ran.length / SAMPLED) === 0) };
 }
 
 const calls: Record<string, (client: Tickwright, id: string, index: number) => Promise<unknown>> = {
   Get: (client, id) => client.tasks.get(id),
   List: (client) => client.tasks.list(),
   "One owner's list": (client, _id, index) => client.tasks.list({ owner: `user:u${index % SAMPLED}` }),
+  'List of paused tasks': (client) => client.tasks.list({ status: 'paused' }),
+  'List by a name that no task has': (client) => client.tasks.list({ name: 'nothing' }),
+  'List of runs': (client) => client.runs.list(),
+  'List of failed runs': (client) => client.runs.list({ status: 'FAILURE' }),
   History: (client, id) => client.tasks.history(id),
   Why: (client, id) => client.tasks.why(id),
   Event: (client, _id, index) => client.events.send({ eventType: 'ping', eventKey: String(index) }),

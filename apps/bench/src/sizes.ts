@@ -36,14 +36,14 @@ const shapes: Shape[] = [
 ];
 
 /** From run-now to the activity that says it ended. */
-async function timeRuns(client: Tickwright, { routineOf }: Shape, size: number): Promise<{ micros: number }> {
+async function timeRuns(client: Tickwright, { routineOf }: Shape, size: number): Promise<number> {
   const task = await client.tasks.register(digestTask(0, cronAt(tickAfter(HOUR)), routineOf(size)));
   let ended: (status?: string) => void = () => undefined;
   const subscription = await client.activity.follow(({ status }) => ended(status), {
     taskId: task.id,
     types: ['task.completed', 'task.failed'],
   });
-  const { ms } = await timeCalls(10, async () => {
+  const { ms } = await timeCalls(30, async () => {
     const [status] = await Promise.all([
       new Promise((resolve) => (ended = resolve)),
       client.tasks.run(task.id),
@@ -52,7 +52,13 @@ async function timeRuns(client: Tickwright, { routineOf }: Shape, size: number):
   });
   await subscription.close();
   await client.tasks.cancel(task.id);
-  return { micros: (ms * 1000) / size };
+  return ms;
+}
+
+/** Beyond a run of size 1, since what every run costs would make the smaller case look slow. */
+async function timePerUnit(client: Tickwright, shape: Shape, size: number): Promise<{ micros: number }> {
+  const added = (await timeRuns(client, shape, size)) - (await timeRuns(client, shape, 1));
+  return { micros: (added * 1000) / (size - 1) };
 }
 
 export const sizes: Workload = (pairs) =>
@@ -63,8 +69,8 @@ export const sizes: Workload = (pairs) =>
       const { workload, unit, size } = shape;
       const [whole, tenth] = await alternate(
         pairs,
-        () => timeRuns(client, shape, size),
-        () => timeRuns(client, shape, size / 10),
+        () => timePerUnit(client, shape, size),
+        () => timePerUnit(client, shape, size / 10),
       );
       rows.push({
         workload: `${workload}, beside a tenth of it`,

@@ -21,6 +21,10 @@ async function besideBaseline(
   ];
 }
 
+function longestScript({ longestScriptMs }: OwnFigures): Row {
+  return { workload: 'Longest that one script held Redis in that storm', unit: 'ms', own: longestScriptMs };
+}
+
 export const storm: Workload = async (pairs) => {
   const [row, own] = await besideBaseline(
     'Storm: 10,000 three-step tasks, one timetable',
@@ -31,14 +35,25 @@ export const storm: Workload = async (pairs) => {
   return [
     row,
     { workload: "Redis's CPU time per run in that storm", unit: 'µs', own: own.redisMicrosPerRun },
-    { workload: 'Longest that one script held Redis in that storm', unit: 'ms', own: own.longestScriptMs },
+    longestScript(own),
   ];
 };
 
-export const timetables: Workload = async (pairs) => [
-  (await besideBaseline('Storm over 400 timetables', pairs, { tasks: TASKS, timetables: 400 }, 2))[0],
-  (await besideBaseline('Storm over 10,000 timetables', pairs, { tasks: TASKS, timetables: TASKS }, 1))[0],
-];
+export const timetables: Workload = async (pairs) => {
+  const [some] = await besideBaseline(
+    'Storm over 400 timetables',
+    pairs,
+    { tasks: TASKS, timetables: 400 },
+    2,
+  );
+  const [all, own] = await besideBaseline(
+    'Storm over 10,000 timetables',
+    pairs,
+    { tasks: TASKS, timetables: TASKS },
+    1,
+  );
+  return [some, all, longestScript(own)];
+};
 
 export const fsync: Workload = async (pairs) => [
   (
@@ -63,8 +78,9 @@ export const largeStorm: Workload = async (pairs) => {
       beside: small.firesPerSecond,
       target: { atLeast: 0.9 },
     },
+    longestScript(large),
     {
-      workload: "The worker's peak memory in those storms",
+      workload: "The worker's peak memory in that storm, beside the 10,000",
       unit: 'MiB',
       own: large.workerPeakMiB,
       beside: small.workerPeakMiB,
