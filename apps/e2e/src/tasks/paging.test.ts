@@ -1,5 +1,6 @@
+import { PermanentError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
-import { NOOP, RUNTIME, configWith, createWorld, noop } from '../support/index.ts';
+import { NOOP, RUNTIME, configWith, createWorld, eventually, noop } from '../support/index.ts';
 
 /** The ids on each page, to the end of the list. */
 async function pagesOf(list, input = {}) {
@@ -25,7 +26,7 @@ test('a page of large runs ends at its size limit, and the next goes on from the
   expect(await pagesOf(runs.list, { limit: 1000 })).toEqual(expected);
   expect(await pagesOf((input) => tasks.history(task.id, input))).toEqual(expected);
   // What a filter drops was read all the same.
-  expect(await pagesOf(runs.list, { status: 'FAILURE' })).toEqual([[], [], []]);
+  expect(await pagesOf(runs.list, { outcomeUnknown: true })).toEqual([[], [], []]);
 });
 
 test('a page of large tasks ends at its size limit', async () => {
@@ -54,4 +55,32 @@ test('keys, runtimes and workers take limit and cursor like any list', async () 
   const first = await keys.list({ limit: 1 });
   await keys.revoke(first.items[0].id);
   expect((await keys.list({ cursor: first.nextCursor })).items).toHaveLength(2);
+});
+
+test('a list by status finds old records at once, however many newer ones there are', async () => {
+  const world = createWorld();
+  const { runs, tasks } = world.engine;
+  const flaky = {
+    run: (_input, { attempt }) => (attempt === 1 ? Promise.reject(new PermanentError('no')) : 'mended'),
+  };
+  let newerRuns = 0;
+  await world.startWorker(configWith({ noop: { run: () => (newerRuns += 1) }, flaky }));
+  const task = await world.register([{ tool: 'flaky' }]);
+  const failed = await world.ended(await tasks.run(task.id));
+  const sleeper = await world.register([{ sleep: '1h' }]);
+  const waiting = await tasks.run(sleeper.id);
+  await tasks.pause(task.id);
+  const newer = Array(1000).fill({ name: 'newer', runtime: RUNTIME, schedule: { at: 'now' }, routine: NOOP });
+  for (let batch = 0; batch < 6; batch += 1) await tasks.registerBatch({ tasks: newer });
+
+  await eventually(() => newerRuns === 6000);
+  await eventually(async () => expect(await pagesOf(runs.list, { status: 'RUNNING' })).toEqual([[]]));
+  expect(await pagesOf(tasks.list, { status: 'paused' })).toEqual([[task.id]]);
+  expect(await pagesOf(runs.list, { status: 'FAILURE' })).toEqual([[failed.id]]);
+  expect(await pagesOf(runs.list, { status: 'WAITING' })).toEqual([[waiting.id]]);
+
+  await tasks.resume(task.id);
+  await world.ended(await runs.resume(failed.id));
+  const indexes = ['tasks-that:paused', 'runs-that:FAILURE'].map((name) => world.keyOf(task.id, name));
+  expect(await world.redis.exists(indexes)).toBe(0);
 });

@@ -1,4 +1,4 @@
-import { DAY, isOpen } from '@tickwright/core';
+import { DAY, RUN_STATUSES, isOpen } from '@tickwright/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createIdleWorld, eventually, recentDaily } from '../support/index.ts';
@@ -25,6 +25,19 @@ const action = fc.oneof(
   { weight: 4, arbitrary: fc.record({ kind: fc.constant('days'), days: fc.integer({ min: 1, max: 3 }) }) },
   { weight: 1, arbitrary: fc.record({ kind: fc.constant('work') }) },
 );
+
+/** A list by status reads an index of its own, and one by owner does not. */
+async function expectIndexesToAgree({ tasks, runs }) {
+  const lists = [
+    ...['paused', 'finished', 'cancelled'].map((status) => [tasks.list, status]),
+    ...RUN_STATUSES.map((status) => [runs.list, status]),
+  ];
+  await Promise.all(
+    lists.map(async ([list, status]) =>
+      expect(await list({ status })).toEqual(await list({ status, owner: OWNER })),
+    ),
+  );
+}
 
 /** Plays the actions with the fleet down except at `work`, beside a model of which ticks each task is owed. */
 async function play(actions) {
@@ -84,6 +97,7 @@ async function play(actions) {
   for (const each of [...actions, { kind: 'work' }]) {
     await perform[each.kind](each, live.get(each.key));
     expect((await world.engine.owners.get(OWNER)).tasks).toBe(live.size);
+    await expectIndexesToAgree(world.engine);
   }
 
   expect(new Set(calls.map(({ runId }) => runId)).size).toBe(calls.length);

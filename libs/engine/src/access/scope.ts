@@ -24,12 +24,11 @@ export class Scope {
   }
 
   /** The owner's own index where there is one owner, so that others' records are never scanned. */
-  indexes(store: Store, all: keyof PartitionKeys, byOwner: keyof PartitionKeys): Index[] {
+  indexes(store: Store, all: (keys: PartitionKeys) => Index, byOwner: keyof PartitionKeys): Index[] {
     const { owner } = this;
     return partitionsOf(store, owner).map((partition) => {
       const keys = store.keys(partition);
-      if (owner !== undefined) return keys[byOwner] + owner;
-      return all === 'tasks' || all === 'runs' ? { chunked: keys[all] } : keys[all];
+      return owner === undefined ? all(keys) : keys[byOwner] + owner;
     });
   }
 }

@@ -1,7 +1,8 @@
-import { type Caller, type Page, type Run, type RunStatus, maySee, notFound } from '@tickwright/core';
+import { type Caller, type Page, type Run, type RunStatus, isOpen, maySee, notFound } from '@tickwright/core';
 import { Scope } from '../access/scope.ts';
 import type { InputOf, Request } from '../handler.ts';
-import { type Listing, readPage } from '../store/paging.ts';
+import type { PartitionKeys } from '../store/keys.ts';
+import { type Index, type Listing, readPage } from '../store/paging.ts';
 import type { Store } from '../store/store.ts';
 import { type StoredTask, type TaskRecord, readRecord } from '../tasks/task-record.ts';
 import { type StoredRun, readFailedSteps, readRun } from './run-record.ts';
@@ -65,11 +66,19 @@ export function readHistory(
   );
 }
 
+/** See store/lua/status-index.lua. */
+function indexOf(keys: PartitionKeys, status: RunStatus = 'SUCCESS'): Index {
+  return status === 'SUCCESS'
+    ? { chunked: keys.runs }
+    : keys.runsByStatus + (isOpen(status) ? 'open' : status);
+}
+
 export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
   const scope = new Scope(caller, input);
   const load = runLoader(store, input, async ({ taskId }) => {
     const task = await readRecord(store, taskId);
     return task && scope.includes(task) ? task : undefined;
   });
-  return readPage(store, { kind: 'run', indexes: scope.indexes(store, 'runs', 'ownerRuns'), load }, input);
+  const indexes = scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
+  return readPage(store, { kind: 'run', indexes, load }, input);
 }

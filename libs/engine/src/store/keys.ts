@@ -27,6 +27,7 @@ export const KEY_NAMES = {
   owners: 'owners',
   ownerCounts: 'owner-counts',
   ownerTasks: 'tasks-of:',
+  tasksByStatus: 'tasks-that:',
 
   open: 'open:',
   failed: 'failed:',
@@ -34,6 +35,7 @@ export const KEY_NAMES = {
   history: 'history:',
   runs: 'runs',
   ownerRuns: 'runs-of:',
+  runsByStatus: 'runs-that:',
   expiries: 'expiries',
   runCounts: 'run-counts:',
 

@@ -32,5 +32,10 @@ export async function listTasks(
     const record = await readRecord(store, id);
     return record && fitsRecord(record) ? show(await readTask(store, id)) : undefined;
   };
-  return readPage(store, { kind: 'task', indexes: scope.indexes(store, 'tasks', 'ownerTasks'), load }, input);
+  const indexes = scope.indexes(
+    store,
+    (keys) => (status && status !== 'active' ? keys.tasksByStatus + status : { chunked: keys.tasks }),
+    'ownerTasks',
+  );
+  return readPage(store, { kind: 'task', indexes, load }, input);
 }

@@ -64,6 +64,7 @@ local function admit(task, run, claim)
   if run.keepsPlace then fields[#fields + 1], fields[#fields + 2] = 'keepsPlace', 1 end
   if run.notBefore then fields[#fields + 1], fields[#fields + 2] = 'notBefore', run.notBefore end
   indexRun(task, id)
+  fileRun(id, 'open')
   if place == 'queue' then
     enqueue(task, id, run, fields)
     return id, false

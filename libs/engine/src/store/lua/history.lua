@@ -11,11 +11,13 @@ local function deleteRun(task, id)
   call('ZREM', keys.history .. task.id, id)
   removeFromIndex(keys.runs, id)
   call('ZREM', keys.ownerRuns .. task.owner, id)
+  unfileRun(id)
   call('DEL', keys.row .. id, keys.open .. id, keys.failed .. id)
   if task.failed == id then task.failed = nil end
 end
 
 local function writeRow(task, run, status, extra, stepLines)
+  fileRun(run.id, status)
   local times = (run.startedAt or '') .. '\t' .. digits(now)
   call('SET', keys.row .. run.id, task.id .. '\t' .. status .. '\t' .. run.plan .. '\t' .. times .. '\t' .. extra .. stepLines)
 end

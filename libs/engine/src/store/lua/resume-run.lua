@@ -11,6 +11,8 @@ local function handle(item)
   local key = keys.open .. item.id
   call('RENAME', keys.failed .. item.id, key)
   call('DEL', keys.row .. item.id)
+  unfileRun(item.id)
+  fileRun(item.id, 'open')
   call('HSET', key, 'status', 'QUEUED', 'keepsPlace', 1)
   storeSteps(key, item.changes)
   task.failed, task.queued = nil, with(task.queued, item.id)

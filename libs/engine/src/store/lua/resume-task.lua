@@ -6,7 +6,8 @@ local function handle(item)
   if not task then return STALE end
   skipOwedTicks(task, item, 'paused')
   if item.nextTick then
-    task.status, task.paused, task.failures, task.revision = 'active', nil, nil, task.revision + 1
+    setStatus(task, 'active')
+    task.paused, task.failures, task.revision = nil, nil, task.revision + 1
     schedule(task, item.nextTick)
     emit('task.resumed', task, task.id)
   else

@@ -59,6 +59,7 @@ local function endRun(task, run, status, extra, changes)
   announceSteps(run.id, run.about, changes)
   for index = 1, #changes, 2 do run.records[changes[index]] = changes[index + 1] end
   local lines = stepLines(run.records, not task.fullOutputs and settings.historyOutputBytes)
+  unfileRun(run.id, 'open')
   writeRow(task, run, status, extra and cjson.encode(extra) or '', lines)
   countRuns(status, 1)
 

@@ -1,5 +1,5 @@
 -- A task is two values: its definition, which scripts never parse, and a small record.
--- Needs: activity, chunked-index, outbox, task-record, timetable
+-- Needs: activity, chunked-index, outbox, status-index, task-record, timetable
 
 local function isLive(task)
   return task.status == 'active' or task.status == 'paused'
@@ -51,7 +51,8 @@ end
 
 local function pause(task, by, reason)
   unschedule(task)
-  task.status, task.paused, task.revision = 'paused', { by = by, at = now, reason = reason }, task.revision + 1
+  setStatus(task, 'paused')
+  task.paused, task.revision = { by = by, at = now, reason = reason }, task.revision + 1
   emit('task.paused', task, task.id, nil, { by = by, reason = reason })
 end
 
@@ -61,7 +62,8 @@ local function retire(task, status)
     unschedule(task)
     if call('HINCRBY', keys.ownerCounts, task.owner, -1) <= 0 then call('HDEL', keys.ownerCounts, task.owner) end
   end
-  task.status, task.paused, task.endedAt, task.revision = status, nil, now, task.revision + 1
+  setStatus(task, status)
+  task.paused, task.endedAt, task.revision = nil, now, task.revision + 1
   call('ZADD', keys.expiries, now, task.id)
   emit('task.' .. status, task, task.id)
 end
@@ -69,6 +71,7 @@ end
 -- For an ended task whose history is gone.
 local function deleteTask(task)
   forgetKey(task)
+  setStatus(task, nil)
   dropTaskRecord(task.id)
   call('HDEL', keys.taskDefinitions, task.id)
   removeFromIndex(keys.tasks, task.id)

@@ -34,7 +34,10 @@ local function handle(item)
     skipOwedTicks(task, item, 'schedule_changed')
     task.scheduledRuns = nil
   end
-  if isRevived then task.status, task.endedAt = 'active', nil end
+  if isRevived then
+    setStatus(task, 'active')
+    task.endedAt = nil
+  end
   for _, field in ipairs(DERIVED) do task[field] = item.record[field] end
   if isMoved and task.status == 'active' and item.nextTick then schedule(task, item.nextTick) end
   -- The new pool's timetable may already be past a tick that this task is still owed.
