@@ -2,19 +2,25 @@ import pino, { type DestinationStream, type Logger } from 'pino';
 import { type Env, readLogLevel } from './environment.ts';
 import { passwordMask } from './password-mask.ts';
 
-const BUFFER_BYTES = 8192;
-const FLUSH_EVERY_MS = 100;
+const LINES_PER_WRITE = 100;
 
-/** One write for many lines. It blocks, so a slow reader cannot make the buffer grow without bound. */
+/**
+ * One write for the lines of a turn. It blocks, so a slow reader cannot make them pile up.
+ * The destination's own `minLength` would copy its whole buffer for each line.
+ */
 function bufferedStdout(): DestinationStream {
-  const stdout = pino.destination({
-    dest: 1,
-    sync: true,
-    minLength: BUFFER_BYTES,
-    periodicFlush: FLUSH_EVERY_MS,
-  });
-  process.on('exit', () => stdout.flushSync());
-  return stdout;
+  const stdout = pino.destination({ dest: 1, sync: true });
+  const lines: string[] = [];
+  const flush = (): void => {
+    if (lines.length > 0) stdout.write(lines.splice(0).join(''));
+  };
+  process.on('exit', flush);
+  return {
+    write(line) {
+      if (lines.push(line) === 1) setImmediate(flush);
+      else if (lines.length === LINES_PER_WRITE) flush();
+    },
+  };
 }
 
 export function createLogger(env: Env, redisUrl: string | undefined, destination = bufferedStdout()): Logger {
