@@ -23,7 +23,7 @@ export class Cron {
   readonly #calendar: WallCalendar;
   readonly #followsRealTime: boolean;
   // The tasks of a timetable ask the same few questions, each in turn.
-  #ahead = { after: 0, fire: 0 };
+  #ahead: { after: number; fire: number }[] = [];
   #behind = { fire: 0, upTo: -1 };
   #wholeDayCounts: Memo<string, number> | undefined;
   #gap: { day: number; millis: number } | undefined;
@@ -37,9 +37,11 @@ export class Cron {
   }
 
   next(after: number): number {
-    const isKnown = after >= this.#ahead.after && after < this.#ahead.fire;
-    if (!isKnown) this.#ahead = { after, fire: this.#firstFrom(Math.floor(after) + 1) };
-    return this.#ahead.fire;
+    for (const known of this.#ahead) if (after >= known.after && after < known.fire) return known.fire;
+    const fire = this.#firstFrom(Math.floor(after) + 1);
+    // Two, since each claim asks for the due tick and for the one after it.
+    this.#ahead = [{ after, fire }, ...this.#ahead.filter((known) => known.fire !== fire).slice(0, 1)];
+    return fire;
   }
 
   previous(atOrBefore: number): number {

@@ -53,11 +53,9 @@ export async function refireHook(
     firstScheduledAt: new Date(envelope.firstScheduledAt),
   };
   const facts = { owner, correlation, toolName, toolInput, toolOutput, rewake, ...COUNTERS };
-  const { rewakeError, ...result } = await callHook(
-    hook,
-    occasionOf(hookEvent, envelope.runtime, facts),
-    options,
-  );
+  const answer = await callHook(hook, occasionOf(hookEvent, envelope.runtime, facts), options);
+  if (!('rewakeError' in answer)) return answer;
+  const { rewakeError, ...result } = answer;
   if (rewakeError)
     options.log.warn({ hookId, envelopeId: id, error: rewakeError }, 'a rewake was not scheduled');
   return result;
