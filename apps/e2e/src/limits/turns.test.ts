@@ -5,17 +5,20 @@ import { NOOP, RUNTIME, createIdleWorld, eventually } from '../support/index.ts'
 // More than a page of the sweep, so that the quiet owner's task is on another page than the first turns.
 const NOISY_TASKS = 1500;
 
-async function stage(scheduleOf: (cron: string, isQuiet: boolean) => object) {
+async function stage(
+  scheduleOf: (cron: string, isQuiet: boolean, index: number) => object,
+  noisyTasks = NOISY_TASKS,
+) {
   const owners: string[] = [];
   const world = await createIdleWorld(
     { noop: { run: (_, { owner }) => owners.push(owner) } },
-    { taskQuota: NOISY_TASKS, maxBatch: 2000 },
+    { taskQuota: noisyTasks, maxBatch: noisyTasks + 1 },
   );
-  const inputs = Array.from({ length: NOISY_TASKS + 1 }, (_, index) => ({
-    owner: index < NOISY_TASKS ? 'user:noisy' : 'user:quiet',
+  const inputs = Array.from({ length: noisyTasks + 1 }, (_, index) => ({
+    owner: index < noisyTasks ? 'user:noisy' : 'user:quiet',
     name: 'test',
     runtime: RUNTIME,
-    schedule: scheduleOf(world.cron, index === NOISY_TASKS),
+    schedule: scheduleOf(world.cron, index === noisyTasks, index),
     routine: NOOP,
   }));
   const tasks = (await world.tasks.registerBatch({ tasks: inputs })).items as { id: string }[];
@@ -55,4 +58,17 @@ test("a quiet owner's one-off task is in the first two batches", async () => {
     }),
   );
   expect(await placeOfQuiet()).toBeLessThan(200);
+});
+
+test("a quiet owner's task is in the first two batches behind thousands of timetables", async () => {
+  // Each noisy timetable has its own days of the month, so its last tick is no later than the quiet one's.
+  const cronOf = (cron: string, isQuiet: boolean, index: number) => {
+    const [minute, hour] = cron.split(' ');
+    const days = Array.from({ length: 13 }, (_, bit) => bit).filter((bit) => ((index + 1) >> bit) & 1);
+    return { cron: isQuiet ? cron : `${minute} ${hour} ${days.map((day) => day + 1).join(',')} * *` };
+  };
+  const { world, tasks, placeOfQuiet } = await stage(cronOf, 6000);
+  await world.makeDue(tasks);
+  // A page of timetables makes batches of 25.
+  expect(await placeOfQuiet()).toBeLessThan(50);
 });

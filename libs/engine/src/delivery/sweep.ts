@@ -1,14 +1,12 @@
 import { parseTimetable } from '@tickwright/core';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import type { Effect, Lane } from './queues.ts';
+import { JobsInTurn } from './jobs-in-turn.ts';
+import type { Lane } from './queues.ts';
 
 // Each keeps one call to a few milliseconds of Redis's time.
 const PAGE_SIZE = 1000;
 const TIMETABLES_PER_PAGE = 250;
-
-const FIRST_TURN = 1;
-const MOST_JOBS_HELD = 200;
 
 export interface DueTimetable {
   name: string;
@@ -40,18 +38,10 @@ async function readDueTimetables(
   );
 }
 
-function turnOf(effect: Effect): number {
-  return effect.kind === 'job' ? effect.turn : 0;
-}
-
 /** Packs all that is due in a lane into jobs, and returns the timetables that were. Any number of workers may sweep at once. */
 export async function sweepLane(store: Store, lane: Lane, now: number): Promise<DueTimetable[]> {
-  const add = (jobs: Effect[]): Promise<void> => store.queues.apply(lane.partition, jobs);
   const swept: DueTimetable[] = [];
-  const adding: Promise<void>[] = [];
-  // Held back, so that a late page's first turns go before an early page's last.
-  const laterTurns: Effect[] = [];
-  const addLaterTurns = (): Promise<void> => add(laterTurns.splice(0).sort((a, b) => turnOf(a) - turnOf(b)));
+  const jobs = new JobsInTurn(store, lane);
   try {
     for (let hasMore = true; hasMore;) {
       const timetables = await readDueTimetables(store, lane, now);
@@ -59,14 +49,12 @@ export async function sweepLane(store: Store, lane: Lane, now: number): Promise<
       const { results, effects } = await store.send(sweepScript, lane.partition, [item]);
       const [result] = results;
       if (!result || result instanceof Error) throw result ?? new Error('the sweep gave no result');
-      laterTurns.push(...effects.filter((effect) => turnOf(effect) > FIRST_TURN));
-      adding.push(add(effects.filter((effect) => turnOf(effect) <= FIRST_TURN)));
-      if (laterTurns.length >= MOST_JOBS_HELD) await addLaterTurns();
+      await jobs.take(effects);
       swept.push(...timetables.slice(0, result.done));
       hasMore = result.isFull || timetables.length === TIMETABLES_PER_PAGE;
     }
   } finally {
-    await Promise.all([...adding, addLaterTurns()]);
+    await jobs.release();
   }
   return swept;
 }
