@@ -138,3 +138,14 @@ test("an ended loop's errors share 4 KiB, past which each keeps its start; later
   expect(steps[1].parts[999]).toMatchObject({ status: 'failed', error: `999 "/\t${'한'.repeat(31)}…` });
   expect(steps[2].output).toBe(errorOf(999).length);
 });
+
+test("the newest failed run shows its items' errors whole", async () => {
+  const world = createWorld();
+  const error = 'x'.repeat(1900);
+  const fail = { run: () => Promise.reject(new Error(error)) };
+  await world.startWorker(configWith({ fail }));
+  const step = { tool: 'fail', maxRetries: 0 };
+  const task = await world.register([{ ...step, forEach: '[1, 2, 3, 4, 5]', onItemError: 'continue' }, step]);
+  const { status, steps } = await world.ended(await world.engine.tasks.run(task.id));
+  expect([status, steps[0].parts.map((part) => part.error)]).toEqual(['PARTIAL', Array(5).fill(error)]);
+});

@@ -20,8 +20,11 @@ export async function requireRun(
 }
 
 async function showWhole(store: Store, run: StoredRun, task: TaskRecord): Promise<Run> {
-  const isCut = task.failed === run.id && [...run.steps.values()].some((step) => step.isCut);
-  const steps = isCut ? await readFailedSteps(store, run.id) : undefined;
+  // A row marks the outputs that it cuts, but not the errors of a loop's items.
+  const mayBeCut =
+    task.failed === run.id &&
+    [...run.steps.values()].some((step) => step.isCut === true || step.details?.parts === 'items');
+  const steps = mayBeCut ? await readFailedSteps(store, run.id) : undefined;
   return showRun(steps?.size ? { ...run, steps } : run, task);
 }
 
