@@ -3,7 +3,7 @@ import { PermanentError, RetryAfterError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
 import { NOOP, configWith, createIdleWorld, createWorld, eventually, noop } from '../support/index.ts';
 
-const FIXTURE = new URL('format-1.json', import.meta.url);
+const FIXTURE = new URL('format-2.json', import.meta.url);
 
 const tools = {
   noop,
@@ -70,7 +70,7 @@ async function recordFixture() {
 }
 
 // RECORD_FORMAT=1 writes the fixture anew. A format that has been released keeps its fixture for good.
-test('what format 1 stored reads the same, and its runs go on', async () => {
+test('what format 2 stored reads the same, and its runs go on', async () => {
   if (process.env.RECORD_FORMAT) await recordFixture();
   const { keys, view } = JSON.parse(readFileSync(FIXTURE, 'utf8'));
   const world = createWorld({ historyAge: '3000d', partitions: 1 });
@@ -89,8 +89,9 @@ test('what format 1 stored reads the same, and its runs go on', async () => {
 });
 
 test.each([
-  ['a newer format', { format: 2 }, {}, 'upgrade Tickwright'],
-  ['another number of partitions', { format: 1 }, { partitions: 2 }, 'TICKWRIGHT_PARTITIONS'],
+  ['a newer format', { format: 3 }, {}, 'upgrade Tickwright'],
+  ['a format that no release wrote', { format: 1 }, {}, 'use an empty Redis'],
+  ['another number of partitions', { format: 2 }, { partitions: 2 }, 'TICKWRIGHT_PARTITIONS'],
 ])('a store with %s is refused by the engine and the worker', async (_name, meta, settings, message) => {
   const world = createWorld(settings);
   const key = `${world.settings.prefix}:{0}:meta`;

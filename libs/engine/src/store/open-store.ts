@@ -6,7 +6,7 @@ import { defineScript } from './script.ts';
 import type { Store } from './store.ts';
 
 /** Rises with every change to what is stored that an older release could misread. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 interface StoreMeta {
   format: number;
@@ -65,8 +65,12 @@ async function stamp(store: Store, partition: number, partitions: number | undef
     partitions: partitions ?? 1,
   });
   if (meta.format !== FORMAT_VERSION) {
+    const fix =
+      meta.format > FORMAT_VERSION
+        ? 'upgrade Tickwright'
+        : 'use an empty Redis, or another TICKWRIGHT_PREFIX';
     throw refusal(
-      `the store has format ${meta.format} and this release reads format ${FORMAT_VERSION}; upgrade Tickwright`,
+      `the store has format ${meta.format} and this release reads format ${FORMAT_VERSION}; ${fix}`,
     );
   }
   if (partitions !== undefined && meta.partitions !== partitions) {
