@@ -93,12 +93,14 @@ test('a list goes on past empty pages, and says where it stopped', async () => {
   const failed = await world.ended(await world.engine.tasks.run(failing.id));
   const task = await world.register(NOOP);
   for (let count = 0; count < 3; count++) await world.ended(await world.engine.tasks.run(task.id));
-  expect(await world.engine.runs.list({ status: 'FAILURE' })).toEqual({
+  expect(await world.engine.runs.list({ status: 'FAILURE', owner: task.owner })).toEqual({
     items: [],
     nextCursor: expect.any(String),
   });
 
-  expect((await json('runs list --status failure')).items).toMatchObject([{ id: failed.id }]);
+  expect((await json(`runs list --status failure --owner ${task.owner}`)).items).toMatchObject([
+    { id: failed.id },
+  ]);
   const { stderr } = await run('runs list --limit 3');
   expect((await json(`runs list --cursor ${/run_\w+/.exec(stderr)}`)).items).toMatchObject([
     { id: failed.id },
