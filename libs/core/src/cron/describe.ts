@@ -14,12 +14,18 @@ import {
   stepOf,
 } from './field.ts';
 import { readAs } from './gate.ts';
+import { Memo } from './memo.ts';
 
 const MOST_TIMES_LISTED = 8;
 
+const descriptions = new Memo<string, string>(1000);
+
 /** The expression in plain words. They come from its values, so they hold for every spelling. */
 export function describeCron(cron: string): string {
-  const fields = readAs('cron', readExpression, cron);
+  return descriptions.get(cron, () => describe(readAs('cron', readExpression, cron)));
+}
+
+function describe(fields: Fields): string {
   const days = describeDays(fields);
   if (days) return `${describeTimes(fields)}, ${days}`;
   return isEvery(HOURS, fields.hours) ? describeTimes(fields) : `${describeTimes(fields)}, every day`;

@@ -1,5 +1,5 @@
 /** Remembers at least the `size` most recently used results, and at most twice as many. */
-export class Memo<Key, Value extends object | number> {
+export class Memo<Key, Value extends object | number | string> {
   readonly #size: number;
   #recent = new Map<Key, Value>();
   #older: Map<Key, Value> | undefined;

@@ -24,6 +24,11 @@ export class Zone {
   }
 
   offsetAt(instant: number): number {
+    const change = this.changeOn(dayOf(instant));
+    return change && instant >= change.at ? change.after : this.offsetAtStartOf(dayOf(instant));
+  }
+
+  #readOffset(instant: number): number {
     const [, sign, hours = 0, minutes = 0, seconds = 0] =
       /GMT([+\u2212-])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant)) ?? [];
     const size = Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND;
@@ -31,7 +36,7 @@ export class Zone {
   }
 
   offsetAtStartOf(day: number): number {
-    return this.#offsets.get(day, () => this.offsetAt(day * DAY));
+    return this.#offsets.get(day, () => this.#readOffset(day * DAY));
   }
 
   /** The change after the day's start, up to and including its end. No zone changes twice in two days. */
@@ -47,7 +52,7 @@ export class Zone {
     let high = low + DAY;
     while (high - low > 1) {
       const middle = Math.floor((low + high) / 2);
-      if (this.offsetAt(middle) === offset) low = middle;
+      if (this.#readOffset(middle) === offset) low = middle;
       else high = middle;
     }
     return high;
