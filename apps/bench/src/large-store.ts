@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR, type Tickwright } from '@tickwright/core';
-import { inWaves } from './baseline.ts';
 import { type Row, type Workload, alternate, timeCalls } from './report.ts';
 import { Rig } from './rig.ts';
-import { allRunsEnded } from './storm.ts';
+import { runEach } from './storm.ts';
 import { cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
 
 const SAMPLED = 100;
@@ -36,9 +35,7 @@ async function fill(rig: Rig, tasks: number): Promise<Filled> {
   await addFailures(client, cronAt(tick));
   const all = await registerAll(client, tasks, (index) => digestTask(index, cronAt(tick, index % 400)));
   const ran = all.filter((_, index) => index % 10 === 0);
-  const engine = rig.createEngine();
-  await inWaves(ran.length, 500, (index) => engine.tasks.run(ran[index] ?? ''));
-  await allRunsEnded(rig);
+  await runEach(rig, ran);
   while (await rig.info('aof_rewrite_in_progress')) await sleep(200);
   return { rig, client, ids: ran.filter((_, index) => index % (ran.length / SAMPLED) === 0) };
 }

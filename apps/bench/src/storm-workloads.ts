@@ -21,6 +21,10 @@ async function besideBaseline(
   ];
 }
 
+function redisTime({ redisMicrosPerRun }: OwnFigures): Row {
+  return { workload: "Redis's CPU time per run in that storm", unit: 'µs', own: redisMicrosPerRun };
+}
+
 function longestScript({ longestScriptMs }: OwnFigures): Row {
   return { workload: 'Longest that one script held Redis in that storm', unit: 'ms', own: longestScriptMs };
 }
@@ -32,11 +36,15 @@ export const storm: Workload = async (pairs) => {
     { tasks: TASKS },
     3,
   );
-  return [
-    row,
-    { workload: "Redis's CPU time per run in that storm", unit: 'µs', own: own.redisMicrosPerRun },
-    longestScript(own),
-  ];
+  return [row, redisTime(own), longestScript(own)];
+};
+
+export const fullHistory: Workload = async (pairs) => {
+  const [row, own] = await besideBaseline('Storm in which each run drops an older one from history', pairs, {
+    tasks: TASKS,
+    isHistoryFull: true,
+  });
+  return [row, redisTime(own)];
 };
 
 export const timetables: Workload = async (pairs) => {

@@ -11,6 +11,8 @@ export interface Storm {
   workers?: number;
   routine?: Routine;
   redisArgs?: string[];
+  /** Each run then drops an older one, as it does in a store that has been running for a while. */
+  isHistoryFull?: true;
 }
 
 export interface OwnFigures {
@@ -36,8 +38,14 @@ export function allRunsEnded({ redis }: Rig): Promise<boolean> {
   return until(async () => (await redis.exists(runs)) === 1 && (await redis.exists(inProgress)) === 0, 100);
 }
 
-function leadFor({ tasks, timetables = 1 }: Storm): number {
-  return 6000 + tasks * 0.3 + Math.min(timetables, tasks) * 0.8;
+export async function runEach(rig: Rig, ids: string[]): Promise<void> {
+  const engine = rig.createEngine();
+  await inWaves(ids.length, 500, (index) => engine.tasks.run(ids[index] ?? ''));
+  await allRunsEnded(rig);
+}
+
+function leadFor({ tasks, timetables = 1, isHistoryFull }: Storm): number {
+  return 6000 + tasks * (isHistoryFull ? 1.3 : 0.3) + Math.min(timetables, tasks) * 0.8;
 }
 
 export function baselineStorm(storm: Storm): Promise<{ firesPerSecond: number }> {
@@ -58,7 +66,7 @@ export function baselineStorm(storm: Storm): Promise<{ firesPerSecond: number }>
 }
 
 export function ownStorm(storm: Storm): Promise<OwnFigures> {
-  const { tasks, timetables = 1, workers = 1, routine, redisArgs } = storm;
+  const { tasks, timetables = 1, workers = 1, routine, redisArgs, isHistoryFull } = storm;
   return Rig.with(async (rig) => {
     const { redis } = rig;
     const [client, ...children] = await Promise.all([
@@ -66,12 +74,17 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
       ...Array.from({ length: workers }, () => rig.startWorker()),
     ]);
     const tick = tickAfter(leadFor(storm));
-    await registerAll(client, tasks, (index) => digestTask(index, cronAt(tick, index % timetables), routine));
+    const ids = await registerAll(client, tasks, (index) => ({
+      ...digestTask(index, cronAt(tick, index % timetables), routine),
+      retention: isHistoryFull && { runs: 1 },
+    }));
+    if (isHistoryFull) await runEach(rig, ids);
     await waitForTick(tick);
 
     const cpuBefore = await rig.cpuSeconds();
     await redis.config('SET', 'slowlog-log-slower-than', 1000, 'slowlog-max-len', 100_000);
     await redis.slowlog('RESET');
+    await until(async () => (await redis.hexists('tw:{0}:run-counts:total', 'started')) === 1, 100);
     await allRunsEnded(rig);
     const redisMicrosPerRun = (((await rig.cpuSeconds()) - cpuBefore) * 1e6) / tasks;
     const slowest = (await redis.slowlog('GET', -1)) as [id: number, at: number, micros: number][];
