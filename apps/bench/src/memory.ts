@@ -56,12 +56,20 @@ export const idleTasks: Workload = async (pairs) => {
       unit: 'bytes',
       own: own.bytes,
       beside: empty.bytes,
+      target: { atMost: 0.4 },
     },
     {
-      workload: 'Batch registration over HTTP, beside `upsertJobScheduler`',
+      workload: 'Batch registration over HTTP, beside `upsertJobScheduler` with the same task',
       unit: 'tasks/s',
       own: own.perSecond,
       beside: holding.perSecond,
+      target: { atLeast: 2 },
+    },
+    {
+      workload: 'The same, beside one with no data',
+      unit: 'tasks/s',
+      own: own.perSecond,
+      beside: empty.perSecond,
       target: { atLeast: 2 },
     },
   ];

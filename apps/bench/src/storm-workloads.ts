@@ -100,12 +100,13 @@ export const slowSteps: Workload = async (pairs) => {
   const routine = Array.from({ length: 3 }, () => ({ tool: 'wait', params: { ms: 200 } }));
   const rows: Row[] = [];
   for (const workers of [1, 2, 4]) {
-    const { firesPerSecond } = await repeat(pairs, () => ownStorm({ tasks: TASKS, workers, routine }));
+    const own = await repeat(pairs, () => ownStorm({ tasks: TASKS, workers, routine }));
     rows.push({
       workload: `Storm with 200 ms per step, workers: ${workers}`,
       unit: 'fires/s',
-      own: firesPerSecond,
+      own: own.firesPerSecond,
     });
+    if (workers === 1) rows.push(redisTime(own));
   }
   return rows;
 };

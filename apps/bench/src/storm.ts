@@ -38,6 +38,10 @@ export function allRunsEnded({ redis }: Rig): Promise<boolean> {
   return until(async () => (await redis.exists(runs)) === 1 && (await redis.exists(inProgress)) === 0, 100);
 }
 
+async function scheduledStarts({ redis }: Rig): Promise<number> {
+  return Number(await redis.hget('tw:{0}:run-counts:total', 'started'));
+}
+
 export async function runEach(rig: Rig, ids: string[]): Promise<void> {
   const engine = rig.createEngine();
   await inWaves(ids.length, 500, (index) => engine.tasks.run(ids[index] ?? ''));
@@ -84,11 +88,13 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
     const cpuBefore = await rig.cpuSeconds();
     await redis.config('SET', 'slowlog-log-slower-than', 1000, 'slowlog-max-len', 100_000);
     await redis.slowlog('RESET');
-    await until(async () => (await redis.hexists('tw:{0}:run-counts:total', 'started')) === 1, 100);
+    await until(async () => (await scheduledStarts(rig)) > 0, 100);
     await allRunsEnded(rig);
     const redisMicrosPerRun = (((await rig.cpuSeconds()) - cpuBefore) * 1e6) / tasks;
     const slowest = (await redis.slowlog('GET', -1)) as [id: number, at: number, micros: number][];
 
+    // A history that keeps one run would hide a second.
+    if ((await scheduledStarts(rig)) !== tasks) throw new Error('a task did not start exactly once');
     const { startedAt, finishedAt } = await checkRuns(client, tasks, tick);
     return {
       firesPerSecond: tasks / ((finishedAt - tick) / 1000),
