@@ -15,8 +15,8 @@ spec:
           name: tickwright_queue_depth
           selector:
             matchLabels: { pool: default }
-        # In a storm a job holds 50 runs, so 20 jobs fill one worker's 1,000 slots.
-        target: { type: AverageValue, averageValue: '20' }
+        # In a storm a job holds 100 runs, so 10 jobs fill one worker's 1,000 slots.
+        target: { type: AverageValue, averageValue: '10' }
   behavior:
     # The queue is also empty when the fleet is just large enough, so it shrinks slowly.
     scaleDown:
