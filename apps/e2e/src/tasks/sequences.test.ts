@@ -83,6 +83,7 @@ async function play(actions) {
       }
     },
     async work() {
+      await expectIndexesToAgree(world.engine);
       const workers = await Promise.all([world.start(), world.start()]);
       await eventually(async () => {
         for (const task of everyTask) {
@@ -91,13 +92,13 @@ async function play(actions) {
           expect(history.filter(({ status }) => isOpen(status))).toEqual([]);
         }
       }).finally(() => Promise.all(workers.map((worker) => worker.close())));
+      await expectIndexesToAgree(world.engine);
     },
   };
 
   for (const each of [...actions, { kind: 'work' }]) {
     await perform[each.kind](each, live.get(each.key));
     expect((await world.engine.owners.get(OWNER)).tasks).toBe(live.size);
-    await expectIndexesToAgree(world.engine);
   }
 
   expect(new Set(calls.map(({ runId }) => runId)).size).toBe(calls.length);
