@@ -40,14 +40,9 @@ local function enqueue(task, id, run, fields)
   releaseNext(task)
 end
 
-local function startFor(claim, task, id, run, lease, ...)
-  local isHeld
-  if claim.firstStep then
-    isHeld = acquire(id, lease, claim.token, 'startedAt', digits(now), '#0', claim.firstStep, ...)
-  else
-    isHeld = acquire(id, lease, claim.token, 'startedAt', digits(now), ...)
-  end
-  if not isHeld then return false end
+local function startFor(claim, task, id, run, lease, fields)
+  if claim.firstStep then fields = { '#0', claim.firstStep, unpack(fields) } end
+  if not acquire(id, lease, claim.token, 'startedAt', digits(now), unpack(fields)) then return false end
   task.lastRunAt = now
   countStart(run.trigger, run.notBefore or run.tick)
   emit('task.started', task, task.id, id)
@@ -71,12 +66,13 @@ local function admit(task, run, claim)
   end
 
   local lease = markOpen(task, id, task.overlap == 'allow' and not run.keepsPlace)
+  fields[#fields + 1], fields[#fields + 2] = 'lease', lease
   if run.notBefore and run.notBefore > now then
-    makeDue(id, task.pool, run.notBefore, 'WAITING', 'reason', 'jitter', 'lease', lease, unpack(fields))
-  elseif claim and startFor(claim, task, id, run, lease, 'lease', lease, unpack(fields)) then
+    makeDue(id, task.pool, run.notBefore, 'WAITING', 'reason', 'jitter', unpack(fields))
+  elseif claim and startFor(claim, task, id, run, lease, fields) then
     return id, true
   else
-    makeDue(id, task.pool, now, 'QUEUED', 'lease', lease, unpack(fields))
+    makeDue(id, task.pool, now, 'QUEUED', unpack(fields))
   end
   return id, false
 end

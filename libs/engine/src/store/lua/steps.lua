@@ -4,6 +4,8 @@
 -- Needs: activity
 
 local STEP_RECORD = '^(%a+)\t[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)\t()'
+-- All before the further fields, those, and where the rest begins.
+local AROUND_EXTRA = '^([^\t]*\t[^\t]*\t[^\t]*\t[^\t]*\t)([^\t]*)()'
 local RUNNING = string.byte('r')
 
 -- At most `bytes` of `text` from `first` on, ending on a whole UTF-8 character.
@@ -51,7 +53,7 @@ end
 -- An output that its postTool hooks never cleared must not reach history, where it would stay unredacted.
 local function withoutHeldOutput(record)
   if not string.find(record, '"held":{', 1, true) then return record end
-  local head, extra = string.match(record, '^([^\t]*\t[^\t]*\t[^\t]*\t[^\t]*\t)([^\t]*)')
+  local head, extra = string.match(record, AROUND_EXTRA)
   if not string.find(extra, '"held":{', 1, true) then return record end
   return head .. '{"isUnknown":true,"error":"the tool ran, but its output is withheld"}\t'
 end
@@ -67,13 +69,13 @@ end
 -- Cuts an error past `bytes`, but leaves enough to tell why its item failed. Also returns how many of the bytes are left.
 local function cutError(record, bytes)
   local LEAST_BYTES = 100
-  local head, extra, tail = string.match(record, '^([^\t]*\t[^\t]*\t[^\t]*\t[^\t]*\t)({[^\t]*)(.*)')
-  local details = extra and cjson.decode(extra)
+  local head, extra, restAt = string.match(record, AROUND_EXTRA)
+  local details = extra ~= '' and cjson.decode(extra)
   if not (details and details.error) then return record, bytes end
   local kept = math.max(bytes, LEAST_BYTES)
   if #details.error <= kept then return record, math.max(0, bytes - #details.error) end
   details.error = slice(details.error, 1, kept) .. '…'
-  return head .. cjson.encode(details) .. tail, 0
+  return head .. cjson.encode(details) .. string.sub(record, restAt), 0
 end
 
 local function isItem(records, slot)
