@@ -7,6 +7,12 @@ import { sharedRedisUrl } from './redis.ts';
 /** A command's words, with its name in lower case: `['evalsha', sha, '2', ...]`. */
 type Command = string[];
 
+interface Trap {
+  matches: (command: Command) => boolean;
+  /** Gets the connection to Redis, on which the command has just gone out. */
+  spring: (redis: Socket, command: Command) => void;
+}
+
 /** The first command in `bytes` and its length, once all of it has arrived. */
 function readCommand(bytes: Buffer) {
   let offset = 0;
@@ -37,7 +43,7 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
   const clients = new Set<Socket>();
   const silenced = new WeakSet<Socket>();
   let refusing = false;
-  let trap: { matches: (command: Command) => boolean; sprung: (command: Command) => void } | undefined;
+  let trap: Trap | undefined;
 
   /** A Cluster tells its clients where its nodes are, which must be the proxy's ports. All have five digits. */
   const readdress = (chunk: Buffer) =>
@@ -66,11 +72,9 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
         redis.write(pending.subarray(0, length));
         pending = pending.subarray(length);
         if (!trap?.matches(command)) continue;
-        const { sprung } = trap;
+        const { spring } = trap;
         trap = undefined;
-        // Redis runs what it was sent before it sees the end, so the command takes effect unheard.
-        redis.off('data', reply).end();
-        redis.on('close', () => sprung(command));
+        spring(redis, command);
       }
     });
   }
@@ -101,7 +105,20 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
       refusing = false;
     },
     /** Lets the next matching command run, then cuts its connection instead of replying. */
-    dropNextReply: (matches: (command: Command) => boolean) =>
-      new Promise<Command>((sprung) => (trap = { matches, sprung })),
+    dropNextReply: (matches: Trap['matches']) =>
+      new Promise<Command>((sprung) => {
+        // Redis runs what it was sent before it sees the end, so the command takes effect unheard.
+        const spring = (redis, command) =>
+          redis
+            .removeAllListeners('data')
+            .end()
+            .on('close', () => sprung(command));
+        trap = { matches, spring };
+      }),
+    /** Lets the next matching command run, and holds its connection's replies until the result is called. */
+    holdNextReply: (matches: Trap['matches']) =>
+      new Promise<() => void>((sprung) => {
+        trap = { matches, spring: (redis) => (redis.pause(), sprung(() => redis.resume())) };
+      }),
   };
 }

@@ -36,6 +36,16 @@ export function consumerOptions(store: Store, lane: Lane): WorkerOptions {
   };
 }
 
+/**
+ * Only one worker hears of each job, a delayed one included. One that has stopped waiting calls this,
+ * or the others would sleep on for their whole `drainDelay`.
+ */
+export async function passOnWakeUp<Data>(store: Store, consumer: Consumer<Data>): Promise<void> {
+  await store.redis.zadd(consumer.toKey('marker'), 0, '0').catch((error: unknown) => {
+    store.reportTrouble('other workers could not be woken; they will look for work by themselves', error);
+  });
+}
+
 /** BullMQ retries at once when Redis is full, thousands of times a second, unless it is paused. */
 export function reportAndPause<Data>(store: Store, worker: Consumer<Data>): Consumer<Data> {
   return worker.on('error', (error) => {

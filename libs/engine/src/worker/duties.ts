@@ -3,7 +3,8 @@ import type { ReportTrouble } from '../store/trouble-log.ts';
 /** Owns the timers of a worker's background duties. A duty never overlaps itself, and a slow one delays no other. */
 export class Duties {
   readonly #reportTrouble: ReportTrouble;
-  readonly #timers = new Set<NodeJS.Timeout>();
+  /** Each duty's timer, with its pass while it has one in progress. */
+  readonly #passes = new Map<NodeJS.Timeout, Promise<void> | undefined>();
   #isStopped = false;
 
   constructor(reportTrouble: ReportTrouble) {
@@ -12,25 +13,31 @@ export class Duties {
 
   /** The first pass comes at once. */
   every(interval: number, name: string, pass: () => Promise<unknown>): void {
-    const timer = setTimeout(() => void run(), interval);
-    let isRunning = false;
     const run = async (): Promise<void> => {
-      if (isRunning) return;
-      isRunning = true;
       try {
         await pass();
       } catch (error) {
         if (!this.#isStopped) this.#reportTrouble(`${name} failed`, error);
       }
-      isRunning = false;
-      if (!this.#isStopped) timer.refresh();
     };
-    this.#timers.add(timer);
-    void run();
+    const start = (): void => {
+      if (this.#passes.get(timer)) return;
+      const passing = run().then(() => {
+        this.#passes.set(timer, undefined);
+        if (!this.#isStopped) timer.refresh();
+      });
+      this.#passes.set(timer, passing);
+    };
+    const timer = setTimeout(start, interval);
+    start();
   }
 
   stop(): void {
     this.#isStopped = true;
-    for (const timer of this.#timers) clearTimeout(timer);
+    for (const timer of this.#passes.keys()) clearTimeout(timer);
+  }
+
+  async endOfPasses(): Promise<void> {
+    for (const passing of this.#passes.values()) await passing;
   }
 }

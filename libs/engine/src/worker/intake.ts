@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isJsonObject } from '@tickwright/core';
-import { type Job, UnrecoverableError, type Worker } from 'bullmq';
+import { type Job, UnrecoverableError } from 'bullmq';
 import { type Lane, type RunJobData, queueName } from '../delivery/queues.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
-import { Consumer, PAUSE_AFTER_ERROR, consumerOptions, reportAndPause } from './consumer.ts';
+import { Consumer, PAUSE_AFTER_ERROR, consumerOptions, passOnWakeUp, reportAndPause } from './consumer.ts';
 import type { Slots } from './slots.ts';
 
 /** How long the rest of a batch waits for a slot before it goes back for another worker. */
@@ -40,7 +40,8 @@ export class Intake {
   readonly #lane: Lane;
   readonly #slots: Slots;
   readonly #claim: Claim;
-  readonly #consumer: Worker<RunJobData>;
+  readonly #consumer: Consumer<RunJobData>;
+  readonly #fetching: Promise<void>;
   readonly #active = new Map<Job<RunJobData>, Promise<void>>();
   #isStopping = false;
 
@@ -54,7 +55,7 @@ export class Intake {
       new Consumer<RunJobData>(queueName('runs', lane), null, consumerOptions(store, lane)),
     );
     void this.#consumer.startStalledCheckTimer();
-    void this.#fetchJobs();
+    this.#fetching = this.#fetchJobs();
   }
 
   async renewLocks(): Promise<void> {
@@ -70,15 +71,11 @@ export class Intake {
   /** Stops fetching, and resolves when the jobs in hand are done. */
   async drain(): Promise<void> {
     this.#isStopping = true;
-    await this.#consumer.pause(true);
-    // A fetch that was on its way may still bring a job, to be handed back. This read follows it to its server.
-    await this.#store.redis.exists(this.#store.keys(this.#lane.partition).meta);
-    while (this.#active.size > 0) await Promise.all(this.#active.values());
-  }
-
-  close(): Promise<void> {
-    this.#isStopping = true;
-    return this.#consumer.close(true);
+    // A pause would leave the wait for a job standing. The jobs in hand use the store's connection, which stays open.
+    await this.#consumer.close(true);
+    // A fetch that was on its way may still bring a job, to be handed back.
+    await this.#fetching;
+    await Promise.all([passOnWakeUp(this.#store, this.#consumer), ...this.#active.values()]);
   }
 
   async #fetchJobs(): Promise<void> {

@@ -26,6 +26,7 @@ import { WorkerMetrics } from '../telemetry/worker-metrics.ts';
 import { startAnnouncer } from './announcer.ts';
 import { listenForBells } from './bell.ts';
 import { claimSubject } from './claim.ts';
+import { passOnWakeUp } from './consumer.ts';
 import type { Crew } from './crew.ts';
 import { Duties } from './duties.ts';
 import { Holdings } from './holdings.ts';
@@ -177,22 +178,20 @@ async function work(
     announcer.stop();
     holdings.stopAll('draining');
     const drained = Promise.allSettled([
-      ...bells.map((bell) => bell.close()),
+      ...bells.map((bell) => bell.close().then(() => passOnWakeUp(store, bell))),
       ...intakes.map((intake) => intake.drain()),
     ]);
     if (!(await endsWithin(store.settings.shutdownGrace, drained))) holdings.stopAll('abandoned');
     await endsWithin(
       LAST_WRITES,
-      drained.then(() => presence.leave()),
+      // A sweep that was cut short would leave its jobs to the next reconciler.
+      Promise.allSettled([duties.endOfPasses(), drained.then(() => presence.leave())]),
     );
     renewals.stop();
     holdings.stopAll('lost');
     cancellations.disconnect();
     await endsWithin(PLUGIN_PATIENCE, Promise.allSettled([running.close(), flushSpans()]));
-    await endsWithin(
-      LAST_WRITES,
-      Promise.allSettled([...intakes.map((intake) => intake.close()), ...bells.map((bell) => bell.abort())]),
-    );
+    await endsWithin(LAST_WRITES, Promise.allSettled(bells.map((bell) => bell.abort())));
     await access.close();
     await store.close();
   };
