@@ -1,5 +1,15 @@
-import { expect, test } from 'vitest';
-import { NOOP, configWith, createWorld, eventually, noop, startProxy, startRedis } from '../support/index.ts';
+import { DAY } from '@tickwright/core';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import {
+  NOOP,
+  configWith,
+  createIdleWorld,
+  createWorld,
+  eventually,
+  noop,
+  startProxy,
+  startRedis,
+} from '../support/index.ts';
 
 const soon = (ms: number) => ({ schedule: { at: new Date(Date.now() + ms).toISOString() } });
 
@@ -38,4 +48,14 @@ test('timers of one instant share a bell, which stays until the last of them goe
   }
   await world.engine.tasks.cancel(last.id);
   expect(await ticks.getDelayedCount()).toBe(0);
+});
+
+test('a new timetable has a bell for its first tick, though the host that adds it is already past it', async () => {
+  const world = await createIdleWorld({ noop }, { partitions: 1 });
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + DAY, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const { nextRunAt } = await world.register(NOOP);
+
+  const bells = await (await world.queue('ticks')).getDelayed();
+  expect(bells.map(({ data, opts }) => data.due ?? opts.prevMillis)).toContain(Date.parse(nextRunAt));
 });

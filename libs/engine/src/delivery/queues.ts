@@ -25,11 +25,9 @@ interface TimerEffect {
   due: number;
 }
 
-interface TimetableEffect {
-  kind: 'arm' | 'disarm';
-  pool: string;
-  timetable: string;
-}
+type TimetableEffect = { pool: string; timetable: string } & (
+  { kind: 'arm'; due: number } | { kind: 'disarm' }
+);
 
 /** What a script asks of BullMQ once its own writes are stored. */
 export type Effect = OutboxJob | TimerEffect | TimetableEffect;
@@ -106,7 +104,7 @@ export class Queues {
       case 'clear-timer':
         return this.#removeBell(lane, effect.due);
       case 'arm':
-        return this.#arm(lane, effect.timetable);
+        return this.#arm(lane, effect.timetable, effect.due);
       case 'disarm':
         return this.#disarm(lane, effect.timetable);
     }
@@ -144,20 +142,22 @@ export class Queues {
     if (subject) await this.#addBell(lane, subject, due);
   }
 
-  #arm(lane: Lane, timetable: string): Promise<unknown> {
+  async #arm(lane: Lane, timetable: string, due: number): Promise<void> {
     const opts = { removeOnComplete: true, removeOnFail: true };
     const template = { name: timetable, data: { timetable } satisfies BellData, opts };
-    return this.get('ticks', lane).upsertJobScheduler(timetable, { pattern: timetable }, template);
+    await this.get('ticks', lane).upsertJobScheduler(timetable, { pattern: timetable }, template);
+    // BullMQ starts from this host's present, which may already be past the first tick.
+    if (due <= Date.now()) await this.#addBell(lane, timetable, due);
   }
 
   async #disarm(lane: Lane, timetable: string): Promise<void> {
-    const isInUse = async (): Promise<boolean> =>
-      (await this.#store.redis.zscore(this.#store.keys(lane.partition).timetables + lane.pool, timetable)) !==
-      null;
-    if (await isInUse()) return;
+    const nextTick = (): Promise<string | null> =>
+      this.#store.redis.zscore(this.#store.keys(lane.partition).timetables + lane.pool, timetable);
+    if ((await nextTick()) !== null) return;
     await this.get('ticks', lane).removeJobScheduler(timetable);
     // A task may have joined between the check and the removal.
-    if (await isInUse()) await this.#arm(lane, timetable);
+    const due = await nextTick();
+    if (due !== null) await this.#arm(lane, timetable, Number(due));
   }
 
   async close(): Promise<void> {

@@ -23,10 +23,10 @@ export async function rearmOverdueTimetables(store: Store, lane: Lane): Promise<
   const ticks = store.queues.get('ticks', lane);
   // An upsert would delete a pending job, so only timetables without one are armed.
   const missing = await Promise.all(
-    swept.map(async ({ name }): Promise<Effect[]> => {
+    swept.map(async ({ name, following }): Promise<Effect[]> => {
       const next = (await ticks.getJobScheduler(name))?.next;
       const hasJob = next !== undefined && (await ticks.getJob(`repeat:${name}:${next}`)) !== undefined;
-      return hasJob ? [] : [{ kind: 'arm', pool: lane.pool, timetable: name }];
+      return hasJob ? [] : [{ kind: 'arm', pool: lane.pool, timetable: name, due: following }];
     }),
   );
   await store.queues.apply(lane.partition, missing.flat());

@@ -17,7 +17,7 @@ local function joinTimetable(task, nextTick)
   share('ZADD', membersKey(task.pool, task.timetable), '0', memberOf(task))
   -- The earliest tick wins: the members so far may all have a later startAt.
   if call('ZADD', keys.timetables .. task.pool, 'LT', digits(nextTick), task.timetable) == 1 then
-    effects[#effects + 1] = { kind = 'arm', pool = task.pool, timetable = task.timetable }
+    effects[#effects + 1] = { kind = 'arm', pool = task.pool, timetable = task.timetable, due = nextTick }
   end
 end
 
