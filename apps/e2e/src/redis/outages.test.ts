@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { toInstant } from '@tickwright/core';
 import { expect, test } from 'vitest';
@@ -7,6 +8,7 @@ import {
   NOOP,
   cleanUpLater,
   configWith,
+  connectRedis,
   createWorld,
   eventually,
   gate,
@@ -129,14 +131,18 @@ test('a full Redis refuses new work at no cost in quota, lets runs finish, and r
   await world.register(NOOP, { owner });
 });
 
-test('a worker that is closed while Redis is away lets its process end', async () => {
+// BullMQ gives up on a wait for a job after 1.5 s here, and starts to reconnect by itself.
+test.each([0, 2000])('a worker that is closed %i ms into an outage lets its process end', async (outage) => {
   const server = await startRedis();
+  const redis = connectRedis(server.url);
   const script = fileURLToPath(new URL('close-and-exit.js', import.meta.url));
   const child = spawn(process.execPath, [script], { env: { REDIS_URL: server.url } });
   cleanUpLater(() => child.kill('SIGKILL'));
   const exited = once(child, 'exit');
   expect(String(await once(child.stderr, 'data'))).toBe('started');
+  await eventually(async () => /blocked_clients:2/.test(await redis.info('clients')));
   await server.kill();
+  await sleep(outage);
   child.stdin.end();
   expect(await exited).toEqual([0, null]);
 });

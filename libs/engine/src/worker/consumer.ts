@@ -1,4 +1,4 @@
-import { Worker, type WorkerOptions } from 'bullmq';
+import { type Processor, Worker, type WorkerOptions } from 'bullmq';
 import type { Lane } from '../delivery/queues.ts';
 import { reconcileInterval } from '../delivery/reconcile.ts';
 import type { Store } from '../store/store.ts';
@@ -7,6 +7,18 @@ export const PAUSE_AFTER_ERROR = 250;
 
 /** BullMQ's worker, fitted for a Redis that may be away. */
 export class Consumer<Data> extends Worker<Data> {
+  constructor(name: string, processor: Processor<Data> | null, options: WorkerOptions) {
+    super(name, processor, options);
+    // In an outage BullMQ reopens its blocking connection even after a close, and the process would never end.
+    this.backend.blockingClient?.then(
+      (client) =>
+        client.on('connecting', () => {
+          if (this.closing) client.disconnect();
+        }),
+      () => undefined,
+    );
+  }
+
   /** No longer than `drainDelay`, so that a longer silence means a dead connection. */
   override get maximumBlockTimeout(): number {
     return this.opts.drainDelay ?? super.maximumBlockTimeout;
