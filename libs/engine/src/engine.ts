@@ -97,7 +97,7 @@ export function createEngine(options: EngineOptions): Engine {
     start: ({ waitMs } = {}) => withStore(() => Promise.resolve(), waitMs),
     close: () => {
       feed.close();
-      return (closing ??= store.close());
+      return (closing ??= store.endOfFollowUps().then(() => store.close()));
     },
     ping: () => withStore(async () => void (await store.readClock())),
     metrics: () => scrapeStore(store, catalogue),

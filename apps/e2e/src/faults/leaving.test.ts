@@ -65,7 +65,7 @@ test.each([
     'runs',
     async (world) => world.tasks.run((await world.register(NOOP)).id).then(({ taskId }) => ({ id: taskId })),
   ],
-  ['ticks', (world) => world.register(NOOP, { schedule: { at: '200ms' } })],
+  ['ticks', (world) => world.register(NOOP, { schedule: { at: '1500ms' } })],
 ])('a worker that stops passes on a wake-up from the %s queue', async (kind, addWork) => {
   const world = await createIdleWorld({ noop }, UNAIDED);
   // Redis wakes the worker that has waited longest.

@@ -273,6 +273,23 @@ describe("an owner's concurrency", () => {
     await slow.entered(5);
   });
 
+  test('wakes every run once it is lifted, though the engine that lifted it closes at once', async () => {
+    // No review comes round to repeat a wake-up.
+    const world = createWorld({ lease: '30m' });
+    const slow = gate();
+    await world.startWorker(configWith({ slow: slow.tool }));
+    await world.engine.owners.update('user:a', { concurrency: 1, taskQuota: 200 });
+    await start(world, 'user:a');
+    await slow.entered();
+    // Room is offered to 50 at a time.
+    await Promise.all(Array.from({ length: 150 }, () => startWaiting(world, 'user:a', 'owner_limit')));
+
+    await world.engine.owners.update('user:a', { concurrency: null });
+    await world.engine.close();
+    await slow.entered(151);
+    expect(slow.calls).toHaveLength(151);
+  });
+
   test('holds for system:system, whose tasks are in every partition, beside a limited tool', async () => {
     const world = createWorld({ partitions: 3, lease: '1s' });
     const [free, limited] = [meter(), meter({ concurrency: 1 })];

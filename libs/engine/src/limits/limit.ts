@@ -66,9 +66,10 @@ async function change<Item extends { limit: string }, Result extends Room>(
 ): Promise<Result> {
   const result = await store.run(script, partitionOfId(item.limit), item);
   // Not awaited: the caller has a call to make or to record, and a review repeats any wake-up that is lost.
-  wakeOffered(store, item.limit, result).catch((error: unknown) => {
-    store.reportTrouble('a waiting run could not be woken; the reconciler will try again', error);
-  });
+  store.followUp(
+    wakeOffered(store, item.limit, result),
+    'a waiting run could not be woken; the reconciler will try again',
+  );
   return result;
 }
 

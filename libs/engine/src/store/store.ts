@@ -60,6 +60,7 @@ export class Store {
   readonly #groups = new Map<string, GroupCommit<unknown>[]>();
   readonly #reads: GroupCommit<string | null>[] = [];
   readonly #hashReads = new Map<string, GroupCommit<string | null>>();
+  readonly #followUps = new Set<Promise<void>>();
   readonly #nonce = randomBytes(9).toString('base64url');
   #serial = 0;
   #opening: Promise<void> | undefined;
@@ -87,6 +88,19 @@ export class Store {
   async #open(): Promise<void> {
     await openStore(this);
     this.#isOpen = true;
+  }
+
+  /** For work that its caller does not wait for, but that a close must not cut short. */
+  followUp(work: Promise<void>, trouble: string): void {
+    const done = work
+      .catch((error: unknown) => this.reportTrouble(trouble, error))
+      .finally(() => this.#followUps.delete(done));
+    this.#followUps.add(done);
+  }
+
+  async endOfFollowUps(): Promise<void> {
+    // Also meets those that are added meanwhile.
+    for (const done of this.#followUps) await done;
   }
 
   async close(): Promise<void> {

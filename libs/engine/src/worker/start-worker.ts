@@ -180,12 +180,13 @@ async function work(
     const drained = Promise.allSettled([
       ...bells.map((bell) => bell.close().then(() => passOnWakeUp(store, bell))),
       ...intakes.map((intake) => intake.drain()),
+      // A sweep that was cut short would leave its jobs to the next reconciler.
+      duties.endOfPasses(),
     ]);
     if (!(await endsWithin(store.settings.shutdownGrace, drained))) holdings.stopAll('abandoned');
     await endsWithin(
       LAST_WRITES,
-      // A sweep that was cut short would leave its jobs to the next reconciler.
-      Promise.allSettled([duties.endOfPasses(), drained.then(() => presence.leave())]),
+      drained.then(() => Promise.allSettled([store.endOfFollowUps(), presence.leave()])),
     );
     renewals.stop();
     holdings.stopAll('lost');
