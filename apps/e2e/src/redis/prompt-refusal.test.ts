@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { NOOP, createIdleWorld, createWorld, eventually, startProxy } from '../support/index.ts';
 
@@ -41,4 +41,15 @@ test('a call that goes on after one silent command does not wait as long for the
   const call = engine.tasks.run(task.id).catch(({ code }) => code);
   expect(await Promise.race([call, rival])).toBe('unavailable');
   expect(await eventually(() => engine.tasks.get(task.id))).toMatchObject({ id: task.id });
+});
+
+test('a reply that came while the caller was busy is no timeout', async () => {
+  const { engine } = createWorld();
+  await engine.start();
+  // From here, timers come before the next read.
+  await setImmediate();
+  const call = engine.ping();
+  await new Promise((sent) => process.nextTick(sent));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1750);
+  await expect(call).resolves.toBeUndefined();
 });

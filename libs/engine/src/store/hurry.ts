@@ -21,14 +21,28 @@ export function hurry(connection: Connection, patience: number): void {
   });
 }
 
+function isTimeout(error: unknown): boolean {
+  return /timed out/.test(messageOf(error));
+}
+
+/** After this process was held up, Node runs the command's timer before it reads a reply that came in time. */
+function readBeforeTimingOut(command: Command): void {
+  const { reject } = command;
+  command.reject = (error): void => {
+    if (isTimeout(error)) setImmediate(reject, error);
+    else reject(error);
+  };
+}
+
 /** ioredis times each command alone, so one caller's waits would add up. This makes a connection heed `hurry`. */
 export function heedHurry(connection: Connection): void {
   const send = connection.sendCommand.bind(connection) as (command: Command, ...rest: unknown[]) => unknown;
   const onReply = (): void => void hurries.delete(connection);
   const onError = (error: unknown): void => {
-    if (/timed out/.test(messageOf(error))) hurry(connection, AFTER_A_TIMEOUT);
+    if (isTimeout(error)) hurry(connection, AFTER_A_TIMEOUT);
   };
   connection.sendCommand = (command: Command, ...rest: unknown[]): unknown => {
+    readBeforeTimingOut(command);
     // The handshake has no caller.
     const patience = connection.status === 'connect' ? undefined : patienceOf(connection);
     // A command keeps the first timeout that it is given.
