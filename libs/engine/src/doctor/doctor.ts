@@ -6,8 +6,8 @@ import { checkLanes } from './check-lanes.ts';
 import { checkRedis } from './check-redis.ts';
 
 export async function examine({ store, catalogue }: Request): Promise<{ items: DoctorFinding[] }> {
-  const redisTime = await store.readClock();
-  const apiSkew = Date.now() - redisTime;
+  await store.readClock();
+  const apiSkew = store.clock.skew;
   const workers = await listWorkers(store);
   return {
     items: [

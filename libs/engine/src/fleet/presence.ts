@@ -52,7 +52,7 @@ export class Presence {
       pid: process.pid,
       ...load,
       runtimes: runtimes.map(({ info: { id, version } }) => ({ id, version })),
-      clockSkewMs: Date.now() - store.now(),
+      clockSkewMs: store.clock.skew,
       startedAt: toInstant(this.#since),
       lastSeenAt: toInstant(store.now()),
     };

@@ -13,11 +13,11 @@ function hearFromRedisAheadBy(lead) {
   return clock;
 }
 
-test('a slow reply makes its time err early, but moves no instant', () => {
+test('a slow reply makes its time err early, but is no skew and moves no instant', () => {
   const clock = hearFromRedisAheadBy(0);
   vi.advanceTimersByTime(100);
   expect(clock.now()).toBe(Date.now() - 20);
-  expect(clock.toLocal(1_000_000)).toBe(1_000_000);
+  expect([clock.skew, clock.toLocal(1_000_000)]).toEqual([0, 1_000_000]);
 });
 
 test('clocks that differ move an instant by no more than they do', () => {

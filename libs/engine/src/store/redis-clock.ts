@@ -2,7 +2,7 @@
 export class RedisClock {
   #told = Date.now();
   #heardAt = performance.now();
-  #lead = 0;
+  #skew = 0;
 
   /** Redis read `told` from its clock at some moment since `askedAt`. */
   hear(told: number, askedAt: number): void {
@@ -10,7 +10,7 @@ export class RedisClock {
     this.#heardAt = performance.now();
     const latest = Date.now();
     const earliest = latest - Math.ceil(this.#heardAt - askedAt);
-    this.#lead = told - Math.min(Math.max(told, earliest), latest);
+    this.#skew = Math.min(Math.max(told, earliest), latest) - told;
   }
 
   get age(): number {
@@ -22,8 +22,13 @@ export class RedisClock {
     return Math.floor(this.#told + this.age);
   }
 
-  /** An instant of Redis's on this host's clock. It moves only by a difference that a slow reply cannot explain. */
+  /** This host's clock minus Redis's, as far as a slow reply cannot explain it. */
+  get skew(): number {
+    return this.#skew;
+  }
+
+  /** An instant of Redis's on this host's clock. */
   toLocal(instant: number): number {
-    return instant - this.#lead;
+    return instant + this.#skew;
   }
 }
