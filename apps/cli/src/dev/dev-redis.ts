@@ -13,13 +13,18 @@ const POLL_MS = 100;
  */
 async function claimPort(): Promise<number> {
   const port = Number(initState('redis-port', String(await findFreePort())));
+  let wasStranger = false;
   for (let waited = 0; waited < LEAVING_MS; waited += POLL_MS) {
     if (await isPortFree(port)) return port;
+    // Twice in a row, because our own Redis has the port a moment longer than its pid file.
+    const isStranger = !isAlive(Number(readState('redis/redis.pid')));
+    if (isStranger && wasStranger) {
+      const other = await findFreePort();
+      writeState('redis-port', String(other));
+      return other;
+    }
+    wasStranger = isStranger;
     await sleep(POLL_MS);
-    if (isAlive(Number(readState('redis/redis.pid')))) continue;
-    const other = await findFreePort();
-    writeState('redis-port', String(other));
-    return other;
   }
   throw new Error('another "tickwright dev" is running in this folder; stop it first');
 }
