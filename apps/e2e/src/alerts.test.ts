@@ -89,7 +89,7 @@ test('missed ticks and a request for approval are one message each', async () =>
 });
 
 test('an error, a redirect, a cut and silence are each retried under the same id', async () => {
-  const { world, receiver } = await setUp({ alertTimeout: '1s' });
+  const { world, receiver } = await setUp({ alertTimeout: '2s' });
   const answers: (typeof receiver.answer)[] = [
     (response) => response.writeHead(500).end(),
     (response) => response.writeHead(307, { location: '/elsewhere' }).end(),

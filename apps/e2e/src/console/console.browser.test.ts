@@ -185,7 +185,7 @@ test('a search goes on past empty pages and says so, all from the keyboard', asy
   const world = await startWorld();
   await world.register(NOOP, { name: 'The needle' });
   const hay = { name: 'Hay', runtime: RUNTIME, schedule: { cron: '0 0 29 2 *' }, routine: NOOP };
-  for (let batch = 0; batch < 6; batch++) await world.tasks.registerBatch({ tasks: Array(1000).fill(hay) });
+  await world.registerMany(Array(6000).fill(hay));
   const page = await openConsole(`${world.address}/console`);
   const secondPage = gate();
   await page.route(/\/v1\/tasks\?.*cursor=/, async (route) => {

@@ -22,12 +22,7 @@ test('2,000 ticks survive one worker killed and one frozen in mid-run', { timeou
       params,
     })),
   }));
-  const tasks = [];
-  while (tasks.length < TASKS)
-    tasks.push(
-      ...(await fleet.engine.tasks.registerBatch({ tasks: inputs.slice(tasks.length, tasks.length + 250) }))
-        .items,
-    );
+  const tasks = await fleet.registerMany(inputs);
   const toolOf = new Map(tasks.map(({ id, name }) => [id, name]));
   const held = new Set(tasks.filter((_, index) => isHeld(index)).map(({ id }) => id));
   const heldBy = ({ pid }) =>

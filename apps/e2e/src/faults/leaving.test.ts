@@ -81,16 +81,16 @@ test.each([
 test('a worker that stops in the middle of a sweep queues all that is due', async () => {
   const world = await createIdleWorld({ noop }, UNAIDED);
   // Each page of a sweep takes 250 timetables.
-  const tasks = Array.from({ length: 1000 }, (_, index) => ({
+  const inputs = Array.from({ length: 1000 }, (_, index) => ({
     name: 'due',
     runtime: RUNTIME,
     schedule: { cron: recentDaily(index + 1).cron },
     routine: NOOP,
   }));
-  const { items } = await world.tasks.registerBatch({ tasks });
-  await world.makeDue(items);
+  const tasks = await world.registerMany(inputs);
+  await world.makeDue(tasks);
   await (await world.start({ concurrency: 1 })).close();
 
   const jobs = await (await world.queue('runs')).getJobs();
-  expect(new Set(jobs.flatMap(({ data }) => data.subjects))).toEqual(new Set(items.map(({ id }) => id)));
+  expect(new Set(jobs.flatMap(({ data }) => data.subjects))).toEqual(new Set(tasks.map(({ id }) => id)));
 });

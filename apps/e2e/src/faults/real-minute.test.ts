@@ -16,6 +16,8 @@ test(
       fleet.spawn(),
     ]);
     const client = createClient({ url: api.url, key: api.adminKey }).as('user:alice');
+    // A tick that passes during the registration is rung by a bell of its own.
+    await eventually(() => Date.now() % MINUTE < 55 * SECOND);
     const task = await client.tasks.register({
       name: 'Every minute',
       runtime: RUNTIME,

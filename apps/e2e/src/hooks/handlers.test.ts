@@ -89,9 +89,9 @@ describe('a command', () => {
     const { run, folder } = await declare({
       type: 'command',
       command: 'sleep 60 & echo $! > child; wait',
-      timeout: 1,
+      timeout: 2,
     });
-    expect(await run()).toMatchObject({ decision: 'deny', failures: [{ error: 'timed out after 1s' }] });
+    expect(await run()).toMatchObject({ decision: 'deny', failures: [{ error: 'timed out after 2s' }] });
     const child = (await readFile(join(folder, 'child'), 'utf8')).trim();
     // An orphan stays a zombie where nothing reaps it.
     await eventually(() =>

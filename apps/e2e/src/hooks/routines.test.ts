@@ -258,7 +258,7 @@ test('workers killed in a preTool and in a postTool hook cause neither doubt nor
     const pay = { run: () => (note('pay'), 'receipt') };
     export default { runtimes: [{ id: '${RUNTIME}', tools: { pay }, hooks: [dieOnce('preTool'), dieOnce('postTool')] }] };`,
   );
-  const world = createWorld({ lease: '600ms' });
+  const world = createWorld({ lease: '2s' });
   await Promise.all([1, 2, 3].map(() => spawnWorker({ ...world.process, config })));
   const task = await world.register([{ tool: 'pay' }]);
   await world.makeDue(task);

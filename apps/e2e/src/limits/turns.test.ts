@@ -12,7 +12,7 @@ async function stage(
   const owners: string[] = [];
   const world = await createIdleWorld(
     { noop: { run: (_, { owner }) => owners.push(owner) } },
-    { taskQuota: noisyTasks, maxBatch: noisyTasks + 1 },
+    { taskQuota: noisyTasks },
   );
   const inputs = Array.from({ length: noisyTasks + 1 }, (_, index) => ({
     owner: index < noisyTasks ? 'user:noisy' : 'user:quiet',
@@ -21,7 +21,7 @@ async function stage(
     schedule: scheduleOf(world.cron, index === noisyTasks, index),
     routine: NOOP,
   }));
-  const tasks = (await world.tasks.registerBatch({ tasks: inputs })).items as { id: string }[];
+  const tasks = await world.registerMany(inputs);
   async function placeOfQuiet() {
     await world.start({ concurrency: 50 });
     await eventually(() => owners.includes('user:quiet'));

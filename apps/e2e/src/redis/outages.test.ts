@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { toInstant } from '@tickwright/core';
 import { expect, test } from 'vitest';
 import {
   NOOP,
@@ -28,14 +27,13 @@ async function expectToRun(world, task) {
 test('a fire that is due after a cut runs, and not early', async () => {
   const [world, proxy] = [createWorld(), await startProxy()];
   const worker = await world.startWorker(configWith({ noop }), { redis: proxy.url });
-  const at = Date.now() + 1500;
-  const task = await world.register(NOOP, { schedule: { at: toInstant(at) } });
+  const task = await world.register(NOOP, { schedule: { at: '1500ms' } });
   proxy.refuse();
   await eventually(() => !worker.isReady());
   proxy.accept();
   const [run] = await world.settled(task);
   expect(run.status).toBe('SUCCESS');
-  expect(Date.parse(run.startedAt)).toBeGreaterThanOrEqual(at);
+  expect(Date.parse(run.startedAt)).toBeGreaterThanOrEqual(Date.parse(task.nextRunAt));
 });
 
 test('connections that go silent without closing are replaced, under a run and under a request', async () => {
@@ -118,7 +116,7 @@ test('a full Redis refuses new work at no cost in quota, lets runs finish, and r
   // Room for one more task, which then comes due while Redis is full.
   await world.redis.config('SET', 'maxmemory', '0');
   await world.redis.config('RESETSTAT');
-  const soon = await world.register(NOOP, { schedule: { at: toInstant(Date.now() + 500) } });
+  const soon = await world.register(NOOP, { schedule: { at: '500ms' } });
   await world.redis.config('SET', 'maxmemory', '1');
   const refusedCommands = async () =>
     Number(/errorstat_OOM:count=(\d+)/.exec(await world.redis.info('errorstats'))?.[1]);

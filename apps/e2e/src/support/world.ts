@@ -3,6 +3,7 @@ import {
   MINUTE,
   type Run,
   type SettingsInput,
+  type Task,
   type TaskInput,
   isOpen,
   parseCron,
@@ -130,6 +131,21 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
         routine,
         ...more,
       }),
+
+    /** In slices, so that on a busy machine no call waits out its timeout behind the others. */
+    async registerMany(inputs: TaskInput[]) {
+      const tasks: Task[] = [];
+      while (tasks.length < inputs.length) {
+        const { items } = await engine.tasks.registerBatch({
+          tasks: inputs.slice(tasks.length, tasks.length + 250),
+        });
+        for (const item of items) {
+          if ('code' in item) throw new Error(item.detail);
+          tasks.push(item);
+        }
+      }
+      return tasks;
+    },
 
     makeDue,
     /** The default pool's BullMQ queue in the first partition. A test that relies on it sets `partitions: 1`. */

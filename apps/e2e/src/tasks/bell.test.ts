@@ -24,7 +24,7 @@ test('a worker waits for a bell to the millisecond, not to the next whole second
   await world.startWorker(configWith({ noop }));
   await eventually(
     async () => {
-      await world.settled(await world.register(NOOP, soon(700)));
+      await world.settled(await world.register(NOOP, { schedule: { at: '700ms' } }));
       return waits.some((seconds) => !Number.isInteger(seconds));
     },
     { interval: 1 },

@@ -70,8 +70,8 @@ test('a list by status finds old records at once, however many newer ones there 
   const sleeper = await world.register([{ sleep: '1h' }]);
   const waiting = await tasks.run(sleeper.id);
   await tasks.pause(task.id);
-  const newer = Array(1000).fill({ name: 'newer', runtime: RUNTIME, schedule: { at: 'now' }, routine: NOOP });
-  for (let batch = 0; batch < 6; batch += 1) await tasks.registerBatch({ tasks: newer });
+  const newer = Array(6000).fill({ name: 'newer', runtime: RUNTIME, schedule: { at: 'now' }, routine: NOOP });
+  await world.registerMany(newer);
 
   await eventually(() => newerRuns === 6000);
   await eventually(async () => expect(await pagesOf(runs.list, { status: 'RUNNING' })).toEqual([[]]));

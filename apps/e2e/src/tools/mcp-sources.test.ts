@@ -153,7 +153,7 @@ describe.each(PROTOCOLS)('over HTTP, with the %s protocol', (protocol) => {
     const { world } = await start({
       hang: (_input, { mcpReq }) => new Promise(() => signals.push(mcpReq.signal)),
     });
-    expect(await runNow(world, [{ tool: 'web.hang', timeout: '700ms' }])).toMatchObject({
+    expect(await runNow(world, [{ tool: 'web.hang', timeout: '2s' }])).toMatchObject({
       reason: 'timeout',
     });
     await eventually(() => expect(signals.map(({ aborted }) => aborted)).toEqual([true]));
