@@ -1,5 +1,5 @@
-/** Small enough that one call holds Redis for a few milliseconds, and that Redis works while we fill the next. */
-const GROUP_ITEMS = 50;
+/** A full job's runs, so that they move together. One call then holds Redis for a few milliseconds. */
+const GROUP_ITEMS = 100;
 const GROUP_BYTES = 512 * 1024;
 
 interface Waiter<Result> {

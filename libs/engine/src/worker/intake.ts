@@ -14,7 +14,7 @@ const SLOT_PATIENCE = 100;
  * In a storm, with room for them. One batch at a time would leave the worker and Redis each waiting for the other.
  * More only queue at Redis, while their runs weigh on the garbage collector.
  */
-const FETCHES_AT_ONCE = 3;
+const FETCHES_AT_ONCE = 2;
 
 /** Shown with the job in bull-board. */
 export interface Report {
