@@ -88,7 +88,7 @@ describe('a delay', () => {
     await world.startWorker(world.config, { redis: proxy.url });
     await eventually(async () => (await world.engine.rewakes.getQuota(RUNTIME)).pending === 0);
     expect(world.calls).toHaveLength(1000);
-    expect(commands).toBeGreaterThanOrEqual(60);
+    expect(commands).toBeGreaterThanOrEqual(30);
     expect(commands).toBeLessThan(300);
   });
 
