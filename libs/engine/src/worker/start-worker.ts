@@ -37,6 +37,8 @@ import { startWorkerPlugins } from './worker-plugins.ts';
 
 /** How long the last writes may take once the grace is over. */
 const LAST_WRITES = 2000;
+/** A sweep that is cut short leaves its jobs to the next reconciler, but one that Redis holds up may never end. */
+const SWEEP_PATIENCE = 10_000;
 /** Enough for a child process that has to be killed. */
 const PLUGIN_PATIENCE = 5000;
 
@@ -147,6 +149,7 @@ async function work(
   );
 
   const duties = new Duties(store.reportTrouble);
+  const sweeps = new Duties(store.reportTrouble);
   const interval = reconcileInterval(store);
   duties.every(interval, 'the heartbeat', announcer.announce);
   duties.every(interval, 'keeping alerts', () => (receiver ? keepAlertsOn : dropOrphanedAlerts)(store));
@@ -155,7 +158,7 @@ async function work(
   // A subscriber sends nothing by itself, so it would not notice a silent connection.
   duties.every(interval, 'listening for cancellations', () => cancellations.ping());
   for (const lane of lanes) {
-    duties.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
+    sweeps.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
     duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
     duties.every(interval, 'expiring finished jobs', () => expireFinishedJobs(store, lane));
   }
@@ -175,13 +178,13 @@ async function work(
   const close = async (): Promise<void> => {
     stopWatchingHooks();
     duties.stop();
+    sweeps.stop();
     announcer.stop();
     holdings.stopAll('draining');
     const drained = Promise.allSettled([
       ...bells.map((bell) => bell.close().then(() => passOnWakeUp(store, bell))),
       ...intakes.map((intake) => intake.drain()),
-      // A sweep that was cut short would leave its jobs to the next reconciler.
-      duties.endOfPasses(),
+      endsWithin(Math.min(SWEEP_PATIENCE, store.settings.shutdownGrace), sweeps.endOfPasses()),
     ]);
     if (!(await endsWithin(store.settings.shutdownGrace, drained))) holdings.stopAll('abandoned');
     await endsWithin(
