@@ -25,7 +25,10 @@ function isTimeout(error: unknown): boolean {
   return /timed out/.test(messageOf(error));
 }
 
-/** After this process was held up, Node runs the command's timer before it reads a reply that came in time. */
+/**
+ * After this process was held up, Node runs the command's timer before it reads a reply that came in time.
+ * A stall past the socket's own timeout still loses the reply.
+ */
 function readBeforeTimingOut(command: Command): void {
   const { reject } = command;
   command.reject = (error): void => {

@@ -63,7 +63,7 @@ export async function readBacklog(store: Store, pools: string[]): Promise<Gauge[
       'How long the oldest overdue tick or timer has been due',
       byPool('overdueSeconds', (values) => Math.max(...values)),
     ),
-    gaugeOf('tickwright_queue_depth', 'Jobs that wait for a worker, of up to 50 runs each', byPool('jobs')),
+    gaugeOf('tickwright_queue_depth', 'Jobs that wait for a worker, of up to 100 runs each', byPool('jobs')),
     gaugeOf(
       'tickwright_workers',
       'Live workers',
