@@ -1,4 +1,4 @@
-import { DAY } from '@tickwright/core';
+import { DAY, HOUR } from '@tickwright/core';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   NOOP,
@@ -10,8 +10,6 @@ import {
   startProxy,
   startRedis,
 } from '../support/index.ts';
-
-const soon = (ms: number) => ({ schedule: { at: new Date(Date.now() + ms).toISOString() } });
 
 test('a worker waits for a bell to the millisecond, not to the next whole second', async () => {
   const proxy = await startProxy((await startRedis()).url);
@@ -36,7 +34,7 @@ test('timers of one instant share a bell, which stays until the last of them goe
   const world = createWorld({ partitions: 1 });
   await world.startWorker(configWith({ noop }));
   const ticks = await world.queue('ticks');
-  const schedule = soon(3_600_000);
+  const schedule = { schedule: { at: new Date(Date.now() + HOUR).toISOString() } };
   const [first, second] = await Promise.all([world.register(NOOP, schedule), world.register(NOOP, schedule)]);
   await world.engine.tasks.cancel(first.id);
   expect(await ticks.getDelayedCount()).toBe(1);
