@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 const BROWSER_TESTS = 'apps/e2e/src/**/*.browser.test.ts';
+const SLOW_TESTS = 'apps/e2e/src/**/*.slow.test.ts';
 
 const overRealProcesses = {
   globalSetup: 'apps/e2e/src/support/global-setup.ts',
@@ -18,9 +19,10 @@ const unit = {
 const e2e = {
   name: 'e2e',
   include: ['apps/e2e/src/**/*.test.ts'],
-  exclude: [BROWSER_TESTS],
+  exclude: [BROWSER_TESTS, SLOW_TESTS],
   ...overRealProcesses,
 };
+const slow = { name: 'slow', include: [SLOW_TESTS], ...overRealProcesses };
 const browser = { name: 'browser', include: [BROWSER_TESTS], ...overRealProcesses };
 const chaos = { name: 'chaos', include: ['apps/e2e/src/chaos/*.run.ts'], ...overRealProcesses };
 
@@ -29,6 +31,9 @@ export default defineConfig(({ mode }) => ({
     // End-to-end files mostly wait, so more of them than cores can run at once.
     maxWorkers: 4,
     // The chaos run wants the machine to itself, so it never joins the others.
-    projects: (mode === 'chaos' ? [chaos] : [unit, e2e, browser]).map((test) => ({ test })),
+    projects: (mode === 'chaos' ? [chaos] : [unit, e2e, slow, browser]).map((test) => ({
+      // Files share a process, because loading the modules anew for each costs more than most of them take.
+      test: { ...test, isolate: false },
+    })),
   },
 }));

@@ -1,8 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { findFreePort, startServer } from '@tickwright/local-redis';
+import { readFileSync } from 'node:fs';
 import type { Redis } from 'ioredis';
 import { cleanUpLater, connectRedis, eventually, startRedis, tempFolder } from '../support/index.ts';
+import { launchSentinel } from '../support/sentinel.ts';
 
 export async function startReplicated() {
   const primary = await startRedis({ args: ['--repl-diskless-sync-delay', '0'] });
@@ -14,23 +13,10 @@ export async function startReplicated() {
   return { primary, replica };
 }
 
-export const SENTINEL_PASSWORD = 'the-password-of-the-sentinels';
-
-/** It watches `primary` under the name `main`, and decides alone. */
 export async function startSentinel(primary: { port: number; password: string }) {
-  const [dir, port] = [await tempFolder(), await findFreePort()];
-  const config = `
-    bind 127.0.0.1
-    port ${port}
-    requirepass ${SENTINEL_PASSWORD}
-    sentinel monitor main 127.0.0.1 ${primary.port} 1
-    sentinel auth-pass main ${primary.password}
-    sentinel down-after-milliseconds main 1500
-    sentinel failover-timeout main 3000`;
-  writeFileSync(join(dir, 'sentinel.conf'), config);
-  const server = await startServer({ dir, args: ['sentinel.conf', '--sentinel'], readyWhen: '+slave' });
-  cleanUpLater(() => server.kill());
-  return { ...server, address: `127.0.0.1:${port}` };
+  const sentinel = await launchSentinel(await tempFolder(), primary, 1500);
+  cleanUpLater(() => sentinel.kill());
+  return sentinel;
 }
 
 /** Creates the user that the manual gives, as `tickwright:password`. */

@@ -1,24 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findFreePort, launchRedis } from '@tickwright/local-redis';
 import { Redis } from 'ioredis';
+import { until } from './until.ts';
 
 const SLOT_RANGES = [
   [0, 5460],
   [5461, 10_922],
   [10_923, 16_383],
 ] as const;
-
-/** The global setup uses this file, and cannot import vitest for `eventually`. */
-async function until(check: () => Promise<boolean>) {
-  const deadline = Date.now() + 30_000;
-  while (!(await check())) {
-    if (Date.now() > deadline) throw new Error(`the Cluster did not form: ${check.toString()}`);
-    await sleep(25);
-  }
-}
 
 /** Three primaries on loopback, with the slots that `redis-cli --cluster create` would give them. */
 export async function launchCluster(folder: string) {

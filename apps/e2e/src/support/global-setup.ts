@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { launchRedis } from '@tickwright/local-redis';
 import type { TestProject } from 'vitest/node';
 import { launchCluster } from './cluster.ts';
+import { launchSentinelDeployment } from './sentinel.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -16,6 +17,11 @@ declare module 'vitest' {
 async function startLocal(dir: string) {
   const redis = await launchRedis({ dir });
   return { url: redis.url, stop: () => redis.kill() };
+}
+
+async function startSentinel(dir: string) {
+  const { url, kill } = await launchSentinelDeployment(dir);
+  return { url, stop: kill };
 }
 
 async function startCluster(dir: string) {
@@ -52,8 +58,14 @@ export default async function setup(project: TestProject) {
   await build();
   project.onTestsRerun(async () => void (await build()));
   const { TEST_REDIS: kind, TEST_REDIS_SERVER: program } = process.env;
-  const start = { local: startLocal, cluster: startCluster, container: startContainer }[kind || 'local'];
-  if (!start) throw new Error(`TEST_REDIS is ${kind} but takes local, cluster or container`);
+  const starts = {
+    local: startLocal,
+    sentinel: startSentinel,
+    cluster: startCluster,
+    container: startContainer,
+  };
+  const start = starts[kind || 'local'];
+  if (!start) throw new Error(`TEST_REDIS is ${kind} but takes local, sentinel, cluster or container`);
   const dir = await mkdtemp(join(tmpdir(), 'tickwright-redis-'));
   if (program) await chooseServer(program, dir);
   const redis = await start(dir);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, type Socket, connect, createServer } from 'node:net';
 import { parseRedisUrl } from '@tickwright/engine';
 import { cleanUpLater } from './cleanup.ts';
-import { sharedRedisUrl } from './redis.ts';
+import { connectRedis, sharedRedisUrl } from './redis.ts';
 
 /** A command's words, with its name in lower case: `['evalsha', sha, '2', ...]`. */
 type Command = string[];
@@ -36,6 +36,14 @@ function readCommand(bytes: Buffer) {
   return { command, length: offset };
 }
 
+/** The server to which a Sentinel URL leads. */
+async function primaryBehind(url: string) {
+  const redis = connectRedis(url);
+  const port = Number(/^tcp_port:(\d+)/m.exec(await redis.info('server'))![1]);
+  redis.disconnect();
+  return { host: '127.0.0.1', port };
+}
+
 /** A loopback proxy in front of a Redis, for faults of the network. Give its `url` to the code under test. */
 export async function startProxy(redisUrl = sharedRedisUrl()) {
   const { topology, nodes } = parseRedisUrl(redisUrl);
@@ -45,19 +53,22 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
   let refusing = false;
   let trap: Trap | undefined;
 
-  /** A Cluster tells its clients where its nodes are, which must be the proxy's ports. All have five digits. */
+  /** A Cluster or a Sentinel tells its clients where the servers are, which must be the proxy's ports. All have five digits. */
   const readdress = (chunk: Buffer) =>
     Buffer.from(
       chunk
         .toString('latin1')
-        .replace(/(?<=:)\d{5}(?=\r\n)/g, (port) => String(ports.get(Number(port)) ?? port)),
+        .replace(topology === 'cluster' ? /(?<=:)\d{5}(?=\r\n)/g : /(?<=\n)\d{5}(?=\r\n)/g, (port) =>
+          String(ports.get(Number(port)) ?? port),
+        ),
       'latin1',
     );
 
   function relay(client: Socket, node: { host: string; port: number }) {
     const redis = connect({ ...node, noDelay: true });
     const reply = (chunk: Buffer) =>
-      silenced.has(client) || client.write(topology === 'cluster' ? readdress(chunk) : chunk);
+      silenced.has(client) ||
+      client.write(topology !== 'single' && nodes.includes(node) ? readdress(chunk) : chunk);
     clients.add(client);
     client.on('error', () => {}).on('close', () => (clients.delete(client), redis.destroy()));
     redis.on('error', () => {}).on('close', () => silenced.has(client) || client.destroy());
@@ -80,7 +91,7 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
   }
 
   const cut = () => clients.forEach((client) => client.destroy());
-  for (const node of nodes) {
+  for (const node of topology === 'sentinel' ? [...nodes, await primaryBehind(redisUrl)] : nodes) {
     const server = createServer({ noDelay: true }, (client) =>
       refusing ? client.destroy() : relay(client, node),
     );
@@ -89,7 +100,7 @@ export async function startProxy(redisUrl = sharedRedisUrl()) {
     ports.set(node.port, (server.address() as AddressInfo).port);
   }
 
-  const hosts = [...ports.values()].map((port) => `127.0.0.1:${port}`).join();
+  const hosts = nodes.map(({ port }) => `127.0.0.1:${ports.get(port)}`).join();
   return {
     url: redisUrl.replace(/(\/\/(?:[^/]*@)?)[^/?]+/, `$1${hosts}`),
     /** Makes every open connection swallow what it gets, without closing; new ones work. */

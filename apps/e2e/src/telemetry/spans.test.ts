@@ -1,4 +1,4 @@
-import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { SpanStatusCode, context, propagation, trace } from '@opentelemetry/api';
 import { BatchSpanProcessor, InMemorySpanExporter, NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { expect, onTestFinished, test } from 'vitest';
 import { configWith, createWorld } from '../support/world.ts';
@@ -21,7 +21,7 @@ function registerTracer() {
   const exporter = new InMemorySpanExporter();
   const spanProcessors = [new BatchSpanProcessor(exporter, { scheduledDelayMillis: 600_000 })];
   new NodeTracerProvider({ spanProcessors }).register();
-  onTestFinished(() => trace.disable());
+  onTestFinished(() => [trace, context, propagation].forEach((api) => api.disable()));
   return exporter;
 }
 

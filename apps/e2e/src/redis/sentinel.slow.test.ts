@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { connectRedis, createWorld, eventually } from '../support/index.ts';
-import { SENTINEL_PASSWORD, startReplicated, startSentinel } from './servers.ts';
+import { SENTINEL_PASSWORD } from '../support/sentinel.ts';
+import { startReplicated, startSentinel } from './servers.ts';
 import { prepareStorm } from './storm.ts';
 
 // In a requested failover the old primary goes on taking writes, all of which are lost.
