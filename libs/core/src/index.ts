@@ -39,5 +39,6 @@ export * from './runs/run-status.ts';
 export * from './settings.ts';
 export * from './tasks/resolve-schedule.ts';
 export * from './tasks/schedule.ts';
+export * from './tasks/task-patch.ts';
 export * from './tasks/task-schema.ts';
 export * from './tasks/tick-plan.ts';

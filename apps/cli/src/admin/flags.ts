@@ -1,4 +1,11 @@
-import { type JsonObject, isJsonObject, messageOf, readDuration, toInstant } from '@tickwright/core';
+import {
+  CLEARABLE_NESTED_FIELDS,
+  type JsonObject,
+  isJsonObject,
+  messageOf,
+  readDuration,
+  toInstant,
+} from '@tickwright/core';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 
@@ -92,6 +99,7 @@ export function addFlags(
   for (const [field, schema] of Object.entries(shape)) command.addOption(optionFor(field, schema));
 
   const nullable = names.filter((field) => isNullable(shape[field]));
+  if (nullable.includes('retention')) nullable.push(...CLEARABLE_NESTED_FIELDS);
   if (nullable.length > 0) {
     const parse = (field: string, earlier?: string[]): string[] => {
       if (!nullable.includes(field)) throw new InvalidArgumentError(`It takes ${nullable.join(', ')}.`);
@@ -99,11 +107,7 @@ export function addFlags(
     };
     command.option('--unset <field>', `Sets a field to null (${nullable.join(', ')})`, parse);
   }
-  return (flags) => {
-    const given = Object.entries(flags).filter(([field]) => names.includes(field));
-    const unset = ((flags.unset ?? []) as string[]).map((field) => [field, null] as const);
-    return Object.fromEntries([...given, ...unset]);
-  };
+  return (flags) => Object.fromEntries(Object.entries(flags).filter(([field]) => names.includes(field)));
 }
 
 function isNullable(schema: z.ZodType | undefined): boolean {

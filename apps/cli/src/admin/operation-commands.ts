@@ -4,7 +4,9 @@ import {
   type Operations,
   type Page,
   type Tickwright,
+  clearTaskFields,
   operations,
+  overlayTaskFields,
   pathParamsOf,
 } from '@tickwright/core';
 import { Command } from 'commander';
@@ -69,7 +71,7 @@ export class OperationCommands<Group extends keyof Operations> {
     const extraOf = spec.extend?.(command);
     command.action(async () => {
       const { flags, input, client, call } = invoke();
-      const given = { ...input, ...extraOf?.(flags) };
+      const given = overlayTaskFields(input, extraOf?.(flags) ?? {});
       const result = (await this.#callWithFile(flags.file as string | undefined, given, call)) as Result;
       await this.session.show((await spec.follow?.(result, client, flags)) ?? result, spec.view);
     });
@@ -121,11 +123,12 @@ export class OperationCommands<Group extends keyof Operations> {
       const client = this.session.client(actsFor ? (flags.owner as string | undefined) : undefined);
       const method = (client[this.group] as Record<string, Method>)[name] as Method;
       const ids = command.args.slice(0, params.length);
-      const input = {
-        ...(command.processedArgs[params.length] as JsonObject | undefined),
-        ...inputOf(flags),
-      };
-      return { flags, client, input, call: (fields) => method(...ids, fields) };
+      const input = overlayTaskFields(
+        (command.processedArgs[params.length] ?? {}) as JsonObject,
+        inputOf(flags),
+      );
+      const unset = (flags.unset ?? []) as string[];
+      return { flags, client, input, call: (fields) => method(...ids, clearTaskFields(fields, unset)) };
     };
     return { command, invoke, isPaged: Boolean(limit && cursor) };
   }
@@ -139,7 +142,7 @@ export class OperationCommands<Group extends keyof Operations> {
     if (file === undefined) return call(given);
     const { readDocument } = await import('../files/document.ts');
     const document = await readDocument(file, this.session.surroundings.stdin);
-    return call({ ...document.value, ...given }).catch((error: unknown) => {
+    return call(overlayTaskFields(document.value, given)).catch((error: unknown) => {
       throw document.locate(error, Object.keys(given));
     });
   }

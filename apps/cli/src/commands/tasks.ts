@@ -16,30 +16,20 @@ const LONGEST_POLL_MS = 1000;
 function addShorthands(command: Command): (flags: JsonObject) => JsonObject {
   command
     .option('--cron <text>', 'The schedule, in five fields')
-    .option('--timezone <text>', 'The IANA zone of --cron; default UTC')
+    .option('--timezone <text>', 'The IANA zone of the cron')
     .option('--at <time>', 'Instead of --cron, one run: an instant, now, or a duration from now')
     .option('--tool <text>', 'The tool of a routine with one step')
     .option('--params <json>', 'The params of --tool', parseJson);
   return ({ cron, timezone, at, tool, params, schedule, routine }) => {
-    const hasSchedule = (cron ?? at) !== undefined;
-    if (timezone !== undefined && cron === undefined) throw badInput('--timezone needs --cron');
+    const hasSchedule = (cron ?? at ?? timezone) !== undefined;
     if (params !== undefined && tool === undefined) throw badInput('--params needs --tool');
-    if (hasSchedule && schedule) throw badInput('give --schedule, or --cron or --at, but not both');
+    if (hasSchedule && schedule)
+      throw badInput('give --schedule, or --cron, --timezone or --at, but not both');
     if (tool !== undefined && routine) throw badInput('give --routine or --tool, but not both');
     return {
       ...(hasSchedule && { schedule: { cron, timezone, at } }),
       ...(tool !== undefined && { routine: [{ tool, params }] }),
     };
-  };
-}
-
-/** A schedule is replaced whole, so a new expression alone would move the task to UTC unasked. */
-function addUpdateShorthands(command: Command): (flags: JsonObject) => JsonObject {
-  const fieldsOf = addShorthands(command);
-  return (flags) => {
-    if (flags.cron !== undefined && flags.timezone === undefined)
-      throw badInput('--cron replaces the whole schedule, so give --timezone with it');
-    return fieldsOf(flags);
   };
 }
 
@@ -81,8 +71,8 @@ export function define(command: Command, session: Session): void {
   tasks.add('update', {
     view: taskSummary,
     takesFile: true,
-    extend: addUpdateShorthands,
-    examples: ["tasks update TASK --cron '0 8 * * *' --timezone Asia/Seoul --unset description"],
+    extend: addShorthands,
+    examples: ["tasks update TASK --cron '0 8 * * *' --unset schedule.endAt"],
   });
   tasks.add('run', {
     view: runDetails,

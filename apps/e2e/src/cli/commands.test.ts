@@ -41,7 +41,7 @@ test('each kind of failure has its exit code', async () => {
     [1, 'limit of 0 tasks', run(REGISTER, 'x', '--owner', 'user:alice')],
     [2, 'Did you mean --status', run('tasks list --staus active')],
     [2, 'did you mean "active"', run('tasks list --status activ')],
-    [2, 'give --timezone', run('tasks update x --cron', '0 7 * * *')],
+    [2, 'but not both', run('tasks update x --timezone UTC --schedule {}')],
     [2, 'task.yaml:5: routine[0].tool', run('tasks register --file', file)],
     [3, 'there is no task', run('tasks get x')],
     [4, 'takes a key with role', withEnv({ TICKWRIGHT_KEY: viewer.key })],

@@ -86,7 +86,7 @@ function checkedEnd(endless: CronSchedule, end: number, now: number): string {
   if (first <= end) return toInstant(end);
   throw refuse(
     'endAt',
-    `comes before the first tick (${toInstant(first)}), so the task would never run; move it later`,
+    `comes before the first tick (${toInstant(first)}), so the task would never run; move it later, or clear it`,
   );
 }
 

@@ -24,14 +24,17 @@ export type Overlap = z.infer<typeof overlapSchema>;
 
 const catchUpSchema = z.enum(['latest', 'all', 'none']);
 
+const retentionFields = {
+  runs: z.int().min(1).max(10_000).optional(),
+  age: positiveDurationSchema.optional(),
+};
+
 const policyFields = {
   overlap: overlapSchema.optional().describe('What a tick does while a run is open; default skip'),
   catchUp: catchUpSchema.optional().describe('Which overdue ticks run; default latest'),
   catchUpWindow: positiveDurationSchema.optional().describe('A tick later than this is missed'),
   pauseAfterFailures: z.int().min(1).optional(),
-  retention: z
-    .strictObject({ runs: z.int().min(1).max(10_000).optional(), age: positiveDurationSchema.optional() })
-    .optional(),
+  retention: z.strictObject(retentionFields).optional(),
   keepOutputs: z.enum(['cut', 'full']).optional(),
 };
 
@@ -62,21 +65,32 @@ export const taskInputSchema = z.strictObject({
 export type TaskInput = z.infer<typeof taskInputSchema>;
 export type TaskContent = Omit<TaskInput, 'key' | 'owner'>;
 
-/** A field that is given replaces the stored one whole; null clears an optional one. */
+function clearable<Shape extends Record<string, z.ZodType>>(
+  shape: Shape,
+): { [Name in keyof Shape]: z.ZodNullable<Shape[Name]> } {
+  return Object.fromEntries(Object.entries(shape).map(([name, field]) => [name, field.nullable()])) as {
+    [Name in keyof Shape]: z.ZodNullable<Shape[Name]>;
+  };
+}
+
+/** What it does not name is kept, also inside `schedule` and `retention`. Null clears an optional field. */
 export const taskPatchSchema = z
   .strictObject({
     ...contentFields,
     description: contentFields.description.nullable(),
     set: contentFields.set.nullable(),
-    overlap: policyFields.overlap.nullable(),
-    catchUp: policyFields.catchUp.nullable(),
-    catchUpWindow: policyFields.catchUpWindow.nullable(),
-    pauseAfterFailures: policyFields.pauseAfterFailures.nullable(),
-    retention: policyFields.retention.nullable(),
-    keepOutputs: policyFields.keepOutputs.nullable(),
+    schedule: z.strictObject(clearable(scheduleSchema.shape)),
+    ...clearable(policyFields),
+    retention: z.strictObject(clearable(retentionFields)).nullable(),
   })
   .partial();
 export type TaskPatch = z.infer<typeof taskPatchSchema>;
+
+/** The nested fields that an update can clear, for interfaces that name a field in place of sending null. */
+export const CLEARABLE_NESTED_FIELDS = [
+  ...['timezone', 'startAt', 'endAt', 'maxRuns', 'jitter'].map((name) => `schedule.${name}`),
+  ...Object.keys(retentionFields).map((name) => `retention.${name}`),
+];
 
 export const taskStatusSchema = z.enum(['active', 'paused', 'finished', 'cancelled']);
 export type TaskStatus = z.infer<typeof taskStatusSchema>;

@@ -27,12 +27,13 @@ export async function draftTask(
   request: Request,
   content: TaskContent,
   existing?: StoredTask,
+  onlyDefaults?: TaskDefaults,
 ): Promise<Draft> {
   const { store, catalogue, caller } = request;
   requireRuntime(caller, content.runtime);
   checkHistoryIsAllowed(request, content, existing?.definition);
   const runtime = await catalogue.require(content.runtime, caller);
-  const defaults = runtime.taskDefaults;
+  const defaults = onlyDefaults ?? runtime.taskDefaults;
   const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
   checkRoutine(content.routine, runtime, store.settings);
   const definition: Definition = {

@@ -5,6 +5,7 @@ import {
   type TaskContent,
   TickwrightError,
   actingFor,
+  applyTaskPatch,
   checkStepCount,
   fieldError,
   instantSchema,
@@ -13,6 +14,7 @@ import {
   ownerOf,
   parseInput,
   quote,
+  requireRuntime,
   taskInputSchema,
 } from '@tickwright/core';
 import type { InputOf, Request } from '../handler.ts';
@@ -44,7 +46,7 @@ const createScript = defineScript<
 >('create-task', { admitsWork: true });
 
 const updateScript = defineScript<
-  Save & Change & { record: Derived; steps: number; isNewSchedule: boolean },
+  Save & Change & { record: Derived; steps: number; isNewSchedule: boolean; keepsRunCount: boolean },
   'changed' | Refusal
 >('update-task', { admitsWork: true });
 
@@ -176,15 +178,20 @@ export function updateTask(
     const existing = await requireTask(request.store, request.caller, id);
     if (existing.record.status === 'cancelled')
       throw new TickwrightError('conflict', 'the task is cancelled; register a new one');
-    const content: Record<string, unknown> = { ...existing.definition, runtime: existing.record.runtime };
-    for (const [field, value] of Object.entries<unknown>(patch)) {
-      if (value !== undefined) content[field] = value ?? undefined;
-    }
+    const stored = { ...existing.definition, runtime: existing.record.runtime };
+    const runtime = patch.runtime ?? stored.runtime;
+    requireRuntime(request.caller, runtime);
+    const { taskDefaults } = await request.catalogue.require(runtime, request.caller);
+    const { content, defaults } = applyTaskPatch(stored, patch, taskDefaults);
     // Unlike a repeated registration, an update to "in 5m" counts from now.
-    const isRelative = !instantSchema.optional().safeParse(patch.schedule?.at).success;
+    const isRelative = !instantSchema.nullish().safeParse(patch.schedule?.at).success;
     const since = isRelative ? request.store.now() : existing.definition.since;
     const base = { ...existing, definition: { ...existing.definition, since } };
-    return replace(request, existing, await draftTask(request, content as TaskContent, base), dryRun);
+    const draft = await draftTask(request, content, base, defaults);
+    const { maxRuns, scheduledRuns = 0 } = existing.record;
+    // Another cron or end must not hand out the same `maxRuns` again, unless it revives a task that used them up.
+    const keepsRunCount = draft.derived.maxRuns === maxRuns && scheduledRuns < (maxRuns ?? 0);
+    return replace(request, existing, draft, dryRun, keepsRunCount);
   });
 }
 
@@ -241,6 +248,7 @@ async function replace(
   existing: StoredTask,
   draft: Draft,
   dryRun: boolean | undefined,
+  keepsRunCount = false,
 ): Promise<SavedTask | undefined> {
   if (changesNothing(draft, existing)) return leaveUnchanged(request, existing, dryRun);
   const { store, once } = request;
@@ -254,6 +262,7 @@ async function replace(
     steps: definition.routine.length,
     nextTick: firstTick(definition.schedule, now),
     isNewSchedule,
+    keepsRunCount,
     dryRun,
   });
   if (typeof result !== 'string') return retryOrThrow(result, existing.record.owner);

@@ -71,6 +71,21 @@ export function readSchedule(
   return { schedule: { cron, timezone: zone, ...bounds, ...limits }, zone };
 }
 
+/** The part of a schedule that an update names. The type and the cron may be left to the stored schedule. */
+export function readScheduleChange(
+  given: Partial<ToolSchedule>,
+  stored: ScheduleInput,
+  fallbackZone: string | undefined,
+): ReturnType<typeof readSchedule> {
+  const isRecurring = given.at === undefined && (given.cron_expression ?? stored.cron) !== undefined;
+  const type = given.type ?? (isRecurring ? 'cron' : 'once');
+  const cron = type === 'cron' ? (given.cron_expression ?? stored.cron) : given.cron_expression;
+  const { schedule, zone } = readSchedule({ ...given, type, cron_expression: cron }, fallbackZone);
+  // Sending a kept value back would undo a change that another caller made meanwhile.
+  const timezone = given.timezone === undefined && stored.cron !== undefined ? undefined : schedule.timezone;
+  return { schedule: { ...schedule, cron: given.cron_expression, timezone }, zone };
+}
+
 function refuse(field: string, message: string): TickwrightError {
   return fieldError('invalid_request', `schedule.${field}`, message);
 }

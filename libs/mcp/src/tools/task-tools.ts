@@ -1,8 +1,10 @@
 import {
+  CLEARABLE_NESTED_FIELDS,
   type JsonObject,
   type SavedTask,
   type Task,
   callerList,
+  clearTaskFields,
   fieldError,
   operations,
   taskInputSchema,
@@ -12,15 +14,18 @@ import { z } from 'zod';
 import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
 import { cursorField, defineModelTool, taskIdField } from './model-tool.ts';
 import { routineInput } from './routine-input.ts';
-import { readSchedule, scheduleInput } from './schedule-input.ts';
+import { readSchedule, readScheduleChange, scheduleInput } from './schedule-input.ts';
 import { showDefinition, showTask, zoneOf } from './show-task.ts';
 
 const TASKS_PER_PAGE = 25;
 
 const contentInput = taskInputSchema.omit({ owner: true, runtime: true, key: true });
-const CLEARABLE = Object.entries(taskPatchSchema.shape).flatMap(([name, field]) =>
-  field.safeParse(null).success ? [name] : [],
-);
+const CLEARABLE = [
+  ...Object.entries(taskPatchSchema.shape).flatMap(([name, field]) =>
+    field.safeParse(null).success ? [name] : [],
+  ),
+  ...CLEARABLE_NESTED_FIELDS,
+];
 
 function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
   return { change: task.change, ...showTask(task, zone), note: noteOn(task, zone) };
@@ -112,35 +117,42 @@ export const getScheduledTask = defineModelTool({
   },
 });
 
+function isGiven(fields: JsonObject, path: string): boolean {
+  const [name = '', inner] = path.split('.');
+  return (
+    (inner === undefined ? fields[name] : (fields[name] as JsonObject | undefined)?.[inner]) !== undefined
+  );
+}
+
 export const updateScheduledTask = defineModelTool({
   name: 'update_scheduled_task',
   description:
-    'Change a task, keeping its id and history. Send only the fields to change: each replaces the stored one whole. ' +
-    'A new schedule with no timezone keeps the zone that the task has.',
+    'Change a task, keeping its id and history. Send only the fields to change, also inside schedule: the rest is kept. ' +
+    'A routine is replaced whole. To remove a field, such as schedule.endAt, list it in clear.',
   readOnly: false,
   idempotent: true,
   input: z.strictObject({
     ...taskIdField,
     ...contentInput.partial().shape,
-    schedule: scheduleInput.optional(),
+    schedule: scheduleInput.partial().optional(),
     routine: routineInput.optional(),
     // Not null, as the API has it: a model in strict mode sends that for every field which it means to leave alone.
     clear: callerList(z.array(z.enum(CLEARABLE)), CLEARABLE.length)
       .optional()
       .describe('Optional fields to remove'),
   }),
-  async run(binding, { task_id, schedule: given, clear = [], ...patch }) {
-    const both = clear.find((name) => name in patch);
+  async run(binding, { task_id, clear = [], ...patch }) {
+    const both = clear.find((path) => isGiven(patch, path));
     if (both)
       throw fieldError('invalid_request', 'clear', `lists ${both}, which is also given a value; choose one`);
-    const cleared = Object.fromEntries(clear.map((name) => [name, null]));
     const task = await requireOwnTask(binding, task_id);
-    const kept = task.schedule.timezone ?? (await defaultZone(binding));
-    const { schedule, zone } = given ? readSchedule(given, kept) : { schedule: undefined, zone: kept };
-    return showSaved(
-      await binding.tickwright.tasks.update(task_id, { ...patch, ...cleared, schedule }),
-      zone,
-    );
+    const ownZone = clear.includes('schedule.timezone') ? undefined : task.schedule.timezone;
+    const kept = ownZone ?? (await defaultZone(binding));
+    const { schedule, zone } = patch.schedule
+      ? readScheduleChange(patch.schedule, task.schedule, kept)
+      : { schedule: undefined, zone: kept };
+    const changes = clearTaskFields({ ...patch, schedule }, clear);
+    return showSaved(await binding.tickwright.tasks.update(task_id, changes), zone);
   },
 });
 

@@ -1,6 +1,6 @@
 -- Replaces a task's definition. A new schedule counts from now, and revives a finished task.
 -- Item: as in change.lua, with record (the fields that follow from the definition), definition, steps, nextTick?,
--- isNewSchedule, dryRun?. Result: 'changed', or refused: 'stale' or 'quota'.
+-- isNewSchedule, keepsRunCount, dryRun?. Result: 'changed', or refused: 'stale' or 'quota'.
 -- Needs: change
 
 local DERIVED = { 'runtime', 'pool', 'timetable', 'maxRuns', 'overlap', 'pauseAfter', 'keepRuns', 'keepFor', 'fullOutputs' }
@@ -32,7 +32,7 @@ local function handle(item)
   if isMoved and task.status == 'active' then unschedule(task) end
   if item.isNewSchedule then
     skipOwedTicks(task, item, 'schedule_changed')
-    task.scheduledRuns = nil
+    if not item.keepsRunCount then task.scheduledRuns = nil end
   end
   if isRevived then
     setStatus(task, 'active')

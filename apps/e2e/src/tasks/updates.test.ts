@@ -1,0 +1,73 @@
+import { createSchedulingTools } from '@tickwright/mcp/tools';
+import { describe, expect, test } from 'vitest';
+import { cliFor, fileWith } from '../cli/support.ts';
+import { NOOP, RUNTIME, createIdleWorld, noop, recentDaily } from '../support/index.ts';
+
+const OWNER = 'user:alice';
+
+describe('an update keeps what it does not name', () => {
+  const endAt = '2100-01-01T00:00:00.000Z';
+  const schedule = { cron: '0 7 29 2 *', timezone: 'Asia/Seoul', endAt, maxRuns: 10, jitter: '5m' };
+  const cron = '0 8 29 2 *';
+  const timezone = 'Europe/Paris';
+
+  const interfaces = {
+    engine: async ({ tasks }, id) => [
+      () => tasks.update(id, { schedule: { cron }, retention: { runs: 7 } }),
+      () => tasks.update(id, { schedule: { timezone, endAt: null }, retention: { age: null } }),
+    ],
+    async 'command line and API'(world, id) {
+      const { text } = await cliFor(world);
+      const file = await fileWith('change.json', '{"schedule": {"endAt": null}}');
+      return [
+        () => text(`tasks update ${id} --retention {"runs":7} --cron`, cron),
+        () => text(`tasks update ${id} --timezone ${timezone} --unset retention.age --file`, file),
+      ];
+    },
+    async 'tools for models'({ engine }, id) {
+      const tools = await createSchedulingTools(engine, { owner: OWNER, runtime: RUNTIME });
+      const update = (input) =>
+        tools.find(({ name }) => name === 'update_scheduled_task').execute({ task_id: id, ...input });
+      return [
+        () =>
+          update({ schedule: { type: 'cron', cron_expression: cron, endAt: null }, retention: { runs: 7 } }),
+        () => update({ schedule: { timezone }, clear: ['schedule.endAt', 'retention.age'] }),
+      ];
+    },
+  };
+
+  test.each(Object.keys(interfaces))('through the %s', async (name) => {
+    const world = await createIdleWorld();
+    const { id } = await world.register(NOOP, { owner: OWNER, schedule, retention: { runs: 5, age: '1d' } });
+    const [change, clear] = await interfaces[name](world, id);
+    const stored = async () => world.tasks.get(id).then((task) => [task.schedule, task.retention]);
+    await change();
+    expect(await stored()).toEqual([
+      { ...schedule, cron },
+      { runs: 7, age: '1d' },
+    ]);
+    await clear();
+    expect(await stored()).toEqual([{ cron, timezone, maxRuns: 10, jitter: '5m' }, { runs: 7 }]);
+  });
+
+  test('such as the runs made against maxRuns', async () => {
+    const world = await createIdleWorld();
+    await world.start();
+    const task = await world.register(NOOP, { schedule: { cron: world.cron, maxRuns: 2 } });
+    await world.fire(task);
+    await world.settled(task);
+    await world.tasks.update(task.id, { schedule: { cron: recentDaily(3).cron } });
+    await world.fire(task);
+    await world.settled(task, 2);
+    expect((await world.tasks.get(task.id)).status).toBe('finished');
+  });
+
+  test('also where a deploy has added a default since', async () => {
+    const world = await createIdleWorld();
+    const task = await world.register(NOOP);
+    const taskDefaults = { overlap: 'allow', jitter: '1h' };
+    await world.startWorker({ runtimes: [{ id: 'agent:next', tools: { noop }, taskDefaults }] });
+    const updated = await world.tasks.update(task.id, { runtime: 'agent:next' });
+    expect([updated.overlap, updated.schedule]).toEqual(['skip', task.schedule]);
+  });
+});
