@@ -71,3 +71,41 @@ describe('an update keeps what it does not name', () => {
     expect([updated.overlap, updated.schedule]).toEqual(['skip', task.schedule]);
   });
 });
+
+describe('a key whose schedule has run out', () => {
+  const echo = { run: ({ text }) => text };
+  const say = (text) => [{ tool: 'echo', params: { text } }];
+
+  test('refuses another routine, and the way that it names runs it', async () => {
+    const world = await createIdleWorld({ echo });
+    await world.start();
+    const once = { key: 'once', schedule: { at: '10ms' } };
+    const task = await world.register(say('first'), once);
+    await world.settled(task);
+    expect(await world.register(say('first'), once)).toMatchObject({ change: 'unchanged' });
+    expect(await world.register(say('first'), { ...once, name: 'Renamed' })).toMatchObject({
+      change: 'updated',
+    });
+    for (const dryRun of [true, false]) {
+      await expect(world.register(say('second'), { ...once, dryRun })).rejects.toMatchObject({
+        status: 409,
+        message: expect.stringMatching(/would never run; .* run it now/),
+      });
+    }
+    expect((await world.tasks.get(task.id)).routine).toEqual(say('first'));
+
+    await world.register(say('second'), { ...once, schedule: { at: 'now' } });
+    await world.settled(task, 2);
+    await world.tasks.update(task.id, { routine: say('third') });
+    await world.tasks.run(task.id);
+    const runs = await world.settled(task, 3);
+    expect(runs.map(({ steps }) => steps[0].output)).toEqual(['first', 'second', 'third']);
+  });
+
+  test('refuses it as well when the time passed in a pause', async () => {
+    const world = await createIdleWorld({ echo });
+    const once = { key: 'once', schedule: { at: 'now' } };
+    await world.tasks.pause((await world.register(say('first'), once)).id);
+    await expect(world.register(say('second'), once)).rejects.toMatchObject({ status: 409 });
+  });
+});

@@ -9,6 +9,7 @@ import {
   cronOf,
   fieldError,
   formatDuration,
+  nextTick,
   requireRuntime,
   resolveSchedule,
   toMillis,
@@ -96,6 +97,26 @@ export function changesNothing({ definition, derived }: Draft, existing: StoredT
   const { runtime, pool } = existing.record;
   return (
     derived.runtime === runtime && derived.pool === pool && isDeepStrictEqual(stored, existing.definition)
+  );
+}
+
+/** An upsert that keeps a schedule which has run out would be acknowledged, and its new routine never run. */
+export function checkRoutineWillRun(
+  { definition, derived }: Draft,
+  { id, record, definition: stored }: StoredTask,
+  now: number,
+): void {
+  const hasRunOut =
+    record.status === 'finished' ||
+    (record.status === 'paused' && nextTick(stored.schedule, now) === undefined);
+  if (!hasRunOut || !firesAlike(definition.schedule, stored.schedule)) return;
+  const routine: unknown = JSON.parse(JSON.stringify(definition.routine));
+  if (derived.runtime === record.runtime && isDeepStrictEqual(routine, stored.routine)) return;
+  throw fieldError(
+    'conflict',
+    'key',
+    `belongs to ${id}, whose schedule has run out, so this routine would never run; ` +
+      'give another schedule or key, or update that task and run it now',
   );
 }
 

@@ -23,7 +23,7 @@ import { defineScript } from '../store/script.ts';
 import { untilSettled } from '../store/until-settled.ts';
 import { type Change, type Refusal, changeTo, rememberScript } from './change-task.ts';
 import { encodeDefinition } from './definition-codec.ts';
-import { type Draft, changesNothing, draftTask, firesAlike } from './draft.ts';
+import { type Draft, changesNothing, checkRoutineWillRun, draftTask, firesAlike } from './draft.ts';
 import {
   type Identity,
   answersForDigest,
@@ -75,7 +75,9 @@ async function upsert(request: Request, input: Registration): Promise<SavedTask>
     const holder = await findHolder(request.store, identity);
     if (holder && key !== undefined) {
       checkTakeover(caller, holder, input);
-      return replace(request, holder, await draftTask(request, content, holder), dryRun);
+      const draft = await draftTask(request, content, holder);
+      checkRoutineWillRun(draft, holder, request.store.now());
+      return replace(request, holder, draft, dryRun);
     }
     if (holder && answersForDigest(holder.record) && maySee(caller, holder.record))
       return leaveUnchanged(request, holder, dryRun);
