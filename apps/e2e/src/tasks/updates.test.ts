@@ -1,9 +1,14 @@
+import { DAY, toInstant } from '@tickwright/core';
+import { PermanentError } from '@tickwright/runtime';
 import { createSchedulingTools } from '@tickwright/mcp/tools';
 import { describe, expect, test } from 'vitest';
 import { cliFor, fileWith } from '../cli/support.ts';
 import { NOOP, RUNTIME, createIdleWorld, noop, recentDaily } from '../support/index.ts';
 
 const OWNER = 'user:alice';
+const echo = { run: ({ text }) => text };
+const say = (text) => [{ tool: 'echo', params: { text } }];
+const outputsOf = (runs) => runs.map(({ steps }) => steps.at(-1).output);
 
 describe('an update keeps what it does not name', () => {
   const endAt = '2100-01-01T00:00:00.000Z';
@@ -73,9 +78,6 @@ describe('an update keeps what it does not name', () => {
 });
 
 describe('a key whose schedule has run out', () => {
-  const echo = { run: ({ text }) => text };
-  const say = (text) => [{ tool: 'echo', params: { text } }];
-
   test('refuses another routine, and the way that it names runs it', async () => {
     const world = await createIdleWorld({ echo });
     await world.start();
@@ -99,7 +101,7 @@ describe('a key whose schedule has run out', () => {
     await world.tasks.update(task.id, { routine: say('third') });
     await world.tasks.run(task.id);
     const runs = await world.settled(task, 3);
-    expect(runs.map(({ steps }) => steps[0].output)).toEqual(['first', 'second', 'third']);
+    expect(outputsOf(runs)).toEqual(['first', 'second', 'third']);
   });
 
   test('refuses it as well when the time passed in a pause', async () => {
@@ -107,5 +109,41 @@ describe('a key whose schedule has run out', () => {
     const once = { key: 'once', schedule: { at: 'now' } };
     await world.tasks.pause((await world.register(say('first'), once)).id);
     await expect(world.register(say('second'), once)).rejects.toMatchObject({ status: 409 });
+  });
+});
+
+describe('a run keeps the definition that it was accepted with', () => {
+  test('when it is queued or backfilled', async () => {
+    const world = await createIdleWorld({ echo });
+    const task = await world.register(say('none'), { overlap: 'queue-all' });
+    for (const text of ['m0', 'm1', 'm2', 'm3']) {
+      await world.tasks.update(task.id, { routine: say(text) });
+      await world.tasks.run(task.id);
+    }
+    await world.tasks.backfill(task.id, { from: toInstant(world.tick - DAY), to: toInstant(world.tick) });
+    await world.tasks.update(task.id, { routine: [...say('later'), ...say('still later')] });
+    await world.start();
+    const runs = await world.settled(task, 6);
+    expect(outputsOf(runs)).toEqual(['m0', 'm1', 'm2', 'm3', 'm3', 'm3']);
+    expect(runs.map(({ totalSteps }) => totalSteps)).toEqual([1, 1, 1, 1, 1, 1]);
+  });
+
+  test('when it is queued or resumed, and the task has moved to another pool', async () => {
+    let isBroken = true;
+    const here = { run: () => (isBroken ? Promise.reject(new PermanentError('down')) : 'old pool') };
+    const world = await createIdleWorld({ here });
+    const task = await world.register([{ tool: 'here' }], { overlap: 'queue-all' });
+    const worker = await world.start();
+    const failed = await world.ended(await world.tasks.run(task.id));
+    await worker.close();
+    isBroken = false;
+    await world.tasks.run(task.id);
+    await world.tasks.run(task.id);
+    await world.startWorker({ runtimes: [{ id: 'agent:gpu', pool: 'gpu', tools: { echo } }] });
+    await world.tasks.update(task.id, { runtime: 'agent:gpu', routine: say('new pool') });
+    await world.engine.runs.resume(failed.id);
+    await world.tasks.run(task.id);
+    await world.start();
+    expect(outputsOf(await world.settled(task, 4))).toEqual(['old pool', 'old pool', 'old pool', 'new pool']);
   });
 });

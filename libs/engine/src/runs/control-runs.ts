@@ -3,6 +3,7 @@ import { changesToResume } from '@tickwright/runtime';
 import type { InputOf, Request } from '../handler.ts';
 import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
+import { untilSettled } from '../store/until-settled.ts';
 import { type StoredTask, requireTask } from '../tasks/task-record.ts';
 import { getRun, requireRun } from './read-runs.ts';
 import { readFailedSteps } from './run-record.ts';
@@ -14,8 +15,8 @@ interface Refusal {
 }
 
 const startScript = defineScript<
-  { task: string; trigger: Trigger; steps: number; ticks?: number[] },
-  { runs: string[] } | Refusal
+  { task: string; revision: number; trigger: Trigger; steps: number; ticks?: number[] },
+  { runs: string[] } | Refusal | { refused: 'stale' }
 >('start-runs', { admitsWork: true });
 const resumeScript = defineScript<
   { id: string; task: string; completedAt?: number; changes: string[] },
@@ -34,24 +35,29 @@ function conflict({ store }: Request, { refused, blockedBy = '' }: Refusal): Tic
   return new TickwrightError('conflict', messages[refused]);
 }
 
-async function startRuns(
+/** `ticksOf` is asked again if the task changes meanwhile, so that a run's ticks and steps are of one definition. */
+function startRuns(
   request: Request,
-  task: StoredTask,
+  id: string,
   trigger: Trigger,
-  ticks?: number[],
+  ticksOf?: (task: StoredTask) => number[],
 ): Promise<string[]> {
-  const item = { task: task.id, trigger, steps: task.definition.routine.length, ticks, once: request.once };
-  const result = await request.store.run(startScript, task.partition, item);
-  if ('refused' in result) throw conflict(request, result);
-  return result.runs;
+  const { store, caller, once } = request;
+  return untilSettled('task', async () => {
+    const task = await requireTask(store, caller, id);
+    const ticks = ticksOf?.(task);
+    if (ticks?.length === 0) return [];
+    const { revision } = task.record;
+    const item = { task: id, revision, trigger, steps: task.definition.routine.length, ticks, once };
+    const result = await store.run(startScript, task.partition, item);
+    if (!('refused' in result)) return result.runs;
+    if (result.refused !== 'stale') throw conflict(request, result);
+    return undefined;
+  });
 }
 
 export async function runNow(request: Request, id: string): Promise<Run> {
-  const [runId = ''] = await startRuns(
-    request,
-    await requireTask(request.store, request.caller, id),
-    'manual',
-  );
+  const [runId = ''] = await startRuns(request, id, 'manual');
   return getRun(request, runId);
 }
 
@@ -61,16 +67,17 @@ export async function backfill(
   range: InputOf<'tasks', 'backfill'>,
 ): Promise<{ items: Run[] }> {
   const { store } = request;
-  const task = await requireTask(store, request.caller, id);
-  const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
-  if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
-  if (to > store.now())
-    throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
-  const most = store.settings.maxQueuedRuns;
-  const ticks = ticksBetween(task.definition.schedule, from, to, most + 1);
-  if (ticks.length > most)
-    throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
-  const ids = ticks.length > 0 ? await startRuns(request, task, 'backfill', ticks) : [];
+  const ids = await startRuns(request, id, 'backfill', (task) => {
+    const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
+    if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
+    if (to > store.now())
+      throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
+    const most = store.settings.maxQueuedRuns;
+    const ticks = ticksBetween(task.definition.schedule, from, to, most + 1);
+    if (ticks.length > most)
+      throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
+    return ticks;
+  });
   return { items: await Promise.all(ids.map((runId) => getRun(request, runId))) };
 }
 

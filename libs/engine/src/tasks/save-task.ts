@@ -46,7 +46,7 @@ const createScript = defineScript<
 >('create-task', { admitsWork: true });
 
 const updateScript = defineScript<
-  Save & Change & { record: Derived; steps: number; isNewSchedule: boolean; keepsRunCount: boolean },
+  Save & Change & { record: Derived; isNewSchedule: boolean; keepsRunCount: boolean },
   'changed' | Refusal
 >('update-task', { admitsWork: true });
 
@@ -261,7 +261,6 @@ async function replace(
     ...changeTo(existing, now, once),
     record: derived,
     definition: encodeDefinition(definition),
-    steps: definition.routine.length,
     nextTick: firstTick(definition.schedule, now),
     isNewSchedule,
     keepsRunCount,

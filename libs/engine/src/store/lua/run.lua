@@ -34,7 +34,9 @@ local function releaseNext(task)
   if not id or task.exclusive or (task.open and task.overlap ~= 'allow') then return end
   task.queued = without(task.queued, id)
   local notBefore = tonumber(call('HGET', keys.open .. id, 'notBefore')) or now
-  makeDue(id, task.pool, notBefore, 'QUEUED', 'lease', markOpen(task, id), 'pool', task.pool)
+  -- A run that keeps an earlier definition needs the pool of that definition's runtime.
+  local pool = call('HEXISTS', keys.open .. id, 'definition') == 1 and call('HGET', keys.open .. id, 'pool') or task.pool
+  makeDue(id, pool, notBefore, 'QUEUED', 'lease', markOpen(task, id), 'pool', pool)
   if notBefore > now then call('HSET', keys.open .. id, 'status', 'WAITING', 'reason', 'jitter') end
 end
 

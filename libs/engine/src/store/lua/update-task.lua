@@ -1,24 +1,19 @@
 -- Replaces a task's definition. A new schedule counts from now, and revives a finished task.
--- Item: as in change.lua, with record (the fields that follow from the definition), definition, steps, nextTick?,
+-- Item: as in change.lua, with record (the fields that follow from the definition), definition, nextTick?,
 -- isNewSchedule, keepsRunCount, dryRun?. Result: 'changed', or refused: 'stale' or 'quota'.
 -- Needs: change
 
 local DERIVED = { 'runtime', 'pool', 'timetable', 'maxRuns', 'overlap', 'pauseAfter', 'keepRuns', 'keepFor', 'fullOutputs' }
 
--- A run that has begun keeps the definition that it began with.
-local function pinRuns(task, steps)
+-- A run keeps the definition that it was accepted with.
+local function pinRuns(task)
   local definition = call('HGET', keys.taskDefinitions, task.id)
   local function pin(key)
     call('HSETNX', key, 'definition', definition)
   end
   for _, id in ipairs(task.open or {}) do pin(keys.open .. id) end
+  for _, id in ipairs(task.queued or {}) do pin(keys.open .. id) end
   if task.failed then pin(keys.failed .. task.failed) end
-  for _, id in ipairs(task.queued or {}) do
-    local key = keys.open .. id
-    local startedAt, plan = unpack(call('HMGET', key, 'startedAt', 'plan'))
-    local trigger, tick = splitThree(plan)
-    if startedAt then pin(key) else call('HSET', key, 'about', aboutRun(task), 'plan', planOf(trigger, tick, steps)) end
-  end
 end
 
 local function handle(item)
@@ -43,7 +38,7 @@ local function handle(item)
   -- The new pool's timetable may already be past a tick that this task is still owed.
   if isMoved and not item.isNewSchedule and item.owed then deliver(task.pool, task.id) end
 
-  pinRuns(task, item.steps)
+  pinRuns(task)
   call('HSET', keys.taskDefinitions, task.id, item.definition)
   task.revision, task.updatedAt = task.revision + 1, now
   trimHistory(task)
