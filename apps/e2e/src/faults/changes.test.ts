@@ -20,7 +20,7 @@ describe('changes', () => {
     );
   });
 
-  test('a task that is resumed after a week owes nothing from it', async () => {
+  test('a task that is resumed after a week runs nothing from it', async () => {
     const world = await createIdleWorld();
     const task = await world.register(NOOP, { catchUp: 'all' });
     await world.tasks.pause(task.id);
@@ -28,7 +28,7 @@ describe('changes', () => {
     expect((await world.tasks.resume(task.id)).nextRunAt).toBe(toInstant(world.tick + DAY));
     await world.passDays(1);
     await world.start();
-    expect(outline(await world.settled(task))).toEqual(['SUCCESS']);
+    expect(outline(await world.settled(task, 2))).toEqual(['SKIPPED paused x7', 'SUCCESS']);
   });
 
   test.each([

@@ -58,19 +58,25 @@ async function play(actions) {
   const answersIn = (history) => history.filter(({ trigger }) => trigger === 'schedule');
   const countOf = (rows) => rows.reduce((total, { count = 1 }) => total + count, 0);
 
+  /** The ticks of a pause get their row when the pause or the schedule ends. */
+  const endPause = (task) => Object.assign(task, { skipped: task.skipped + task.inPause, inPause: 0 });
+  const change = (task, content) =>
+    Object.assign(task.timetable === content.timetable ? task : endPause(task), content);
+
   const perform = {
     async register({ key, content }, known) {
       const saving = world.register([{ tool: 'note' }], { owner: OWNER, key, ...inputOf(content) });
       if (!known && live.size === QUOTA)
         return expect(saving).rejects.toMatchObject({ code: 'quota_exceeded' });
       const { id } = await saving;
-      if (!known) everyTask.push(live.set(key, { id, isActive: true, owed: [] }).get(key));
-      expect(Object.assign(live.get(key), content).id).toBe(id);
+      if (!known)
+        everyTask.push(live.set(key, { id, isActive: true, owed: [], inPause: 0, skipped: 0 }).get(key));
+      expect(change(live.get(key), content).id).toBe(id);
     },
-    update: ({ content }, task) => task && tasks.update(Object.assign(task, content).id, inputOf(content)),
+    update: ({ content }, task) => task && tasks.update(change(task, content).id, inputOf(content)),
     pause: (_action, task) => task && tasks.pause(Object.assign(task, { isActive: false }).id),
-    resume: (_action, task) => task && tasks.resume(Object.assign(task, { isActive: true }).id),
-    cancel: ({ key }, task) => live.delete(key) && tasks.cancel(task.id),
+    resume: (_action, task) => task && tasks.resume(Object.assign(endPause(task), { isActive: true }).id),
+    cancel: ({ key }, task) => live.delete(key) && tasks.cancel(endPause(task).id),
     run: (_action, task) =>
       task &&
       tasks.run(task.id).catch(({ code }) => expect([code, task.overlap]).toEqual(['conflict', 'skip'])),
@@ -78,8 +84,10 @@ async function play(actions) {
       await world.passDays(days);
       for (let day = 0; day < days; day += 1) {
         daysPassed += 1;
-        for (const task of live.values())
+        for (const task of live.values()) {
           if (task.isActive) task.owed.push(TIMETABLES[task.timetable].tick + daysPassed * DAY);
+          else task.inPause += 1;
+        }
       }
     },
     async work() {
@@ -88,7 +96,7 @@ async function play(actions) {
       await eventually(async () => {
         for (const task of everyTask) {
           const history = await world.history(task);
-          expect(countOf(answersIn(history))).toBe(task.owed.length);
+          expect(countOf(answersIn(history))).toBe(task.owed.length + task.skipped);
           expect(history.filter(({ status }) => isOpen(status))).toEqual([]);
         }
       }).finally(() => Promise.all(workers.map((worker) => worker.close())));
@@ -105,7 +113,7 @@ async function play(actions) {
   for (const task of everyTask) {
     const answers = answersIn(await world.history(task));
     const ran = calls.filter(({ runId }) => answers.some(({ id }) => id === runId)).map(({ tick }) => tick);
-    expect(countOf(answers)).toBe(task.owed.length);
+    expect(countOf(answers)).toBe(task.owed.length + task.skipped);
     expect(new Set(ran).size).toBe(ran.length);
     expect(task.owed).toEqual(expect.arrayContaining(ran));
   }

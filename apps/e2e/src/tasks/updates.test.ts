@@ -3,7 +3,7 @@ import { PermanentError } from '@tickwright/runtime';
 import { createSchedulingTools } from '@tickwright/mcp/tools';
 import { describe, expect, test } from 'vitest';
 import { cliFor, fileWith } from '../cli/support.ts';
-import { NOOP, RUNTIME, createIdleWorld, noop, recentDaily } from '../support/index.ts';
+import { NOOP, RUNTIME, createIdleWorld, eventually, noop, outline, recentDaily } from '../support/index.ts';
 
 const OWNER = 'user:alice';
 const echo = { run: ({ text }) => text };
@@ -145,5 +145,34 @@ describe('a run keeps the definition that it was accepted with', () => {
     await world.tasks.run(task.id);
     await world.start();
     expect(outputsOf(await world.settled(task, 4))).toEqual(['old pool', 'old pool', 'old pool', 'new pool']);
+  });
+});
+
+describe('a tick that passes in a pause is skipped, and says so', () => {
+  const passed = ({ schedule }) => eventually(() => Date.now() > Date.parse(schedule.at) + 50);
+
+  test.each(['now', '100ms'])('for a paused one-off at %s', async (at) => {
+    const world = await createIdleWorld();
+    const task = await world.register(NOOP, { schedule: { at: '1h' } });
+    await world.tasks.pause(task.id);
+    await passed(await world.tasks.update(task.id, { schedule: { at } }));
+    expect((await world.tasks.resume(task.id)).status).toBe('finished');
+    expect(outline(await world.history(task))).toEqual(['SKIPPED paused']);
+    expect(await world.tasks.why(task.id)).toMatchObject({
+      cause: 'skipped',
+      explanation: expect.stringContaining('paused'),
+    });
+  });
+
+  test("for an owner's pause that ended before a worker looked", async () => {
+    const world = await createIdleWorld();
+    await world.engine.owners.pause(OWNER);
+    const during = await world.register(NOOP, { owner: OWNER, schedule: { at: '50ms' } });
+    await passed(during);
+    await world.engine.owners.resume(OWNER);
+    const after = await world.register(NOOP, { owner: OWNER, schedule: { at: '50ms' } });
+    await world.start();
+    expect(outline(await world.settled(during))).toEqual(['SKIPPED owner_paused']);
+    expect(outline(await world.settled(after))).toEqual(['SUCCESS']);
   });
 });

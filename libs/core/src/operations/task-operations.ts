@@ -96,7 +96,7 @@ export const taskOperations = {
   pause: {
     method: 'POST',
     path: '/v1/tasks/:id/pause',
-    summary: 'Pause a task; ticks that pass meanwhile are not owed',
+    summary: 'Pause a task; ticks that pass meanwhile are skipped',
     roles: WRITERS,
     input: pauseInput.extend(dryRunField),
     output: taskSchema,

@@ -11,7 +11,7 @@ export interface Change {
   task: string;
   revision: number;
   watermark: number;
-  /** The due ticks that have no answer yet. */
+  /** The due ticks that have no answer yet, those of a pause included. */
   owed?: TickSpan;
   nextDue?: number;
   once?: Idempotency;
@@ -20,16 +20,14 @@ export interface Change {
 export type Refusal = { refused: 'stale' | 'key_taken' } | { refused: 'quota'; quota: number };
 
 export function changeTo({ id, record, definition }: StoredTask, now: number, once?: Idempotency): Change {
-  const { status, revision, watermark, paused } = record;
-  const isActive = status === 'active';
-  // A pause for failures happens in a script, which cannot work out ticks; it leaves them to the next change.
-  const owedUntil = isActive ? now : (paused?.at ?? watermark);
+  const { status, revision, watermark } = record;
+  const isLive = status === 'active' || status === 'paused';
   return {
     task: id,
     revision,
     watermark,
-    owed: dueTicks(definition.schedule, watermark, owedUntil),
-    nextDue: isActive ? nextTick(definition.schedule, Math.max(now, watermark)) : undefined,
+    owed: isLive ? dueTicks(definition.schedule, watermark, now) : undefined,
+    nextDue: isLive ? nextTick(definition.schedule, Math.max(now, watermark)) : undefined,
     once,
   };
 }

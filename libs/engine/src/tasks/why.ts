@@ -37,7 +37,7 @@ async function find(store: Store, task: StoredTask, tick: number | undefined): P
     return { cause: 'task_finished', explanation: 'The task had already finished its schedule.' };
   return {
     cause: 'not_due',
-    explanation: 'The last tick passed while the task was paused, or its row has left the history.',
+    explanation: 'The row of the last tick has left the history.',
   };
 }
 

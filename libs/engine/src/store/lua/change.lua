@@ -12,6 +12,6 @@ local function loadUnchanged(item)
 end
 
 local function skipOwedTicks(task, item, reason)
-  if item.owed then recordUnrun(task, 'SKIPPED', reason, item.owed) end
+  if item.owed then recordUnrun(task, 'SKIPPED', task.paused and 'paused' or reason, item.owed) end
   task.watermark = math.max(task.watermark, now)
 end

@@ -5,6 +5,13 @@
 -- Result: the id of the run that the caller now holds, or 'answered', 'stale' or 'early'.
 -- Needs: admit
 
+local function isInOwnerPause(overrides, tick)
+  for _, span in ipairs(overrides.pauses or {}) do
+    if tick > span.from and tick < span.to then return true end
+  end
+  return overrides.paused ~= nil
+end
+
 local function handle(item)
   local task = loadTask(item.task)
   if not task or task.revision ~= item.revision or task.watermark ~= item.from then return 'stale' end
@@ -18,7 +25,7 @@ local function handle(item)
   if overrides.concurrency then item.firstStep = nil end
   for _, tick in ipairs(item.ticks) do
     local id, detail = nil, 'owner_paused'
-    if not overrides.paused then
+    if not isInOwnerPause(overrides, tick) then
       local notBefore = item.jitter and tick + item.jitter
       local run = { trigger = 'schedule', tick = tick, steps = item.steps, notBefore = notBefore, keepsPlace = item.keepsPlace }
       id, detail = admit(task, run, item)

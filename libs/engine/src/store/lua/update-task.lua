@@ -35,6 +35,8 @@ local function handle(item)
   end
   for _, field in ipairs(DERIVED) do task[field] = item.record[field] end
   if isMoved and task.status == 'active' and item.nextTick then schedule(task, item.nextTick) end
+  -- A paused one-off for "now" is already a moment old, and still gets its row.
+  if item.isNewSchedule and task.paused and not task.timetable then task.watermark = math.min(task.watermark, item.nextTick - 1) end
   -- The new pool's timetable may already be past a tick that this task is still owed.
   if isMoved and not item.isNewSchedule and item.owed then deliver(task.pool, task.id) end
 
