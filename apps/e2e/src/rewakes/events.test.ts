@@ -79,7 +79,9 @@ test.each(['before', 'after'])(
         Object.entries(waiters).map(([reason, [owner, runtime]]) =>
           admin
             .as(owner!)
-            .rewakes.schedule(rewake(onEvent(event.eventKey), { runtime, reason, since: EARLIER() })),
+            .rewakes.schedule(
+              rewake({ ...onEvent(event.eventKey), fromOwner: true }, { runtime, reason, since: EARLIER() }),
+            ),
         ),
       );
       if (when === 'after') expect(await sender.events.send(event)).toEqual({ matched: reached.length });

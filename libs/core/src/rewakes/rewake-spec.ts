@@ -5,7 +5,9 @@ import { proseSchema } from '../input/text.ts';
 import { durationSchema, positiveDurationSchema } from '../input/time.ts';
 
 export type RewakeTrigger =
-  { delay: string } | { cron: string; zone?: string } | { event: { type: string; key: string } };
+  | { delay: string }
+  | { cron: string; zone?: string }
+  | { event: { type: string; key: string }; fromOwner?: boolean };
 
 /** One object and not a union, so that a fault is reported at its field. */
 export const rewakeTriggerSchema = z
@@ -14,12 +16,18 @@ export const rewakeTriggerSchema = z
     cron: z.string().optional(),
     zone: z.string().optional().describe('For cron: an IANA name, default UTC'),
     event: z.strictObject({ type: eventTypeSchema, key: eventKeySchema }).optional(),
+    fromOwner: z
+      .boolean()
+      .optional()
+      .describe("For event: the owner's own key, and a tool that acts as the owner, may send it too"),
   })
-  .superRefine(({ delay, cron, zone, event }, context) => {
+  .superRefine(({ delay, cron, zone, event, fromOwner }, context) => {
     if ([delay, cron, event].filter((given) => given !== undefined).length !== 1)
       context.addIssue('takes exactly one of delay, cron and event, such as {"delay": "5m"}');
     else if (zone !== undefined && cron === undefined)
       context.addIssue({ code: 'custom', path: ['zone'], message: 'goes only with cron; remove it' });
+    else if (fromOwner !== undefined && event === undefined)
+      context.addIssue({ code: 'custom', path: ['fromOwner'], message: 'goes only with event; remove it' });
   })
   .overwrite((trigger) =>
     Object.fromEntries(Object.entries<unknown>(trigger).filter(([, value]) => value !== undefined)),

@@ -24,6 +24,8 @@ export interface StoredEvent {
     key: string;
     audiences: string[];
     runtimes?: readonly string[];
+    /** Sent with the owner's own rights, so it wakes only those rewakes that say `fromOwner`. */
+    fromOwner?: true;
     /** What it counts against its owner's cap. */
     bytes: number;
   };
@@ -48,5 +50,6 @@ export function draftEvent(input: EventInput, caller: Caller, settings: Settings
   const payload = boundedJson(input.payload ?? {}, ['payload'], limit);
   const entries = audiences.length * (runtimes?.length ?? 1);
   const bytes = RECORD_BYTES + byteLength(payload) + entries * (ENTRY_BYTES + byteLength(type + key));
-  return { event: { owner: ownerOf(caller), type, key, audiences, runtimes, bytes }, payload };
+  const fromOwner = caller.role === 'owner' || undefined;
+  return { event: { owner: ownerOf(caller), type, key, audiences, runtimes, fromOwner, bytes }, payload };
 }

@@ -22,7 +22,7 @@ export interface EnvelopeDraft {
   record: Identity & Pick<EnvelopeRecord, 'kind' | 'about'>;
   body: string;
   due: FirstDue;
-  event?: { type: string; key: string };
+  event?: { type: string; key: string; fromOwner?: boolean };
 }
 
 function checkSizes(body: EnvelopeBody, settings: Settings): void {
@@ -64,6 +64,6 @@ export function draftEnvelope(
     record: { ...identity, kind, about },
     body: JSON.stringify(body),
     due,
-    event: 'event' in trigger ? trigger.event : undefined,
+    event: 'event' in trigger ? { ...trigger.event, fromOwner: trigger.fromOwner } : undefined,
   };
 }

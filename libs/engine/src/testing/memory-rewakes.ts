@@ -83,7 +83,9 @@ export class MemoryRewakes {
     const { fire, kind, used, due = 0 } = record;
     const now = this.#stage.now();
     const event =
-      !fire && 'event' in trigger && this.#stage.oldestMatch(trigger.event.type, trigger.event.key, used);
+      !fire &&
+      'event' in trigger &&
+      this.#stage.oldestMatch(trigger.event.type, trigger.event.key, used, trigger.fromOwner === true);
     if (event) return { cause: 'event', dueAt: now, event: event.id };
     if (due > now) return undefined;
     return fire ?? { cause: kind === 'event' ? 'timeout' : kind, dueAt: due };

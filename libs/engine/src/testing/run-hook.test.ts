@@ -60,3 +60,19 @@ test('a bad rewake is refused beside the result', async () => {
     expect.stringContaining('add a unit'),
   ]);
 });
+
+test.each([
+  [undefined, ['service']],
+  [true, ['owner']],
+])("with fromOwner %s, an owner's event and then a service's wake it as %j", async (fromOwner, heard) => {
+  const trigger = { event: { type: 'review', key: 'pr-7' }, fromOwner };
+  const run = ({ rewake }) =>
+    rewake ? { feedback: rewake.payload.by } : { rewakes: [{ trigger, reason: 'needs a review' }] };
+  const hook = await runHook('preTool', {
+    hooks: [{ id: 'gate', event: 'preTool', run }],
+    context: { toolName: 'deploy' },
+  });
+  await hook.send({ eventType: 'review', eventKey: 'pr-7', payload: { by: 'owner' }, fromOwner: true });
+  await hook.send({ eventType: 'review', eventKey: 'pr-7', payload: { by: 'service' } });
+  expect(hook.fires.map(({ result }) => result.feedback)).toEqual(heard);
+});

@@ -31,8 +31,8 @@ export async function runHook(event: HookEvent, options: HookOptions): Promise<T
       await stage.advance(duration, () => rewakes.fireAllDue());
       return hook;
     },
-    async send(sent) {
-      stage.storeEvent(sent);
+    async send({ fromOwner, ...sent }) {
+      stage.storeEvent(sent, fromOwner);
       return hook.advance('0s');
     },
   };
@@ -47,5 +47,6 @@ export interface TestHook {
   readonly fires: readonly FireOutcome[];
   readonly pending: Envelope[];
   advance(duration: string): Promise<TestHook>;
-  send(event: TestEvent): Promise<TestHook>;
+  /** As a service or the webhook would, or with `fromOwner` as the owner's own key would. */
+  send(event: TestEvent & { fromOwner?: boolean }): Promise<TestHook>;
 }

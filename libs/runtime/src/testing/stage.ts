@@ -56,6 +56,7 @@ export interface SentEvent {
   id: string;
   eventType: string;
   eventKey: string;
+  fromOwner: boolean;
   at: number;
   /** As JSON text. */
   payload: string;
@@ -112,20 +113,36 @@ export class Stage {
     return this.clock.advance(toMillis(parseInput(durationSchema, duration, ['duration'])), settle);
   }
 
-  storeEvent(event: TestEvent): void {
+  storeEvent(event: TestEvent, fromOwner = false): void {
     const { eventType, eventKey, payload = {} } = parseInput(eventInputSchema, event);
     const json = boundedJson(payload, ['payload'], {
       bytes: this.settings.maxEventBytes,
       depth: this.settings.maxDepth,
     });
-    this.#events.push({ id: this.newId('event'), eventType, eventKey, at: this.now(), payload: json });
+    this.#events.push({
+      id: this.newId('event'),
+      eventType,
+      eventKey,
+      fromOwner,
+      at: this.now(),
+      payload: json,
+    });
   }
 
-  oldestMatch(type: string, key: string, used: readonly string[] = []): SentEvent | undefined {
+  oldestMatch(
+    type: string,
+    key: string,
+    used: readonly string[] = [],
+    hearsOwner = true,
+  ): SentEvent | undefined {
     const oldest = this.now() - this.settings.eventAge;
     return this.#events.find(
-      ({ id, eventType, eventKey, at }) =>
-        eventType === type && eventKey === key && at >= oldest && !used.includes(id),
+      ({ id, eventType, eventKey, fromOwner, at }) =>
+        eventType === type &&
+        eventKey === key &&
+        at >= oldest &&
+        !used.includes(id) &&
+        (hearsOwner || !fromOwner),
     );
   }
 

@@ -26,7 +26,7 @@ local function announceStatus(envelope, kind)
   announce(kind, envelope, '"status":"' .. envelope.status .. '","attempt":' .. envelope.attempt)
 end
 
--- draft: record, body, due ({at} or {after}), event? ({type, key}). Returns the record as stored.
+-- draft: record, body, due ({at} or {after}), event? ({type, key, fromOwner?}). Returns the record as stored.
 local function arm(subject, draft)
   local envelope = draft.record
   envelope.subject, envelope.status, envelope.due = subject, 'pending', draft.due.at or now + draft.due.after
@@ -36,6 +36,7 @@ local function arm(subject, draft)
   local event = draft.event and awaitEvent({
     subject = subject, pool = envelope.pool, owner = envelope.owner, runtime = envelope.runtime,
     type = draft.event.type, key = draft.event.key, since = tonumber(envelope.since), deadline = envelope.due, used = envelope.used,
+    fromOwner = draft.event.fromOwner,
   })
   call('SET', keys.envelopeBody .. subject, draft.body)
   share('ZADD', keys.envelopes, '0', subject)

@@ -1,6 +1,7 @@
 -- Stored events. Each partition has its own copy of an event, under the same id.
 -- A channel is `audience \t type \t key`. The audience is an owner, or `*` and a kind of subject for every owner's.
 -- keys.storedEvents sorts `channel \t runtime \t id`, with `*` for any runtime, so a look-up reads only its matches.
+-- An event sent with its owner's own rights has `!` before the runtime, so that it cannot crowd out another.
 -- The payload outlives the event's age for as long as a waiter holds it: `holders` counts those, and the store.
 
 local function channelOf(audience, event)
@@ -11,7 +12,7 @@ local function entriesOf(id, event)
   local entries = {}
   for _, audience in ipairs(event.audiences) do
     for _, runtime in ipairs(event.runtimes or { '*' }) do
-      entries[#entries + 1] = channelOf(audience, event) .. runtime .. '\t' .. id
+      entries[#entries + 1] = channelOf(audience, event) .. (event.fromOwner and '!' or '') .. runtime .. '\t' .. id
     end
   end
   return entries

@@ -19,7 +19,7 @@ end
 local function wakeListener(id, event, entry)
   local subject = string.match(entry, '[^\t]+$')
   local wait = loadWait(subject)
-  if not mayReach(event, wait) then return 0 end
+  if not mayReach(event, wait) or (event.fromOwner and not hearsOwner(subject, wait)) then return 0 end
   stopListening(wait)
   handOver(subject, id)
   deliver(wait.pool, subject)

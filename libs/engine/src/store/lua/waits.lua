@@ -24,12 +24,20 @@ local function namesOf(runtime)
   return { '*', base, runtime ~= base and runtime or nil }
 end
 
+local function hearsOwner(subject, waiter)
+  return waiter.fromOwner or string.match(subject, '^%a+') ~= 'rewake'
+end
+
 local function oldestStoredMatch(waiter)
+  local names = namesOf(waiter.runtime)
+  if hearsOwner(waiter.subject, waiter) then
+    for index = 1, #names do names[#names + 1] = '!' .. names[index] end
+  end
   local isUsed, oldest = {}, nil
   for _, id in ipairs(waiter.used or {}) do isUsed[id] = true end
   local floor = string.format('event_%013x', math.max(waiter.since, now - settings.eventAge) * 1000)
   for _, audience in ipairs(audiencesOf(waiter)) do
-    for _, runtime in ipairs(namesOf(waiter.runtime)) do
+    for _, runtime in ipairs(names) do
       local prefix = channelOf(audience, waiter) .. runtime .. '\t'
       local entries = call('ZRANGEBYLEX', keys.storedEvents, '[' .. prefix .. floor, '(' .. prefix .. '~',
         'LIMIT', 0, #(waiter.used or {}) + 1)
@@ -59,7 +67,7 @@ local function endWait(subject)
   call('HDEL', keys.waits, subject)
 end
 
--- waiter: subject, pool, owner, runtime, type, key, since and deadline (both in ms), used? (event ids).
+-- waiter: subject, pool, owner, runtime, type, key, since and deadline (both in ms), used? (event ids), fromOwner?.
 -- Returns the id of the oldest stored match, which the subject now holds; with none, it listens until its deadline.
 local function awaitEvent(waiter)
   local subject = waiter.subject
@@ -74,7 +82,7 @@ local function awaitEvent(waiter)
     entries[index] = channelOf(audience, waiter) .. ticket .. '\t' .. subject
     call('ZADD', keys.listeners, 0, entries[index])
   end
-  local wait = { entries = entries, pool = waiter.pool, runtime = waiter.runtime, deadline = waiter.deadline }
+  local wait = { entries = entries, pool = waiter.pool, runtime = waiter.runtime, deadline = waiter.deadline, fromOwner = waiter.fromOwner }
   call('HSET', keys.waits, subject, cjson.encode(wait))
 end
 

@@ -69,5 +69,5 @@ function withEventKey(spec: RewakeSpec, known: Record<string, unknown>): RewakeS
   if (typeof key !== 'string' && typeof key !== 'number') {
     throw new TypeError(`${quote(event.key)} must give text or a number`);
   }
-  return { ...spec, trigger: { event: { ...event, key: String(key) } } };
+  return { ...spec, trigger: { ...spec.trigger, event: { ...event, key: String(key) } } };
 }
