@@ -2,7 +2,7 @@ import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-j
 import { type JsonObject, isJsonObject } from '../input/json.ts';
 import { Budget } from './budget.ts';
 import { payForOperand, payForResult } from './costs.ts';
-import { MATCHES, compilePattern } from './patterns.ts';
+import { registerOwnFunctions } from './own-functions.ts';
 
 /** The variables of an expression, as JSON values. */
 export type Scope = Readonly<Record<string, unknown>>;
@@ -55,6 +55,14 @@ function asOperand(value: unknown, parent: ASTNode, budget: Budget): unknown {
   return map;
 }
 
+/** In a map that is written out, the library would drop the keys `constructor`, `prototype` and `__proto__`. */
+export function keepEveryKey(node: ASTNode): void {
+  if (node.op !== 'map') return;
+  const build = (evaluator: Evaluator, _node: ASTNode, context: unknown): unknown =>
+    Object.fromEntries(node.args.map((entry) => entry.map((each) => evaluator.run(each, context))));
+  (node as unknown as { setMeta: (name: string, value: unknown) => void }).setMeta('evaluate', build);
+}
+
 /** Evaluation is synchronous, so one at a time is in progress. */
 let current: { budget: Budget; parent: ASTNode; previous?: unknown } | undefined;
 
@@ -96,11 +104,8 @@ function createEnvironment(): Environment {
     limits: { maxAstNodes: 1000, maxDepth: 64 },
   });
   mixNumbers(environment);
+  registerOwnFunctions(environment, () => current?.budget ?? new Budget());
   environment
-    .registerFunction(`string.${MATCHES}(string): bool`, (text: string, pattern: string) =>
-      compilePattern(pattern, current?.budget ?? new Budget()).test(text),
-    )
-    .registerFunction('string(google.protobuf.Timestamp): string', (time: Date) => time.toISOString())
     .registerFunction('meter(ast): bool', () => ({
       typeCheck: (checker: { boolType: unknown }) => checker.boolType,
       evaluate: (evaluator: Evaluator) => !current && meter(evaluator),

@@ -1,12 +1,13 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { isJsonObject } from '../input/json.ts';
-import { type Budget, ExpressionError } from './budget.ts';
-import { MATCHES, compilePattern } from './patterns.ts';
+import type { Budget } from './budget.ts';
+import { asWritten } from './own-functions.ts';
+import { compilePattern } from './patterns.ts';
 import { COMPREHENSIONS } from './syntax-tree.ts';
 
 const ZONE_LOOKUP = 500;
-const LONGEST_DURATION_TEXT = 64;
-const SEARCHES = new Set(['contains', 'indexOf', 'lastIndexOf', 'split']);
+const TIME_PARSING = 20;
+const SEARCHES = new Set(['contains', 'indexOf', 'lastIndexOf', 'split', 'replace']);
 const READS_NOTHING = new Set([
   '.',
   '.?',
@@ -28,7 +29,7 @@ function lengthOf(value: unknown): number {
 }
 
 function nameOf(node: ASTNode): string {
-  return node.op === 'call' || node.op === 'rcall' ? node.args[0] : node.op;
+  return node.op === 'call' || node.op === 'rcall' ? asWritten(node.args[0]) : node.op;
 }
 
 function readsOperand(node: ASTNode, operand: unknown, isFirst: boolean): boolean {
@@ -52,15 +53,11 @@ export function payForOperand(budget: Budget, node: ASTNode, operand: unknown, p
   // A method's receiver is evaluated last, so for these `previous` is the first argument.
   if (name === 'join') budget.spendCharacters(lengthOf(operand) * lengthOf(previous));
   else if (SEARCHES.has(name)) budget.spendCharacters((lengthOf(operand) * lengthOf(previous)) / 16);
-  else if (name === MATCHES && typeof previous === 'string') {
+  else if (name === 'matches' && typeof previous === 'string') {
     budget.spend((lengthOf(operand) * compilePattern(previous, budget).programSize()) / 16);
   } else if (name === 'json') budget.spend(lengthOf(operand));
   else if (name.startsWith('get') && typeof operand === 'string') budget.spend(ZONE_LOOKUP);
-  else if (name === 'duration') {
-    // The library reads a duration with a pattern that backtracks.
-    if (lengthOf(operand) > LONGEST_DURATION_TEXT) throw new ExpressionError('the duration is too long');
-    budget.spend(lengthOf(operand) ** 2);
-  }
+  else if (name === 'duration' || name === 'timestamp') budget.spend(TIME_PARSING);
 }
 
 /** A list that a call made, such as the pieces of a split, costs its length. */

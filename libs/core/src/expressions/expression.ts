@@ -1,11 +1,14 @@
-import type { ParseResult } from '@marcbachmann/cel-js';
+import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
 import { Memo } from '../cron/memo.ts';
 import { messageOf, quote } from '../errors.ts';
 import { suggest } from '../input/nearest.ts';
 import { Budget, ExpressionError } from './budget.ts';
-import { type Scope, cel, runMetered } from './cel.ts';
-import { MATCHES, compilePattern } from './patterns.ts';
+import { type Scope, cel, keepEveryKey, runMetered } from './cel.ts';
+import { asWritten, useOwnFunction } from './own-functions.ts';
+import { compilePattern } from './patterns.ts';
 import { type Reference, allNodes, referencesIn } from './syntax-tree.ts';
+import { CLOCK_FIELDS, offsetsOf } from './time-functions.ts';
+import { parseDuration, parseTimestamp } from './time-values.ts';
 import { toJson } from './to-json.ts';
 
 export interface Expression {
@@ -13,8 +16,13 @@ export interface Expression {
   /** As far as it is known before the run: `bool`, `list<int>`, or `dyn` for anything. */
   type: string;
   references: Reference[];
-  /** The patterns of `matches` that are written out. */
-  patterns: string[];
+  literalCalls: LiteralCall[];
+}
+
+/** A call whose first argument is text that is written out. */
+interface LiteralCall {
+  name: string;
+  text: string;
 }
 
 const LONGEST_EXPRESSION = 4096;
@@ -30,9 +38,25 @@ const FIXES: [RegExp, string][] = [
 ];
 
 function explained(source: string, error: unknown): ExpressionError {
-  const cause = ((error as { summary?: string }).summary ?? messageOf(error)).replace(MATCHES, 'matches');
+  const cause = asWritten((error as { summary?: string }).summary ?? messageOf(error));
   const fix = FIXES.find(([symptom]) => symptom.test(cause))?.[1];
   return new ExpressionError(`${quote(source.trim())}: ${cause.slice(0, 300)}${fix ? `; ${fix}` : ''}`);
+}
+
+function literalCallOf(node: ASTNode): LiteralCall[] {
+  if (node.op !== 'call' && node.op !== 'rcall') return [];
+  const [first] = node.op === 'call' ? node.args[1] : node.args[2];
+  return first?.op === 'value' && typeof first.args === 'string'
+    ? [{ name: node.args[0], text: first.args }]
+    : [];
+}
+
+/** Throws what the call would throw in every run. */
+function checkLiteralCall({ name, text }: LiteralCall, budget: Budget): void {
+  if (name === 'matches') compilePattern(text, budget);
+  else if (name === 'duration') parseDuration(text);
+  else if (name === 'timestamp') parseTimestamp(text);
+  else if (Object.hasOwn(CLOCK_FIELDS, name)) offsetsOf(text);
 }
 
 function compile(source: string): Expression {
@@ -41,16 +65,13 @@ function compile(source: string): Expression {
   }
   const program = cel().parse(source);
   const references = referencesIn(program.ast).filter(({ variable }) => !cel().hasVariable(variable));
-  const patterns: string[] = [];
-  for (const node of allNodes(program.ast)) {
-    if (node.op !== 'rcall' || node.args[0] !== 'matches') continue;
-    node.args[0] = MATCHES;
-    const [pattern] = node.args[2];
-    if (pattern?.op === 'value' && typeof pattern.args === 'string') patterns.push(pattern.args);
-  }
+  const nodes = allNodes(program.ast);
+  const literalCalls = nodes.flatMap(literalCallOf);
+  nodes.forEach(useOwnFunction);
+  nodes.forEach(keepEveryKey);
   const { error, type = 'dyn' } = program.check();
   if (error) throw error;
-  return { program, type, references, patterns };
+  return { program, type, references, literalCalls };
 }
 
 /** Parsed once. Throws an `ExpressionError` that quotes the source. */
@@ -91,8 +112,8 @@ export function expressionFault(
   { wanted, budget = new Budget() }: { wanted?: 'bool' | 'list'; budget?: Budget } = {},
 ): string | undefined {
   try {
-    const { type, references, patterns } = parseExpression(source);
-    for (const pattern of patterns) compilePattern(pattern, budget);
+    const { type, references, literalCalls } = parseExpression(source);
+    for (const call of literalCalls) checkLiteralCall(call, budget);
     const fault = references.map(check).find(Boolean);
     if (fault) return `${quote(source.trim())}: ${fault}`;
     if (!wanted || type === 'dyn' || type.startsWith(wanted)) return undefined;

@@ -3,9 +3,6 @@ import { Memo } from '../cron/memo.ts';
 import { messageOf, quote } from '../errors.ts';
 import { type Budget, ExpressionError } from './budget.ts';
 
-/** Calls of `matches` are renamed to this: the library's own uses RegExp, which can backtrack for ever. */
-export const MATCHES = 'matchesRe2';
-
 const LONGEST_PATTERN = 256;
 const LARGEST_PROGRAM = 5000;
 const UNITS_PER_INSTRUCTION = 50;

@@ -1,7 +1,8 @@
 import { Optional } from '@marcbachmann/cel-js';
-import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { isJsonObject } from '../input/json.ts';
 import { ExpressionError } from './budget.ts';
+import { Duration, Timestamp } from './time-values.ts';
 
 /** A CEL value as a fresh JSON value. Throws where JSON would change it. */
 export function toJson(value: unknown): unknown {
@@ -23,7 +24,6 @@ export function toJson(value: unknown): unknown {
   }
   if (value instanceof Optional) return value.hasValue() ? toJson(value.value()) : null;
   if (value instanceof UnsignedInt) return toJson(value.value);
-  if (value instanceof Date) return value.toISOString();
-  if (value instanceof Duration) return value.toString();
+  if (value instanceof Timestamp || value instanceof Duration) return value.toString();
   throw new ExpressionError('gives a value that JSON cannot carry; turn bytes into text with .base64()');
 }
