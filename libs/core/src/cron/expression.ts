@@ -28,15 +28,15 @@ const lists = new Memo<string, Values>(5000);
 export function readExpression(cron: string): Fields {
   const result = attempt(cron);
   if (!(result instanceof Refusal)) return result;
-  const fix = acceptedRewrite(result);
-  throw fix === undefined ? result : new Refusal(`${result.message}; write ${JSON.stringify(fix)}`);
+  throw new Refusal(result.message + adviceOn(result));
 }
 
-/** An expression can have several faults. Only a rewrite that mends them all is worth offering. */
-function acceptedRewrite({ rewrite }: Refusal, triesLeft = REWRITES_FOLLOWED): string | undefined {
-  if (rewrite === undefined || triesLeft === 0) return undefined;
+/** An expression can have several faults. Only a rewrite that mends them all is offered; else the fault that is left. */
+function adviceOn({ rewrite }: Refusal, triesLeft = REWRITES_FOLLOWED): string {
+  if (rewrite === undefined || triesLeft === 0) return '';
   const result = attempt(rewrite);
-  return result instanceof Refusal ? acceptedRewrite(result, triesLeft - 1) : rewrite;
+  if (!(result instanceof Refusal)) return `; write ${JSON.stringify(rewrite)}`;
+  return result.rewrite === undefined ? `; besides, ${result.message}` : adviceOn(result, triesLeft - 1);
 }
 
 function attempt(cron: string): Fields | Refusal {

@@ -8,19 +8,14 @@ import { readZone } from './zone.ts';
 const FIELD_NAMES = { cron: 'cron', timezone: 'timezone' };
 
 const parsed = new Memo<string, Cron>(20_000);
-let latest: { cron: string; timezone: string; result: Cron } | undefined;
 
 /** The one gate for expressions and zones. `at` holds the field names that a problem shows. */
 export function parseCron(cron: string, timezone = 'UTC', at = FIELD_NAMES): Cron {
-  // A storm asks for the same pair many times in a row, and building the key costs more than the rest of a hit.
-  if (latest?.cron === cron && latest.timezone === timezone) return latest.result;
   // The length keeps two different pairs from sharing a key.
-  const result = parsed.get(
+  return parsed.get(
     `${cron.length} ${cron}${timezone}`,
     () => new Cron(readAs(at.cron, readExpression, cron), readAs(at.timezone, readZone, timezone)),
   );
-  latest = { cron, timezone, result };
-  return result;
 }
 
 /** Reads `Cron.timetable` back. */

@@ -60,7 +60,8 @@ function readRange(field: Field, item: string): Range {
 }
 
 function refuseExtensions(field: Field, item: string): void {
-  if (item === '?')
+  // Outside the day fields, some programs read it as the time at which they were started.
+  if (item === '?' && (field === DAYS || field === WEEKDAYS))
     throw new Refusal(`"?" is not part of five-field cron, where "*" means any ${field.label}`, '*');
   const extension = EXTENSIONS.find(
     ([pattern, , fields]) => pattern.test(item) && (fields?.includes(field) ?? true),
@@ -94,7 +95,7 @@ function readStep(field: Field, text = '1'): number {
   if (step <= field.size) return step;
   throw new Refusal(
     `the step ${quote(text)} is larger than the ${field.label} field, which starts again after ${field.size} values; ` +
-      'use a step in a larger field, or list the times',
+      'no single five-field cron takes such a step, so list the times, in several tasks if need be',
   );
 }
 

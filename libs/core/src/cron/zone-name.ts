@@ -1,6 +1,6 @@
-import { distance } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { quote } from '../errors.ts';
-import { suggest } from '../input/nearest.ts';
+import { didYouMean } from '../input/nearest.ts';
 import { Refusal } from './refusal.ts';
 import { UNLISTED_ZONES } from './unlisted-zones.ts';
 
@@ -41,9 +41,10 @@ function fixFor(text: string): string {
   const names = [...knownNames().values()];
   const city = `/${text.slice(text.lastIndexOf('/') + 1).replaceAll(' ', '_')}`.toLowerCase();
   const sameCity = names.find((name) => `/${name}`.toLowerCase().endsWith(city));
-  if (sameCity) return suggest(text, [sameCity]);
+  if (sameCity) return didYouMean(sameCity);
   // The nearest spelling to an abbreviation or to an unlisted city is some other zone, hours away.
   const slips = Math.min(MOST_SLIPS, Math.floor(text.length / 5));
-  const isMisspelt = names.some((name) => distance(name.toLowerCase(), text.toLowerCase()) <= slips);
-  return isMisspelt ? suggest(text, names) : `${example}, or write "UTC"`;
+  const nearest = closest(text.toLowerCase(), [...knownNames().keys()]);
+  const meant = distance(nearest, text.toLowerCase()) <= slips && knownNames().get(nearest);
+  return meant ? didYouMean(meant) : `${example}, or write "UTC"`;
 }

@@ -10,6 +10,7 @@ import {
   instantSchema,
   positiveDurationSchema,
   readDuration,
+  timezoneSchema,
 } from './time.ts';
 
 it.each([
@@ -34,6 +35,29 @@ it.each(['', 'P', 'PT', 'P1DT', 'P1M', 'P1Y', '-5s', '5s5s', '30m1h', 'h', '1e3s
 
 it.each([90, '90', ' 90 ', '1.5', 1.5])('calls the bare number %j ambiguous', (value) => {
   expect(() => parseInput(durationSchema, value)).toThrow(`add a unit: "${Number(value)}s"`);
+});
+
+it.each(['1M', ' 6M ', '1.5M'])('calls %j ambiguous, as it may be months', (text) => {
+  expect(() => parseInput(durationSchema, text)).toThrow(`ambiguous; write "${text.trim().toLowerCase()}"`);
+});
+
+it.each(['1H30M', '5M30S', 'PT1M', '1MS'])('takes %s, where the other units tell', (text) => {
+  expect(parseInput(durationSchema, text)).toBe(text);
+});
+
+it.each([1893456000, '1893456000', 1893456000000, '1893456000000000', 1893456000.25])(
+  'gives the instant for the epoch number %j',
+  (value) => {
+    expect(() => parseInput(instantSchema, value)).toThrow('write the instant: "2030-01-01T00:00:00.000Z"');
+  },
+);
+
+it.each([
+  ['EST', 'America/New_York'],
+  ['mst', 'America/Denver'],
+])('refuses the zone %s, which would be an hour off all summer', (zone, place) => {
+  expect(() => parseInput(timezoneSchema, zone)).toThrow(place);
+  expect(parseInput(timezoneSchema, place)).toBe(place);
 });
 
 it('bounds durations', () => {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { cronPreviewSchema } from '../cron/preview-schema.ts';
-import { instantSchema } from '../input/time.ts';
+import { instantSchema, timezoneSchema } from '../input/time.ts';
 import { ANYONE, type Operation } from './operation.ts';
 
 export const cronOperations = {
@@ -11,7 +11,7 @@ export const cronOperations = {
     roles: ANYONE,
     input: z.strictObject({
       cron: z.string(),
-      timezone: z.string().optional(),
+      timezone: timezoneSchema.optional(),
       after: instantSchema.optional(),
       count: z.int().min(1).max(1000, 'is over the limit of 1000').default(5),
     }),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { eventKeySchema, eventTypeSchema } from '../events/event-schema.ts';
 import { jsonObjectSchema } from '../input/json.ts';
 import { proseSchema } from '../input/text.ts';
-import { durationSchema, positiveDurationSchema } from '../input/time.ts';
+import { durationSchema, positiveDurationSchema, timezoneSchema } from '../input/time.ts';
 
 export type RewakeTrigger =
   | { delay: string }
@@ -14,7 +14,7 @@ export const rewakeTriggerSchema = z
   .strictObject({
     delay: durationSchema.optional(),
     cron: z.string().optional(),
-    zone: z.string().optional().describe('For cron: an IANA name, default UTC'),
+    zone: timezoneSchema.optional().describe('For cron: an IANA name, default UTC'),
     event: z.strictObject({ type: eventTypeSchema, key: eventKeySchema }).optional(),
     fromOwner: z
       .boolean()

@@ -3,6 +3,7 @@ import { type TickwrightError, fieldError, quote } from '../errors.ts';
 import { parseInput } from '../input/parse-input.ts';
 import {
   durationSchema,
+  epochFault,
   formatDuration,
   instantSchema,
   readDuration,
@@ -44,6 +45,8 @@ function refuse(field: keyof ScheduleInput, message: string): TickwrightError {
 function readAt(at: string, now: number): number {
   const text = at.trim();
   if (text.toLowerCase() === 'now') return now;
+  const epoch = epochFault(text);
+  if (epoch) throw refuse('at', epoch);
   // The duration's own check explains a bare number and the limit.
   if (readDuration(text) !== undefined || /^\d+$/.test(text)) {
     return now + toMillis(parseInput(durationSchema, text, ['schedule', 'at']));

@@ -1,19 +1,25 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { nameSchema, proseSchema } from '../input/text.ts';
-import { durationSchema, instantSchema, positiveDurationSchema } from '../input/time.ts';
+import {
+  durationSchema,
+  epochFault,
+  instantSchema,
+  positiveDurationSchema,
+  timezoneSchema,
+} from '../input/time.ts';
 import { routineSchema } from '../routines/routine-schema.ts';
 import { runStatusSchema } from '../runs/run-schema.ts';
 
 export const scheduleSchema = z.strictObject({
   cron: z.string().optional().describe('Five UNIX fields, in the local time of `timezone`'),
-  timezone: z.string().optional().describe('An IANA name; default UTC'),
+  timezone: timezoneSchema.optional().describe('An IANA name; default UTC'),
   startAt: instantSchema.optional(),
   endAt: instantSchema.optional(),
   maxRuns: z.int().min(1).optional(),
   jitter: durationSchema.optional().describe('Each run starts a stable offset below this after its tick'),
   at: z
-    .string()
+    .string({ error: (issue) => epochFault(issue.input) })
     .optional()
     .describe('Instead of cron, for one run: an instant, "now", or a duration from now'),
 });

@@ -25,7 +25,9 @@ export class Catalogue {
 
   async list(): Promise<RuntimeInfo[]> {
     const entries = await this.#store.redis.hvals(this.#store.keys(0).runtimes);
-    return entries.map((json) => JSON.parse(json) as RuntimeInfo).sort((a, b) => a.id.localeCompare(b.id));
+    return entries
+      .map((json) => JSON.parse(json) as RuntimeInfo)
+      .sort((a, b) => a.id.localeCompare(b.id, 'en'));
   }
 
   async pools(): Promise<string[]> {

@@ -22,7 +22,7 @@ export async function listWorkers(store: Store): Promise<WorkerInfo[]> {
   return entries
     .filter((entry) => parseInt(entry) > store.now())
     .map((entry) => JSON.parse(entry.slice(entry.indexOf(' ') + 1)) as WorkerInfo)
-    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt, 'en'));
 }
 
 /** A worker's entry among the live ones, and its runtimes' entries in the catalogue. */

@@ -6,6 +6,7 @@ import {
   asText,
   eventWaitSchema,
   formatBytes,
+  isTemplate,
   parseInput,
   positiveDurationSchema,
   toMillis,
@@ -50,11 +51,18 @@ function numberAsText(value: unknown): unknown {
   return typeof value === 'number' ? String(value) : value;
 }
 
+/** A stored routine may hold a duration such as `5M`, which meant minutes when it was saved. */
+function asSaved(duration: string | undefined): string | undefined {
+  return duration === undefined || isTemplate(duration) ? duration : duration.toLowerCase();
+}
+
 export function runSleep(execution: Execution, slot: Slot, sleep: string): Outcome {
   return runPause(execution, slot, {
     field: 'sleep',
     reason: 'sleep',
-    begin: () => ({ duration: parseInput(positiveDurationSchema, fillTemplates(execution, slot, sleep)) }),
+    begin: () => ({
+      duration: parseInput(positiveDurationSchema, fillTemplates(execution, slot, asSaved(sleep))),
+    }),
     expire: () => completeStep(execution, slot),
   });
 }
@@ -67,7 +75,10 @@ export function runWaitFor(execution: Execution, slot: Slot, waitFor: NonNullabl
       const { maxRunBytes } = execution.host.settings;
       if (execution.outputBytes >= maxRunBytes)
         throw new RangeError(`the run's outputs have reached the limit of ${formatBytes(maxRunBytes)}`);
-      const filled = fillTemplates(execution, slot, waitFor) as JsonObject;
+      const filled = fillTemplates(execution, slot, {
+        ...waitFor,
+        timeout: asSaved(waitFor.timeout),
+      }) as JsonObject;
       const input = { ...filled, eventKey: numberAsText(filled.eventKey) };
       const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
       return { duration: timeout, wait: (until) => ({ kind: 'event', slot, until, eventType, eventKey }) };
@@ -88,7 +99,10 @@ export function runApproval(
     field: 'approval',
     reason: 'approval',
     begin: () => {
-      const filled = fillTemplates(execution, slot, approval) as JsonObject;
+      const filled = fillTemplates(execution, slot, {
+        ...approval,
+        timeout: asSaved(approval.timeout),
+      }) as JsonObject;
       const request = parseInput(approvalRequestSchema, { ...filled, prompt: asText(filled.prompt) });
       const { prompt, approvers = [execution.run.owner], timeout } = request;
       return { duration: timeout, wait: (until) => ({ kind: 'approval', slot, until, prompt, approvers }) };
