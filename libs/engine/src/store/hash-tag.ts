@@ -14,6 +14,8 @@ export function slotOf(key: string): number {
  * Part of the stored format.
  */
 export function hashTagOf(partition: number, partitions: number): string {
+  // The search below would never end for a partition that is not a number.
+  if (!Number.isInteger(partition)) throw new RangeError(`${partition} is not a partition`);
   if (partition === 0) return '0';
   const wanted = slotOf('0') + Math.floor((partition * SLOTS) / partitions);
   for (let salt = 0; ; salt += 1) {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isJsonObject } from '@tickwright/core';
 import { type Job, UnrecoverableError } from 'bullmq';
 import { type Lane, type RunJobData, queueName } from '../delivery/queues.ts';
+import { partitionOfId } from '../store/ids.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import { Consumer, PAUSE_AFTER_ERROR, consumerOptions, passOnWakeUp, reportAndPause } from './consumer.ts';
@@ -15,6 +16,8 @@ const SLOT_PATIENCE = 100;
  * More only queue at Redis, while their runs weigh on the garbage collector.
  */
 const FETCHES_AT_ONCE = 2;
+
+const WORK_ID = /^((task|run|rewake|alert)_[0-9a-f]{13}|limit_[\w-]{22})_(0|[1-9]\d{0,2})$/;
 
 /** Shown with the job in bull-board. */
 export interface Report {
@@ -99,7 +102,7 @@ export class Intake {
   async #fetchOne(block: boolean): Promise<number> {
     const job = (await this.#consumer.getNextJob(this.#store.newToken(), { block })) as
       Job<RunJobData> | undefined;
-    if (job && isOurs(job)) return (await this.#take(job)).claims.length;
+    if (job && isOurs(job, this.#store.partitions)) return (await this.#take(job)).claims.length;
     if (job) await refuse(job);
     return 0;
   }
@@ -166,9 +169,12 @@ interface Started {
 }
 
 /** bull-board lets an admin add a job with any data. */
-function isOurs({ data }: Job<unknown>): boolean {
-  const subjects = isJsonObject(data) && data.subjects;
-  return Array.isArray(subjects) && subjects.every((subject) => typeof subject === 'string');
+function isOurs({ data }: Job<unknown>, partitions: number): boolean {
+  if (!isJsonObject(data) || !(data.turn === undefined || Number.isSafeInteger(data.turn))) return false;
+  const { subjects } = data;
+  const isWorkId = (id: unknown): boolean =>
+    typeof id === 'string' && WORK_ID.test(id) && partitionOfId(id) < partitions;
+  return Array.isArray(subjects) && subjects.length > 0 && subjects.every(isWorkId);
 }
 
 function refuse(job: Job): Promise<unknown> {
