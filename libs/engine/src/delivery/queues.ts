@@ -48,8 +48,13 @@ export function queueName(kind: QueueKind, { partition, pool }: Lane): string {
 }
 
 /** BullMQ's own cron code can fire twice in a repeated hour, so it never reads a pattern. */
-function repeatStrategy(after: number, { pattern }: { pattern?: string }): number {
-  return parseTimetable(pattern ?? '').next(after);
+function repeatStrategy(after: number, { pattern }: { pattern?: string }): number | undefined {
+  try {
+    return parseTimetable(pattern ?? '').next(after);
+  } catch {
+    // The sweep reports a zone that this Node.js lacks, and a peer that has it arms the timetable again.
+    return undefined;
+  }
 }
 
 /** The BullMQ queues of a store, and every write to them. */
