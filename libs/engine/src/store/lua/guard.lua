@@ -33,7 +33,11 @@ local function takeOver(id, lease, token)
     deliverAt(pool, id, math.max(offeredFor, now + math.random(math.ceil(settings.lease / 10))))
     return false
   end
-  if not acquire(id, lease, token) then return false end
+  if not acquire(id, lease, token) then
+    -- The lease has outlived its deadline, and with the deadline gone nothing else would offer this work again.
+    deliverAt(pool, id, now + math.max(call('PTTL', keys.lease .. lease), math.ceil(settings.lease / 10)))
+    return false
+  end
   call('HINCRBY', keys.open .. id, 'takeovers', 1)
   call('HINCRBY', keys.runCounts .. 'total', 'takeovers', 1)
   return true
