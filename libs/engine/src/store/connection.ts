@@ -20,6 +20,18 @@ const READY_WITHIN = 1000;
 /** A socket that owes a reply and stays silent for this long is replaced. No command may block for longer. */
 export const SHORTEST_SILENCE = 3000;
 
+/** A connection that is passed in may have options that change keys, the shape of replies, or who answers. */
+const AS_THE_STORE_EXPECTS = {
+  keyPrefix: '',
+  stringNumbers: false,
+  replyMapping: 'legacy',
+  enableAutoPipelining: false,
+  autoResubscribe: true,
+  blockingTimeout: undefined,
+  monitor: false,
+  role: 'master',
+} as const satisfies RedisOptions;
+
 const backOff = (attempt: number): number => Math.min(attempt * 50, 500);
 
 /** Not `instanceof`: a connection that is passed in may come from another copy of ioredis. */
@@ -63,7 +75,7 @@ function optionsFor(temper: Temper, { lease }: Settings): RedisOptions {
     maxRetriesPerRequest: isPrompt ? 5 : null,
     socketTimeout: Math.max(SHORTEST_SILENCE, isPrompt ? 0 : Math.ceil(lease / 3)),
     connectTimeout: SHORTEST_SILENCE,
-    keyPrefix: '',
+    ...AS_THE_STORE_EXPECTS,
     enableOfflineQueue: true,
     autoResendUnfulfilledCommands: true,
     // Without it, a connection stays with an old primary that is still up.
@@ -83,6 +95,7 @@ function clusterOptionsFor(temper: Temper): ClusterOptions {
     slotsRefreshTimeout: REPLY_WITHIN,
     scaleReads: 'master',
     keyPrefix: '',
+    enableAutoPipelining: false,
     lazyConnect: false,
     enableOfflineQueue: true,
   };
