@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TickwrightError } from '@tickwright/core';
 import { isCluster, primariesOf } from './connection.ts';
-import { isBadLogin, isOutage } from './outage.ts';
+import { isBadLogin, isOutage, isRefusedCommand } from './outage.ts';
 import { defineScript } from './script.ts';
 import type { Store } from './store.ts';
 
@@ -83,7 +83,14 @@ async function stamp(store: Store, partition: number, partitions: number | undef
 
 /** Reads INFO rather than CONFIG, which hosted services often forbid. */
 export async function readServers({ redis }: Store): Promise<ServerInfo[]> {
-  const infos = await Promise.all(primariesOf(redis).map((primary) => primary.info()));
+  const infos = await Promise.all(primariesOf(redis).map((primary) => primary.info())).catch(
+    (error: unknown) => {
+      if (!isRefusedCommand(error)) throw error;
+      throw refusal(
+        'this Redis refuses INFO, which shows its version and eviction policy; allow the command for this user',
+      );
+    },
+  );
   return infos.map((info) => (field) => new RegExp(`^${field}:(\\S+)`, 'm').exec(info)?.[1]);
 }
 

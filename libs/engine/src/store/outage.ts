@@ -13,6 +13,11 @@ export function isBadLogin(error: unknown): boolean {
   return BAD_LOGIN.test(messageOf(rootOf(error)));
 }
 
+/** Redis, or a proxy before it, lacks the command or denies it to this user. */
+export function isRefusedCommand(error: unknown): boolean {
+  return /^NOPERM |(unknown|unsupported) command|not (allowed|supported)|is disabled/i.test(messageOf(error));
+}
+
 export function isOutage(error: unknown): boolean {
   if (error instanceof TickwrightError) return error.code === 'unavailable';
   return error instanceof Error && OUTAGE.test(error.message);

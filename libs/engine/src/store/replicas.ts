@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Connection, isCluster } from './connection.ts';
+import { isRefusedCommand } from './outage.ts';
 
 /** After this long the caller asks the primary again how many replicas it has. */
 const WAIT_FOR = 250;
@@ -7,7 +8,7 @@ const WAIT_FOR = 250;
 interface Round {
   replyKeys: string[];
   replicas: number;
-  confirmed: Promise<boolean[]>;
+  confirmed: Promise<boolean[] | 'no_wait'>;
 }
 
 /**
@@ -27,12 +28,13 @@ export class Replicas {
     this.#replyLife = replyLife;
   }
 
-  /** False when they were too slow, or when a failover lost the call that wrote `replyKey`. */
-  async confirm(partition: number, replyKey: string, replicas: number): Promise<boolean> {
+  /** False when they were too slow, or when a failover lost the call that wrote `replyKey`. 'no_wait' if Redis refuses WAIT. */
+  async confirm(partition: number, replyKey: string, replicas: number): Promise<boolean | 'no_wait'> {
     const round = (this.#filling[partition] ??= this.#nextRound(partition));
     round.replicas = Math.max(round.replicas, replicas);
     const index = round.replyKeys.push(replyKey) - 1;
-    return (await round.confirmed)[index] === true;
+    const confirmed = await round.confirmed;
+    return confirmed === 'no_wait' ? confirmed : confirmed[index] === true;
   }
 
   close(): void {
@@ -52,11 +54,13 @@ export class Replicas {
 
   // WAIT alone could be answered by a new primary that never saw the call. Touching the call's reply proves that this
   // server has it, and is a later write on this socket, which is what WAIT waits for.
-  async #ask({ replyKeys, replicas }: Round): Promise<boolean[]> {
+  async #ask({ replyKeys, replicas }: Round): Round['confirmed'] {
     const connection = (this.#connection ??= this.#connect());
     const touches = replyKeys.map((key) => ['pexpire', key, this.#replyLife]);
     const pipeline = connection.pipeline([...touches, ['wait', replicas, WAIT_FOR]]);
     const replies = await pipeline.exec().catch(() => null);
+    const waitError = replies?.at(-1)?.[0];
+    if (waitError && isRefusedCommand(waitError)) return 'no_wait';
     if (!replies || replies.some(([error]) => error)) {
       if (isCluster(connection)) connection.refreshSlotsCache();
       await sleep(WAIT_FOR);

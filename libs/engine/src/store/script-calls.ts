@@ -10,6 +10,13 @@ const RETRY_AFTER = 250;
 /** How long a write may go unconfirmed before it is reported, and a prompt caller is refused. */
 const CONFIRMED_WITHIN = 1000;
 
+const NO_INFO =
+  'this Redis refuses INFO inside scripts, which is how its replicas are counted; ' +
+  'set TICKWRIGHT_WAIT_FOR_REPLICAS to the number of replicas, or to 0 if it has none';
+const NO_WAIT =
+  'this Redis refuses WAIT, so no write can be confirmed on its replicas; ' +
+  'allow the command, or set TICKWRIGHT_WAIT_FOR_REPLICAS to 0 and accept that a failover can repeat or lose work';
+
 type Answer = [now: number, reply: string, replicas: number];
 type ScriptCommand = (...args: (string | string[])[]) => Promise<Answer>;
 
@@ -48,7 +55,11 @@ export class ScriptCalls {
       try {
         const [now, reply, replicas] = await command(header, items);
         this.#store.clock.hear(now, startedAt);
-        if (replicas === 0 || (await this.#replicas.confirm(partition, keys.reply + callId, replicas))) {
+        if (replicas < 0) throw this.#lacks(NO_INFO);
+        const confirmed =
+          replicas === 0 || (await this.#replicas.confirm(partition, keys.reply + callId, replicas));
+        if (confirmed === 'no_wait') throw this.#lacks(NO_WAIT);
+        if (confirmed) {
           received.push(callId);
           return reply;
         }
@@ -65,6 +76,11 @@ export class ScriptCalls {
   close(): void {
     this.#isClosed = true;
     this.#replicas.close();
+  }
+
+  /** It stops a start. Later it counts as an outage, so that a worker keeps its runs until Redis is mended. */
+  #lacks(message: string): TickwrightError {
+    return new TickwrightError(this.#store.isOpen ? 'unavailable' : 'conflict', message);
   }
 
   #define(script: Script<never, unknown>): Defined {

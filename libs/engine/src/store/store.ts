@@ -85,6 +85,10 @@ export class Store {
     else if (this.clock.age > CLOCK_TRUSTED_FOR) await this.readClock();
   }
 
+  get isOpen(): boolean {
+    return this.#isOpen;
+  }
+
   async #open(): Promise<void> {
     await openStore(this);
     this.#isOpen = true;
