@@ -1,7 +1,7 @@
-import type { DoctorFinding } from '@tickwright/core';
-import { type ServerInfo, readServers } from '../store/open-store.ts';
+import { DAY, type DoctorFinding, toInstant } from '@tickwright/core';
+import { type ServerInfo, readRemadeAt, readServers } from '../store/open-store.ts';
 import type { Store } from '../store/store.ts';
-import { findingsOf } from './finding.ts';
+import { type Trouble, findingsOf } from './finding.ts';
 
 const NEARLY_FULL = 0.8;
 const PROMPT_HZ = 100;
@@ -10,6 +10,24 @@ export async function checkRedis(store: Store): Promise<DoctorFinding[]> {
   const findings = (await readServers(store)).flatMap(checkPrimary);
   // The primaries of a Cluster mostly have the same to say.
   return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
+}
+
+export async function checkData(store: Store): Promise<DoctorFinding[]> {
+  const troubles = store.allPartitions().map(async (partition): Promise<Trouble | false> => {
+    const remadeAt = await readRemadeAt(store, partition);
+    if (remadeAt === undefined || remadeAt < store.now() - DAY) return false;
+    const what = store.partitions > 1 ? `partition ${partition} of the store` : 'the store';
+    return [
+      'fail',
+      `Redis came back empty, and ${what} was made anew at ${toInstant(remadeAt)}; its earlier tasks, runs and keys are lost.`,
+      "Restore a backup or register them again, and check Redis's persistence. This finding ends after a day.",
+    ];
+  });
+  return findingsOf(
+    'data',
+    'No process has seen Redis lose its data in the last day.',
+    await Promise.all(troubles),
+  );
 }
 
 function checkPrimary(field: ServerInfo): DoctorFinding[] {

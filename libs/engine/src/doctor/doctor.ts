@@ -3,7 +3,7 @@ import { listWorkers } from '../fleet/presence.ts';
 import type { Request } from '../handler.ts';
 import { checkClocks, checkWorkers } from './check-fleet.ts';
 import { checkLanes } from './check-lanes.ts';
-import { checkRedis } from './check-redis.ts';
+import { checkData, checkRedis } from './check-redis.ts';
 
 export async function examine({ store, catalogue }: Request): Promise<{ items: DoctorFinding[] }> {
   await store.readClock();
@@ -12,6 +12,7 @@ export async function examine({ store, catalogue }: Request): Promise<{ items: D
   return {
     items: [
       ...(await checkRedis(store)),
+      ...(await checkData(store)),
       ...checkClocks(apiSkew, workers),
       ...checkWorkers(workers, await catalogue.list()),
       ...(await checkLanes(store, await catalogue.pools(), workers)),

@@ -11,7 +11,8 @@ export const FORMAT_VERSION = 2;
 interface StoreMeta {
   format: number;
   partitions: number;
-  wasEmpty: boolean;
+  /** A store from before this was recorded has none. */
+  createdAt?: number;
 }
 
 /** Reads one field of a primary's INFO. */
@@ -51,11 +52,24 @@ export async function openStore(store: Store): Promise<void> {
 
 /** For a store that is open. Each partition has a stamp, since one primary of a Cluster can lose its data alone. */
 export async function noticeLoss(store: Store, partition: number): Promise<void> {
-  if (!(await stamp(store, partition, store.partitions)).wasEmpty) return;
+  const { createdAt = 0 } = await stamp(store, partition, store.partitions);
+  if (createdAt <= (store.createdAt[partition] ?? 0)) return;
+  // Whoever stamped it may have started after the loss, so only a process from before can tell the others.
+  await store.redis.hset(store.keys(partition).meta, 'remadeAt', createdAt);
+  store.createdAt[partition] = createdAt;
   store.log.error(
     { partition },
     "Redis came back empty, so this partition's tasks and history are lost; check its persistence",
   );
+}
+
+/** When a partition that lost its data was made anew; the present if it is still empty. It only reads. */
+export async function readRemadeAt(store: Store, partition: number): Promise<number | undefined> {
+  const { meta } = store.keys(partition);
+  const [format, createdAt, remadeAt] = await store.redis.hmget(meta, 'format', 'createdAt', 'remadeAt');
+  if (!format) return store.now();
+  if (Number(createdAt) > (store.createdAt[partition] ?? 0)) return Number(createdAt);
+  return remadeAt ? Number(remadeAt) : undefined;
 }
 
 /** Stamps a new partition, and refuses a store that this process would damage. */
@@ -78,6 +92,7 @@ async function stamp(store: Store, partition: number, partitions: number | undef
       `TICKWRIGHT_PARTITIONS is ${partitions}, but the store was created with ${meta.partitions}, which cannot change`,
     );
   }
+  store.createdAt[partition] ??= meta.createdAt ?? 0;
   return meta;
 }
 

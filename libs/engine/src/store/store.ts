@@ -54,6 +54,8 @@ export class Store {
   readonly connect: Connect;
   readonly clock = new RedisClock();
   partitions = 1;
+  /** When each partition was made, as this process knows it. A later time in Redis means that its data was lost. */
+  readonly createdAt: number[] = [];
 
   readonly #calls: ScriptCalls;
   readonly #keys: PartitionKeys[] = [];
