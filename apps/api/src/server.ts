@@ -49,7 +49,11 @@ export function buildServer(services: Services): FastifyInstance {
     acceptJsonBodies(guarded);
     operationRoutes(guarded, services);
     activityRoute(guarded, services);
-    mcpRoute(guarded, services);
+    await guarded.register(async (mcp) => {
+      // The tools refuse a long number themselves, in a reply that the model gets to see.
+      acceptJsonBodies(mcp, JSON.parse);
+      mcpRoute(mcp, services);
+    });
     await guarded.register(bullBoardRoutes, services);
     await guarded.register(consoleRoutes);
   });

@@ -11,6 +11,12 @@ beforeAll(async () => {
 
 const as = (owner) => ({ 'tickwright-owner': owner });
 
+it('refuses an integer that a double would round', async () => {
+  const body = JSON.stringify(greeting({ routine: [{ tool: 'echo', params: { id: 'ID' } }] }));
+  const reply = await api.request('POST', '/v1/tasks', { body: body.replace('"ID"', '1234567890123456789') });
+  expect(reply).toMatchObject({ status: 422, body: { field: 'routine[0].params.id' } });
+});
+
 describe('a bad task', () => {
   it.each([
     [{ schedule: { cron: '0 0 9 * * *' } }, 'invalid_cron', 'schedule.cron', '"0 9 * * *"'],

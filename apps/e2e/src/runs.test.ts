@@ -25,7 +25,7 @@ test('a due tick runs its steps in order, with its context, and shows in history
   const world = createWorld();
   const seen = [];
   const look = {
-    run: (_input, { signal, log, steps, ...context }) =>
+    run: (_input, { signal, log, credential, tickwright, steps, ...context }) =>
       seen.push({ ...context, steps: [...steps], first: steps.first }),
   };
   await world.startWorker(configWith({ echo, look }));

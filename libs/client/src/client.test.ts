@@ -86,7 +86,9 @@ describe('requests', () => {
     cycle.push(cycle);
     for (const value of [NaN, 1n, new Map(), new Set(), () => 1, cycle]) {
       const routine = [{ tool: 't', params: { value } }];
-      await expect(client.tasks.register({ ...task, routine })).rejects.toMatchObject({ field: 'routine' });
+      await expect(client.tasks.register({ ...task, routine })).rejects.toMatchObject({
+        field: value === cycle ? 'routine' : 'routine[0].params.value',
+      });
     }
     expect(requests).toEqual([]);
   });

@@ -90,11 +90,15 @@ export function quote(value: unknown): string {
   return text.length > 80 ? `${text.slice(0, 79)}…` : text;
 }
 
+/** Text for anything that can be thrown. It never throws itself. */
 export function messageOf(error: unknown): string {
-  if (error instanceof Error) return error.message || error.name;
-  const message: unknown = (error as { message?: unknown } | null | undefined)?.message;
-  if (typeof message === 'string') return message;
-  return typeof error === 'object' && error !== null
-    ? 'an object that is not an Error was thrown'
-    : String(error);
+  try {
+    if (typeof error !== 'object' || error === null) return String(error);
+    const { message, name } = error as { message?: unknown; name?: unknown };
+    if (typeof message === 'string' && message) return message;
+    if (message != null && message !== '') return JSON.stringify(message) ?? typeof message;
+    return error instanceof Error ? String(name) : 'an object that is not an Error was thrown';
+  } catch {
+    return 'something was thrown whose message cannot be read';
+  }
 }

@@ -1,14 +1,15 @@
-import { type JsonObject, type ToolInfo, declaredStepsParam, validatorFor } from '@tickwright/core';
-import { z } from 'zod';
-import { mayBeAsync } from './may-be-async.ts';
+import { type ToolInfo, declaredStepsParam } from '@tickwright/core';
+import type { z } from 'zod';
 import { type ToolLimit, limitOf } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
+import { mayBeAsync, refusingUnknownFields, toJsonSchema } from './zod-input.ts';
 
 /** A tool with what the executor and the catalogue need, worked out once. */
 export interface LoadedTool {
   tool: Tool;
   info: ToolInfo;
   limit: ToolLimit | undefined;
+  /** Without one, the params are checked against `info.inputSchema` and go as they are. */
   validator: z.ZodType | undefined;
   /** Whether the validator may have to be waited for. */
   mayWait: boolean;
@@ -24,30 +25,8 @@ export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): Loade
     tool,
     info,
     limit,
-    validator: tool.input ?? (inputSchema && validatorFor(inputSchema)),
+    validator: tool.input && refusingUnknownFields(tool.input),
     mayWait: mayBeAsync(tool.input),
     stepsParam: steps && (steps.type === 'array' ? 'array' : 'object'),
   };
-}
-
-function toJsonSchema(input: z.ZodType): JsonObject {
-  return z.toJSONSchema(input, {
-    io: 'input',
-    unrepresentable: 'any',
-    override: ({ zodSchema, jsonSchema, path }) => {
-      // `z.object` drops a misspelt param in silence; registration should refuse it instead.
-      const { def } = zodSchema._zod;
-      if (def.type === 'object' && !def.catchall && !path.includes('allOf'))
-        jsonSchema.additionalProperties = false;
-      // JSON Schema cannot say "anything that converts", nor carry a pattern's flags.
-      if ('coerce' in def && def.coerce) delete jsonSchema.type;
-      if (def.type === 'string' && hasPatternWithFlags(zodSchema)) delete jsonSchema.pattern;
-    },
-  });
-}
-
-function hasPatternWithFlags(schema: z.core.$ZodType): boolean {
-  return (schema._zod.def.checks ?? []).some(
-    (check) => (check._zod.def as { pattern?: RegExp }).pattern?.flags,
-  );
 }

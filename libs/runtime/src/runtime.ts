@@ -4,7 +4,8 @@ import { type Config, type RuntimeConfig, checkConfig } from './config.ts';
 import type { CredentialLookup } from './credentials/credential.ts';
 import { HookRegistry } from './hooks/registry.ts';
 import { httpOptionsSchema } from './http/http-options.ts';
-import { HTTP_TOOL, httpTool } from './http/http-tool.ts';
+import { httpTool } from './http/http-tool.ts';
+import { HTTP_TOOL } from './http/request-schema.ts';
 import { type LoadedTool, loadTool } from './loaded-tool.ts';
 import { ToolSource } from './sources/tool-source.ts';
 

@@ -51,6 +51,15 @@ interface Thrown {
 
 /** Goes by name, not by class: a config may have loaded its own copy of this package. */
 export function classifyFailure(error: unknown): Failure {
+  try {
+    return classifyChain(error);
+  } catch {
+    // Reading what was thrown can itself throw.
+    return { kind: 'retry' };
+  }
+}
+
+function classifyChain(error: unknown): Failure {
   const chain = [error];
   for (const link of chain) {
     if (typeof link !== 'object' || link === null) continue;

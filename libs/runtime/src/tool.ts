@@ -6,19 +6,15 @@ import type { LimitOptions } from './tool-limit.ts';
 /** The earlier steps' outputs, by index and by step id. */
 export type StepOutputs = readonly unknown[] & Readonly<Record<string, unknown>>;
 
-/** Made on first use. They are declared in a class so that TypeScript knows that `{ ...context }` lacks them. */
-declare class LazyToolContext {
-  get steps(): StepOutputs;
+export interface ToolContext {
+  readonly steps: StepOutputs;
   /** Aborted by the step's timeout, by a cancel, and when this worker is replaced. */
-  get signal(): AbortSignal;
-  get log(): Logger;
+  readonly signal: AbortSignal;
+  readonly log: Logger;
   /** The owner's credential of this name. From then on it is redacted from this run's outputs, errors and logs. */
-  get credential(): (name: string) => Promise<string>;
+  readonly credential: (name: string) => Promise<string>;
   /** The library's methods, with the rights of an owner key for this run's owner and runtime. */
-  get tickwright(): Tickwright;
-}
-
-export interface ToolContext extends LazyToolContext {
+  readonly tickwright: Tickwright;
   readonly owner: string;
   /** As the task names it, with any discriminator. */
   readonly runtimeId: string;

@@ -1,4 +1,4 @@
-import { type JsonObject, TickwrightError, isJsonObject } from '@tickwright/core';
+import { type JsonObject, TickwrightError, isJsonObject, parseOutsideJson } from '@tickwright/core';
 import type { FastifyInstance } from 'fastify';
 import { parseJsonBody } from '../http/json-body.ts';
 import type { Services } from '../services.ts';
@@ -8,7 +8,7 @@ import { checkSignature } from './signatures.ts';
 const bodyLimitFor = (payloadBytes: number): number => 4 * payloadBytes + 16 * 1024;
 
 function objectIn(bytes: Buffer): JsonObject {
-  const body = parseJsonBody(bytes);
+  const body = parseJsonBody(bytes, parseOutsideJson);
   if (isJsonObject(body)) return body;
   throw new TickwrightError(
     'malformed',

@@ -3,6 +3,7 @@ import {
   type JsonObject,
   isJsonObject,
   messageOf,
+  parseCallerJson,
   readDuration,
   toInstant,
 } from '@tickwright/core';
@@ -34,7 +35,7 @@ export function parseCount(text: string): number {
 
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseCallerJson(text);
   } catch (error) {
     throw new InvalidArgumentError(`It takes JSON: ${messageOf(error)}.`);
   }

@@ -6,6 +6,7 @@ import {
   TickwrightError,
   isOpen,
   messageOf,
+  parseCallerJson,
 } from '@tickwright/core';
 import { readText } from '../read-text.ts';
 
@@ -17,9 +18,12 @@ export function readTaskFile(file: string): TaskInput {
   const text = readText(file, '--task');
   let task: TaskInput | null;
   try {
-    task = JSON.parse(text) as TaskInput | null;
+    task = parseCallerJson(text) as TaskInput | null;
   } catch (cause) {
-    throw new Error(`--task: ${file} is not JSON: ${messageOf(cause)}`, { cause });
+    throw new Error(
+      `--task: ${file}${cause instanceof SyntaxError ? ' is not JSON' : ''}: ${messageOf(cause)}`,
+      { cause },
+    );
   }
   if (!task?.key) throw new Error(`--task: ${file} needs a "key", or each start would register it again`);
   return task;

@@ -39,7 +39,7 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): Sli
 /** YAML would read the postcode 01234 as 1234, and round a long id. */
 function isAltered({ value, source = '' }: Scalar): boolean {
   if (typeof value !== 'number') return false;
-  const isRounded = /^[-+]?\d+$/.test(source) && !Number.isSafeInteger(value);
+  const isRounded = Math.abs(value) > Number.MAX_SAFE_INTEGER && !/^[-+]?[\d.]+e/i.test(source);
   return !Number.isFinite(value) || isRounded || /^[-+]?0\d|^\+/.test(source);
 }
 

@@ -16,6 +16,20 @@ const ownerKey = async (owner) =>
   (await api.admin.keys.create({ role: 'owner', owner, runtimes: ['agent:demo'] })).key;
 
 describe.each(['stdio', 'http'] as const)("the SDK's client over %s", (name) => {
+  it('is told to send a long integer as text', async () => {
+    const { call } = await connect(transports[name]({ url: api.url, key: await ownerKey('user:long') }));
+    for (const tool_params of [{ id: 2 ** 60 }, '{"id": 1234567890123456789}']) {
+      const task = {
+        name: 'a',
+        schedule: { type: 'once', at: '1h' },
+        routine: [{ tool: 'echo', tool_params }],
+      };
+      await expect(call('schedule_task', task)).rejects.toThrow(
+        /^routine\[0\]\.tool_params.*id: .* send it as text/,
+      );
+    }
+  });
+
   it('schedules a task, sees it run, reads its history and cancels it, unseen by another owner', async () => {
     const { url } = api;
     const owner = `user:alice-${name}`;

@@ -22,7 +22,7 @@ test('the signature covers the bytes as sent, however they are spelt or split', 
   const { url } = await world.startApi();
   await world.schedule(onEvent('k'));
   const bytes = Buffer.from(
-    '{ "eventType" :"approval",\r\n\t"eventKey":"\\u006b", "payload":{"n":1.0,"s":"작업\\u00e9"} }\n',
+    '{ "eventType" :"approval",\r\n\t"eventKey":"\\u006b", "payload":{"n":1.0,"id":1234567890123456789,"s":"작업\\u00e9"} }\n',
   );
   const middle = bytes.indexOf('작') + 1;
   const headers = { 'content-type': 'application/json', 'x-rewake-signature': `sha256=${sign(bytes)}` };
@@ -31,7 +31,7 @@ test('the signature covers the bytes as sent, however they are spelt or split', 
   await nextTurn();
   const [response] = await once(post.end(bytes.subarray(middle)), 'response');
   expect(JSON.parse((await response.toArray()).join(''))).toEqual({ matched: 1, idempotentReplay: false });
-  expect((await world.called()).rewake!.payload).toEqual({ n: 1, s: '작업é' });
+  expect((await world.called()).rewake!.payload).toEqual({ n: 1, id: '1234567890123456789', s: '작업é' });
 });
 
 test('the content type plays no part', async () => {

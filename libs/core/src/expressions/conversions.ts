@@ -1,5 +1,6 @@
 import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { quote } from '../errors.ts';
+import { parseOutsideJson } from '../input/long-numbers.ts';
 import { ExpressionError } from './budget.ts';
 import type { Overloads } from './own-functions.ts';
 import type { Timestamp } from './time-values.ts';
@@ -77,4 +78,5 @@ export const CONVERSIONS: Overloads = {
   'string(duration): string': String,
   'string(bytes): string': decodeUtf8,
   'bytes.string(): string': decodeUtf8,
+  'bytes.json(): dyn': (bytes: Uint8Array) => parseOutsideJson(decodeUtf8(bytes)),
 };

@@ -81,6 +81,8 @@ export function templateFault(
 export interface RenderOptions {
   /** The text of `$step.N.result`. Without it such a reference stays as it is written. */
   stepText?: (step: number) => string;
+  /** Applied to each value that is filled into text. It is also given the literal text before that value. */
+  escape?: (value: string, literalBefore: string) => string;
   /** To share one limit among several templates. */
   budget?: Budget;
 }
@@ -97,9 +99,15 @@ export function renderTemplate(text: string, scope: Scope, options: RenderOption
   const parts = parseTemplate(text);
   const lone = loneExpression(parts);
   if (lone !== undefined) return evaluateExpression(lone, scope, budget);
+  let literal = '';
   const render = (part: TemplatePart): string => {
-    if (typeof part === 'string') return part;
-    return 'step' in part ? stepText(part.step) : asText(evaluateExpression(part.expression, scope, budget));
+    if (typeof part === 'string') {
+      literal += part;
+      return part;
+    }
+    const value =
+      'step' in part ? stepText(part.step) : asText(evaluateExpression(part.expression, scope, budget));
+    return options.escape?.(value, literal) ?? value;
   };
   return parts.map(render).join('');
 }

@@ -16,14 +16,6 @@ export const jsonObjectSchema = z
   .refine(isJsonObject, 'must be a JSON object')
   .meta({ type: 'object', additionalProperties: true }) as unknown as z.ZodType<JsonObject, JsonObject>;
 
-/** Stops at the limit, so a cycle or a hostile nesting costs nothing. */
-export function nestsDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (depth === 0) return true;
-  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
-  return children.some((child) => nestsDeeperThan(child, depth - 1));
-}
-
 const encoder = new TextEncoder();
 
 export function byteLength(text: string): number {
@@ -47,10 +39,7 @@ export const ANY_SIZE = { bytes: Infinity, depth: 1000 };
 
 /** The value as JSON text, or a problem that names the limit it is past. */
 export function boundedJson(value: unknown, path: Path, limit: { bytes: number; depth: number }): string {
-  if (nestsDeeperThan(value, limit.depth)) {
-    throw fieldError('too_large', formatPath(path), `nests deeper than the limit of ${limit.depth} levels`);
-  }
-  const text = JSON.stringify(value ?? null, refuseWhatJsonLoses(path));
+  const text = exactJson(value, path, limit.depth);
   const bytes = byteLength(text);
   if (bytes > limit.bytes) {
     throw fieldError(
@@ -62,16 +51,51 @@ export function boundedJson(value: unknown, path: Path, limit: { bytes: number; 
   return text;
 }
 
-function refuseWhatJsonLoses(path: Path): (key: string, value: unknown) => unknown {
-  return (_key, value) => {
-    const isLost =
-      typeof value === 'bigint' ||
-      typeof value === 'function' ||
-      typeof value === 'symbol' ||
-      (typeof value === 'number' && !Number.isFinite(value)) ||
-      value instanceof Map ||
-      value instanceof Set;
-    if (isLost) throw fieldError('invalid_request', formatPath(path), 'holds a value that JSON cannot carry');
-    return value;
+/** The value as JSON text, or a problem that names the part which JSON would change or lose. */
+export function exactJson(root: unknown, at: Path, maxDepth = ANY_SIZE.depth): string {
+  const path = [...at];
+  const check = (given: unknown): void => {
+    const value = hasToJson(given) ? given.toJSON() : given;
+    const loss = given instanceof Date && value === null ? 'an invalid Date' : lossOf(value);
+    if (loss) throw fieldError('invalid_request', formatPath(path), `is ${loss}, which JSON cannot carry`);
+    if (typeof value !== 'object' || value === null) return;
+    // It stops at the limit, so a cycle or a hostile nesting costs nothing.
+    if (path.length - at.length === maxDepth)
+      throw fieldError('too_large', formatPath(at), `nests deeper than the limit of ${maxDepth} levels`);
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      path.push(key);
+      check(Reflect.get(value, key));
+      path.pop();
+    }
   };
+  check(root);
+  return JSON.stringify(root) ?? 'null';
+}
+
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof (value as { toJSON?: unknown } | null | undefined)?.toJSON === 'function';
+}
+
+/** What the value is, if JSON would not keep it. */
+function lossOf(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value === 'bigint') return 'a BigInt';
+  if (typeof value === 'function' || typeof value === 'symbol') return `a ${typeof value}`;
+  if (typeof value !== 'object' || value === null || Array.isArray(value) || isJsonObject(value))
+    return undefined;
+  return hidesState(value) ? `an instance of ${value.constructor.name || 'a class'}` : undefined;
+}
+
+/** JSON takes an instance's own fields. A built-in type, a getter or a lack of fields shows that it holds more. */
+function hidesState(instance: object): boolean {
+  if (Object.prototype.toString.call(instance) !== '[object Object]') return true;
+  let prototype = Object.getPrototypeOf(instance) as object;
+  // The end of the chain is `Object.prototype`, perhaps that of another realm.
+  for (; Object.getPrototypeOf(prototype) !== null; prototype = Object.getPrototypeOf(prototype) as object) {
+    const hasGetter = Object.values(Object.getOwnPropertyDescriptors(prototype)).some(
+      (each) => 'get' in each,
+    );
+    if (hasGetter || Object.keys(instance).length === 0) return true;
+  }
+  return false;
 }

@@ -2,12 +2,16 @@ import { z } from 'zod';
 import { type Fault, TickwrightError, quote } from '../errors.ts';
 import { suggest } from './nearest.ts';
 
-const FAULTS_REPORTED = 10;
+export const FAULTS_REPORTED = 10;
 
 export type Path = readonly PropertyKey[];
 
 export function formatPath(path: Path): string {
   return z.core.toDotPath(path);
+}
+
+export function startsWith(path: Path, prefix: Path): boolean {
+  return prefix.every((segment, index) => segment === path[index]);
 }
 
 /** Parses a caller's input, or throws a problem that names each field at fault and its fix. */

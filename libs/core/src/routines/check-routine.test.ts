@@ -56,6 +56,14 @@ test.each([
   [withParam(['${{ 1 + }}']), 'params.x[0]', '"1 +"'],
   [withParam('$step.1.result'), 'params.x', 'use 0 to 0'],
   [withParam('$step.0.output'), 'params.x', 'is not a reference'],
+  [withParam('in $step.0.result.city'), 'params.x', 'write ${{ steps.due.city }}'],
+  [withParam({ '${{ steps.due.name }}': 1 }), 'params.x', 'in a key'],
+  [withParam('$step.0.result[0]'), 'params.x', 'write ${{ steps.due[0] }}'],
+  [withParam('in {{ steps.due.city }}'), 'params.x', 'write ${{ steps.due.city }}'],
+  [withParam('${steps.due.rows.0.id}'), 'params.x', 'write ${{ steps.due.rows[0].id }}'],
+  [withParam('{{steps["due"]}}'), 'params.x', 'write ${{ steps.due }}'],
+  [withParam('$steps.0.result.city'), 'params.x', 'write ${{ steps.due.city }}'],
+  [{ approval: { prompt: 'Pay {steps.due.sum}?' } }, 'approval.prompt', 'write ${{ steps.due.sum }}'],
   [{ tool: 'count', params: { n: 'n=${{ 1 }}' } }, 'params.n', 'expected number'],
   [{ parallel: [{ tool: 'any' }], maxRetries: 1 }, 'maxRetries', 'into each branch'],
   [{ parallel: [{ id: 'due', tool: 'any' }] }, 'parallel[0].id', 'already the id'],
@@ -77,6 +85,11 @@ test('an id with a dash is read with brackets', () => {
   const dashed = { id: 'my-rows', tool: 'any' };
   expect(faultOf(dashed, { stop: 'steps.my-rows' }).message).toContain('steps["my-rows"]');
   expect(faultOf(dashed, { stop: 'steps["my-rows"]' })).toBeUndefined();
+});
+
+test('text that names no step of the routine stays text', () => {
+  const texts = ['{{ steps.build.id }}', '${HOME}', 'It is $step.0.result. Bye', "${{ '{{' }} steps.due }}"];
+  expect(faultOf(first, withParam(texts))).toBeUndefined();
 });
 
 test('what only a run can know is left to the run', () => {

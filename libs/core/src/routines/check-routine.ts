@@ -6,7 +6,7 @@ import { suggest } from '../input/nearest.ts';
 import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
 import { nameSchema } from '../input/text.ts';
 import type { Settings } from '../settings.ts';
-import { paramFaults } from './check-params.ts';
+import { STEPS_PARAM, declaredStepsParam, paramFaults } from './check-params.ts';
 import { type Position, bareExpressionFaults, checkTemplates } from './check-templates.ts';
 import { type Routine, type Step, type ToolStep, isToolStep } from './routine-schema.ts';
 import { kindFault } from './step-kind.ts';
@@ -119,5 +119,6 @@ function callFaults(step: ToolStep, position: Position, at: Path, runtime: Runti
     );
   }
   const { faults, templated } = checkTemplates(step.params, position, [...at, 'params']);
+  if (declaredStepsParam(tool)) templated.push({ path: [STEPS_PARAM], isText: false, isMissing: true });
   return [...faults, ...paramFaults(tool, step.params ?? {}, templated, [...at, 'params'])];
 }

@@ -10,10 +10,11 @@ import {
   parseTemplate,
   templateFault,
 } from '../expressions/index.ts';
+import { findLeaves } from '../input/json-leaves.ts';
+import { type JsonObject, isJsonObject } from '../input/json.ts';
 import { suggest } from '../input/nearest.ts';
 import { type Path, formatPath } from '../input/parse-input.ts';
 import type { Templated } from './check-params.ts';
-import { findStrings } from './json-strings.ts';
 
 const SCOPE_FIELDS = {
   run: ['id', 'tick', 'previousTick', 'url'],
@@ -75,15 +76,70 @@ export function bareExpressionFaults(
   return message ? [{ field: formatPath(at), message }] : [];
 }
 
-function stepReferenceFault(part: TemplatePart, index: number): string | undefined {
+/** Fields and indexes, as in `.rows[0].city`. */
+const ACCESS = String.raw`(?:\.\w[\w-]{0,99}|\[\d{1,9}\]|\[["'][^"'\n]{1,100}["']\]){1,32}`;
+const STARTS_WITH_ACCESS = new RegExp(`^${ACCESS}`);
+/** The openings of other template languages: `{{ steps.a }}`, `${steps.a}`, `{steps.a}` and `$steps.a`. */
+const FOREIGN_REFERENCE = new RegExp(String.raw`(?:\{\s{0,9}\$?|\$\(?)steps?(${ACCESS})`, 'g');
+
+function isTemplateOrLookalike(value: unknown): value is string {
+  return typeof value === 'string' && (isTemplate(value) || value.includes('step'));
+}
+
+/** How to read a part of a step's output. */
+function spellingOf(step: number | string, access: string, { ids }: Position): string {
+  const id = typeof step === 'string' ? step : [...ids].find(([, index]) => index === step)?.[0];
+  const dotted = `.${id ?? 'ID'}${access}`;
+  const reference = dotted.replace(/\.(\d+)(?![\w-])/g, '[$1]').replace(/\.(\w+-[\w-]*)/g, '["$1"]');
+  return `${id === undefined ? `give step ${step} an "id" and ` : ''}write \${{ steps${reference} }}`;
+}
+
+/** Text that names a step of this routine in a spelling which would be sent as it is. */
+function lookalikeFault(text: string, position: Position): string | undefined {
+  for (const [written, access = ''] of text.matchAll(FOREIGN_REFERENCE)) {
+    const [first = '', name = ''] = /^(?:\.|\[["']?)([\w-]+)(?:["']?\])?/.exec(access) ?? [];
+    const isIndex = /^\d+$/.test(name) && Number(name) < position.index;
+    if (!isIndex && !position.ids.has(name)) continue;
+    const rest = access.slice(first.length);
+    const fix = isIndex
+      ? spellingOf(Number(name), rest.replace(/^\.(result|output)\b/, ''), position)
+      : spellingOf(name, rest, position);
+    return `${quote(written.replace(/^\W+/, ''))} is not in \${{ }}, so it would not be filled in; ${fix}`;
+  }
+  return undefined;
+}
+
+function stepReferenceFault(
+  part: TemplatePart,
+  next: TemplatePart | undefined,
+  position: Position,
+): string | undefined {
+  const { index } = position;
   if (typeof part === 'string') {
     // A slip such as `$step.0.output` would otherwise reach the tool as it is written.
     const malformed = /\$step\.[\w.]{1,40}/.exec(part)?.[0];
-    return malformed && `${quote(malformed)} is not a reference; write $step.N.result, counting N from 0`;
+    if (!malformed) return lookalikeFault(part, position);
+    return `${quote(malformed)} is not a reference; write $step.N.result, counting N from 0`;
   }
-  if (!('step' in part) || part.step < index) return undefined;
+  if (!('step' in part)) return undefined;
+  if (part.step < index) {
+    const [access] = (typeof next === 'string' && STARTS_WITH_ACCESS.exec(next)) || [];
+    return (
+      access &&
+      `$step.${part.step}.result is the whole output, as text; ${spellingOf(part.step, access, position)}`
+    );
+  }
   const fix = index === 0 ? 'the first step has none before it' : `use 0 to ${index - 1}`;
   return `$step.${part.step}.result is not an earlier step; steps count from 0, so ${fix}`;
+}
+
+function keyFaults(value: unknown, at: Path): Fault[] {
+  const hasTemplateKey = (node: unknown): node is JsonObject =>
+    isJsonObject(node) && Object.keys(node).some(isTemplate);
+  const [first] = findLeaves(value, hasTemplateKey);
+  const message =
+    'a template in a key would not be filled in; build the whole object in one, as in ${{ {steps.a.name: 1} }}';
+  return first ? [{ field: formatPath([...at, ...first.path]), message }] : [];
 }
 
 /** Checks every template in a JSON value. */
@@ -92,14 +148,19 @@ export function checkTemplates(
   position: Position,
   at: Path,
 ): { faults: Fault[]; templated: Templated[] } {
-  const faults: Fault[] = [];
-  const templated = findStrings(value, isTemplate).map(({ text, path }) => {
-    if (faults.length === FAULTS_SOUGHT) return { path, isText: false };
+  const faults = keyFaults(value, at);
+  const templated: Templated[] = [];
+  for (const { value: text, path } of findLeaves(value, isTemplateOrLookalike)) {
+    if (faults.length === FAULTS_SOUGHT) {
+      templated.push({ path, isText: false });
+      continue;
+    }
     const fault = templateFault(text, checkAt(position), position.budget);
     const parts = fault ? [] : parseTemplate(text);
-    const message = fault ?? parts.map((part) => stepReferenceFault(part, position.index)).find(Boolean);
+    const message =
+      fault ?? parts.map((part, index) => stepReferenceFault(part, parts[index + 1], position)).find(Boolean);
     if (message) faults.push({ field: formatPath([...at, ...path]), message });
-    return { path, isText: !fault && loneExpression(parts) === undefined };
-  });
+    if (isTemplate(text)) templated.push({ path, isText: !fault && loneExpression(parts) === undefined });
+  }
   return { faults, templated };
 }

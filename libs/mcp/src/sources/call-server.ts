@@ -5,13 +5,14 @@ import {
   LONGEST_TIMEOUT,
   OutcomeUnknownError,
   PermanentError,
+  RetryAfterError,
   type SourceCall,
 } from '@tickwright/runtime';
 import type { Connection } from './connection.ts';
-import { credentialFor } from './credential.ts';
+import { concealSettings, credentialFor } from './credential.ts';
 import { CUT_OFF } from './http-transport.ts';
 import { outputOf } from './output.ts';
-import { type Session, reasonOf } from './session.ts';
+import type { Session } from './session.ts';
 
 const OWN_SESSION_TIMEOUT = 10 * SECOND;
 
@@ -19,6 +20,7 @@ const NEVER_ACCEPTED = new Set<number>([ProtocolErrorCode.InvalidParams, Protoco
 
 export async function callServer(connection: Connection, call: SourceCall): Promise<unknown> {
   const { tool: name, input, keyring, signal, onSend } = call;
+  concealSettings(connection.server, keyring);
   const credential = await credentialFor(connection.server, (each) => keyring.require(each));
   const session = await sessionFor(connection, credential);
   // Without the output schema: the SDK would report a call that had its effect as one with bad params.
@@ -30,8 +32,8 @@ export async function callServer(connection: Connection, call: SourceCall): Prom
     .catch((error: unknown) => {
       // The server has forgotten the session, or no longer takes its credential.
       if (error instanceof SdkHttpError && [400, 401, 404].includes(error.status))
-        session.retire(error.message);
-      throw explainFailure(`the MCP server ${connection.name}: ${reasonOf(error)}`, error);
+        session.retire(session.reasonOf(error));
+      throw explainFailure(`the MCP server ${connection.name}: ${session.reasonOf(error)}`, error, session);
     })
     .finally(() => credential && session.retire('its call has ended'));
   return outputOf(result);
@@ -42,20 +44,21 @@ async function sessionFor(connection: Connection, credential: Credential | undef
   try {
     return await (credential ? connection.open(credential, OWN_SESSION_TIMEOUT) : connection.awaitSession());
   } catch (error) {
-    // eslint-disable-next-line preserve-caught-error -- A broken connection as the cause would make the outcome unknown.
-    throw new Error(
-      `the MCP server ${connection.name} is out of reach, so the call was not sent: ${messageOf(error)}`,
-    );
+    const message = `the MCP server ${connection.name} is out of reach, so the call was not sent: ${messageOf(error)}`;
+    // It gets no cause, since a broken connection there would make the outcome unknown.
+    throw error instanceof RetryAfterError
+      ? new RetryAfterError(message, `${error.delayMs}ms`)
+      : new Error(message);
   }
 }
 
 /** The outcome is unknown unless the failure shows that the server did not act. */
-function explainFailure(message: string, error: unknown): Error {
+function explainFailure(message: string, error: unknown, session: Session): Error {
   if (error instanceof ProtocolError && error.code !== CUT_OFF) {
     return NEVER_ACCEPTED.has(error.code) ? new PermanentError(message) : new Error(message);
   }
   if (error instanceof SdkHttpError && (error.status < 500 || error.status === 503))
-    return new Error(message);
+    return session.refusal(message);
   // The executor tells from the cause whether the connection ever opened.
   if (error instanceof TypeError && error.message === 'fetch failed')
     return new Error(message, { cause: error });

@@ -1,11 +1,21 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { type ReadBuffer, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { StdioMcpServer } from '@tickwright/runtime';
+import { LongNumberQuoter } from './long-numbers.ts';
 
 // Its input closes when this process ends, however that happens. The second of grace is for a server that ends by itself.
 const WATCHDOG = 'read _; sleep 1; kill "$1" && sleep 2 && kill -9 "$1"';
+
+/** The SDK has no public way to the child's bytes, so package.json pins its version. */
+function keepLongNumbers(transport: StdioClientTransport): void {
+  const buffer = Reflect.get(transport, '_readBuffer') as ReadBuffer;
+  const append = buffer.append.bind(buffer);
+  const quoter = new LongNumberQuoter(STDIO_DEFAULT_MAX_BUFFER_SIZE);
+  buffer.append = (chunk) => append(quoter.push(chunk as Buffer));
+}
 
 /** A server as a child process that cannot outlive this one. The SDK gives it PATH, HOME and the like, and no secret. */
 export function childTransport(
@@ -15,6 +25,7 @@ export function childTransport(
   // Not a subclass, which the SDK would probe in place: some servers exit at a request that they do not know.
   const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
   createInterface({ input: transport.stderr as Readable }).on('line', onStderr);
+  keepLongNumbers(transport);
   const start = transport.start.bind(transport);
   transport.start = async () => {
     await start();

@@ -6,13 +6,15 @@ import {
   type Credential,
   Keyring,
   type McpServerConfig,
+  RetryAfterError,
   type Runtime,
   type ToolSource,
   endsWithin,
   oneAtATime,
 } from '@tickwright/runtime';
 import type { Logger } from 'pino';
-import { credentialFor } from './credential.ts';
+import { concealSettings, credentialFor } from './credential.ts';
+import { withNumericBounds } from './long-numbers.ts';
 import { Session, reasonOf } from './session.ts';
 
 /** Long enough for `npx` to fetch a server. */
@@ -45,6 +47,8 @@ export class Connection extends EventEmitter<Events> {
   #hurry = new AbortController();
   #nextAttempt: Promise<unknown> | undefined;
   #trouble: string | undefined;
+  /** Until when the server has asked to be left alone. */
+  #notBefore = 0;
   #running: Promise<void> | undefined;
 
   constructor(runtime: Runtime, source: ToolSource, log: Logger) {
@@ -53,6 +57,7 @@ export class Connection extends EventEmitter<Events> {
     this.name = source.name;
     this.server = source.server;
     this.keyring = new Keyring(SYSTEM_OWNER, runtime.credentials);
+    concealSettings(source.server, this.keyring);
     this.log = this.keyring.guardLog(log.child({ runtime: this.runtimeId, mcpServer: source.name }));
     this.#source = source;
     // Each session that is opening listens to it.
@@ -77,7 +82,10 @@ export class Connection extends EventEmitter<Events> {
       await endsWithin(CALL_PATIENCE, this.#settled());
     }
     if (this.session) return this.session;
-    throw new Error(this.keyring.redactText(this.#trouble ?? 'it is still starting'));
+    const message = this.keyring.redactText(this.#trouble ?? 'it is still starting');
+    throw this.#notBefore > Date.now()
+      ? new RetryAfterError(message, new Date(this.#notBefore))
+      : new Error(message);
   }
 
   /** A session that this connection closes with itself. */
@@ -107,7 +115,10 @@ export class Connection extends EventEmitter<Events> {
   async #keepOpen(): Promise<void> {
     const { signal } = this.#closed;
     for (let failures = 0; !signal.aborted; failures++) {
-      const trouble = await this.#serve(() => (failures = 0)).catch(reasonOf);
+      const trouble = await this.#serve(() => (failures = 0)).catch((error: unknown) => {
+        if (error instanceof RetryAfterError) this.#notBefore = Date.now() + error.delayMs;
+        return reasonOf(error);
+      });
       if (signal.aborted) return;
       if (trouble !== this.#trouble)
         this.log.warn({ error: trouble }, 'an MCP server is out of reach; reconnecting');
@@ -123,7 +134,8 @@ export class Connection extends EventEmitter<Events> {
   async #serve(onStable: () => void): Promise<string> {
     let session: Session | undefined = undefined;
     const list = oneAtATime(async () => session && this.#listTools(session));
-    const refresh = (): void => void list().catch((error: unknown) => session?.retire(reasonOf(error)));
+    const refresh = (): void =>
+      void list().catch((error: unknown) => session?.retire(session.reasonOf(error)));
     const credential = await credentialFor(this.server, (name) => this.keyring.find(name));
     session = await this.open(credential, OPEN_TIMEOUT, (notification) => {
       if (notification.method === 'notifications/tools/list_changed') refresh();
@@ -141,6 +153,8 @@ export class Connection extends EventEmitter<Events> {
       this.log.info({ tools: this.definitions.size, serverPid: session.pid }, 'connected to an MCP server');
       this.emit('settled');
       return await session.retired;
+    } catch (error) {
+      throw session.refusal(session.reasonOf(error));
     } finally {
       clearInterval(poll);
       clearTimeout(stable);
@@ -158,5 +172,5 @@ export class Connection extends EventEmitter<Events> {
 
 function infoOf({ name, description, inputSchema, annotations }: Tool): ToolInfo {
   const idempotent = annotations?.readOnlyHint === true || annotations?.idempotentHint === true;
-  return { name, description, idempotent, inputSchema };
+  return { name, description, idempotent, inputSchema: withNumericBounds(inputSchema) };
 }

@@ -5,25 +5,42 @@ import {
   isJSONRPCRequest,
 } from '@modelcontextprotocol/client';
 import { type Credential, type HttpMcpServer, headerOf } from '@tickwright/runtime';
-import { Agent, type RequestInit, fetch } from 'undici';
+import { Agent, type RequestInit, Response, fetch } from 'undici';
+import { LongNumberQuoter } from './long-numbers.ts';
 
 /** The code of the error that stands in for a reply which can no longer come. */
 export const CUT_OFF = -1_000_001;
 
 // Node's own fetch gives up after five quiet minutes, whatever the step's timeout says.
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-const patientFetch = ((url: URL, init: RequestInit) =>
-  fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
+
+async function fetchExactly(url: string | URL, init: RequestInit | undefined): Promise<Response> {
+  const response = await fetch(url, { ...init, dispatcher });
+  if (response.status !== 200 || !response.body) return response;
+  const quoter = new LongNumberQuoter();
+  const quoting = new TransformStream<Uint8Array, Uint8Array>({
+    transform: (chunk, output) => output.enqueue(quoter.push(chunk)),
+    flush: (output) => output.enqueue(quoter.flush()),
+  });
+  return new Response(response.body.pipeThrough(quoting), { headers: response.headers });
+}
 
 type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
 
 /** Follows redirects only within the server's origin, as the SDK does by default. */
 export class HttpTransport extends StreamableHTTPClientTransport {
+  /** The `Retry-After` of the latest request that the server turned away. The SDK's errors have no headers. */
+  retryAfter: string | null = null;
+
   constructor(server: HttpMcpServer, credential: Credential | undefined) {
     const headers = new Headers(server.headers);
     if (credential) headers.set(...headerOf(credential));
     super(new URL(server.url), {
-      fetch: patientFetch,
+      fetch: (async (url: string | URL, init?: RequestInit) => {
+        const response = await fetchExactly(url, init);
+        if (!response.ok && init?.method === 'POST') this.retryAfter = response.headers.get('retry-after');
+        return response;
+      }) as unknown as FetchLike,
       requestInit: { headers },
       reconnectionOptions: {
         initialReconnectionDelay: 200,

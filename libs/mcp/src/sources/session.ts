@@ -9,7 +9,13 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { SECOND, messageOf } from '@tickwright/core';
-import { type Credential, type McpServerConfig, endsWithin } from '@tickwright/runtime';
+import {
+  type Credential,
+  type McpServerConfig,
+  endsWithin,
+  redactPath,
+  retryAfterError,
+} from '@tickwright/runtime';
 import type { Logger } from 'pino';
 import { childTransport } from './child-transport.ts';
 import { HttpTransport, isStreamLost } from './http-transport.ts';
@@ -37,6 +43,7 @@ export class Session {
   calls = 0;
 
   readonly #transport: Transport;
+  readonly #url: URL | undefined;
   readonly #stderr: string[] = [];
   #resolveRetired!: (reason: string) => void;
   #resolveClosed!: () => void;
@@ -61,7 +68,7 @@ export class Session {
       const isTooOld =
         error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
       if (isTooOld && mode === 'legacy') return await Session.open(options, 'auto');
-      throw new Error(session.#withStderr(reasonOf(error)), { cause: error });
+      throw session.refusal(session.#withStderr(session.reasonOf(error)));
     } finally {
       signal.removeEventListener('abort', abort);
     }
@@ -70,6 +77,7 @@ export class Session {
   private constructor({ server, credential, log, onNotification }: SessionOptions, mode: 'auto' | 'legacy') {
     this.retired = new Promise((resolve) => (this.#resolveRetired = resolve));
     this.closed = new Promise((resolve) => (this.#resolveClosed = resolve));
+    this.#url = 'url' in server ? new URL(server.url) : undefined;
     this.#transport =
       'url' in server
         ? new HttpTransport(server, credential)
@@ -114,6 +122,17 @@ export class Session {
       this.calls -= 1;
       if (this.isRetired && this.calls === 0) void this.close();
     }
+  }
+
+  /** Without the path of the server's URL, which can hold a token. */
+  reasonOf(error: unknown): string {
+    return this.#url ? redactPath(reasonOf(error), this.#url) : reasonOf(error);
+  }
+
+  /** The error for a request that was turned away, with the delay that the server asked for. */
+  refusal(message: string): Error {
+    const retryAfter = this.#transport instanceof HttpTransport ? this.#transport.retryAfter : null;
+    return retryAfterError(message, retryAfter, Date.now()) ?? new Error(message);
   }
 
   /** Closes once the calls in progress have ended: they may yet be answered. */

@@ -1,4 +1,11 @@
-import { type JsonObject, TickwrightError, fieldError, pageFields, parseInput } from '@tickwright/core';
+import {
+  type JsonObject,
+  TickwrightError,
+  fieldError,
+  pageFields,
+  parseInput,
+  refuseRoundedNumbers,
+} from '@tickwright/core';
 import { z } from 'zod';
 import type { Binding } from './binding.ts';
 import { toolFieldOf } from './routine-input.ts';
@@ -40,6 +47,7 @@ export function defineModelTool<Schema extends z.ZodObject>(definition: Definiti
     idempotent,
     inputSchema,
     async call(binding, given) {
+      refuseRoundedNumbers(given);
       const parsed = parseInput(input, withoutUnsetFields(given ?? {}, inputSchema));
       try {
         return await definition.run(binding, parsed);

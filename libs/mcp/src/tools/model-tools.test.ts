@@ -1,4 +1,4 @@
-import { validatorFor } from '@tickwright/core';
+import { misfitsOf } from '@tickwright/core';
 import { expect, it } from 'vitest';
 import { modelTools } from './model-tools.ts';
 
@@ -13,9 +13,10 @@ it.each(modelTools)('$name has a form that model APIs accept', ({ name, descript
 });
 
 it("describes a step's values as the API checks them", () => {
-  const validator = validatorFor(modelTools.find(({ name }) => name === 'schedule_task')!.inputSchema);
+  const { inputSchema } = modelTools.find(({ name }) => name === 'schedule_task')!;
   const accepts = (step) =>
-    validator.safeParse({ name: 'a', schedule: { type: 'once', at: 'now' }, routine: [step] }).success;
+    misfitsOf(inputSchema, { name: 'a', schedule: { type: 'once', at: 'now' }, routine: [step] }).length ===
+    0;
   expect(accepts({ tool: 'a', tool_params: '{}', max_retries: 1, timeout_ms: 5, backoff: 'fixed' })).toBe(
     true,
   );

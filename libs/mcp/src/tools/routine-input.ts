@@ -1,9 +1,11 @@
 import {
   type JsonObject,
   type Routine,
+  TickwrightError,
   callerList,
   isJsonObject,
   messageOf,
+  parseCallerJson,
   quote,
   stepSchema,
   toMillis,
@@ -23,11 +25,12 @@ const toolParams = z
   .unknown()
   .transform((given, context) => {
     try {
-      const params: unknown = typeof given === 'string' ? JSON.parse(given) : given;
+      const params: unknown = typeof given === 'string' ? parseCallerJson(given) : given;
       if (isJsonObject(params)) return params;
       context.addIssue('must be a JSON object, or a string that holds one, such as {"to": "alice"}');
     } catch (error) {
-      context.addIssue(`is a string that holds no JSON (${messageOf(error)}); send the object itself`);
+      if (error instanceof TickwrightError) context.addIssue(error.message);
+      else context.addIssue(`is a string that holds no JSON (${messageOf(error)}); send the object itself`);
     }
     return z.NEVER;
   })

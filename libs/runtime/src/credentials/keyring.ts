@@ -1,8 +1,8 @@
-import { messageOf, parseInput, quote } from '@tickwright/core';
+import { exactJson, messageOf, parseInput, quote } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { PermanentError, classifyFailure } from '../tool-errors.ts';
 import { type Credential, type CredentialLookup, credentialSchema } from './credential.ts';
-import { recentSecrets } from './recent-secrets.ts';
+import { guardStrayErrors, recentSecrets } from './recent-secrets.ts';
 import { type RedactText, parseRedacted, redactedLog, redactorOf } from './redaction.ts';
 
 /** Looks up one owner's credentials, and remembers them so as to blank them out of whatever is kept. */
@@ -35,7 +35,7 @@ export class Keyring {
     }
     if (found == null) return undefined;
     const credential = this.#parse(name, found);
-    this.#remember(credential.value);
+    this.conceal(credential.value);
     return credential;
   }
 
@@ -43,15 +43,14 @@ export class Keyring {
     return this.#redactor?.(text) ?? text;
   }
 
-  /** The value as JSON would carry it, with every string, number and key redacted. */
+  /** A copy with every string, number and key redacted. Throws if JSON cannot carry the value. */
   redact(value: unknown): unknown {
-    if (!this.#redactor) return value;
-    const json = JSON.stringify(value) as string | undefined;
-    return json && parseRedacted(json, this.#redactor);
+    if (!this.#redactor || value === undefined) return value;
+    return parseRedacted(exactJson(value, []), this.#redactor);
   }
 
   guardLog(log: Logger): Logger {
-    return this.#lookUp ? redactedLog(log, () => this.#redactor) : log;
+    return this.#lookUp || this.#redactor ? redactedLog(log, () => this.#redactor) : log;
   }
 
   #parse(name: string, found: string | Credential): Credential {
@@ -62,7 +61,9 @@ export class Keyring {
     }
   }
 
-  #remember(secret: string): void {
+  /** Redacts a secret from now on. */
+  conceal(secret: string): void {
+    guardStrayErrors();
     const known = this.#spellings.size;
     for (const spelling of recentSecrets.remember(secret)) this.#spellings.add(spelling);
     if (this.#spellings.size > known) this.#redactor = redactorOf(this.#spellings);

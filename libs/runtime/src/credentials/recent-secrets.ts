@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { redactedLog, redactorOf } from './redaction.ts';
 import { spellingsOf } from './spellings.ts';
+import { strayErrorGuard } from './stray-errors.ts';
 
 const KEPT_PER_PROCESS = 10_000;
 const ENDING_LENGTH = 8;
@@ -64,6 +65,9 @@ export class RecentSecrets {
 
 /** One for the process, because a stray error does not say which run it came from, and can outlive it. */
 export const recentSecrets = new RecentSecrets(KEPT_PER_PROCESS);
+
+/** Called at each look-up, so that a process which uses no credential gets no listener. */
+export const guardStrayErrors = strayErrorGuard((text) => recentSecrets.redactText(text));
 
 /** A logger for errors that nothing caught. It blanks out the credentials that this process last looked up, whoever owns them. */
 export function withoutCredentials(log: Logger): Logger {

@@ -1,7 +1,10 @@
+import { unescape } from 'node:querystring';
 import { isJsonObject } from '@tickwright/core';
 import { type Logger, symbols } from 'pino';
+import { spellingsOf } from './spellings.ts';
 
 const REDACTED = '[redacted]';
+const TOKEN_LIKE = /^(?=.*[\dA-Z])\S{8,}$/;
 
 export type RedactText = (text: string) => string;
 
@@ -29,7 +32,10 @@ export function parseRedacted(json: string, redactText: RedactText): unknown {
   });
 }
 
-/** Works on finished lines, so that messages, fields, errors and child loggers are all covered. */
+/**
+ * Works on finished lines, so that messages, fields, errors and child loggers are all covered. pino has no public way to
+ * give a child logger a hook, so package.json pins its version.
+ */
 export function redactedLog(log: Logger, currentRedactor: () => RedactText | undefined): Logger {
   const hooks = Reflect.get(log, symbols.hooksSym) as LogHooks | undefined;
   const streamWrite = (line: string): string => {
@@ -38,4 +44,13 @@ export function redactedLog(log: Logger, currentRedactor: () => RedactText | und
     return hooks?.streamWrite?.(clean) ?? clean;
   };
   return Object.assign(log.child({}), { [symbols.hooksSym]: { ...hooks, streamWrite } });
+}
+
+/** A URL's path and query can hold a token, and error pages often quote them. */
+export function redactPath(text: string, { pathname, search, searchParams }: URL): string {
+  const parts = [...pathname.split('/'), ...searchParams.values()].filter((part) => TOKEN_LIKE.test(part));
+  const secrets = [pathname + search, pathname, search, ...parts].filter((each) => each.length > 1);
+  return secrets.length > 0
+    ? redactorOf(secrets.flatMap((each) => [each, unescape(each)]).flatMap(spellingsOf))(text)
+    : text;
 }

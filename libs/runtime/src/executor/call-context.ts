@@ -1,10 +1,19 @@
 import { type Tickwright, executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
+import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
 import { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs, ToolContext } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import type { Slot } from './outcomes.ts';
 import { earlierOutputs } from './step-input.ts';
+
+/** It refuses on use and not when it is read, so that a context can be copied anywhere. */
+const NO_LIBRARY = new Proxy({} as Tickwright, {
+  get(_target, name): undefined {
+    if (typeof name === 'string' && !['then', 'toJSON'].includes(name))
+      throw new Error('ctx.tickwright exists only on a worker');
+  },
+});
 
 /** The costly members are made on first use: most tools never touch them, and a storm makes many contexts. */
 export class CallContext implements ToolContext {
@@ -21,6 +30,7 @@ export class CallContext implements ToolContext {
   readonly #execution: Execution;
   readonly #slot: Slot;
   #controller: AbortController | undefined;
+  #signal: AbortSignal | undefined;
   #steps: StepOutputs | undefined;
   #log: Logger | undefined;
   #isUnsent = false;
@@ -38,10 +48,11 @@ export class CallContext implements ToolContext {
     this.scheduledFor = new Date(run.tick);
     this.attempt = attempt;
     this.idempotencyKey = `${this.executionId}:${slot}`;
+    Object.defineProperties(this, LAZY_MEMBERS);
   }
 
   get signal(): AbortSignal {
-    return (this.#controller ??= new AbortController()).signal;
+    return (this.#signal ??= catchListenerErrors((this.#controller ??= new AbortController()).signal, this));
   }
 
   get steps(): StepOutputs {
@@ -65,9 +76,11 @@ export class CallContext implements ToolContext {
   }
 
   get tickwright(): Tickwright {
-    const tickwright = this.#execution.host.tickwrightFor?.(this.owner, this.runtimeId);
-    if (!tickwright) throw new Error('ctx.tickwright exists only on a worker');
-    return tickwright;
+    return this.#execution.host.tickwrightFor?.(this.owner, this.runtimeId) ?? NO_LIBRARY;
+  }
+
+  toJSON(): object {
+    return withoutGetters(this, LAZY_MEMBERS);
   }
 
   /** For a tool that first waits for a connection: until the returned function is called, an abort leaves no doubt. */
@@ -86,3 +99,5 @@ export class CallContext implements ToolContext {
     (context.#controller ??= new AbortController()).abort(reason);
   }
 }
+
+const LAZY_MEMBERS = ownGetters(CallContext);

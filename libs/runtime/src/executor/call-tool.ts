@@ -1,4 +1,4 @@
-import { formatBytes, formatDuration, messageOf, nestsDeeperThan } from '@tickwright/core';
+import { exactJson, formatBytes, formatDuration, messageOf } from '@tickwright/core';
 import { redactResult } from '../credentials/redact-result.ts';
 import { type Failure, classifyFailure } from '../tool-errors.ts';
 import type { Tool } from '../tool.ts';
@@ -73,9 +73,7 @@ export function callTool(
 /** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
 export function serializeOutput(execution: Execution, value: unknown): string {
   const { maxDepth, maxOutputBytes, maxRunBytes } = execution.host.settings;
-  if (nestsDeeperThan(value, maxDepth))
-    throw new RangeError(`it nests deeper than the limit of ${maxDepth} levels`);
-  const json = (JSON.stringify(value) as string | undefined) ?? 'null';
+  const json = exactJson(value, ['output'], maxDepth);
   const bytes = Buffer.byteLength(json);
   if (bytes > maxOutputBytes)
     throw new RangeError(`it is ${bytes} bytes, over the limit of ${formatBytes(maxOutputBytes)}`);

@@ -1,6 +1,15 @@
-import { TickwrightError, explainIssues, faultsOf, messageOf, parseInput } from '@tickwright/core';
+import {
+  type Fault,
+  TickwrightError,
+  explainIssues,
+  faultsOf,
+  messageOf,
+  paramFaults,
+  parseInput,
+} from '@tickwright/core';
 import { z } from 'zod';
 import type { LoadedTool } from '../loaded-tool.ts';
+import { parseOnce } from '../zod-input.ts';
 import { type Failed, failed } from './outcomes.ts';
 
 export type Input = { kind: 'input'; value: unknown };
@@ -10,15 +19,17 @@ export type PendingInput = { kind: 'pending'; parsed: Promise<Input | Failed> };
 
 /** Makes a promise only if the tool's schema does. */
 export function parseToolInput(
-  { validator, mayWait }: LoadedTool,
+  { validator, mayWait, info }: LoadedTool,
   value: unknown,
   at: string,
 ): Input | Failed | PendingInput {
-  if (!validator) return { kind: 'input', value };
   try {
+    if (!validator) {
+      const faults = paramFaults(info, value, [], [at]);
+      return faults.length > 0 ? invalidInput(faults) : { kind: 'input', value };
+    }
     if (!mayWait) return { kind: 'input', value: parseInput(validator, value, [at]) };
-    // `safeParse` would abandon a refinement that has begun, and leave its rejection unhandled. `safeParseAsync` always waits.
-    const result = validator._zod.run({ value, issues: [] }, { async: true });
+    const result = parseOnce(validator, value);
     return result instanceof Promise ? pending(result, at) : verdictOf(result, at);
   } catch (error) {
     return failed('invalid_input', messageOf(error));
@@ -39,6 +50,9 @@ function verdictOf({ value, issues }: z.core.ParsePayload, at: string): Input | 
 /** Replays the issues, to word them like those of any other input without asking the schema again. */
 function refusalOf(issues: z.core.$ZodRawIssue[], at: string): Failed {
   const replay = z.unknown().check((payload) => void (payload.issues = issues));
-  const faults = faultsOf(explainIssues(replay, undefined), [at]);
+  return invalidInput(faultsOf(explainIssues(replay, undefined), [at]));
+}
+
+function invalidInput(faults: Fault[]): Failed {
   return failed('invalid_input', TickwrightError.fromFaults('invalid_request', faults).message);
 }

@@ -1,4 +1,5 @@
 import { type ToolStep, quote } from '@tickwright/core';
+import type { LoadedTool } from '../loaded-tool.ts';
 import { serializeOutput } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import { type Failed, type HeldCall, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
@@ -13,10 +14,13 @@ export function holdOutput(
   slot: Slot,
   step: ToolStep,
   mark: StepRecord,
-  call: { input: unknown; output: unknown },
+  call: { loaded: LoadedTool; input: unknown; output: unknown },
 ): Promise<Outcome> | Outcome {
   try {
-    const held = { input: inputAsJson(call.input), output: serializeOutput(execution, call.output) };
+    const held = {
+      input: inputAsJson(call.input, call.loaded),
+      output: serializeOutput(execution, call.output),
+    };
     return releaseOutput(execution, slot, step, { ...mark, details: undefined }, held);
   } catch (error) {
     return settleUnkept(execution, slot, mark, error);

@@ -31,7 +31,7 @@ export async function clearAttempt(
   const { toolInput: shown = {} } = occasion;
   const { toolInput: updated = {} } = verdict.occasion;
   if (updated === shown) return { kind: 'input', value: input };
-  if (!loaded.validator) return { kind: 'input', value: updated };
+  if (!loaded.info.inputSchema) return { kind: 'input', value: updated };
   const written = writtenInput(execution, slot, step, loaded);
   const parsed =
     written.kind === 'failed'

@@ -1,5 +1,6 @@
 import {
   type JsonObject,
+  type RenderOptions,
   type Scope,
   evaluateExpression,
   formatBytes,
@@ -76,7 +77,12 @@ export function evaluateAt(execution: Execution, slot: Slot, source: string): un
 }
 
 /** A copy of a JSON value with its templates filled in. Throws if one cannot be. */
-export function fillTemplates(execution: Execution, slot: Slot, value: unknown): unknown {
+export function fillTemplates(
+  execution: Execution,
+  slot: Slot,
+  value: unknown,
+  escape?: RenderOptions['escape'],
+): unknown {
   const limit = execution.host.settings.maxRunBytes;
   let filled = 0;
   const stepText = (index: number): string => {
@@ -89,7 +95,7 @@ export function fillTemplates(execution: Execution, slot: Slot, value: unknown):
     mapStrings(value, (text) => {
       if (!isTemplate(text)) return text;
       const scope = text.includes('${{') ? scopeAt(execution, slot) : {};
-      return renderTemplate(text, scope, { stepText, budget });
+      return renderTemplate(text, scope, { stepText, budget, escape });
     }),
   );
 }

@@ -69,7 +69,9 @@ export function keepOutput(execution: Execution, slot: Slot, mark: StepRecord, v
 
 /** The tool did its work, so resuming this run must not call it again unasked. */
 export function settleUnkept(execution: Execution, slot: Slot, mark: StepRecord, error: unknown): Halt {
-  const failure = failed('bad_output', `the tool ran, but its output cannot be kept: ${messageOf(error)}`);
+  // The reason names a path in the output, which has not been redacted.
+  const why = execution.keyring?.redactText(messageOf(error)) ?? messageOf(error);
+  const failure = failed('bad_output', `the tool ran, but its output cannot be kept: ${why}`);
   return endStep(execution, slot, mark, 'unknown', failure);
 }
 

@@ -1,8 +1,9 @@
-import { type JsonObject, quote } from '@tickwright/core';
+import { type JsonObject, fillDefaults, quote } from '@tickwright/core';
 import { Stopper } from '../hooks/loaded-hook.ts';
 import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { Occasion } from '../hooks/hook.ts';
 import { type HookFailure, type HookPass, mergeAnswers, runHooks } from '../hooks/run-hooks.ts';
+import type { LoadedTool } from '../loaded-tool.ts';
 import type { Execution, Interruption } from './execution.ts';
 import { type Failed, type Halt, type Slot, failed } from './outcomes.ts';
 
@@ -45,11 +46,16 @@ export function stepOccasion(
 }
 
 /** A tool's parsed input as hooks see it. It has the schema's defaults, so that leaving a param out evades no policy. */
-export function inputAsJson(input: unknown): JsonObject {
-  const json = JSON.stringify(input ?? {}, (_key, value: unknown) =>
-    typeof value === 'bigint' ? String(value) : value,
-  );
-  return JSON.parse(json) as JsonObject;
+export function inputAsJson(input: unknown, { tool }: LoadedTool): JsonObject {
+  // A schema's transforms can make values that JSON would hide from a policy.
+  const json = JSON.stringify(input ?? {}, (_key, value: unknown) => {
+    if (value instanceof Set) return [...(value as Set<unknown>)];
+    if (value instanceof Map) return Object.fromEntries(value as Map<string, unknown>);
+    return typeof value === 'bigint' ? String(value) : value;
+  });
+  const shown = JSON.parse(json) as JsonObject;
+  if (!tool.input && tool.inputSchema) fillDefaults(tool.inputSchema, shown);
+  return shown;
 }
 
 /** Stores the run's progress first, because hooks can be slow, and then asks them. */

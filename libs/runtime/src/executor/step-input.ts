@@ -1,4 +1,5 @@
-import { STEPS_PARAM, type ToolStep, messageOf } from '@tickwright/core';
+import { type JsonObject, STEPS_PARAM, type ToolStep, messageOf } from '@tickwright/core';
+import { HTTP_TOOL, escapeInUrl } from '../http/request-schema.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
@@ -18,6 +19,16 @@ export function earlierOutputs(execution: Execution, slot: Slot): StepOutputs {
   return outputs as unknown as StepOutputs;
 }
 
+function fillParams(execution: Execution, slot: Slot, { tool, params = {} }: ToolStep): JsonObject {
+  if (tool !== HTTP_TOOL || params.url === undefined)
+    return fillTemplates(execution, slot, params) as JsonObject;
+  const { url, ...others } = params;
+  return {
+    url: fillTemplates(execution, slot, url, escapeInUrl),
+    ...(fillTemplates(execution, slot, others) as JsonObject),
+  };
+}
+
 /** The params with their templates filled in. */
 export function writtenInput(
   execution: Execution,
@@ -26,7 +37,7 @@ export function writtenInput(
   { stepsParam }: LoadedTool,
 ): Input | Failed {
   try {
-    const params = fillTemplates(execution, slot, step.params ?? {}) as Record<string, unknown>;
+    const params = fillParams(execution, slot, step);
     if (stepsParam) {
       const outputs = earlierOutputs(execution, slot);
       params[STEPS_PARAM] =

@@ -102,7 +102,10 @@ async function attemptCall(
   const { tool } = loaded;
   const occasion =
     runtime.hooks.of('preTool').length > 0 &&
-    stepOccasion(execution, 'preTool', slot, { toolName: step.tool, toolInput: inputAsJson(prepared.value) });
+    stepOccasion(execution, 'preTool', slot, {
+      toolName: step.tool,
+      toolInput: inputAsJson(prepared.value, loaded),
+    });
   const cleared = occasion
     ? await clearAttempt(execution, slot, step, { loaded, input: prepared.value, occasion })
     : prepared;
@@ -138,7 +141,7 @@ async function attemptCall(
     );
   }
   return runtime.hooks.of('postTool').length > 0
-    ? holdOutput(execution, slot, step, mark, { input, output: result.value })
+    ? holdOutput(execution, slot, step, mark, { loaded, input, output: result.value })
     : keepOutput(execution, slot, mark, result.value);
 }
 

@@ -48,14 +48,11 @@ export interface Occasion extends HookFacts {
   rewake?: RewakeContext;
 }
 
-/** Made on first use. They are declared in a class so that TypeScript knows that `{ ...context }` lacks them. */
-declare class LazyHookContext {
+export interface HookContext extends Occasion {
   /** Aborted at the hook's time limit, and when its caller gives up. */
-  get signal(): AbortSignal;
-  get log(): Logger;
+  readonly signal: AbortSignal;
+  readonly log: Logger;
 }
-
-export interface HookContext extends Occasion, LazyHookContext {}
 
 /** In rising order of force. */
 export const DECISIONS = ['allow', 'ask', 'deny'] as const;

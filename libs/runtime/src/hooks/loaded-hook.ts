@@ -10,6 +10,7 @@ import {
 } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
 import { startTimer } from '../timer.ts';
 import { DECISIONS, type Hook, type HookContext, type HookResult, type Occasion } from './hook.ts';
 
@@ -85,22 +86,30 @@ class LazyParts {
   readonly #controller: AbortController;
   readonly #parentLog: Logger;
   readonly #hookId: string;
+  #signal: AbortSignal | undefined;
   #log: Logger | undefined;
 
   constructor(controller: AbortController, parentLog: Logger, hookId: string) {
     this.#controller = controller;
     this.#parentLog = parentLog;
     this.#hookId = hookId;
+    Object.defineProperties(this, LAZY_MEMBERS);
   }
 
   get signal(): AbortSignal {
-    return this.#controller.signal;
+    return (this.#signal ??= catchListenerErrors(this.#controller.signal, this));
   }
 
   get log(): Logger {
     return (this.#log ??= this.#parentLog.child({ hookId: this.#hookId }));
   }
+
+  toJSON(): object {
+    return withoutGetters(this, LAZY_MEMBERS);
+  }
 }
+
+const LAZY_MEMBERS = ownGetters(LazyParts);
 
 function withoutOwnParts({ signal, log, ...facts }: Occasion): Occasion {
   return facts;

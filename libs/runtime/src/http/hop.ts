@@ -1,5 +1,6 @@
 import { type Credential, headerOf } from '../credentials/credential.ts';
 import { PermanentError } from '../tool-errors.ts';
+import { encodeBody } from './request-body.ts';
 import { type HttpRequest, isWebUrl } from './request-schema.ts';
 
 /** One request of a chain of redirects. */
@@ -11,7 +12,7 @@ export interface Hop {
   credential: Credential | undefined;
 }
 
-export function firstHop(request: HttpRequest, idempotencyKey: string): Hop {
+export async function firstHop(request: HttpRequest, idempotencyKey: string): Promise<Hop> {
   const { method, query = {}, body } = request;
   const url = new URL(request.url);
   const added = new URLSearchParams(
@@ -19,14 +20,11 @@ export function firstHop(request: HttpRequest, idempotencyKey: string): Hop {
   );
   // Not `searchParams.append`, which would respell the query that is already there and break a signed URL.
   if (added.size > 0) url.search += `${url.search && '&'}${added.toString()}`;
-  const isJson = body !== undefined && typeof body !== 'string';
-  const headers = new Headers({
-    'idempotency-key': idempotencyKey,
-    'user-agent': 'tickwright',
-    ...(isJson && { 'content-type': 'application/json' }),
-  });
+  const headers = new Headers({ 'idempotency-key': idempotencyKey, 'user-agent': 'tickwright' });
   for (const [name, value] of Object.entries(request.headers ?? {})) headers.set(name, value);
-  return { url, method, headers, body: isJson ? JSON.stringify(body) : body, credential: undefined };
+  const { text, type } = await encodeBody(body, request.headers ?? {});
+  if (type !== undefined) headers.set('content-type', type);
+  return { url, method, headers, body: text, credential: undefined };
 }
 
 export function headersToSend({ headers, credential }: Hop): [string, string][] {

@@ -1,6 +1,7 @@
 import { formatBytes, messageOf } from '@tickwright/core';
 import type { Response } from 'undici';
 import { notForOrigin } from '../credentials/credential.ts';
+import { redactPath } from '../credentials/redaction.ts';
 import { CallContext } from '../executor/call-context.ts';
 import { OutcomeUnknownError, PermanentError } from '../tool-errors.ts';
 import type { Tool, ToolContext } from '../tool.ts';
@@ -8,17 +9,14 @@ import type { GuardedFetch } from './guarded-fetch.ts';
 import { type Hop, firstHop, headersToSend, redirected } from './hop.ts';
 import type { HttpSettings } from './http-options.ts';
 import { type HttpRequest, isSafeMethod, requestSchema } from './request-schema.ts';
-import { parseBody, readText } from './response-body.ts';
+import type * as ResponseBody from './response-body.ts';
 import { statusError } from './status-error.ts';
-
-export const HTTP_TOOL = 'http.request';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-interface HttpOutput {
+interface HttpOutput extends ResponseBody.Body {
   status: number;
   headers: Record<string, string>;
-  body: unknown;
 }
 
 export function httpTool(settings: HttpSettings): Tool<HttpRequest> {
@@ -43,7 +41,8 @@ async function perform(
   request: HttpRequest,
   context: ToolContext,
 ): Promise<HttpOutput> {
-  let hop = await authorized(firstHop(request, context.idempotencyKey), request, context);
+  let hop = await authorized(await firstHop(request, context.idempotencyKey), request, context);
+  const visited = [hop.url];
   let isAccepted = false;
   try {
     for (let redirects = 0; ; redirects++) {
@@ -60,16 +59,17 @@ async function perform(
       isAccepted ||= isSuccess || status < 307;
       const location = REDIRECTS.has(status) ? response.headers.get('location') : null;
       if (isSuccess) return await outputOf(response, maxResponseBytes);
-      if (location === null) throw await failureOf(response, method, maxResponseBytes);
+      if (location === null) throw await failureOf(response, method, visited, maxResponseBytes);
       await response.body?.cancel();
       if (redirects === maxRedirects)
         throw new PermanentError(`it redirects more than the limit of ${maxRedirects} times`);
       hop = redirected(hop, status, location);
+      visited.push(hop.url);
     }
   } catch (error) {
     // `fetch` says only "fetch failed", and keeps the reason in its cause.
     const reason = messageOf((error instanceof TypeError && error.cause) || error);
-    const message = `${hop.method} ${hop.url.origin}${hop.url.pathname}: ${reason}`;
+    const message = `${hop.method} ${hop.url.origin}: ${reason}`;
     if (isAccepted && !isSafeMethod(request.method)) {
       throw new OutcomeUnknownError(`the ${request.method} was answered, but then ${message}`);
     }
@@ -84,22 +84,47 @@ async function authorized(hop: Hop, { credential: name }: HttpRequest, context: 
   return { ...hop, credential };
 }
 
+/** The tables of the encodings are loaded on first use too. */
+const loadDecoder = (): Promise<typeof ResponseBody> => import('./response-body.ts');
+
+/** Undefined as soon as the body passes the limit. */
+async function readBytes(response: Response, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
 async function outputOf(response: Response, maxBytes: number): Promise<HttpOutput> {
-  const text = await readText(response, maxBytes);
-  if (text === undefined) {
+  const bytes = await readBytes(response, maxBytes);
+  if (bytes === undefined) {
     throw new PermanentError(
       `the response is over the limit of ${formatBytes(maxBytes)} (http.maxResponseBytes)`,
     );
   }
   // A cookie that a credential earned is as good as the credential.
   const headers = Object.fromEntries([...response.headers].filter(([name]) => name !== 'set-cookie'));
-  return { status: response.status, headers, body: parseBody(response, text) };
+  const { bodyOf } = await loadDecoder();
+  return { status: response.status, headers, ...bodyOf(bytes, response.headers.get('content-type')) };
 }
 
-async function failureOf(response: Response, method: string, maxBytes: number): Promise<Error> {
+async function failureOf(
+  response: Response,
+  method: string,
+  visited: URL[],
+  maxBytes: number,
+): Promise<Error> {
   const { status, headers } = response;
   // Whole or not at all: a cut could leave a part of an echoed credential, which redaction would miss.
-  const text = (await readText(response, maxBytes).catch(() => undefined))?.trim();
+  const bytes = await readBytes(response, maxBytes).catch(() => undefined);
+  const { decodeText } = await loadDecoder();
+  const text = visited
+    .reduce(redactPath, (bytes && decodeText(bytes, headers.get('content-type'))) ?? '')
+    .trim();
   return statusError(`status ${status}${text ? `: ${text}` : ''}`, {
     status,
     retryAfter: headers.get('retry-after'),

@@ -29,10 +29,18 @@ interface Answer {
 /** The error that tells the executor what a failing status means for another attempt. */
 export function statusError(message: string, { status, retryAfter, isSafe, now }: Answer): Error {
   if (isGatewayFailure(status) && !isSafe) return new OutcomeUnknownError(message);
-  const wait = waitOf(retryAfter, now);
   // Some APIs report a rate limit as 403 with Retry-After.
-  if (!Number.isNaN(wait) && (isPassing(status) || status === 403)) {
-    return new RetryAfterError(message, `${Math.round(Math.min(Math.max(wait, 0), LONGEST_WAIT))}ms`);
-  }
-  return isPassing(status) ? new Error(message) : new PermanentError(message);
+  const delayed = isPassing(status) || status === 403 ? retryAfterError(message, retryAfter, now) : undefined;
+  return delayed ?? (isPassing(status) ? new Error(message) : new PermanentError(message));
+}
+
+/** Undefined unless the `Retry-After` header is there and can be read. */
+export function retryAfterError(
+  message: string,
+  retryAfter: string | null,
+  now: number,
+): RetryAfterError | undefined {
+  const wait = waitOf(retryAfter, now);
+  if (Number.isNaN(wait)) return undefined;
+  return new RetryAfterError(message, `${Math.round(Math.min(Math.max(wait, 0), LONGEST_WAIT))}ms`);
 }

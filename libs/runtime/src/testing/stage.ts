@@ -22,12 +22,15 @@ import {
   toMillis,
 } from '@tickwright/core';
 import { type Logger, pino } from 'pino';
-import type { Config } from '../config.ts';
+import type { Config, RuntimeConfig } from '../config.ts';
 import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { HookRunResult } from '../hooks/hook-runner.ts';
 import type { Hook, HookFacts } from '../hooks/hook.ts';
 import { occasionOf } from '../hooks/occasion.ts';
 import { mergePass, runHooks } from '../hooks/run-hooks.ts';
+import { httpOptionsSchema } from '../http/http-options.ts';
+import { httpTool } from '../http/http-tool.ts';
+import { HTTP_TOOL } from '../http/request-schema.ts';
 import { type Runtime, Runtimes } from '../runtime.ts';
 import type { Tool } from '../tool.ts';
 import { Clock } from './clock.ts';
@@ -62,10 +65,27 @@ export interface SentEvent {
   payload: string;
 }
 
+/** A mock replaces what a tool does. The real one's schema, and whether it may be repeated, still apply. */
+function withMocks(
+  { tools = {}, http }: RuntimeConfig,
+  mocks: Record<string, Tool> = {},
+): Record<string, Tool> {
+  const real: Record<string, Tool> = {
+    ...(http && { [HTTP_TOOL]: httpTool(httpOptionsSchema.parse(true)) }),
+    ...tools,
+  };
+  const merged = Object.entries(mocks).map(([name, mock]): [string, Tool] => {
+    const { input, inputSchema, idempotent } = real[name] ?? {};
+    const schema = (input ?? inputSchema) && { input, inputSchema };
+    return [name, { idempotent, ...mock, ...schema }];
+  });
+  return { ...tools, ...Object.fromEntries(merged) };
+}
+
 function loadRuntime({ config, tools, hooks = [] }: StageOptions, id: string): Runtime {
   const runtimes = (config?.runtimes ?? [{ id }]).map((each) => ({
     ...each,
-    tools: { ...each.tools, ...tools },
+    tools: withMocks(each, tools),
     hooks: [...(each.hooks ?? []), ...hooks],
   }));
   const runtime = new Runtimes({ ...config, runtimes }).resolve(id);

@@ -7,6 +7,7 @@ import {
   jsonObjectSchema,
   matcherSchema,
   messageOf,
+  parseCallerJson,
   parseInput,
   quote,
   suggest,
@@ -63,8 +64,9 @@ export function parseHooksFile(text: string, scope: Omit<FileScope, 'warn'>): De
 function parseJson(text: string): unknown {
   let json: unknown;
   try {
-    json = JSON.parse(text);
+    json = parseCallerJson(text);
   } catch (error) {
+    if (error instanceof TickwrightError) throw error;
     const fix = 'save it as UTF-8, with no comments and no comma before a closing bracket';
     throw new TickwrightError('malformed', `is not JSON (${messageOf(error)}); ${fix}`);
   }

@@ -1,4 +1,4 @@
-import { formatBytes } from '@tickwright/core';
+import { formatBytes, parseOutsideJson } from '@tickwright/core';
 
 /** Room for the largest output of a step, escaped, as an `updatedOutput`. */
 const LARGEST_OUTPUT = 4 * 2 ** 20;
@@ -24,7 +24,7 @@ export class HandlerOutput {
 /** The error quotes nothing of the text, which may be the very output that the hook was meant to redact. */
 export function parseReply(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseOutsideJson(text);
   } catch {
     throw new SyntaxError('its reply is not valid JSON; it must be one object with nothing around it');
   }

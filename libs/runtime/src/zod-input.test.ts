@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { mayBeAsync } from './may-be-async.ts';
+import { mayBeAsync } from './zod-input.ts';
 
 const PLACES = {
   field: (part) => z.object({ part }).extend({ more: z.number() }).partial(),

@@ -1,0 +1,216 @@
+import { pino } from 'pino';
+import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { runRoutine } from '../testing/index.ts';
+
+const call = (tool, step = {}, options = {}) =>
+  runRoutine([{ tool: 't', maxRetries: 0, ...step }], { tools: { t: tool }, ...options });
+const echo = (input) => input;
+
+function recordedLog() {
+  const lines = [];
+  return { lines, logger: pino({}, { write: (line) => void lines.push(JSON.parse(line)) }) };
+}
+
+describe('an output', () => {
+  class Money {
+    currency = 'EUR';
+    #cents = 5;
+    get cents() {
+      return this.#cents;
+    }
+  }
+  class Row {
+    id = 1;
+  }
+  const lost = [
+    new Map(),
+    new Set(),
+    NaN,
+    1n,
+    new Date(NaN),
+    /a/,
+    new Error('a'),
+    new Money(),
+    new Uint8Array(1),
+  ];
+
+  test.each([...lost, Promise.resolve(), echo])(
+    'that JSON would change fails at its path (%#)',
+    async (value) => {
+      const config = { runtimes: [{ id: 'agent:a' }], credentials: () => 'secret' };
+      const plain = await call({ run: () => ({ rows: [value] }) });
+      const redacted = await call(
+        { run: async (_, ctx) => ({ [await ctx.credential('a')]: value }) },
+        {},
+        { config },
+      );
+      const hooks = [{ id: 'h', event: 'postTool', run: () => ({ updatedOutput: [value] }) }];
+      const replaced = await call({ run: echo }, {}, { hooks });
+      expect([plain, redacted, replaced].map(({ reason, error }) => [reason, error])).toEqual(
+        ['output.rows[0]:', 'output.[redacted]:', 'output[0]:'].map((path) => [
+          'bad_output',
+          expect.stringContaining(path),
+        ]),
+      );
+    },
+  );
+
+  test('may hold a date, a URL and an instance with plain fields', async () => {
+    const { steps } = await call({ run: () => [new Date(0), new URL('https://example.com'), new Row()] });
+    expect(steps[0].output).toEqual(['1970-01-01T00:00:00.000Z', 'https://example.com/', { id: 1 }]);
+  });
+});
+
+describe('a param that the schema does not know', () => {
+  const flags = z.object({ sandbox: z.boolean().default(false) });
+  const tree = z.object({
+    get children() {
+      return z.array(tree).optional();
+    },
+  });
+  // Filled in at run time, so that registration cannot see it, as after a deploy.
+  const callWith = (schema, a, run = echo) =>
+    call({ input: z.object({ a: schema }), run }, { params: { a: '${{ state.a }}' } }, { state: { a } });
+
+  test.each([
+    [flags, { dryRun: true }, 'a.dryRun'],
+    [flags.refine(async () => true).transform(echo), { dryRun: true }, 'a.dryRun'],
+    [z.array(flags.nullable()).default([]), [{ dryRun: true }], 'a[0].dryRun'],
+    [z.record(z.string(), z.tuple([z.lazy(() => flags)])), { k: [{ dryRun: true }] }, 'a.k[0].dryRun'],
+    [z.discriminatedUnion('k', [flags.extend({ k: z.literal(1) })]), { k: 1, dryRun: true }, 'a.dryRun'],
+    [flags.and(z.object({ n: z.number() })), { n: 1, dryRun: true }, 'a.dryRun'],
+    [tree, { children: [{ dryRun: true }] }, 'a.children[0].dryRun'],
+  ])('fails the step before the call (%#)', async (schema, a, path) => {
+    const run = vi.fn();
+    const { reason, error } = await callWith(schema, a, run);
+    expect([reason, error]).toEqual([
+      'invalid_input',
+      expect.stringContaining(`params.${path}: unknown field`),
+    ]);
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  test.each([
+    [z.union([z.object({}), flags]), { sandbox: true }, { sandbox: true }],
+    [z.looseObject({}), { dryRun: true }, { dryRun: true }],
+    [z.preprocess(({ dryRun }) => ({ sandbox: dryRun }), flags), { dryRun: true }, { sandbox: true }],
+    [
+      z.object({ o: flags }).and(z.object({ o: z.object({ n: z.number() }) })),
+      { o: { n: 1 } },
+      { o: { n: 1, sandbox: false } },
+    ],
+  ])('reaches a tool that has a place for it (%#)', async (schema, a, expected) => {
+    expect((await callWith(schema, a)).steps[0].output).toEqual({ a: expected });
+  });
+
+  test("is refused by the real tool's schema when a mock stands in", async () => {
+    const config = { runtimes: [{ id: 'agent:a', http: true, tools: { t: { input: flags, run: echo } } }] };
+    const options = { config, tools: { t: { run: () => 1 }, 'http.request': { run: () => 1 } } };
+    await expect(call(null, { params: { sandbx: true } }, options)).rejects.toThrow('"sandbox"');
+    await expect(call(null, { tool: 'http.request', params: { urll: 'a' } }, options)).rejects.toThrow(
+      '"url"',
+    );
+    expect((await call(null, {}, options)).steps[0].output).toBe(1);
+  });
+});
+
+test("a JSON Schema's defaults are shown to hooks and are not sent", async () => {
+  const inputSchema = {
+    properties: { query: { type: 'string' }, folder: { type: 'string', default: null } },
+  };
+  const seen = [];
+  const run = ({ toolInput }) => (seen.push(toolInput), { updatedInput: { ...toolInput, query: 'b' } });
+  const step = { params: { query: 'a' } };
+  expect((await call({ inputSchema, run: echo }, step)).steps[0].output).toEqual({ query: 'a' });
+  const hooked = await call({ inputSchema, run: echo }, step, {
+    hooks: [{ id: 'h', event: 'preTool', run }],
+  });
+  expect([seen, hooked.steps[0].output]).toEqual([[{ query: 'a', folder: null }], { query: 'b' }]);
+});
+
+test('a function default is made anew for each call', async () => {
+  let count = 0;
+  const input = z.object({ a: z.object({ n: z.number() }).default(() => ({ n: count++ })) });
+  const { steps } = await runRoutine([{ tool: 't' }, { tool: 't' }], { tools: { t: { input, run: echo } } });
+  expect(steps[1].output.a.n).toBe(steps[0].output.a.n + 1);
+});
+
+function revokedProxy() {
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  return proxy;
+}
+
+test.each([
+  [() => Object.assign(new Error(), { message: { code: 7 } }), '{"code":7}'],
+  [() => Object.assign(new Error(), { message: 1n }), 'cannot be read'],
+  [() => Object.assign(new Error(''), { name: 5 }), '5'],
+  [() => Object.create(null), 'not an Error'],
+  [() => Symbol('a'), 'Symbol(a)'],
+  [() => undefined, 'undefined'],
+  [revokedProxy, 'cannot be read'],
+])('any thrown value is an ordinary failure (%#)', async (make, error) => {
+  const run = async () => {
+    throw make();
+  };
+  expect(await call({ run })).toMatchObject({ reason: 'step_failed', error: expect.stringContaining(error) });
+});
+
+test('a copy of a context has all of it, and its JSON only the facts', async () => {
+  const seen = [];
+  const run = (context) => void seen.push([context, { ...context }]);
+  await call({ run: (_, context) => run(context) }, {}, { hooks: [{ id: 'h', event: 'preTool', run }] });
+  expect(seen).toHaveLength(2);
+  for (const [context, copy] of seen) {
+    expect(copy.signal).toBe(context.signal);
+    expect(copy.log.info).toBeTypeOf('function');
+    expect(JSON.parse(JSON.stringify(context))).not.toHaveProperty('log');
+  }
+  expect(Object.keys(seen[1][1])).toEqual(expect.arrayContaining(['steps', 'credential', 'tickwright']));
+});
+
+test.each(['tool', 'hook'])("what a %s's abort listeners throw is logged", async (kind) => {
+  const { lines, logger } = recordedLog();
+  const throwing = (message) => () => {
+    throw new Error(message);
+  };
+  const run = ({ signal }) => {
+    const removed = throwing('removed');
+    signal.addEventListener('abort', removed);
+    signal.removeEventListener('abort', removed);
+    signal.addEventListener('abort', throwing('function'));
+    signal.addEventListener('abort', { handleEvent: throwing('object') });
+    signal.addEventListener('abort', () => Promise.reject(new Error('async')));
+    signal.onabort = throwing('onabort');
+    return new Promise(() => undefined);
+  };
+  const hooks = kind === 'hook' ? [{ id: 'h', event: 'preTool', run }] : [];
+  const running = await call(
+    { run: (_, context) => run(context) },
+    {},
+    { hooks, logger, waitForTools: false },
+  );
+  await running.cancel();
+  const logged = lines.filter(({ msg }) => msg === 'an abort listener threw').map(({ error }) => error);
+  expect(logged.sort()).toEqual(['async', 'function', 'object', 'onabort']);
+});
+
+test.each([
+  ['https://a.example/posts/${{ state.id }}/x', '../b?c#d', 'https://a.example/posts/..%2Fb%3Fc%23d/x'],
+  ['https://a.example?q=${{ state.id }}', 'a&b=c+d', 'https://a.example?q=a%26b%3Dc%2Bd'],
+  ['${{ state.id }}/posts', 'https://a.example/v1', 'https://a.example/v1/posts'],
+  ['https://a.example${{ state.id }}', '/next?page=2', 'https://a.example/next?page=2'],
+  ['${{ "https://a.example/" + state.id }}', 'a/b', 'https://a.example/a/b'],
+  ['https://a.example/posts/${{ state.id }}', '..', undefined],
+])('the url %s with %s is %s', async (url, id, filled) => {
+  const options = { tools: { 'http.request': { run: (input) => input.url } }, state: { id } };
+  const { steps, reason } = await call(null, { tool: 'http.request', params: { url } }, options);
+  expect([steps[0].output, reason]).toEqual([filled, filled ? undefined : 'invalid_input']);
+});
+
+test('JSON that an expression reads keeps its long integers', async () => {
+  const params = { id: '${{ bytes(state.text).json().id }}' };
+  const { steps } = await call({ run: echo }, { params }, { state: { text: '{"id":1234567890123456789}' } });
+  expect(steps[0].output).toEqual({ id: '1234567890123456789' });
+});
