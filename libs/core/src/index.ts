@@ -14,7 +14,6 @@ export * from './expressions/index.ts';
 export * from './events/event-schema.ts';
 export * from './fleet/fleet-schema.ts';
 export * from './hooks/hook-events.ts';
-export * from './hooks/matcher.ts';
 export * from './hooks/standing-approval-schema.ts';
 export * from './input/json.ts';
 export * from './input/list.ts';

@@ -42,3 +42,6 @@ export const TOOL_EVENTS: readonly HookEvent[] = [
 
 /** The events that decide whether a tool may run. A hook that fails at one of them denies. */
 export const GATING_EVENTS: readonly HookEvent[] = ['preTool', 'permissionRequest'];
+
+/** The events at which a block sends the agent back to work. */
+export const STOP_EVENTS: readonly HookEvent[] = ['onStop', 'subagentStop'];

@@ -1,6 +1,7 @@
-import { hookEventSchema, matcherSchema, nameSchema, positiveDurationSchema } from '@tickwright/core';
+import { hookEventSchema, nameSchema, positiveDurationSchema } from '@tickwright/core';
 import { z } from 'zod';
 import type { Hook } from './hook.ts';
+import { matcherSchema } from './matching/matcher.ts';
 
 /** The part of a runtime's config that is about hooks. */
 export interface HooksConfig {
@@ -11,12 +12,15 @@ export interface HooksConfig {
 
 export const hookIdSchema = nameSchema(200);
 
+export const onFailureSchema = z.enum(['block', 'continue']);
+
 const hookSchema = z.strictObject({
   id: hookIdSchema,
   event: hookEventSchema,
   matcher: matcherSchema.optional(),
   timeout: positiveDurationSchema.optional(),
   idempotent: z.boolean().optional(),
+  onFailure: onFailureSchema.optional(),
   run: z.function(),
 });
 

@@ -21,7 +21,7 @@ import { type Plugin, startPlugins } from '../plugin.ts';
 import { Runtime } from '../runtime.ts';
 import { type ArmedRewakes, armRewakes } from './arm-rewakes.ts';
 import { watchHooksFile } from './file/watch.ts';
-import type { HookFacts } from './hook.ts';
+import type { Decision, HookFacts } from './hook.ts';
 import { hostScheduler } from './host-scheduler.ts';
 import { occasionOf } from './occasion.ts';
 import { type HookFailure, type MergedResult, mergePass, runHooks } from './run-hooks.ts';
@@ -45,6 +45,10 @@ export interface HookRunResult extends MergedResult, ArmedRewakes {
 
 export interface HookRunner {
   /** Rejects only when its own arguments are wrong; whatever the hooks do is in the result. */
+  run(
+    event: Exclude<HookEvent, 'permissionRequest'>,
+    context?: HookFacts,
+  ): Promise<HookRunResult & { decision: Decision }>;
   run(event: HookEvent, context?: HookFacts): Promise<HookRunResult>;
   /** Stops watching the hooks file, and waits for the calls in progress. */
   close(): Promise<void>;
@@ -92,10 +96,11 @@ export function createHookRunner(options: HookRunnerOptions): HookRunner {
   }
 
   return {
-    run(event, context = {}) {
+    run(event: HookEvent, context: HookFacts = {}) {
       const result = run(event, context).finally(() => running.delete(result));
       running.add(result);
-      return result;
+      // Only `permissionRequest` can lack a decision, which the first signature leaves out.
+      return result as Promise<HookRunResult & { decision: Decision }>;
     },
     close: () => (closing ??= close()),
   };

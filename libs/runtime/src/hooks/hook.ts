@@ -11,6 +11,10 @@ export interface HookFacts {
   toolInput?: JsonObject;
   toolOutput?: unknown;
   sessionId?: string;
+  /** The folder that the agent is in. Default: the process's. */
+  cwd?: string;
+  /** The root of the agent's project. Default: `cwd`. */
+  projectDir?: string;
   /** Why a compaction runs: `manual` (default) or `auto`. */
   trigger?: string;
   /** How a session began; default `startup`. */
@@ -82,6 +86,8 @@ export interface Hook {
   timeout?: string;
   /** Whether a refire whose outcome is unknown may be made again. Default false. */
   idempotent?: boolean;
+  /** Whether a failure blocks. By default it does at `preTool`, `permissionRequest` and `postTool`. */
+  onFailure?: 'block' | 'continue';
   run(context: HookContext): HookResult | void | Promise<HookResult | void>;
 }
 

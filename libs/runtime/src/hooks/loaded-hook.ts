@@ -1,8 +1,9 @@
 import {
+  GATING_EVENTS,
   type HookEvent,
-  type Matcher,
+  type JsonObject,
   SECOND,
-  compileMatcher,
+  STOP_EVENTS,
   formatDuration,
   jsonObjectSchema,
   parseInput,
@@ -13,12 +14,33 @@ import { z } from 'zod';
 import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
 import { startTimer } from '../timer.ts';
 import { DECISIONS, type Hook, type HookContext, type HookResult, type Occasion } from './hook.ts';
+import type { Matcher } from './matching/match.ts';
+import { compileMatcher } from './matching/matcher.ts';
 
 export const HOOK_TIMEOUT = 30 * SECOND;
 
 export interface HookAnswer extends HookResult {
   /** Why a declared hook could not build its rewake. It is reported, and leaves the decision alone. */
   rewakeError?: string;
+  /** At a stop, lets the agent stop whatever other hooks say. */
+  letsStop?: boolean;
+  /** The fields of a Claude Code reply that only a host can act on. */
+  forHost?: JsonObject;
+}
+
+/** With `report`, a host is only told of the failure, while a routine's step still waits for the hook to succeed. */
+export type FailureMode = 'block' | 'report' | 'continue';
+
+export function failureModeOf(
+  event: HookEvent,
+  chosen: Hook['onFailure'],
+  isClaudeCode = false,
+): FailureMode {
+  // An agent that is sent back to work cannot mend a hook, and would never stop.
+  if (STOP_EVENTS.includes(event)) return 'report';
+  // A failed `postTool` hook may have been the one that redacts.
+  const guards = GATING_EVENTS.includes(event) || (event === 'postTool' && !isClaudeCode);
+  return chosen ?? (guards ? 'block' : 'report');
 }
 
 /** A hook from code or from a file, ready to be called. */
@@ -26,6 +48,9 @@ export interface LoadedHook {
   id: string;
   event: HookEvent;
   idempotent: boolean;
+  onFailure: FailureMode;
+  /** Whether a file declares it under Claude Code's name for its event. */
+  isClaudeCode?: boolean;
   /** In milliseconds. */
   timeout: number;
   /** What the hook adds to its runtime's derived version. */
@@ -73,8 +98,9 @@ export function loadHook(hook: Hook): LoadedHook {
     id,
     event,
     idempotent,
+    onFailure: failureModeOf(event, hook.onFailure),
     timeout,
-    fingerprint: JSON.stringify([id, event, matcher, idempotent, timeout]),
+    fingerprint: JSON.stringify([id, event, matcher, idempotent, timeout].concat(hook.onFailure ?? [])),
     matches: compileMatcher(matcher),
     run: async (context) =>
       parseInput(resultSchema, (await hook.run(context)) ?? {}, ['result']) as HookResult,

@@ -1,5 +1,6 @@
-import type { HookEvent } from '@tickwright/core';
+import { GATING_EVENTS, type HookEvent } from '@tickwright/core';
 import type { HookFacts, Occasion } from './hook.ts';
+import type { CallSite } from './matching/match.ts';
 
 /** For each event that takes a matcher: the field that it is tested against, and that field's default. */
 const SUBJECTS: Partial<Record<HookEvent, [field: string, fallback?: string]>> = {
@@ -24,6 +25,16 @@ export function occasionOf(
   const occasion: Occasion = Object.assign({}, facts, { event, runtimeId });
   if (field && fallback) occasion[field] ??= fallback;
   return occasion;
+}
+
+export function siteOf({ cwd, projectDir }: HookFacts): CallSite {
+  const folderOf = (fact: unknown): string | undefined => (typeof fact === 'string' && fact) || undefined;
+  return { cwd: folderOf(cwd), projectDir: folderOf(projectDir) };
+}
+
+/** Claude Code's Monitor tool runs shell lines too, so a guard on Bash sees them. */
+export function isMonitoredCommand({ event, toolName, toolInput }: Occasion): boolean {
+  return toolName === 'Monitor' && GATING_EVENTS.includes(event) && typeof toolInput?.command === 'string';
 }
 
 /** What matchers are tested against; undefined at an event that has nothing to match, where they are ignored. */

@@ -54,8 +54,7 @@ export async function refireHook(
   };
   const facts = { owner, correlation, toolName, toolInput, toolOutput, rewake, ...COUNTERS };
   const answer = await callHook(hook, occasionOf(hookEvent, envelope.runtime, facts), options);
-  if (!('rewakeError' in answer)) return answer;
-  const { rewakeError, ...result } = answer;
+  const { rewakeError, forHost: _forHost, ...result } = answer;
   if (rewakeError)
     options.log.warn({ hookId, envelopeId: id, error: rewakeError }, 'a rewake was not scheduled');
   return result;

@@ -3,7 +3,8 @@ import type { Runtime } from '../runtime.ts';
 import { HooksFile } from './file/hooks-file.ts';
 import type { Occasion } from './hook.ts';
 import { type LoadedHook, loadHook } from './loaded-hook.ts';
-import { subjectOf } from './occasion.ts';
+import { type Match, bestMatch, inDoubt } from './matching/match.ts';
+import { isMonitoredCommand, siteOf, subjectOf } from './occasion.ts';
 
 const NONE: readonly LoadedHook[] = [];
 
@@ -36,19 +37,20 @@ export class HookRegistry {
     return this.#byEvent.get(event) ?? NONE;
   }
 
-  applies(hook: LoadedHook, occasion: Occasion): boolean {
+  applies(hook: LoadedHook, occasion: Occasion): Match {
     const subject = subjectOf(occasion);
-    return (
-      subject === undefined || this.#namesOf(subject).some((name) => hook.matches(name, occasion.toolInput))
-    );
+    if (subject === undefined) return true;
+    const matches = (name: string): Match => hook.matches(name, occasion.toolInput, siteOf(occasion));
+    const match = bestMatch([...new Set([subject, this.claudeCodeNameOf(subject)])], matches);
+    return match || (isMonitoredCommand(occasion) && inDoubt(matches('Bash')));
   }
 
   /** An MCP server's tool also answers to the name that Claude Code gives it. */
-  #namesOf(subject: string): string[] {
-    const [server = '', ...tool] = subject.split('.');
+  claudeCodeNameOf(toolName: string): string {
+    const [server = '', ...tool] = toolName.split('.');
     return tool.length > 0 && this.#runtime.sources.has(server)
-      ? [subject, `mcp__${server}__${tool.join('_')}`]
-      : [subject];
+      ? `mcp__${server}__${tool.join('_')}`.replace(/[^\w-]/g, '_')
+      : toolName;
   }
 
   /** Reads the file again and returns its warnings. When it throws, the hooks are as they were. */
@@ -56,7 +58,8 @@ export class HookRegistry {
     const { hooks = [], warnings = [] } = this.file?.load() ?? {};
     const all = [...this.#coded, ...hooks];
     const fingerprint = all.map((hook) => hook.fingerprint).join();
-    if (fingerprint !== this.fingerprint) {
+    const isRespelt = all.some((hook, index) => hook.isClaudeCode !== this.all[index]?.isClaudeCode);
+    if (fingerprint !== this.fingerprint || isRespelt) {
       const events = new Set(all.map(({ event }) => event));
       this.#byEvent = new Map(
         [...events].map((event) => [event, all.filter((hook) => hook.event === event)]),

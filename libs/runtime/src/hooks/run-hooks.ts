@@ -10,12 +10,15 @@ export interface HookFailure {
 
 /** The results of an event's hooks as one. */
 export interface MergedResult {
-  decision: Decision;
+  /** Absent only at `permissionRequest`, when no hook decided. */
+  decision?: Decision;
   flow: 'continue' | 'block';
   /** One line or more from each hook that gave any. */
   feedback?: string;
   updatedInput?: JsonObject;
   updatedOutput?: unknown;
+  /** The fields of Claude Code's replies that only a host can act on, such as `updatedPermissions`. */
+  forHost?: JsonObject;
   rewakes: RewakeSpec[];
   done: boolean;
 }
@@ -31,6 +34,8 @@ export interface HookCall {
 export interface HookPass {
   calls: HookCall[];
   failures: HookFailure[];
+  /** Those of the failures that block what the event announced. */
+  blockingFailures: HookFailure[];
   /** With every hook's changes. */
   occasion: Occasion;
 }
@@ -47,14 +52,17 @@ export async function runHooks(
   first: Occasion,
   options: PassOptions,
 ): Promise<HookPass> {
-  const pass: HookPass = { calls: [], failures: [], occasion: first };
+  const pass: HookPass = { calls: [], failures: [], blockingFailures: [], occasion: first };
   for (const hook of registry.of(first.event)) {
     const { occasion } = pass;
     const hookId = hook.id;
     try {
-      if (!registry.applies(hook, occasion)) continue;
+      const match = registry.applies(hook, occasion);
+      if (!match) continue;
       const startedAt = options.now();
       const answer = await callHook(hook, occasion, options);
+      // A hook that ran only for doubt was not written for this call, so it cannot approve it.
+      if (match === 'maybe' && answer.decision === 'allow') answer.decision = undefined;
       pass.calls.push({ hookId, startedAt, occasion, answer });
       const {
         updatedInput: toolInput = occasion.toolInput,
@@ -63,11 +71,13 @@ export async function runHooks(
       pass.occasion = { ...occasion, toolInput, toolOutput };
     } catch (thrown) {
       const failure = { hookId, error: messageOf(thrown) };
-      pass.failures.push(failure);
       options.log.warn(
         { ...failure, event: first.event, taskId: first.taskId, runId: first.runId },
         'a hook failed',
       );
+      if (options.stopAtFailure && hook.onFailure === 'continue') continue;
+      pass.failures.push(failure);
+      if (hook.onFailure === 'block') pass.blockingFailures.push(failure);
       if (options.stopAtFailure) break;
     }
   }
@@ -82,22 +92,29 @@ export function mergeAnswers(answers: readonly HookAnswer[]): MergedResult {
   const feedback = answers.flatMap((answer) => answer.feedback || []).join('\n');
   const updatedInput = answers.findLast((answer) => answer.updatedInput)?.updatedInput;
   const updatedOutput = answers.findLast((answer) => answer.updatedOutput !== undefined)?.updatedOutput;
+  const forHost = answers.flatMap((answer) => Object.entries(answer.forHost ?? {}));
   return {
     decision: DECISIONS.findLast((each) => answers.some(({ decision }) => decision === each)) ?? 'allow',
     flow: answers.some(({ flow }) => flow === 'block') ? 'block' : 'continue',
     ...(feedback && { feedback }),
     ...(updatedInput && { updatedInput }),
     ...(updatedOutput !== undefined && { updatedOutput }),
+    ...(forHost.length > 0 && { forHost: Object.fromEntries(forHost) }),
     rewakes: answers.flatMap(({ rewakes = [] }) => rewakes),
     done: answers.some(({ done }) => done),
   };
 }
 
-/** Where the event decides whether a tool may run, each failure counts as a denial. */
-export function mergePass({ calls, failures, occasion }: HookPass): MergedResult {
-  const denials = GATING_EVENTS.includes(occasion.event) ? failures : [];
-  return mergeAnswers([
+/** What a host is told. A failure that blocks is a denial where the event decides whether a tool may run. */
+export function mergePass({ calls, blockingFailures, occasion: { event } }: HookPass): MergedResult {
+  const block: HookAnswer = GATING_EVENTS.includes(event) ? { decision: 'deny' } : { flow: 'block' };
+  const answers = [
     ...calls.map(({ answer }) => answer),
-    ...denials.map((failure) => ({ decision: 'deny' as const, feedback: describeFailure(failure) })),
-  ]);
+    ...blockingFailures.map((failure) => ({ ...block, feedback: describeFailure(failure) })),
+  ];
+  const { decision, ...merged } = mergeAnswers(answers);
+  if (answers.some(({ letsStop }) => letsStop)) return { ...merged, decision: 'allow', flow: 'continue' };
+  // Here `allow` answers in the user's place, which silence must never do.
+  const isUndecided = event === 'permissionRequest' && answers.every((answer) => !answer.decision);
+  return isUndecided ? merged : { decision, ...merged };
 }

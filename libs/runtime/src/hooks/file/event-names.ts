@@ -34,3 +34,8 @@ export function eventNamed(name: string): HookEvent | 'unshared' | undefined {
     [event, CLAUDE_CODE_NAMES[event]].some((each) => each?.toLowerCase() === lowered),
   );
 }
+
+/** Some names differ from Claude Code's only in their first letter, so ours must be spelt exactly to count as ours. */
+export function isClaudeCodeName(name: string, event: HookEvent): boolean {
+  return name.trim() !== event && name.trim().toLowerCase() === CLAUDE_CODE_NAMES[event]?.toLowerCase();
+}

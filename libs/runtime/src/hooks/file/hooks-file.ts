@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { TickwrightError, formatBytes, messageOf } from '@tickwright/core';
 import type { Runtime } from '../../runtime.ts';
@@ -19,14 +19,12 @@ export class HooksFile {
 
   /** Throws a problem that starts with the file's path. */
   load(): Declarations {
-    const folder = dirname(this.path);
-    const directory = basename(folder) === '.claude' ? dirname(folder) : folder;
     try {
       if (statSync(this.path).size > LARGEST_FILE) {
         throw new TickwrightError('too_large', `is over the limit of ${formatBytes(LARGEST_FILE)}`);
       }
       const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(this.path));
-      return parseHooksFile(text, { runtime: this.#runtime, directory });
+      return parseHooksFile(text, { runtime: this.#runtime, directory: dirname(this.path) });
     } catch (cause) {
       const { code = 'invalid_request', errors = [] } = cause instanceof TickwrightError ? cause : {};
       throw new TickwrightError(code, `${this.path}: ${messageOf(cause)}`, { errors, cause });

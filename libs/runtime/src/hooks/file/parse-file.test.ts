@@ -29,8 +29,8 @@ test('settings written for Claude Code load, with a warning for each part that h
   });
   expect(hooks.map(({ event, timeout }) => [event, timeout])).toEqual([
     ['preTool', 5000],
-    ['postTool', 30_000],
-    ['onStop', 30_000],
+    ['postTool', 600_000],
+    ['onStop', 600_000],
     ['onSessionStart', 120_000],
   ]);
   expect(['a.ts', 'a.js'].map((file_path) => hooks[0]!.matches('Edit', { file_path }))).toEqual([

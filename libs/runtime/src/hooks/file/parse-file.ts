@@ -1,11 +1,9 @@
 import {
-  type HookEvent,
   type Path,
   TickwrightError,
   fieldError,
   formatPath,
   jsonObjectSchema,
-  matcherSchema,
   messageOf,
   parseCallerJson,
   parseInput,
@@ -14,8 +12,9 @@ import {
 } from '@tickwright/core';
 import { z } from 'zod';
 import type { LoadedHook } from '../loaded-hook.ts';
-import { type FileScope, declareHook } from './declare-hook.ts';
-import { EVENT_NAMES, eventNamed } from './event-names.ts';
+import { matcherSchema } from '../matching/matcher.ts';
+import { type FileScope, type Place, declareHook } from './declare-hook.ts';
+import { EVENT_NAMES, eventNamed, isClaudeCodeName } from './event-names.ts';
 import { findRepeatedKey } from './repeated-key.ts';
 
 export interface Declarations {
@@ -46,8 +45,9 @@ export function parseHooksFile(text: string, scope: Omit<FileScope, 'warn'>): De
 
   const coded = scope.runtime.config.hooks ?? [];
   const hooks = new Map<string, LoadedHook>();
-  for (const { event, matcher, handler, path } of handlersIn(file.hooks, warn)) {
-    const hook = declareHook(handler, { event, matcher, path }, { ...scope, warn });
+  for (const { handler, ...place } of handlersIn(file.hooks, warn)) {
+    const { path } = place;
+    const hook = declareHook(handler, place, { ...scope, warn });
     if (!hook) continue;
     if (!hooks.has(hook.id) && !coded.some(({ id }) => id === hook.id)) hooks.set(hook.id, hook);
     else if (handler.id === undefined) warn(path, 'repeats an earlier hook, and runs once');
@@ -81,7 +81,7 @@ function parseJson(text: string): unknown {
 function* handlersIn(
   events: Record<string, unknown>,
   warn: FileScope['warn'],
-): Generator<{ event: HookEvent; matcher?: string; handler: Record<string, unknown>; path: Path }> {
+): Generator<Place & { handler: Record<string, unknown> }> {
   for (const [name, groups] of Object.entries(events)) {
     const at = ['hooks', name];
     const event = eventNamed(name);
@@ -95,9 +95,10 @@ function* handlersIn(
       warn(at, 'is ignored; Tickwright has no such event');
       continue;
     }
+    const isClaudeCode = isClaudeCodeName(name, event);
     for (const [group, { matcher, hooks }] of parseInput(groupsSchema, groups, at).entries()) {
       for (const [index, handler] of hooks.entries())
-        yield { event, matcher, handler, path: [...at, group, 'hooks', index] };
+        yield { event, isClaudeCode, matcher, handler, path: [...at, group, 'hooks', index] };
     }
   }
 }

@@ -1,15 +1,19 @@
 import type { JsonObject, Path } from '@tickwright/core';
 import type { z } from 'zod';
 import type { Runtime } from '../../runtime.ts';
+import type { HookFolders } from '../file/folders.ts';
 import type { HookContext } from '../hook.ts';
+import type { FailureMode } from '../loaded-hook.ts';
 
 export interface HandlerRequest {
   runtime: Runtime;
   context: HookContext;
   /** The context as the JSON to send, under Tickwright's names and Claude Code's. */
   message: JsonObject;
-  /** The folder that the hooks file belongs to. */
-  directory: string;
+  folders: HookFolders;
+  /** Whether the file uses Claude Code's name for the event, and so expects its conventions. */
+  isClaudeCode: boolean;
+  onFailure: FailureMode;
 }
 
 /** One value of `type` in a hooks file. Time limits, the meaning of replies and `asyncRewake` are not its concern. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commandHandler } from './command.ts';
 import { type HandlerType, defineHandlerType } from './handler-type.ts';
 import { httpHandler } from './http.ts';
-import { mcpHandler } from './mcp.ts';
+import { mcpHandler, mcpToolHandler } from './mcp.ts';
 
 const denyHandler = defineHandlerType({
   fields: { reason: z.string().optional() },
@@ -15,5 +15,6 @@ export const HANDLER_TYPES: Record<string, HandlerType> = {
   command: commandHandler,
   http: httpHandler,
   mcp: mcpHandler,
+  mcp_tool: mcpToolHandler,
   deny: denyHandler,
 };

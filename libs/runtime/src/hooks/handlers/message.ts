@@ -1,25 +1,29 @@
-import type { JsonObject } from '@tickwright/core';
+import { type JsonObject, STOP_EVENTS } from '@tickwright/core';
 import { CLAUDE_CODE_NAMES } from '../file/event-names.ts';
 import type { HookContext } from '../hook.ts';
+
+/** Claude Code's input fields that a host may pass in camel case. */
+const HOST_FIELDS =
+  `transcript_path permission_mode prompt_id scratchpad_dir tool_input tool_use_id mcp_server
+  duration_ms permission_suggestions agent_id agent_type agent_transcript_path stop_hook_active last_assistant_message
+  background_tasks session_crons session_title custom_instructions compact_summary`
+    .split(/\s+/)
+    .map((field) => [field, field.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())] as const);
 
 /** What a handler is sent: the context, and beside it the fields that a script written for Claude Code reads. */
 export function messageFor(
   { signal: _signal, log: _log, ...occasion }: HookContext,
-  directory: string,
+  cwd: string,
+  toolName: string | undefined,
 ): JsonObject {
+  const defaults: JsonObject = STOP_EVENTS.includes(occasion.event) ? { stop_hook_active: false } : {};
   return {
     hook_event_name: CLAUDE_CODE_NAMES[occasion.event] ?? occasion.event,
     session_id: occasion.sessionId ?? occasion.runId ?? '',
-    transcript_path: occasion.transcriptPath,
-    cwd: directory,
-    permission_mode: occasion.permissionMode,
-    tool_name: occasion.toolName,
-    tool_input: occasion.toolInput,
+    tool_name: toolName,
     tool_response: occasion.toolOutput,
-    tool_use_id: occasion.toolUseId,
-    agent_id: occasion.agentId,
-    agent_type: occasion.agentType,
-    stop_hook_active: occasion.stopHookActive,
+    ...Object.fromEntries(HOST_FIELDS.map(([field, ours]) => [field, occasion[ours] ?? defaults[field]])),
     ...occasion,
+    cwd: occasion.cwd ?? cwd,
   };
 }

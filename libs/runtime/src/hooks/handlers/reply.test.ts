@@ -28,7 +28,7 @@ test.each<[HookEvent, unknown, object]>([
     { updatedOutput: null, feedback: 'cut' },
   ],
   ['onStop', { decision: 'block', reason: 'go on' }, { decision: 'deny', flow: 'block', feedback: 'go on' }],
-  ['onStop', { continue: false }, {}],
+  ['onStop', { continue: false }, { letsStop: true }],
 ])('at %s, %j reads as %j', (event, reply, expected) => {
   expect(readReply(reply, event)).toEqual(expected);
 });

@@ -1,8 +1,15 @@
-import { GATING_EVENTS, type HookEvent, jsonObjectSchema, parseInput, quote } from '@tickwright/core';
+import {
+  GATING_EVENTS,
+  type HookEvent,
+  STOP_EVENTS,
+  jsonObjectSchema,
+  parseInput,
+  quote,
+} from '@tickwright/core';
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import type { HookResult } from '../hook.ts';
-import { resultFields } from '../loaded-hook.ts';
+import { type HookAnswer, resultFields } from '../loaded-hook.ts';
 
 /** In rising order of force. `approve` and `block` are Claude Code's words. */
 const VERDICTS = ['approve', 'allow', 'ask', 'defer', 'deny', 'block'] as const;
@@ -13,6 +20,16 @@ const DECISIVE_FIELDS = [
   'updatedInput',
   'updatedOutput',
   'updatedToolOutput',
+];
+
+const HOST_FIELDS = [
+  'updatedPermissions',
+  'retry',
+  'initialUserMessage',
+  'sessionTitle',
+  'watchPaths',
+  'reloadSkills',
+  'terminalSequence',
 ];
 
 const verdict = z.enum(VERDICTS).nullish();
@@ -60,7 +77,7 @@ const replySchema = tolerantObject({
   hookSpecificOutput: claudeCodeOutput.optional(),
 });
 
-export interface Reply extends Omit<HookResult, 'decision' | 'rewakes'> {
+export interface Reply extends Omit<HookAnswer, 'decision' | 'rewakes' | 'rewakeError'> {
   decision?: HookResult['decision'] | 'defer';
 }
 
@@ -70,13 +87,17 @@ export function readReply(json: unknown, event: HookEvent): Reply {
   const specific = reply.hookSpecificOutput ?? {};
   const isGating = GATING_EVENTS.includes(event);
   // At a stop, halting the agent is what was about to happen anyway.
-  const halts =
-    (reply.continue === false || specific.decision?.interrupt) &&
-    event !== 'onStop' &&
-    event !== 'subagentStop';
+  const isStop = STOP_EVENTS.includes(event);
+  const halts = (reply.continue === false || specific.decision?.interrupt) && !isStop;
+  const goesOn = isStop && Boolean(specific.additionalContext);
+  // One script often serves both events, and its `allow` for a call is no answer in the user's place.
+  const isForPreTool = event === 'permissionRequest' && specific.permissionDecision === 'allow';
+  const forHost = Object.entries({ ...reply, ...specific, ...specific.decision }).filter(([field]) =>
+    HOST_FIELDS.includes(field),
+  );
   const given = [
     reply.decision,
-    specific.permissionDecision,
+    !isForPreTool && specific.permissionDecision,
     specific.decision?.behavior,
     halts && isGating && 'deny',
   ];
@@ -92,12 +113,14 @@ export function readReply(json: unknown, event: HookEvent): Reply {
   ];
   return {
     decision: strongest === 'approve' ? 'allow' : strongest === 'block' ? 'deny' : strongest,
-    flow: halts || (strongest === 'block' && !isGating) ? 'block' : reply.flow,
+    flow: halts || goesOn || (strongest === 'block' && !isGating) ? 'block' : reply.flow,
     feedback: lines.filter(Boolean).join('\n') || undefined,
     updatedInput: reply.updatedInput ?? specific.updatedInput ?? specific.decision?.updatedInput,
     updatedOutput: [reply.updatedOutput, specific.updatedToolOutput, specific.updatedMCPToolOutput].find(
       (each) => each !== undefined,
     ),
     done: reply.done,
+    ...(isStop && reply.continue === false && { letsStop: true }),
+    ...(forHost.length > 0 && { forHost: Object.fromEntries(forHost) }),
   };
 }
