@@ -1,4 +1,5 @@
-import { stat } from 'node:fs/promises';
+import { isUtf8 } from 'node:buffer';
+import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '@tickwright/core';
@@ -26,6 +27,8 @@ export async function loadConfig(file: string): Promise<Config> {
   const path = resolve(file);
   const found = await stat(path).catch(() => undefined);
   if (!found?.isFile()) throw new Error(`--config: there is no file ${path}`);
+  // Node would put replacement characters into its strings.
+  if (!isUtf8(await readFile(path))) throw new Error(`--config: ${file} is not UTF-8 text; save it as UTF-8`);
   const module = await importModule(path).catch((cause: unknown) => {
     throw new Error(`--config: cannot load ${file}: ${explain(cause)}`, { cause });
   });

@@ -4,7 +4,7 @@ import type { DevFlags } from '../dev/serve-dev.ts';
 export const devCommand = new Command('dev')
   .description('Run a local Redis, the API and a worker, on loopback')
   .option('--config <file>', 'the config module (default: tickwright.config.ts, .mts, .js or .mjs)')
-  .option('--task <file>', 'a task in JSON, with a key, to register and run at once')
+  .option('--task <file>', 'a task in JSON or YAML, with a key, to register and run at once')
   .addHelpText(
     'after',
     `

@@ -1,32 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Run,
-  type TaskInput,
-  type Tickwright,
-  TickwrightError,
-  isOpen,
-  messageOf,
-  parseCallerJson,
-} from '@tickwright/core';
-import { readText } from '../read-text.ts';
+import { type Run, type TaskInput, type Tickwright, TickwrightError, isOpen } from '@tickwright/core';
+import { readDocument } from '../files/document.ts';
 
 const PATIENCE_MS = 10_000;
 const POLL_MS = 50;
 const SHOWN_OUTPUT = 200;
 
-export function readTaskFile(file: string): TaskInput {
-  const text = readText(file, '--task');
-  let task: TaskInput | null;
-  try {
-    task = parseCallerJson(text) as TaskInput | null;
-  } catch (cause) {
-    throw new Error(
-      `--task: ${file}${cause instanceof SyntaxError ? ' is not JSON' : ''}: ${messageOf(cause)}`,
-      { cause },
-    );
-  }
-  if (!task?.key) throw new Error(`--task: ${file} needs a "key", or each start would register it again`);
-  return task;
+export async function readTaskFile(file: string): Promise<TaskInput> {
+  const { value } = await readDocument(file, process.stdin);
+  if (!value.key) throw new Error(`--task: ${file} needs a "key", or each start would register it again`);
+  return value as TaskInput;
 }
 
 function describeRun({ id, status, completedSteps, totalSteps, steps }: Run): string[] {

@@ -61,7 +61,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
   const givenRedis = readRedisUrl(env);
   const givenKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
   const webhookSecrets = readWebhookSecrets(env);
-  const task = flags.task === undefined ? undefined : readTaskFile(flags.task);
+  const task = flags.task === undefined ? undefined : await readTaskFile(flags.task);
   const logger = createLogger(
     env,
     givenRedis,

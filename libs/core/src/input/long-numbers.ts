@@ -30,17 +30,22 @@ export function parseOutsideJson(json: string): unknown {
   return quoted === json ? rounded : JSON.parse(quoted);
 }
 
-/** For a caller's own JSON, in which a long number is refused. `at` is where that JSON stands in the request. */
-export function parseCallerJson(json: string, at: Path = []): unknown {
-  const rounded: unknown = JSON.parse(json);
+/** For a caller's own JSON, in which a long number is refused. */
+export function parseCallerJson(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  refuseLongNumbers(json, []);
+  return value;
+}
+
+/** Takes valid JSON. `at` is where it stands in the request. */
+export function refuseLongNumbers(json: string, at: Path): void {
   const quoted = quoteLongNumbers(json);
-  if (quoted === json) return rounded;
+  if (quoted === json) return;
   const exact: unknown = JSON.parse(quoted);
-  for (const { path } of findLeaves(rounded, isPastSafeRange)) {
+  for (const { path } of findLeaves(JSON.parse(json), isPastSafeRange)) {
     const digits = path.reduce((node, key) => (node as Record<PropertyKey, unknown>)[key], exact);
     if (typeof digits === 'string') throw longNumberError([...at, ...path]);
   }
-  return rounded;
 }
 
 /** For a caller's JSON that someone else has parsed, in which any number past 2^53 may have been rounded. */

@@ -58,6 +58,8 @@ test.each([
   [withParam('$step.0.output'), 'params.x', 'is not a reference'],
   [withParam('in $step.0.result.city'), 'params.x', 'write ${{ steps.due.city }}'],
   [withParam({ '${{ steps.due.name }}': 1 }), 'params.x', 'in a key'],
+  [withParam([2 ** 60]), 'params.x[0]', 'send it as text'],
+  [withParam({ a: new Map() }), 'params.x.a', 'an instance of Map'],
   [withParam('$step.0.result[0]'), 'params.x', 'write ${{ steps.due[0] }}'],
   [withParam('in {{ steps.due.city }}'), 'params.x', 'write ${{ steps.due.city }}'],
   [withParam('${steps.due.rows.0.id}'), 'params.x', 'write ${{ steps.due.rows[0].id }}'],

@@ -2,6 +2,7 @@ import { type Fault, TickwrightError, fieldError, quote } from '../errors.ts';
 import { Budget } from '../expressions/index.ts';
 import type { RuntimeInfo } from '../fleet/fleet-schema.ts';
 import { boundedJson, byteLength, formatBytes, isJsonObject } from '../input/json.ts';
+import { refuseLongNumbers } from '../input/long-numbers.ts';
 import { suggest } from '../input/nearest.ts';
 import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
 import { nameSchema } from '../input/text.ts';
@@ -61,7 +62,9 @@ function checkSize(placed: Placed[], { maxParamsBytes, maxStateBytes, maxDepth }
     for (const field of ['params', 'if', 'stop', 'forEach', ...TEMPLATE_FIELDS] as const) {
       if (step[field] === undefined) continue;
       const limit = { bytes: field === 'setState' ? maxStateBytes : maxParamsBytes, depth: maxDepth };
-      bytes += byteLength(boundedJson(step[field], [...at, field], limit));
+      const json = boundedJson(step[field], [...at, field], limit);
+      refuseLongNumbers(json, [...at, field]);
+      bytes += byteLength(json);
     }
     if (bytes > maxParamsBytes) {
       throw fieldError(

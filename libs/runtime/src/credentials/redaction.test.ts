@@ -19,6 +19,7 @@ test('a quoted path or query is blanked, whole or in parts', () => {
   const url = new URL('https://example.com/bot42:TOKEN/send?key=k3y-k3y-k3y');
   const page = 'Cannot POST /bot42:TOKEN/send; bot42%3ATOKEN; bad key k3y-k3y-k3y; cannot send';
   expect(redactPath(page, url)).toBe('Cannot POST [redacted]; [redacted]; bad key [redacted]; cannot send');
+  expect(redactPath(page, new URL(`${url}&text=${'A'.repeat(200_000)}`))).not.toMatch(/TOKEN|k3y/);
   expect(redactPath('a/b', new URL('https://example.com/'))).toBe('a/b');
 });
 

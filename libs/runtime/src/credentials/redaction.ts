@@ -4,7 +4,10 @@ import { type Logger, symbols } from 'pino';
 import { spellingsOf } from './spellings.ts';
 
 const REDACTED = '[redacted]';
-const TOKEN_LIKE = /^(?=.*[\dA-Z])\S{8,}$/;
+const TOKEN_LIKE = /^(?=.*[\dA-Z])\S+$/;
+const SHORTEST_TOKEN = 8;
+const LONGEST_TOKEN = 2000;
+const URL_PARTS_SOUGHT = 50;
 
 export type RedactText = (text: string) => string;
 
@@ -49,8 +52,10 @@ export function redactedLog(log: Logger, currentRedactor: () => RedactText | und
 /** A URL's path and query can hold a token, and error pages often quote them. */
 export function redactPath(text: string, { pathname, search, searchParams }: URL): string {
   const parts = [...pathname.split('/'), ...searchParams.values()].filter((part) => TOKEN_LIKE.test(part));
-  const secrets = [pathname + search, pathname, search, ...parts].filter((each) => each.length > 1);
-  return secrets.length > 0
-    ? redactorOf(secrets.flatMap((each) => [each, unescape(each)]).flatMap(spellingsOf))(text)
-    : text;
+  // A short one could be a piece of a credential, which could then no longer be recognised.
+  const secrets = [pathname + search, pathname, search, ...parts.slice(0, URL_PARTS_SOUGHT)].filter(
+    ({ length }) => length >= SHORTEST_TOKEN && length <= LONGEST_TOKEN,
+  );
+  const spellings = new Set(secrets.flatMap((each) => [each, unescape(each)]).flatMap(spellingsOf));
+  return spellings.size > 0 ? redactorOf(spellings)(text) : text;
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, type ToolStep, isJsonObject } from '@tickwright/core';
+import { type JsonObject, type ToolStep, exactJson, isJsonObject, messageOf } from '@tickwright/core';
 import type { Occasion } from '../hooks/hook.ts';
 import { describeFailure } from '../hooks/run-hooks.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
 import { awaitInput } from './await-input.ts';
 import type { Execution } from './execution.ts';
-import { type Halt, type Slot } from './outcomes.ts';
+import { type Halt, type Slot, failed } from './outcomes.ts';
 import { type Input, parseToolInput } from './parse-tool-input.ts';
 import { failStep, mayHaveTakenEffect, nextAttempt, settleFailure } from './settle-step.ts';
 import { consultHooks } from './step-hooks.ts';
@@ -31,6 +31,11 @@ export async function clearAttempt(
   const { toolInput: shown = {} } = occasion;
   const { toolInput: updated = {} } = verdict.occasion;
   if (updated === shown) return { kind: 'input', value: input };
+  try {
+    exactJson(updated, ['updatedInput']);
+  } catch (error) {
+    return failStep(execution, slot, failed('invalid_input', messageOf(error)));
+  }
   if (!loaded.info.inputSchema) return { kind: 'input', value: updated };
   const written = writtenInput(execution, slot, step, loaded);
   const parsed =

@@ -129,6 +129,12 @@ test("a JSON Schema's defaults are shown to hooks and are not sent", async () =>
   expect([seen, hooked.steps[0].output]).toEqual([[{ query: 'a', folder: null }], { query: 'b' }]);
 });
 
+test("a hook's input that JSON would change does not reach the tool", async () => {
+  const hooks = [{ id: 'h', event: 'preTool', run: () => ({ updatedInput: { sum: NaN } }) }];
+  const { reason, error } = await call({ run: echo }, {}, { hooks });
+  expect([reason, error]).toEqual(['invalid_input', expect.stringContaining('updatedInput.sum: is NaN')]);
+});
+
 test('a function default is made anew for each call', async () => {
   let count = 0;
   const input = z.object({ a: z.object({ n: z.number() }).default(() => ({ n: count++ })) });
