@@ -31,9 +31,9 @@ export function parseOutsideJson(json: string): unknown {
 }
 
 /** For a caller's own JSON, in which a long number is refused. */
-export function parseCallerJson(json: string): unknown {
+export function parseCallerJson(json: string, at: Path = []): unknown {
   const value: unknown = JSON.parse(json);
-  refuseLongNumbers(json, []);
+  refuseLongNumbers(json, at);
   return value;
 }
 
