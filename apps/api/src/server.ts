@@ -44,16 +44,12 @@ export function buildServer(services: Services): FastifyInstance {
   metricsRoute(server, services);
   void server.register(signInRoutes, services);
   void server.register(webhookRoute, services);
+  void server.register(mcpRoute, services);
   void server.register(async (guarded) => {
     services.gate.guard(guarded);
     acceptJsonBodies(guarded);
     operationRoutes(guarded, services);
     activityRoute(guarded, services);
-    await guarded.register(async (mcp) => {
-      // The tools refuse a long number themselves, in a reply that the model gets to see.
-      acceptJsonBodies(mcp, JSON.parse);
-      mcpRoute(mcp, services);
-    });
     await guarded.register(bullBoardRoutes, services);
     await guarded.register(consoleRoutes);
   });

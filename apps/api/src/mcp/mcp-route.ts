@@ -1,8 +1,10 @@
+import { isIP } from 'node:net';
 import { TickwrightError, fieldError } from '@tickwright/core';
 import { surfaceFor, troubleLog } from '@tickwright/engine';
 import { type OptionNames, bind, serveOverHttp } from '@tickwright/mcp/server';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { OWNER_HEADER } from '../access/owner-header.ts';
+import { acceptJsonBodies } from '../http/json-body.ts';
 import type { Services } from '../services.ts';
 
 export const HEADERS: OptionNames = {
@@ -11,9 +13,14 @@ export const HEADERS: OptionNames = {
   timezone: 'Tickwright-Timezone',
 };
 
-/** MCP over HTTP. The scope's guard has found the caller and applied the owner header. */
-export function mcpRoute(scope: FastifyInstance, { engine, gate, logger }: Services): void {
+/** MCP over HTTP, in a scope of its own, so that a foreign page is refused before any key is tried. */
+export async function mcpRoute(scope: FastifyInstance, { engine, gate, logger }: Services): Promise<void> {
   const reportTrouble = troubleLog(logger);
+  const publicOrigin = new URL(engine.settings.publicUrl).origin;
+  scope.addHook('onRequest', async (request) => refuseForeignOrigin(request, publicOrigin));
+  gate.guard(scope);
+  // The tools refuse a long number themselves, in a reply that the model gets to see.
+  acceptJsonBodies(scope, JSON.parse);
   scope.route({
     method: ['POST', 'GET', 'DELETE'],
     url: '/mcp',
@@ -34,6 +41,19 @@ export function mcpRoute(scope: FastifyInstance, { engine, gate, logger }: Servi
       });
     },
   });
+}
+
+/** Under DNS rebinding a foreign page's `Origin` agrees with `Host`, so that counts only where no DNS is involved. */
+function refuseForeignOrigin({ headers: { origin, host } }: FastifyRequest, publicOrigin: string): void {
+  if (origin === undefined || origin === publicOrigin) return;
+  const page = URL.canParse(origin) ? new URL(origin) : undefined;
+  const needsNoDns =
+    page?.hostname === 'localhost' || isIP(page?.hostname.replace(/^\[|\]$/g, '') ?? '') !== 0;
+  if (needsNoDns && page?.host === host) return;
+  throw new TickwrightError(
+    'forbidden',
+    '/mcp takes no request from a page of another origin; send no Origin header, or that of TICKWRIGHT_PUBLIC_URL',
+  );
 }
 
 /** A session's cookie travels with whatever a browser sends, so it must not let a page act as a model. */

@@ -1,6 +1,6 @@
 import { DAY, HOUR, MINUTE, SECOND, formatDuration, toInstant } from '@tickwright/core';
 
-/** `2030-01-31 07:00:00` in the machine's zone. Not by `Intl`, whose first use takes as long as the request. */
+/** `2030-01-31 07:00:00` in the machine's zone. */
 export function localTime(instant: string): string {
   const date = new Date(instant);
   return toInstant(date.getTime() - date.getTimezoneOffset() * MINUTE)

@@ -1,7 +1,6 @@
 import { createClient } from '@tickwright/client';
 import { type BindingOptions, type OptionNames, bind, serveOverStdio } from '@tickwright/mcp/server';
 import { describeFailure } from '../describe-failure.ts';
-import { lightFetch } from '../light-fetch.ts';
 import type { Env } from './environment.ts';
 
 const FLAGS: OptionNames = { owner: '--owner', runtime: '--runtime', timezone: '--timezone' };
@@ -11,6 +10,6 @@ export async function serveMcp(flags: BindingOptions, env: Env): Promise<void> {
   if (!env.TICKWRIGHT_KEY?.trim()) {
     throw new Error("TICKWRIGHT_KEY is not set; give it an API key in the MCP client's env for this server");
   }
-  const binding = await bind(createClient({ fetch: lightFetch }), flags, FLAGS);
+  const binding = await bind(createClient(), flags, FLAGS);
   serveOverStdio(binding, (error) => process.stderr.write(`error: ${describeFailure(error, env)}\n`));
 }

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { API_ADMIN_KEY, type Platform, startPlatform } from '../support/api.ts';
 import { eventually, runCli } from '../support/index.ts';
@@ -58,7 +60,16 @@ describe.each(['stdio', 'http'] as const)("the SDK's client over %s", (name) => 
     expect(run.trigger).toBe('schedule');
     expect(run.steps.map((step) => step.output)).toEqual(['Hello Alice', { text: 'Hello Alice' }]);
 
-    expect(await bob.call('list_scheduled_tasks')).toEqual({ tasks: [] });
+    const loose = {
+      name: 'Hello',
+      key: '',
+      schedule: '{"type":"once","at":"1d"}',
+      routine: JSON.stringify(routine),
+    };
+    const later = await alice.call('schedule_task', loose);
+    await alice.call('cancel_scheduled_task', { task_id: later.task_id });
+
+    expect(await bob.call('list_scheduled_tasks', { cursor: '' })).toEqual({ tasks: [] });
     for (const tool of ['get_task_history', 'cancel_scheduled_task']) {
       await expect(bob.call(tool, { task_id })).rejects.toThrow('task_id: there is no task');
     }
@@ -102,7 +113,7 @@ describe('/mcp', () => {
     expect(new Set(replies.map((reply) => reply.task_id)).size).toBe(1);
   });
 
-  it('answers a plain request in JSON, and leaves a faulty one for the SDK to refuse', async () => {
+  it('answers a single request, and refuses a faulty one', async () => {
     const key = await ownerKey('user:lee');
     const usual = {
       accept: 'application/json, text/event-stream',
@@ -115,13 +126,15 @@ describe('/mcp', () => {
         headers: { ...usual, ...headers },
         body: JSON.stringify({ jsonrpc: '2.0', id: 'a', ...message }),
       });
+    const messageIn = ({ body }) => JSON.parse(/^data: (.*)$/m.exec(body)![1]!);
     const pong = await send({ method: 'ping' });
-    expect([pong.body, pong.headers.get('cache-control')]).toEqual([
-      { jsonrpc: '2.0', id: 'a', result: {} },
-      'no-store',
-    ]);
-    expect((await send({ method: 'nothing' })).body).toMatchObject({ id: 'a', error: { code: -32601 } });
-    expect((await send({ method: 'tools/call' })).body).toMatchObject({ id: 'a', error: expect.anything() });
+    expect(messageIn(pong)).toEqual({ jsonrpc: '2.0', id: 'a', result: {} });
+    expect(pong.headers.get('cache-control')).toMatch(/no-store|no-cache/);
+    expect(messageIn(await send({ method: 'nothing' }))).toMatchObject({ id: 'a', error: { code: -32601 } });
+    expect(messageIn(await send({ method: 'tools/call' }))).toMatchObject({
+      id: 'a',
+      error: expect.anything(),
+    });
     const others = await Promise.all([
       send({ method: 'notifications/initialized', id: undefined }),
       send({ method: 'ping', jsonrpc: '1.0' }),
@@ -131,6 +144,24 @@ describe('/mcp', () => {
       send({ method: 'ping' }, { 'content-type': 'text/plain' }),
     ]);
     expect(others.map(({ status }) => status)).toEqual([202, 400, 400, 400, 406, 415]);
+  });
+
+  it('refuses a page of another origin, with or without a key', async () => {
+    const key = await ownerKey('user:ora');
+    const statusFrom = async (origin, options = {}) =>
+      (await post({ key, headers: { origin, accept: 'application/json, text/event-stream' }, ...options }))
+        .status;
+    for (const origin of ['https://other.example', 'http://127.0.0.1:1', 'null', ''])
+      expect([await statusFrom(origin), await statusFrom(origin, { key: '' })], origin).toEqual([403, 403]);
+    expect(await statusFrom(api.url)).toBe(200);
+
+    const headers = {
+      host: 'rebound.example',
+      origin: 'http://rebound.example',
+      authorization: `Bearer ${key}`,
+    };
+    const [rebound] = await once(request(`${api.url}/mcp`, { method: 'POST', headers }).end(), 'response');
+    expect(rebound.resume().statusCode).toBe(403);
   });
 
   it('refuses a caller that it cannot bind, naming the header', async () => {

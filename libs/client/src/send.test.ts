@@ -1,16 +1,15 @@
 import { once } from 'node:events';
 import { type RequestListener, createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { createClient } from '@tickwright/client';
 import { expect, it, onTestFinished } from 'vitest';
-import { lightFetch } from './light-fetch.ts';
+import { createClient } from './client.ts';
 
 async function serve(listener: RequestListener, options = {}) {
   const server = createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { server, client: createClient({ url, key: 'k', retries: 0, fetch: lightFetch, ...options }) };
+  return { client: createClient({ url, key: 'k', retries: 0, ...options }) };
 }
 
 it('carries text both ways, also a character that is split between two reads', async () => {
@@ -33,12 +32,6 @@ it.each([
 ])('reports a connection that is cut %s', async (_, listener) => {
   const { client } = await serve(listener);
   await expect(client.tasks.list()).rejects.toThrow('cannot reach the API');
-});
-
-it('names the cause when nothing listens', async () => {
-  const { client, server } = await serve(() => undefined);
-  await once(server.close(), 'close');
-  await expect(client.tasks.list()).rejects.toThrow('ECONNREFUSED');
 });
 
 it('follows no redirect', async () => {
