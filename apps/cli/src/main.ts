@@ -17,6 +17,8 @@ const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.
 const program = new Command('tickwright').description(manifest.description).version(manifest.version);
 for (const command of [devCommand, apiCommand, workerCommand, mcpCommand]) program.addCommand(command);
 for (const { name, summary } of adminCommands) program.command(name).description(summary);
+// Commander's guesses go well past a near spelling, so an unknown name gets the list.
+for (const command of [program, ...program.commands]) command.showSuggestionAfterError(false).showHelpAfterError();
 
 try {
   process.exitCode = await runIfAdmin(process.argv.slice(2), process);

@@ -1,4 +1,4 @@
-import { TickwrightError } from '@tickwright/core';
+import { TickwrightError, suggest } from '@tickwright/core';
 import { type Command, CommanderError } from 'commander';
 import { describeFailure } from '../describe-failure.ts';
 import type { Surroundings } from '../output/terminal.ts';
@@ -6,9 +6,18 @@ import type { AdminCommand } from './admin-commands.ts';
 import { EXIT, exitCodeOf } from './exit-codes.ts';
 import { Session } from './session.ts';
 
+/** In place of commander's own guess, which offers `resume` for `remove`. */
+function withSuggestion(message: string, command: Command): string {
+  const [, kind, name = ''] = /^error: unknown (option|command) '([^'=]*)/.exec(message) ?? [];
+  if (kind === undefined) return message;
+  const known = kind === 'option' ? command.options.flatMap(({ long }) => long ?? []) : command.commands.map((each) => each.name());
+  return `${message.trimEnd()}; ${suggest(name, known)}`;
+}
+
 function attach(command: Command, session: Session): void {
   const linesOf = (text: string): string[] => text.trimEnd().split('\n');
-  command.exitOverride().configureOutput({
+  command.exitOverride().showSuggestionAfterError(false).configureOutput({
+    outputError: (message, write) => write(withSuggestion(message, command)),
     writeOut: (text) => void session.terminal.print(linesOf(text)),
     writeErr: (text) => session.terminal.note(...linesOf(text)),
   });

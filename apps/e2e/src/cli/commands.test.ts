@@ -39,7 +39,8 @@ test('each kind of failure has its exit code', async () => {
   const withEnv = (changes) => startCommand(['tasks', 'cancel', 'x'], { ...env, ...changes }).ended;
   const cases = [
     [1, 'limit of 0 tasks', run(REGISTER, 'x', '--owner', 'user:alice')],
-    [2, 'Did you mean --status', run('tasks list --staus active')],
+    [2, 'did you mean "--status"', run('tasks list --staus active')],
+    [2, "unknown command 'remove'; known: list, get", run('tasks remove')],
     [2, 'did you mean "active"', run('tasks list --status activ')],
     [2, 'but not both', run('tasks update x --timezone UTC --schedule {}')],
     [2, 'task.yaml:5: routine[0].tool', run('tasks register --file', file)],

@@ -2,6 +2,7 @@ import {
   type RuntimeInfo,
   type Task,
   type Tickwright,
+  abbreviationFault,
   fieldError,
   notFound,
   ownerSchema,
@@ -74,6 +75,8 @@ async function onlyRuntime(
 
 /** The name as IANA spells it, or a problem with that field. */
 export function zoneName(timezone: string, field: string): string {
+  const fault = abbreviationFault(timezone);
+  if (fault) throw fieldError('invalid_request', field, fault);
   return parseCron('* * * * *', timezone, { cron: field, timezone: field }).timezone;
 }
 
