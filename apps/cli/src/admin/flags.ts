@@ -4,7 +4,9 @@ import {
   isJsonObject,
   messageOf,
   parseCallerJson,
+  durationFault,
   readDuration,
+  toMillis,
   toInstant,
 } from '@tickwright/core';
 import { type Command, InvalidArgumentError, Option } from 'commander';
@@ -52,8 +54,10 @@ export function collect(text: string, earlier: string[] = []): string[] {
 }
 
 function parsePastInstant(text: string): string {
-  const age = readDuration(text);
-  return age === undefined ? text : toInstant(Date.now() - age);
+  if (readDuration(text) === undefined) return text;
+  const fault = durationFault(text);
+  if (fault) throw new InvalidArgumentError(fault);
+  return toInstant(Date.now() - toMillis(text));
 }
 
 function unwrap(schema: z.ZodType): z.ZodType {

@@ -40,6 +40,7 @@ test('each kind of failure has its exit code', async () => {
   const cases = [
     [1, 'limit of 0 tasks', run(REGISTER, 'x', '--owner', 'user:alice')],
     [2, 'did you mean "--status"', run('tasks list --staus active')],
+    [2, '"1M" is ambiguous', run('runs list --since 1M')],
     [2, "unknown command 'remove'; known: list, get", run('tasks remove')],
     [2, 'did you mean "active"', run('tasks list --status activ')],
     [2, 'but not both', run('tasks update x --timezone UTC --schedule {}')],
