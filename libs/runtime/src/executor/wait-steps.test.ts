@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import { runRoutine } from '../testing/index.ts';
+import { MemoryRun } from '../testing/memory-run.ts';
+import { TestRun } from '../testing/run-routine.ts';
+import { Stage } from '../testing/stage.ts';
 
 const outputsOf = (run) => run.steps.map(({ output }) => output);
 const approval = {
@@ -53,4 +56,21 @@ test('a wait that timed out fails the run, and waits again when it is resumed', 
   expect([run.status, run.reason]).toEqual(['FAILURE', 'wait_timeout']);
   expect((await run.resume()).status).toBe('WAITING');
   expect(outputsOf(await run.send(paid(1)))).toEqual([{ n: 1 }]);
+});
+
+test.each([
+  { sleep: '5M' },
+  { waitFor: { eventType: 'a', eventKey: 'b', timeout: '5M' } },
+  { approval: { prompt: 'Go?', timeout: '5M' } },
+])('the stored step %j waits five minutes, though a new one is refused', async (step) => {
+  await expect(runRoutine([step], {})).rejects.toThrow('ambiguous');
+  const stage = new Stage({});
+  const { owner, runtimeId } = stage;
+  const task = { name: 'stored', schedule: { at: '2030-01-01T00:00:00.000Z' } };
+  const spec = { runId: 'r', taskId: 't', owner, runtimeId, tick: stage.now(), routine: [step], task };
+  const stored = new MemoryRun(stage, spec, {}, []);
+  stored.claim();
+  const run = await new TestRun(stage, stored, true).advance('0s');
+  expect((await run.advance('299s')).status).toBe('WAITING');
+  expect((await run.advance('1s')).status).not.toBe('WAITING');
 });
