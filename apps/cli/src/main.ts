@@ -18,7 +18,8 @@ const program = new Command('tickwright').description(manifest.description).vers
 for (const command of [devCommand, apiCommand, workerCommand, mcpCommand]) program.addCommand(command);
 for (const { name, summary } of adminCommands) program.command(name).description(summary);
 // Commander's guesses go well past a near spelling, so an unknown name gets the list.
-for (const command of [program, ...program.commands]) command.showSuggestionAfterError(false).showHelpAfterError();
+for (const command of [program, ...program.commands])
+  command.showSuggestionAfterError(false).showHelpAfterError();
 
 try {
   process.exitCode = await runIfAdmin(process.argv.slice(2), process);

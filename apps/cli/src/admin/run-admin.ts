@@ -10,17 +10,23 @@ import { Session } from './session.ts';
 function withSuggestion(message: string, command: Command): string {
   const [, kind, name = ''] = /^error: unknown (option|command) '([^'=]*)/.exec(message) ?? [];
   if (kind === undefined) return message;
-  const known = kind === 'option' ? command.options.flatMap(({ long }) => long ?? []) : command.commands.map((each) => each.name());
+  const known =
+    kind === 'option'
+      ? command.options.flatMap(({ long }) => long ?? [])
+      : command.commands.map((each) => each.name());
   return `${message.trimEnd()}; ${suggest(name, known)}`;
 }
 
 function attach(command: Command, session: Session): void {
   const linesOf = (text: string): string[] => text.trimEnd().split('\n');
-  command.exitOverride().showSuggestionAfterError(false).configureOutput({
-    outputError: (message, write) => write(withSuggestion(message, command)),
-    writeOut: (text) => void session.terminal.print(linesOf(text)),
-    writeErr: (text) => session.terminal.note(...linesOf(text)),
-  });
+  command
+    .exitOverride()
+    .showSuggestionAfterError(false)
+    .configureOutput({
+      outputError: (message, write) => write(withSuggestion(message, command)),
+      writeOut: (text) => void session.terminal.print(linesOf(text)),
+      writeErr: (text) => session.terminal.note(...linesOf(text)),
+    });
   if (command.commands.length === 0)
     command.option('--json', 'Prints JSON, for scripts').on('option:json', () => (session.wantsJson = true));
   for (const subcommand of command.commands) attach(subcommand, session);

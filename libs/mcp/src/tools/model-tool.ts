@@ -8,8 +8,8 @@ import {
 } from '@tickwright/core';
 import { z } from 'zod';
 import type { Binding } from './binding.ts';
+import { readArguments } from './read-arguments.ts';
 import { toolFieldOf } from './routine-input.ts';
-import { withoutUnsetFields } from './unset-fields.ts';
 
 /** A tool that does not know yet whom it acts for. */
 export interface ModelTool {
@@ -48,7 +48,7 @@ export function defineModelTool<Schema extends z.ZodObject>(definition: Definiti
     inputSchema,
     async call(binding, given) {
       refuseRoundedNumbers(given);
-      const parsed = parseInput(input, withoutUnsetFields(given ?? {}, inputSchema));
+      const parsed = parseInput(input, readArguments(given, inputSchema));
       try {
         return await definition.run(binding, parsed);
       } catch (error) {

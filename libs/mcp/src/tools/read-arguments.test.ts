@@ -20,8 +20,16 @@ it.each([
   ['list_scheduled_tasks', '{"enabled_only": "False", "cursor": ""}', { enabled_only: false }],
   ['get_task_history', { task_id: '', limit: ' 10' }, { task_id: '', limit: 10 }],
   ['update_scheduled_task', { schedule: { at: '', maxRuns: null }, retention: '{}', clear: [] }, {}],
-  ['schedule_task', { schedule: '{"type":"cron","maxRuns":"3","at":""}' }, { schedule: { type: 'cron', maxRuns: 3 } }],
-  ['schedule_task', { routine: '[{"tool":"a","max_retries":"2"}]' }, { routine: [{ tool: 'a', max_retries: 2 }] }],
+  [
+    'schedule_task',
+    { schedule: '{"type":"cron","maxRuns":"3","at":""}' },
+    { schedule: { type: 'cron', maxRuns: 3 } },
+  ],
+  [
+    'schedule_task',
+    { routine: '[{"tool":"a","max_retries":"2"}]' },
+    { routine: [{ tool: 'a', max_retries: 2 }] },
+  ],
   ['schedule_task', { name: '[urgent] 5', key: 42, other: '' }, { name: '[urgent] 5', key: '42', other: '' }],
 ])('%s reads %j', (tool, given, meant) => {
   expect(read(tool, given)).toEqual(meant);
@@ -30,7 +38,10 @@ it.each([
 it.each([
   ['{"parallel":["{\\"timeout_ms\\":\\"5\\"}"]}', { parallel: [{ timeout_ms: 5 }] }],
   [{ sleep: '1s', tool: '', tool_params: {}, parallel: [], setState: {} }, { sleep: '1s' }],
-  [{ approval: { prompt: 'Go?', approvers: '["user:kim"]' } }, { approval: { prompt: 'Go?', approvers: ['user:kim'] } }],
+  [
+    { approval: { prompt: 'Go?', approvers: '["user:kim"]' } },
+    { approval: { prompt: 'Go?', approvers: ['user:kim'] } },
+  ],
 ])('reads the step %j', (given, meant) => {
   expect(readStep(given)).toEqual(meant);
 });

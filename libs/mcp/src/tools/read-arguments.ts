@@ -1,4 +1,13 @@
-import { type JsonObject, type Path, TickwrightError, fieldError, formatPath, isJsonObject, messageOf, parseCallerJson } from '@tickwright/core';
+import {
+  type JsonObject,
+  type Path,
+  TickwrightError,
+  fieldError,
+  formatPath,
+  isJsonObject,
+  messageOf,
+  parseCallerJson,
+} from '@tickwright/core';
 
 /** The part of JSON Schema that the tools' own inputs are described in. */
 export interface Shape {

@@ -1,12 +1,8 @@
 import {
   type JsonObject,
   type Routine,
-  TickwrightError,
   callerList,
   isJsonObject,
-  messageOf,
-  parseCallerJson,
-  quote,
   stepSchema,
   toMillis,
   toolStepSchema,
@@ -23,17 +19,7 @@ const API_NAMES = new Map(Array.from(TOOL_NAMES, ([api, tool]) => [tool, api]));
 
 const toolParams = z
   .unknown()
-  .transform((given, context) => {
-    try {
-      const params: unknown = typeof given === 'string' ? parseCallerJson(given) : given;
-      if (isJsonObject(params)) return params;
-      context.addIssue('must be a JSON object, or a string that holds one, such as {"to": "alice"}');
-    } catch (error) {
-      if (error instanceof TickwrightError) context.addIssue(error.message);
-      else context.addIssue(`is a string that holds no JSON (${messageOf(error)}); send the object itself`);
-    }
-    return z.NEVER;
-  })
+  .refine(isJsonObject, 'must be a JSON object, or a string that holds one, such as {"to": "alice"}')
   .meta({
     anyOf: [{ type: 'object', additionalProperties: true }, { type: 'string' }],
     description: `The tool's input, as a JSON object. ${toolStepSchema.shape.params.description}`,
@@ -61,13 +47,7 @@ function stepInput(step: z.ZodObject): z.ZodType {
     shape[TOOL_NAMES.get(name) ?? name] = fieldInput(name, field);
   }
   return z
-    .strictObject(shape, {
-      // The nearest spelling to "params" is "parallel".
-      error: (issue) => {
-        const meant = issue.code === 'unrecognized_keys' && TOOL_NAMES.get(issue.keys[0] ?? '');
-        return meant ? `unknown field; did you mean ${quote(meant)}?` : undefined;
-      },
-    })
+    .strictObject(shape)
     .meta({ description: step.description })
     .transform((given) =>
       Object.fromEntries(Object.entries(given).map(([name, value]) => [API_NAMES.get(name) ?? name, value])),
