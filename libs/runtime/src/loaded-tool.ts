@@ -2,7 +2,7 @@ import { type ToolInfo, declaredStepsParam } from '@tickwright/core';
 import type { z } from 'zod';
 import { type ToolLimit, limitOf } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
-import { mayBeAsync, refusingUnknownFields, toJsonSchema } from './zod-input.ts';
+import { refusingUnknownFields, toJsonSchema } from './zod-input.ts';
 
 /** A tool with what the executor and the catalogue need, worked out once. */
 export interface LoadedTool {
@@ -11,8 +11,6 @@ export interface LoadedTool {
   limit: ToolLimit | undefined;
   /** Without one, the params are checked against `info.inputSchema` and go as they are. */
   validator: z.ZodType | undefined;
-  /** Whether the validator may have to be waited for. */
-  mayWait: boolean;
   /** The form in which the tool asks for earlier outputs, if it does. */
   stepsParam: 'array' | 'object' | undefined;
 }
@@ -26,7 +24,6 @@ export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): Loade
     info,
     limit,
     validator: tool.input && refusingUnknownFields(tool.input),
-    mayWait: mayBeAsync(tool.input),
     stepsParam: steps && (steps.type === 'array' ? 'array' : 'object'),
   };
 }

@@ -5,7 +5,6 @@ import {
   faultsOf,
   messageOf,
   paramFaults,
-  parseInput,
 } from '@tickwright/core';
 import { z } from 'zod';
 import type { LoadedTool } from '../loaded-tool.ts';
@@ -19,7 +18,7 @@ export type PendingInput = { kind: 'pending'; parsed: Promise<Input | Failed> };
 
 /** Makes a promise only if the tool's schema does. */
 export function parseToolInput(
-  { validator, mayWait, info }: LoadedTool,
+  { validator, info }: LoadedTool,
   value: unknown,
   at: string,
 ): Input | Failed | PendingInput {
@@ -28,7 +27,6 @@ export function parseToolInput(
       const faults = paramFaults(info, value, [], [at]);
       return faults.length > 0 ? invalidInput(faults) : { kind: 'input', value };
     }
-    if (!mayWait) return { kind: 'input', value: parseInput(validator, value, [at]) };
     const result = parseOnce(validator, value);
     return result instanceof Promise ? pending(result, at) : verdictOf(result, at);
   } catch (error) {
