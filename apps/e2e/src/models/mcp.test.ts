@@ -129,7 +129,8 @@ describe('/mcp', () => {
     const messageIn = ({ body }) => JSON.parse(/^data: (.*)$/m.exec(body)![1]!);
     const pong = await send({ method: 'ping' });
     expect(messageIn(pong)).toEqual({ jsonrpc: '2.0', id: 'a', result: {} });
-    expect(pong.headers.get('cache-control')).toMatch(/no-store|no-cache/);
+    expect(pong.headers.get('cache-control')).toBe('no-cache, no-transform');
+    expect(pong.headers.get('x-content-type-options')).toBe('nosniff');
     expect(messageIn(await send({ method: 'nothing' }))).toMatchObject({ id: 'a', error: { code: -32601 } });
     expect(messageIn(await send({ method: 'tools/call' }))).toMatchObject({
       id: 'a',
@@ -149,8 +150,17 @@ describe('/mcp', () => {
   it('refuses a page of another origin, with or without a key', async () => {
     const key = await ownerKey('user:ora');
     const statusFrom = async (origin, options = {}) =>
-      (await post({ key, headers: { origin, accept: 'application/json, text/event-stream' }, ...options }))
-        .status;
+      (
+        await post({
+          key,
+          headers: {
+            origin,
+            'content-type': 'application/json',
+            accept: 'application/json, text/event-stream',
+          },
+          ...options,
+        })
+      ).status;
     for (const origin of ['https://other.example', 'http://127.0.0.1:1', 'null', ''])
       expect([await statusFrom(origin), await statusFrom(origin, { key: '' })], origin).toEqual([403, 403]);
     expect(await statusFrom(api.url)).toBe(200);
