@@ -83,6 +83,7 @@ describe('expressions', () => {
     ['0 9 ? * 0 *', 'disagree on the weekday'],
     ['0 0 9 * * */2', 'disagree on the weekday'],
     ['0 0 9 * * 2 *', 'disagree on the weekday'],
+    ['0 9 * * 1-5 *', 'seconds at the start or a year at the end'],
     ['? 9 * * *', 'not valid in the minute field'],
     ['0 0 9, * * *', 'a list holds no blanks'],
     ['0 */90 * * * *', 'no single five-field cron'],

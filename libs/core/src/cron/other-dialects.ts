@@ -65,6 +65,11 @@ function wrongFieldCount(parts: readonly string[]): Refusal {
 function withoutSecondsAndYear(parts: readonly string[]): Refusal {
   // Six fields end in a year in the dialects that put "?" in the third or fifth.
   const hasYear = parts.length === 7 || /^\d{4}/.test(parts[5] ?? '') || parts[2] === '?' || parts[4] === '?';
+  // In "0 9 * * 1-5 *", the range is months after seconds and weekdays before a year.
+  if (!hasYear && parts[4] !== '*' && parts[5] === '*')
+    return new Refusal(
+      'the extra one may be seconds at the start or a year at the end, so drop the one that is',
+    );
   const hasSeconds = parts.length === 7 || !hasYear;
   const fields = hasSeconds ? parts : ['0', ...parts];
   const [second = '', minute, hour, day = '', month, weekday = '', year = '*'] = fields;
