@@ -14,7 +14,7 @@ export function compileWords(pattern: string): (text: string) => boolean {
 /** Whether a Bash line runs a command that fits the pattern. */
 export function compileBashPattern(pattern: string, syntax: Syntax): (line: string) => Match {
   const fits = compileWords(pattern);
-  const [start = ''] = pattern.replace(/:\*$/, ' *').split('*');
+  const [start = ''] = pattern.normalize().replace(/:\*$/, ' *').split('*');
   // Claude Code runs the hook at any substitution when a rule names more than the program.
   const doubtsSubstitutions = syntax === 'rule' && pattern.replace(/[: ]\*$/, '').includes(' ');
   return (line) => {

@@ -32,12 +32,13 @@ export function inDoubt(match: Match): Match {
   return match && 'maybe';
 }
 
-/** `*` is any text. Matching never backtracks. */
+/** `*` is any text, and an accent may be composed or not. Matching never backtracks. */
 export function compileGlob(glob: string): (text: string) => boolean {
-  const [first = '', ...middle] = glob.split('*');
+  const [first = '', ...middle] = glob.normalize().split('*');
   const last = middle.pop();
-  if (last === undefined) return (text) => text === first;
-  return (text) => {
+  if (last === undefined) return (text) => text.normalize() === first;
+  return (given) => {
+    const text = given.normalize();
     if (!text.startsWith(first) || !text.endsWith(last)) return false;
     let position = first.length;
     for (const piece of middle) {

@@ -109,6 +109,6 @@ function compileName(text: string, syntax: Syntax): Matcher {
 }
 
 function compileRegex(text: string): Matcher {
-  const regex = RE2JS.compile(text);
-  return (name) => regex.test(name);
+  const regex = RE2JS.compile(text.normalize());
+  return (name) => regex.test(name.normalize());
 }

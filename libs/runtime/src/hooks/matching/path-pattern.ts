@@ -74,14 +74,14 @@ function compileAnchored(pattern: string): (folder: string, file: string) => boo
       if (below === undefined) return false;
       if (rest === '' || below === '') return rest === '' || rest === '**';
       // A new one each time, because it remembers every path that it is asked about.
-      return ignore({ allowRelativePaths: true }).add(`/${rest}`).ignores(below);
+      return ignore({ allowRelativePaths: true }).add(`/${rest.normalize()}`).ignores(below);
     });
   };
 }
 
-/** Letter case is ignored, as it is by the usual file system of macOS. */
+/** Letter case and the form of accents are ignored, as they are by the usual file system of macOS. */
 function pathBelow(folder: string, file: string): string | undefined {
-  const below = relative(folder.toLowerCase(), file.toLowerCase());
+  const below = relative(folder.normalize().toLowerCase(), file.normalize().toLowerCase());
   return below === '..' || below.startsWith('../') ? undefined : below;
 }
 

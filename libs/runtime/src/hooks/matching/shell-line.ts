@@ -167,7 +167,7 @@ class LineReader {
 
   #addWords(words: Word[], isCertain: boolean): void {
     const unknown = words.findIndex(({ isKnown }) => !isKnown);
-    const known = words.slice(0, unknown).map(({ value }) => `${value} `);
+    const known = words.slice(0, unknown).map(({ value }) => `${value.normalize()} `);
     this.#add({ text: textOf(words), isCertain, knownStart: unknown < 0 ? undefined : known.join('') });
   }
 
