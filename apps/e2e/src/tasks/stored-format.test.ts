@@ -1,3 +1,4 @@
+import { DAY } from '@tickwright/core';
 import * as runtime from '@tickwright/runtime';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -10,6 +11,8 @@ import { NOOP, configWith, createWorld, eventually, noop, startAlertReceiver } f
 // A format that has been released keeps its fixture for good.
 test.each([2])('a store of format %i reads the same, and all its open work goes on', async (format) => {
   const fixture = readFixture(new URL(`../stored-format/format-${format}.json`, import.meta.url));
+  // A daily tick in the middle of the test would add a run.
+  await eventually(() => DAY - ((Date.now() - fixture.tick) % DAY) > 30_000, { timeout: 35_000 });
   const world = createWorld(fixture.settings);
   const { engine } = world;
   await loadKeys(world.redis, world.settings.prefix, fixture);
