@@ -8,7 +8,7 @@ import { cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
 const SAMPLED = 100;
 const FAILED = 10;
 
-/** One pass of every duty, at the default lease. */
+/** One pass of every maintenance loop, at the default lease. */
 const RECONCILE_INTERVAL = 5000;
 
 interface Filled {
@@ -72,7 +72,7 @@ async function compare(pairs: number, large: Filled, small: Filled): Promise<Row
   const rows: Row[] = [];
   for (const [name, measure] of [
     ...measures,
-    ["Redis's time for a pass of an idle worker's duties", idlePass] as const,
+    ["Redis's time for a pass of an idle worker's maintenance", idlePass] as const,
   ]) {
     const [own, beside] = await alternate(
       pairs,

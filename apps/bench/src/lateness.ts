@@ -14,7 +14,7 @@ function summarise(lateness: number[]): { p50: number; p99: number } {
   return { p50: percentile(lateness, 0.5), p99: percentile(lateness, 0.99) };
 }
 
-/** One-off tasks, since a cron gives one sample a minute. They ring the same bell and take the same sweep and claim. */
+/** One-off tasks, since a cron gives one sample a minute. They take the same wake-up job, sweep and claim. */
 function ownLateness(): Promise<{ p50: number; p99: number }> {
   return Rig.with(async (rig) => {
     const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);

@@ -2,9 +2,9 @@ import type { JsonObject } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Runtime } from './runtime.ts';
 
-/** A duty that one worker of the fleet has at a time. */
-export interface Seat {
-  /** Takes the seat if it is free, or keeps it for another lease. */
+/** Held by one worker of the fleet at a time. */
+export interface LeaderLock {
+  /** Takes the leader lock if it is free, or keeps it for another lease. */
   hold(): Promise<void>;
   /** By this process's own clock, so a worker that was frozen or cut off knows that it has lost it. */
   isHeld(): boolean;
@@ -19,8 +19,8 @@ export interface OutsideEvent {
 
 /** What only a worker can offer. */
 export interface Fleet {
-  seat(name: string): Seat;
-  /** Runs a pass now, and then often enough to keep a seat, until the worker closes. */
+  leaderLock(name: string): LeaderLock;
+  /** Runs a pass now, and then often enough to keep a leader lock, until the worker closes. */
   repeat(name: string, pass: () => Promise<unknown>): void;
   /** Sends an event of `system:system` that reaches one runtime. */
   sendEvent(runtimeId: string, event: OutsideEvent): Promise<unknown>;

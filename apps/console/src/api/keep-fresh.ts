@@ -16,7 +16,7 @@ const OPENING_TIME = 1000;
 
 /**
  * Calls `refresh` now and after activity, until it returns false or the signal aborts.
- * The stream is only a bell: it is closed at its first event and opened again just before the next refresh.
+ * The stream only says that something changed: it is closed at its first event and opened again just before the next refresh.
  * So nothing is missed, and a storm costs one refresh a second instead of an event per step.
  */
 export async function keepFresh(
@@ -26,15 +26,16 @@ export async function keepFresh(
 ): Promise<void> {
   while (!signal.aborted) {
     // A browser has six connections for all its tabs of one origin, so a hidden tab holds none.
-    const bell = follow && !document.hidden ? new EventSource(withQuery('/v1/activity', follow)) : undefined;
+    const stream =
+      follow && !document.hidden ? new EventSource(withQuery('/v1/activity', follow)) : undefined;
     const rung = Promise.race([
-      firstOf(bell, ['message', 'error'], LONGEST_REST, signal),
+      firstOf(stream, ['message', 'error'], LONGEST_REST, signal),
       visibilityChange(signal),
-    ]).then(() => bell?.close());
-    if (bell) await firstOf(bell, ['open', 'error'], OPENING_TIME, signal);
+    ]).then(() => stream?.close());
+    if (stream) await firstOf(stream, ['open', 'error'], OPENING_TIME, signal);
 
     const start = performance.now();
-    if (!(await refresh())) return bell?.close();
+    if (!(await refresh())) return stream?.close();
     const rest = Math.max(SHORTEST_REST, (performance.now() - start) * REST_PER_WORK);
     await Promise.all([rung, sleep(Math.min(rest, LONGEST_REST))]);
     while (isHeld?.() && performance.now() - start < LONGEST_REST) await sleep(SHORTEST_REST / 4);

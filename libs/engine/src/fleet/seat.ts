@@ -1,4 +1,4 @@
-import type { Seat } from '@tickwright/runtime';
+import type { LeaderLock } from '@tickwright/runtime';
 import { leaseEnd } from '../guard/lease.ts';
 import { defineScript } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
@@ -7,7 +7,7 @@ const holdScript = defineScript<{ name: string; token: string; isLeaving?: true 
   'hold-seat',
 );
 
-export function seatOn(store: Store, name: string): Seat {
+export function seatOn(store: Store, name: string): LeaderLock {
   const token = store.newToken();
   let validUntil = 0;
   return {

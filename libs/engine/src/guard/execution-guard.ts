@@ -2,7 +2,7 @@ import { type TickPlan, jitterOffset, nextTick, planTicks } from '@tickwright/co
 import {
   type EndStatus,
   type Runtimes,
-  type Slot,
+  type StepPath,
   type StepChanges,
   type StepRecord,
   UNTIL_WOKEN,
@@ -40,8 +40,8 @@ export interface RunLease extends Lease {
   readonly runtimeId: string;
   readonly definition: Definition;
   readonly tick: number;
-  readonly records: Map<Slot, StepRecord>;
-  readonly markedByClaim?: Slot;
+  readonly records: Map<StepPath, StepRecord>;
+  readonly markedByClaim?: StepPath;
   /** The claim of its tick began it, with no wait between. */
   readonly isFromTick?: true;
   readonly takeovers: number;

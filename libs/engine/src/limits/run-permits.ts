@@ -2,9 +2,10 @@ import {
   type Outcome,
   type Parked,
   type Permits,
-  type Slot,
+  type StepPath,
   type ToolLimit,
   UNTIL_WOKEN,
+  type WaitKind,
 } from '@tickwright/runtime';
 import { splitRuntimeId } from '@tickwright/core';
 import type { RunLease } from '../guard/execution-guard.ts';
@@ -22,7 +23,7 @@ import {
 const WHOLE_RUN = '';
 
 interface Waiter {
-  slot: Slot;
+  slot: StepPath;
   /** It should ask again, and has not yet. */
   isWoken: boolean;
   onWake?: () => void;
@@ -47,13 +48,13 @@ export class RunPermits implements Permits {
     this.#lease = lease;
   }
 
-  take(slot: Slot, tool: string, limit: ToolLimit): Promise<Parked | undefined> {
+  take(slot: StepPath, tool: string, limit: ToolLimit): Promise<Parked | undefined> {
     const { runtimeId, task } = this.#lease;
     const rule = { pool: task.record.pool, runtime: splitRuntimeId(runtimeId).base, tool, ...limit };
     return this.#take(this.#idOf(tool), rule, slot, 'tool_limit');
   }
 
-  giveBack(slot: Slot, tool: string): Promise<void> {
+  giveBack(slot: StepPath, tool: string): Promise<void> {
     return returnPermit(this.#store, this.#permit(this.#idOf(tool), slot));
   }
 
@@ -89,7 +90,7 @@ export class RunPermits implements Permits {
     return undefined;
   }
 
-  async #take(limit: string, rule: Rule, slot: Slot, reason: string): Promise<Parked | undefined> {
+  async #take(limit: string, rule: Rule, slot: StepPath, reason: WaitKind): Promise<Parked | undefined> {
     const waiters = this.#waiters.get(limit) ?? [];
     this.#waiters.set(limit, waiters);
     const waiter = waiters[0]?.slot === slot ? waiters[0] : { slot, isWoken: false };
@@ -119,7 +120,7 @@ export class RunPermits implements Permits {
     return toolLimitId(this.#store, splitRuntimeId(this.#lease.runtimeId).base, tool);
   }
 
-  #permit(limit: string, slot: Slot): Permit {
+  #permit(limit: string, slot: StepPath): Permit {
     return { limit, permit: `${this.#lease.id} ${slot}`, token: this.#lease.token };
   }
 }

@@ -1,5 +1,5 @@
 import type { RunStatus, Trigger } from '@tickwright/core';
-import type { Slot } from '@tickwright/runtime';
+import type { StepPath } from '@tickwright/runtime';
 import { numberIn } from '../store/columns.ts';
 import { partitionOfId } from '../store/ids.ts';
 import type { Store } from '../store/store.ts';
@@ -25,7 +25,7 @@ export interface StoredRun {
   completedAt?: number;
   totalSteps: number;
   extra: RunExtra;
-  steps: Map<Slot, StoredStep>;
+  steps: Map<StepPath, StoredStep>;
   /** Only for an open run. */
   open?: OpenFields;
 }
@@ -107,6 +107,6 @@ export async function readRun(store: Store, id: string): Promise<StoredRun | und
 }
 
 /** The uncut steps of a task's newest failed run; empty for any other. */
-export async function readFailedSteps(store: Store, id: string): Promise<Map<Slot, StoredStep>> {
+export async function readFailedSteps(store: Store, id: string): Promise<Map<StepPath, StoredStep>> {
   return decodeSteps(Object.entries(await store.redis.hgetall(store.keys(partitionOfId(id)).failed + id)));
 }

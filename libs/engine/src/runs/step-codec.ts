@@ -1,5 +1,5 @@
 import type { StepStatus } from '@tickwright/core';
-import type { Slot, StepChanges, StepDetails, StepRecord } from '@tickwright/runtime';
+import type { StepPath, StepChanges, StepDetails, StepRecord } from '@tickwright/runtime';
 
 // Tab-separated, because history is what fills Redis and JSON text never holds a tab or a line break.
 const FIELD_PREFIX = '#';
@@ -41,8 +41,8 @@ export function encodeChanges(changes: StepChanges): string[] {
   return fields;
 }
 
-export function decodeSteps(fields: Iterable<[string, string]>): Map<Slot, StoredStep> {
-  const steps = new Map<Slot, StoredStep>();
+export function decodeSteps(fields: Iterable<[string, string]>): Map<StepPath, StoredStep> {
+  const steps = new Map<StepPath, StoredStep>();
   for (const [name, text] of fields) {
     if (name.startsWith(FIELD_PREFIX)) steps.set(name.slice(FIELD_PREFIX.length), decodeStep(text));
   }

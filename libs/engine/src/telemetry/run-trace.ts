@@ -48,7 +48,7 @@ export class RunTrace {
   }
 
   /** The step's span is the active one inside the tool. An error's text stays out: it may hold users' data. */
-  step({ tool, slot, attempt }: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
+  step({ tool, path: slot, attempt }: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
     const attributes = { 'tickwright.tool': tool, 'tickwright.step': slot, 'tickwright.attempt': attempt };
     const span = this.#tracer.startSpan(`step ${tool}`, { attributes }, this.#context);
     const settled = context.with(trace.setSpan(this.#context, span), call);

@@ -1,4 +1,4 @@
-import { type Slot, type StepChanges, type Wait, countCompleted } from '@tickwright/runtime';
+import { type StepPath, type StepChanges, type Wait, countCompleted } from '@tickwright/runtime';
 import type { RedisExecutionGuard, RunLease } from '../guard/execution-guard.ts';
 import { decodeStep, encodeChanges } from '../runs/step-codec.ts';
 import { partitionOfId } from '../store/ids.ts';
@@ -9,7 +9,7 @@ const beginScript = defineScript<
   { id: string; token: string; changes: string[]; due: number; reason: string; wait: Wait },
   'WAITING' | 'CANCELLED' | 'lost'
 >('begin-wait');
-const settleScript = defineScript<{ id: string; slot?: Slot }, string>('settle-wait');
+const settleScript = defineScript<{ id: string; slot?: StepPath }, string>('settle-wait');
 
 /** Parks the run and stores what it waits for, in one write. */
 export function beginWait(
@@ -22,7 +22,7 @@ export function beginWait(
   return store.run(beginScript, task.partition, item);
 }
 
-function waitingSlot({ records, definition }: RunLease): Slot | undefined {
+function waitingSlot({ records, definition }: RunLease): StepPath | undefined {
   const index = countCompleted(records);
   const step = definition.routine[index];
   return (step?.waitFor ?? step?.approval) && records.has(String(index)) ? String(index) : undefined;

@@ -11,7 +11,7 @@ export async function startWorkerPlugins(
 ): Promise<RunningPlugin> {
   const duties = new Duties(store.reportTrouble);
   const fleet: Fleet = {
-    seat: (name) => seatOn(store, name),
+    leaderLock: (name) => seatOn(store, name),
     repeat: (name, pass) => duties.every(store.settings.lease / 3, name, pass),
     sendEvent: async (runtimeId, event) =>
       sendEvent(

@@ -1,16 +1,16 @@
 import type { Notification } from '@modelcontextprotocol/client';
 import { type JsonObject, messageOf } from '@tickwright/core';
-import { type Fleet, type Seat, oneAtATime } from '@tickwright/runtime';
+import { type Fleet, type LeaderLock, oneAtATime } from '@tickwright/runtime';
 import type { Connection } from '../sources/connection.ts';
 import type { Session } from '../sources/session.ts';
 import { eventOf } from './event-of.ts';
 import { type Unsubscribe, subscribe } from './subscribe.ts';
 
-/** Turns a server's notifications into events, on the one worker that holds the server's seat. */
+/** Turns a server's notifications into events, on the one worker that holds the server's leader lock. */
 export class Bridge {
   readonly #connection: Connection;
   readonly #fleet: Fleet;
-  readonly #seat: Seat;
+  readonly #lock: LeaderLock;
   #listening: { session: Session; unsubscribe: Unsubscribe; isComplete: boolean } | undefined;
   #lastTrouble: string | undefined;
   #isClosed = false;
@@ -18,16 +18,16 @@ export class Bridge {
   constructor(connection: Connection, fleet: Fleet) {
     this.#connection = connection;
     this.#fleet = fleet;
-    this.#seat = fleet.seat(`mcp:${connection.runtimeId}:${connection.name}`);
+    this.#lock = fleet.leaderLock(`mcp:${connection.runtimeId}:${connection.name}`);
     const review = async (): Promise<void> => {
       await this.#reviewSeat();
-      // Not awaited: a slow server must not delay the seat's next renewal.
+      // Not awaited: a slow server must not delay the leader lock's next renewal.
       this.#reviewSubscriptions().catch(this.#warnOf('subscribing to an MCP server failed'));
     };
     fleet.repeat('choosing who listens to an MCP server', review);
     connection.on(
       'settled',
-      () => void review().catch(this.#warnOf('the seat of an MCP server could not be checked')),
+      () => void review().catch(this.#warnOf('the leader lock of an MCP server could not be checked')),
     );
     connection.on('notification', (notification) => this.#forward(notification));
   }
@@ -37,14 +37,14 @@ export class Bridge {
     return this.#reviewSeat();
   }
 
-  /** A worker that cannot reach the server leaves the seat to one that can. */
+  /** A worker that cannot reach the server leaves the leader lock to one that can. */
   readonly #reviewSeat = oneAtATime(() =>
-    this.#connection.session && !this.#isClosed ? this.#seat.hold() : this.#seat.leave(),
+    this.#connection.session && !this.#isClosed ? this.#lock.hold() : this.#lock.leave(),
   );
 
   readonly #reviewSubscriptions = oneAtATime(async () => {
     const { server, log } = this.#connection;
-    const session = this.#seat.isHeld() ? this.#connection.session : undefined;
+    const session = this.#lock.isHeld() ? this.#connection.session : undefined;
     const earlier = this.#listening;
     const isSame = session === earlier?.session;
     // What an older server refused is asked for again: the resource may exist by now.
@@ -62,7 +62,7 @@ export class Bridge {
   });
 
   #forward({ method, params }: Notification): void {
-    if (!this.#seat.isHeld()) return;
+    if (!this.#lock.isHeld()) return;
     const { name, runtimeId, keyring } = this.#connection;
     const event = eventOf(name, { method, params: keyring.redact(params) as JsonObject | undefined });
     if (event)

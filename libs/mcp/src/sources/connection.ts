@@ -44,7 +44,7 @@ export class Connection extends EventEmitter<Events> {
   readonly #closed = new AbortController();
   readonly #sessions = new Set<Session>();
   #session: Session | undefined;
-  #hurry = new AbortController();
+  #skipBackOff = new AbortController();
   #nextAttempt: Promise<unknown> | undefined;
   #trouble: string | undefined;
   /** Until when the server has asked to be left alone. */
@@ -78,7 +78,7 @@ export class Connection extends EventEmitter<Events> {
   /** A caller cuts the back-off short, and waits a little for the attempt. */
   async awaitSession(): Promise<Session> {
     if (!this.session && !this.#closed.signal.aborted) {
-      this.#hurry.abort();
+      this.#skipBackOff.abort();
       await endsWithin(CALL_PATIENCE, this.#settled());
     }
     if (this.session) return this.session;
@@ -104,7 +104,7 @@ export class Connection extends EventEmitter<Events> {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    this.#hurry.abort();
+    this.#skipBackOff.abort();
     await Promise.all([this.#running, ...[...this.#sessions].map((session) => session.close())]);
   }
 
@@ -123,10 +123,10 @@ export class Connection extends EventEmitter<Events> {
       if (trouble !== this.#trouble)
         this.log.warn({ error: trouble }, 'an MCP server is out of reach; reconnecting');
       this.#trouble = trouble;
-      this.#hurry = new AbortController();
+      this.#skipBackOff = new AbortController();
       this.emit('settled');
       await backOff(0, signal);
-      if (failures > 0) await backOff(failures, this.#hurry.signal);
+      if (failures > 0) await backOff(failures, this.#skipBackOff.signal);
     }
   }
 

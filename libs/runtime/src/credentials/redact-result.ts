@@ -1,4 +1,4 @@
-import type { CallResult } from '../executor/call-tool.ts';
+import type { CallResult } from '../executor/outcomes.ts';
 import type { Keyring } from './keyring.ts';
 
 /** Applied before anything sees or shortens a result: half of a credential could no longer be recognised. */

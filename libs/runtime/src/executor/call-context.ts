@@ -4,8 +4,8 @@ import { catchListenerErrors, ownGetters, withoutGetters } from '../context-part
 import { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs, ToolContext } from '../tool.ts';
 import type { Execution } from './execution.ts';
-import type { Slot } from './outcomes.ts';
-import { earlierOutputs } from './step-input.ts';
+import { earlierOutputs } from './outputs.ts';
+import type { StepPath } from './step-path.ts';
 
 /** It refuses on use and not when it is read, so that a context can be copied anywhere. */
 const NO_LIBRARY = new Proxy({} as Tickwright, {
@@ -28,17 +28,17 @@ export class CallContext implements ToolContext {
   readonly idempotencyKey: string;
 
   readonly #execution: Execution;
-  readonly #slot: Slot;
+  readonly #path: StepPath;
   #controller: AbortController | undefined;
   #signal: AbortSignal | undefined;
   #steps: StepOutputs | undefined;
   #log: Logger | undefined;
   #isUnsent = false;
 
-  constructor(execution: Execution, slot: Slot, attempt: number) {
+  constructor(execution: Execution, path: StepPath, attempt: number) {
     const { run } = execution;
     this.#execution = execution;
-    this.#slot = slot;
+    this.#path = path;
     this.owner = run.owner;
     this.runtimeId = run.runtimeId;
     this.discriminator = splitRuntimeId(run.runtimeId).discriminator;
@@ -47,7 +47,7 @@ export class CallContext implements ToolContext {
     this.executionId = executionIdOf(run.taskId, run.runId);
     this.scheduledFor = new Date(run.tick);
     this.attempt = attempt;
-    this.idempotencyKey = `${this.executionId}:${slot}`;
+    this.idempotencyKey = `${this.executionId}:${path}`;
     Object.defineProperties(this, LAZY_MEMBERS);
   }
 
@@ -56,12 +56,12 @@ export class CallContext implements ToolContext {
   }
 
   get steps(): StepOutputs {
-    return (this.#steps ??= earlierOutputs(this.#execution, this.#slot));
+    return (this.#steps ??= earlierOutputs(this.#execution, this.#path));
   }
 
   get log(): Logger {
     return (this.#log ??= CallContext.keyringOf(this).guardLog(
-      this.#execution.host.log.child({ taskId: this.taskId, runId: this.runId, step: this.#slot }),
+      this.#execution.host.log.child({ taskId: this.taskId, runId: this.runId, step: this.#path }),
     ));
   }
 

@@ -1,12 +1,10 @@
 import { exactJson, formatBytes, formatDuration, messageOf } from '@tickwright/core';
 import { redactResult } from '../credentials/redact-result.ts';
-import { type Failure, classifyFailure } from '../tool-errors.ts';
+import { classifyFailure } from '../tool-errors.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import type { Execution, Interruption } from './execution.ts';
-
-export type CallFailure = Failure & { error: string; reason: string; isInterrupted?: true };
-export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
+import type { CallFailure, CallResult } from './outcomes.ts';
 
 const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
   abandoned: 'the worker shut down during the call',
@@ -34,15 +32,15 @@ export function callTool(
   return new Promise((resolve) => {
     const settle = (result: CallResult): void => {
       stopTimer();
-      execution.calls.delete(interrupt);
+      execution.stopper.calls.delete(interrupt);
       resolve(redactResult(execution.keyring, result));
     };
     const abort = (result: CallFailure, name: string): void => {
       settle(CallContext.isUnsent(context) ? { ...result, kind: 'retry' } : result);
       CallContext.abort(context, new DOMException(result.error, name));
     };
-    const interrupt = (why: Interruption): void => {
-      if (why === 'draining') return;
+    const interrupt = (): void => {
+      const why = execution.interruption as keyof typeof INTERRUPTED;
       abort(
         { kind: 'unknown', error: INTERRUPTED[why], reason: 'worker_lost', isInterrupted: true },
         'AbortError',
@@ -54,7 +52,7 @@ export function callTool(
         'TimeoutError',
       );
     });
-    execution.calls.add(interrupt);
+    execution.stopper.calls.add(interrupt);
     try {
       Promise.resolve(tool.run(input, context)).then(
         (value) => {

@@ -1,12 +1,12 @@
 import { type Step, asText, parseExpression, quote } from '@tickwright/core';
-import { decide, completeStep } from './flow-step.ts';
 import type { Execution } from './execution.ts';
-import type { Outcome, Slot } from './outcomes.ts';
-import { pauseOf } from './pacing.ts';
-import { evaluateAt } from './scope.ts';
+import type { Outcome } from './outcomes.ts';
+import { evaluateAt, pauseOf } from './scope.ts';
+import { completeStep, decide } from './settle-step.ts';
+import type { StepPath } from './step-path.ts';
 
-function holds(execution: Execution, slot: Slot, source: string): boolean {
-  const value = evaluateAt(execution, slot, source);
+function holds(execution: Execution, path: StepPath, source: string): boolean {
+  const value = evaluateAt(execution, path, source);
   if (typeof value === 'boolean') return value;
   throw new TypeError(`${quote(source)} gives ${quote(asText(value))}, but must give true or false`);
 }
@@ -20,23 +20,23 @@ export function asksPerItem(step: Step): boolean {
 /** Runs a step unless its `if` is false. One that has a record was decided on already. */
 export function runConditional(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   condition: string | undefined,
   run: () => Outcome | Promise<Outcome>,
 ): Outcome | Promise<Outcome> {
   const pause = pauseOf(execution);
-  if (pause) return pause.then(() => runConditional(execution, slot, condition, run));
+  if (pause) return pause.then(() => runConditional(execution, path, condition, run));
   const halt = execution.halt();
   if (halt) return halt;
-  if (condition === undefined || execution.records.has(slot)) return run();
-  const decision = decide(execution, slot, 'if', () => holds(execution, slot, condition));
+  if (condition === undefined || execution.records.has(path)) return run();
+  const decision = decide(execution, path, 'if', () => holds(execution, path, condition));
   if (decision.kind === 'failed') return decision;
-  return decision.value ? run() : completeStep(execution, slot, { status: 'skipped', attempts: 0 });
+  return decision.value ? run() : completeStep(execution, path, { status: 'skipped', attempts: 0 });
 }
 
-export function runStop(execution: Execution, slot: Slot, condition: string): Outcome {
-  const decision = decide(execution, slot, 'stop', () => holds(execution, slot, condition));
+export function runStop(execution: Execution, path: StepPath, condition: string): Outcome {
+  const decision = decide(execution, path, 'stop', () => holds(execution, path, condition));
   return decision.kind === 'failed'
     ? decision
-    : completeStep(execution, slot, { output: String(decision.value) });
+    : completeStep(execution, path, { output: String(decision.value) });
 }

@@ -2,9 +2,10 @@ import { type Routine, type Step, type ToolStep, isToolStep } from '@tickwright/
 import type { Runtime } from '../runtime.ts';
 import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
-import { DONE, type Outcome, type Slot, type StepRecord, isFinished } from './outcomes.ts';
+import { DONE, type Outcome, type StepRecord, isFinished } from './outcomes.ts';
 import { runForEach, runParallel } from './part-steps.ts';
 import { runSetState } from './state.ts';
+import { type StepPath, stepPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
 import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 
@@ -12,14 +13,14 @@ import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 export async function execute(execution: Execution): Promise<Outcome> {
   const { records, run } = execution;
   for (const [index, step] of run.routine.entries()) {
-    const slot = String(index);
-    if (!isFinished(records.get(slot))) {
+    const path = stepPath(index);
+    if (!isFinished(records.get(path))) {
       const outcome = await (isPlainCall(step)
-        ? runToolStep(execution, slot, step)
-        : runFlow(execution, slot, step));
+        ? runToolStep(execution, path, step)
+        : runFlow(execution, path, step));
       if (outcome.kind !== 'done') return outcome;
     }
-    if (step.stop !== undefined && records.get(slot)?.output === 'true') break;
+    if (step.stop !== undefined && records.get(path)?.output === 'true') break;
   }
   return DONE;
 }
@@ -28,17 +29,17 @@ function isPlainCall(step: Step): step is ToolStep {
   return isToolStep(step) && step.if === undefined && step.forEach === undefined;
 }
 
-function runFlow(execution: Execution, slot: Slot, step: Step): Outcome | Promise<Outcome> {
+function runFlow(execution: Execution, path: StepPath, step: Step): Outcome | Promise<Outcome> {
   const { stop, parallel, sleep, waitFor, approval, setState = {} } = step;
-  return runConditional(execution, slot, asksPerItem(step) ? undefined : step.if, () => {
+  return runConditional(execution, path, asksPerItem(step) ? undefined : step.if, () => {
     if (isToolStep(step))
-      return (step.forEach === undefined ? runToolStep : runForEach)(execution, slot, step);
-    if (stop !== undefined) return runStop(execution, slot, stop);
-    if (parallel) return runParallel(execution, slot, parallel, step.concurrency);
-    if (sleep !== undefined) return runSleep(execution, slot, sleep);
-    if (waitFor) return runWaitFor(execution, slot, waitFor);
-    if (approval) return runApproval(execution, slot, approval);
-    return runSetState(execution, slot, setState);
+      return (step.forEach === undefined ? runToolStep : runForEach)(execution, path, step);
+    if (stop !== undefined) return runStop(execution, path, stop);
+    if (parallel) return runParallel(execution, path, parallel, step.concurrency);
+    if (sleep !== undefined) return runSleep(execution, path, sleep);
+    if (waitFor) return runWaitFor(execution, path, waitFor);
+    if (approval) return runApproval(execution, path, approval);
+    return runSetState(execution, path, setState);
   });
 }
 
@@ -56,9 +57,9 @@ export function toolsOf(routine: Routine): string[] {
   return tools;
 }
 
-export function countCompleted(records: ReadonlyMap<Slot, StepRecord>): number {
+export function countCompleted(records: ReadonlyMap<StepPath, StepRecord>): number {
   let count = 0;
-  while (isFinished(records.get(String(count)))) count += 1;
+  while (isFinished(records.get(stepPath(count)))) count += 1;
   return count;
 }
 
@@ -66,7 +67,7 @@ export type EndStatus = 'SUCCESS' | 'PARTIAL' | 'FAILURE' | 'CANCELLED';
 
 export function endStatusOf(
   kind: 'done' | 'failed' | 'cancelled',
-  records: ReadonlyMap<Slot, StepRecord>,
+  records: ReadonlyMap<StepPath, StepRecord>,
 ): EndStatus {
   if (kind !== 'failed') return kind === 'done' ? 'SUCCESS' : 'CANCELLED';
   return countCompleted(records) > 0 ? 'PARTIAL' : 'FAILURE';

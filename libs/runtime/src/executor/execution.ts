@@ -1,12 +1,13 @@
 import type { Routine, Schedule, Settings, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
+import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
 import type { Runtime } from '../runtime.ts';
-import type { CallResult } from './call-tool.ts';
-import type { Halt, Slot, StepChanges, StepRecord } from './outcomes.ts';
-import type { Permits } from './permits.ts';
+import { Stopper } from '../stopper.ts';
+import type { ToolLimit } from '../tool-limit.ts';
+import type { CallResult, Halt, Parked, StepChanges, StepRecord } from './outcomes.ts';
 import type { State } from './state-values.ts';
-import type { HookServices } from './step-hooks.ts';
+import type { StepPath } from './step-path.ts';
 
 export interface RunSpec {
   runId: string;
@@ -21,8 +22,21 @@ export interface RunSpec {
 
 export interface ToolCall {
   tool: string;
-  slot: Slot;
+  path: StepPath;
   attempt: number;
+}
+
+/** A host's way to keep tools within their limits. */
+export interface Permits {
+  /** Resolves to undefined once the step has a permit, or else to how it waits for one. */
+  take(path: StepPath, tool: string, limit: ToolLimit): Promise<Parked | undefined>;
+  giveBack(path: StepPath, tool: string): Promise<void>;
+}
+
+/** What a routine's hooks need from wherever the routine runs. */
+export interface HookServices {
+  schedule: ScheduleRewake;
+  hasStandingApproval(runtimeId: string, tool: string, owner: string): Promise<boolean>;
 }
 
 /** What the executor needs from wherever it runs: a worker, or a test. */
@@ -54,11 +68,11 @@ export class Execution {
   readonly run: RunSpec;
   readonly runtime: Runtime;
   readonly host: RunHost;
-  readonly records: Map<Slot, StepRecord>;
-  /** The calls in progress, each with the way to abort it. */
-  readonly calls = new Set<(why: Interruption) => void>();
-  /** The slot that the claim marked as started, which saves the first checkpoint. */
-  markedByClaim: Slot | undefined;
+  readonly records: Map<StepPath, StepRecord>;
+  /** Ends the calls to tools and hooks that are in progress. */
+  readonly stopper = new Stopper();
+  /** The step that the claim marked as started, which saves the first checkpoint. */
+  markedByClaim: StepPath | undefined;
   outputBytes = 0;
   /** Made when a tool first needs it. */
   keyring: Keyring | undefined;
@@ -68,7 +82,7 @@ export class Execution {
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;
 
-  constructor(run: RunSpec, runtime: Runtime, host: RunHost, records = new Map<Slot, StepRecord>()) {
+  constructor(run: RunSpec, runtime: Runtime, host: RunHost, records = new Map<StepPath, StepRecord>()) {
     this.run = run;
     this.runtime = runtime;
     this.host = host;
@@ -78,10 +92,10 @@ export class Execution {
   }
 
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
-  record(slot: Slot, record: StepRecord | undefined): void {
-    if (record) this.records.set(slot, record);
-    else this.records.delete(slot);
-    this.#changes.set(slot, record);
+  record(path: StepPath, record: StepRecord | undefined): void {
+    if (record) this.records.set(path, record);
+    else this.records.delete(path);
+    this.#changes.set(path, record);
   }
 
   takeChanges(): StepChanges {
@@ -97,7 +111,11 @@ export class Execution {
   interrupt(why: Interruption): void {
     if (this.#interruption && INTERRUPTIONS.indexOf(why) <= INTERRUPTIONS.indexOf(this.#interruption)) return;
     this.#interruption = why;
-    if (why !== 'draining') for (const abort of this.calls) abort(why);
+    if (why !== 'draining') this.stopper.stop(new DOMException(`the run was ${why}`, 'AbortError'));
+  }
+
+  get interruption(): Interruption | undefined {
+    return this.#interruption;
   }
 
   /** Set once no further tool may be called. */

@@ -1,7 +1,6 @@
 import type { JsonObject, StepStatus } from '@tickwright/core';
-
-/** Where a step's record is kept: its index, with `.N` for a branch or an item. */
-export type Slot = string;
+import type { Failure } from '../tool-errors.ts';
+import type { StepPath } from './step-path.ts';
 
 export interface StepRecord {
   status: StepStatus;
@@ -37,18 +36,28 @@ export interface HeldCall {
 }
 
 /** Records to write; undefined removes one. */
-export type StepChanges = Map<Slot, StepRecord | undefined>;
+export type StepChanges = Map<StepPath, StepRecord | undefined>;
+
+export type CallFailure = Failure & { error: string; reason: string; isInterrupted?: true };
+export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
 
 export type Failed = { kind: 'failed'; reason: string; error: string };
 
 /** What a parked run waits for. Its host ends the wait by writing the record at `slot`, but only before `until`. */
-export type Wait = { slot: Slot; until: number } & (
+export type Wait = { slot: StepPath; until: number } & (
   | { kind: 'event'; eventType: string; eventKey: string }
   | { kind: 'approval'; prompt: string; approvers: string[] }
 );
 
+/** Why a run is parked. */
+export type WaitKind =
+  'sleep' | 'retry' | 'event' | 'approval' | 'jitter' | 'tool_limit' | 'owner_limit' | 'handed_back';
+
+/** The `until` of a run that no timer wakes. */
+export const UNTIL_WOKEN = Number.MAX_SAFE_INTEGER;
+
 /** `woken` resolves when a step that waits for a permit should ask again. */
-export type Parked = { kind: 'parked'; until: number; reason: string; wait?: Wait; woken?: Promise<void> };
+export type Parked = { kind: 'parked'; until: number; reason: WaitKind; wait?: Wait; woken?: Promise<void> };
 
 /** Why a run does not go on to its next step. */
 export type Halt =
@@ -75,9 +84,4 @@ export function isFinished(record: StepRecord | undefined): boolean {
 
 export function hasFailed(record: StepRecord | undefined): boolean {
   return record?.status === 'failed' || record?.status === 'unknown';
-}
-
-/** Holds a loop's list until the loop is done. It is not a step. */
-export function listSlotOf(slot: Slot): Slot {
-  return `${slot}.list`;
 }

@@ -1,12 +1,15 @@
 import type { JsonObject, Routine, RunStep } from '@tickwright/core';
-import type { Slot, StepRecord } from './outcomes.ts';
+import type { StepOutputs } from '../tool.ts';
+import type { Execution } from './execution.ts';
+import type { StepRecord } from './outcomes.ts';
+import { type StepPath, partPath, stepIndexOf, stepPath } from './step-path.ts';
 
-type Records = ReadonlyMap<Slot, StepRecord>;
+type Records = ReadonlyMap<StepPath, StepRecord>;
 
 /** The records of a finished loop's items or a finished group's branches, in order. */
-function partsOf(records: Records, slot: Slot): StepRecord[] {
+function partsOf(records: Records, path: StepPath): StepRecord[] {
   const parts: StepRecord[] = [];
-  for (let part = records.get(`${slot}.0`); part; part = records.get(`${slot}.${parts.length}`))
+  for (let part = records.get(partPath(path, 0)); part; part = records.get(partPath(path, parts.length)))
     parts.push(part);
   return parts;
 }
@@ -22,11 +25,11 @@ export function itemOutcome({
 }
 
 /** A finished step's output as JSON text: null for a skipped one, and a list for a loop or a group. */
-export function outputJson(records: Records, slot: Slot): string {
-  const record = records.get(slot);
+export function outputJson(records: Records, path: StepPath): string {
+  const record = records.get(path);
   const kind = record?.details?.parts;
   if (!kind) return record?.output ?? 'null';
-  const outputs = partsOf(records, slot).map(({ status, output: json = 'null', details }) => {
+  const outputs = partsOf(records, path).map(({ status, output: json = 'null', details }) => {
     const output: unknown = JSON.parse(json);
     return kind === 'items' ? itemOutcome({ status, output, error: details?.error }) : output;
   });
@@ -34,9 +37,21 @@ export function outputJson(records: Records, slot: Slot): string {
 }
 
 /** The steps and branches that have an id. */
-export function slotsById(routine: Routine, prefix = ''): [id: string, slot: Slot][] {
-  return routine.flatMap(({ id, parallel = [] }, index) => [
-    ...(id === undefined ? [] : [[id, `${prefix}${index}`] satisfies [string, Slot]]),
-    ...slotsById(parallel, `${index}.`),
-  ]);
+export function pathsById(routine: Routine, group?: StepPath): [id: string, path: StepPath][] {
+  return routine.flatMap(({ id, parallel = [] }, index) => {
+    const path = group === undefined ? stepPath(index) : partPath(group, index);
+    const branches = pathsById(parallel, path);
+    return id === undefined ? branches : [[id, path], ...branches];
+  });
+}
+
+/** Parsed from the stored text, so that a tool sees the same values before and after a takeover. */
+export function earlierOutputs(execution: Execution, path: StepPath): StepOutputs {
+  const { records, run } = execution;
+  const earlier = run.routine.slice(0, stepIndexOf(path));
+  const outputs = earlier.map((_, index): unknown => JSON.parse(outputJson(records, stepPath(index))));
+  for (const [id, at] of pathsById(earlier)) {
+    if (id !== 'length') Object.assign(outputs, { [id]: JSON.parse(outputJson(records, at)) as unknown });
+  }
+  return outputs as unknown as StepOutputs;
 }

@@ -1,21 +1,20 @@
 import { type Step, type ToolStep, asText, quote } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
 import { asksPerItem, runConditional } from './conditions.ts';
-import { decide, completeStep } from './flow-step.ts';
 import type { Execution } from './execution.ts';
-import { Lanes } from './lanes.ts';
 import {
   DONE,
   type Failed,
   type Outcome,
-  type Slot,
   type StepRecord,
   failed,
   hasFailed,
   isFinished,
-  listSlotOf,
 } from './outcomes.ts';
+import { PartPool } from './part-pool.ts';
 import { evaluateAt } from './scope.ts';
+import { completeStep, decide } from './settle-step.ts';
+import { type StepPath, listPath, partPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
 
 interface Group {
@@ -27,16 +26,16 @@ interface Group {
 
 export function runParallel(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   steps: ToolStep[],
   concurrency = steps.length,
 ): Promise<Outcome> {
-  return runGroup(execution, slot, { parts: 'branches', steps, concurrency, stopsOnError: true });
+  return runGroup(execution, path, { parts: 'branches', steps, concurrency, stopsOnError: true });
 }
 
-function listJson(execution: Execution, slot: Slot, source: string): string {
+function listJson(execution: Execution, path: StepPath, source: string): string {
   const { maxItems } = execution.host.settings;
-  const list = evaluateAt(execution, slot, source);
+  const list = evaluateAt(execution, path, source);
   if (!Array.isArray(list))
     throw new TypeError(`${quote(source)} gives ${quote(asText(list))}, but must give a list`);
   if (list.length > maxItems)
@@ -44,15 +43,19 @@ function listJson(execution: Execution, slot: Slot, source: string): string {
   return serializeOutput(execution, list);
 }
 
-export async function runForEach(execution: Execution, slot: Slot, step: Step & ToolStep): Promise<Outcome> {
+export async function runForEach(
+  execution: Execution,
+  path: StepPath,
+  step: Step & ToolStep,
+): Promise<Outcome> {
   const { forEach = '', concurrency = 1, onItemError } = step;
-  const listSlot = listSlotOf(slot);
-  let list = execution.records.get(listSlot)?.output;
+  const listAt = listPath(path);
+  let list = execution.records.get(listAt)?.output;
   if (list === undefined) {
-    const decision = decide(execution, slot, 'forEach', () => listJson(execution, slot, forEach));
+    const decision = decide(execution, path, 'forEach', () => listJson(execution, path, forEach));
     if (decision.kind === 'failed') return decision;
     list = decision.value;
-    execution.record(listSlot, {
+    execution.record(listAt, {
       status: 'waiting',
       attempts: 0,
       startedAt: execution.host.now(),
@@ -62,19 +65,19 @@ export async function runForEach(execution: Execution, slot: Slot, step: Step & 
   const each = { ...step, if: asksPerItem(step) ? step.if : undefined };
   const steps = (JSON.parse(list) as unknown[]).map(() => each);
   const stopsOnError = onItemError !== 'continue';
-  const outcome = await runGroup(execution, slot, { parts: 'items', steps, concurrency, stopsOnError });
+  const outcome = await runGroup(execution, path, { parts: 'items', steps, concurrency, stopsOnError });
   if (outcome.kind === 'done') {
-    execution.record(listSlot, undefined);
+    execution.record(listAt, undefined);
     execution.outputBytes -= Buffer.byteLength(list);
   }
   return outcome;
 }
 
-async function runGroup(execution: Execution, slot: Slot, group: Group): Promise<Outcome> {
+async function runGroup(execution: Execution, path: StepPath, group: Group): Promise<Outcome> {
   const { parts, steps, concurrency, stopsOnError } = group;
   const { records, host } = execution;
-  if (!records.has(slot))
-    execution.record(slot, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
+  if (!records.has(path))
+    execution.record(path, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
 
   let failure: Failed | undefined;
   const noteFailure = (index: number, reason: string, error = ''): void => {
@@ -83,7 +86,7 @@ async function runGroup(execution: Execution, slot: Slot, group: Group): Promise
   };
   const open: [number, ToolStep][] = [];
   for (const [index, step] of steps.entries()) {
-    const record = records.get(`${slot}.${index}`);
+    const record = records.get(partPath(path, index));
     if (hasFailed(record))
       noteFailure(
         index,
@@ -94,7 +97,7 @@ async function runGroup(execution: Execution, slot: Slot, group: Group): Promise
   }
 
   const attempt = async (index: number, step: ToolStep): Promise<Outcome> => {
-    const part = `${slot}.${index}`;
+    const part = partPath(path, index);
     // One that has only waited for a permit has not begun.
     if (failure && !records.has(part)) return DONE;
     const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
@@ -103,20 +106,21 @@ async function runGroup(execution: Execution, slot: Slot, group: Group): Promise
     if (execution.halt()?.kind !== 'lost') await execution.commit();
     return outcome;
   };
+  const isUnbegun = (part?: [number, ToolStep]): boolean => !!part && !records.has(partPath(path, part[0]));
   let taken = 0;
   const next = (): (() => Promise<Outcome>) | undefined => {
     // After a failure only the parts that have begun go on.
-    while (failure && taken < open.length && !records.has(`${slot}.${open[taken]?.[0]}`)) taken += 1;
+    while (failure && isUnbegun(open[taken])) taken += 1;
     const part = execution.halt() ? undefined : open[taken++];
     return part && (() => attempt(...part));
   };
 
-  const parked = await new Lanes(execution).run(Math.min(concurrency, open.length), next);
+  const parked = await new PartPool(execution).run(Math.min(concurrency, open.length), next);
   const isUnderWay = (record?: StepRecord): boolean => !!record && !isFinished(record) && !hasFailed(record);
-  const goesOn = !failure || open.some(([index]) => isUnderWay(records.get(`${slot}.${index}`)));
+  const goesOn = !failure || open.some(([index]) => isUnderWay(records.get(partPath(path, index))));
   const halt = execution.halt() ?? (goesOn ? parked : undefined);
   if (halt) return halt;
-  completeStep(execution, slot, {
+  completeStep(execution, path, {
     status: failure ? 'failed' : 'done',
     details: { parts, error: failure?.error },
   });

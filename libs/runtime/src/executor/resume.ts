@@ -1,31 +1,32 @@
 import { fieldError } from '@tickwright/core';
-import { type Slot, type StepChanges, type StepRecord, isFinished, listSlotOf } from './outcomes.ts';
+import { type StepChanges, type StepRecord, isFinished } from './outcomes.ts';
+import { type StepPath, listPath, stepOf } from './step-path.ts';
 
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
-  records: ReadonlyMap<Slot, StepRecord>,
+  records: ReadonlyMap<StepPath, StepRecord>,
   unknownOutcome: 'retry' | 'skip' | undefined,
   now: number,
 ): StepChanges {
   const changes: StepChanges = new Map();
-  for (const [slot, record] of records) {
-    const step = String(parseInt(slot));
+  for (const [path, record] of records) {
+    const step = stepOf(path);
     // A loop that went on past a failed item is finished with it.
-    if (isFinished(record) || isFinished(records.get(step)) || slot === listSlotOf(step)) continue;
+    if (isFinished(record) || isFinished(records.get(step)) || path === listPath(step)) continue;
     const { status, attempts, startedAt, details } = record;
     if (details?.parts) {
-      changes.set(slot, { status: 'running', attempts, startedAt, details: { parts: details.parts } });
+      changes.set(path, { status: 'running', attempts, startedAt, details: { parts: details.parts } });
       continue;
     }
     const isUnknown = status === 'unknown' || status === 'running' || details?.isUnknown === true;
     if (isUnknown && !unknownOutcome) {
-      const message = `step ${slot} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
+      const message = `step ${path} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const isSkipped = isUnknown && unknownOutcome === 'skip';
-    if (isSkipped) changes.set(slot, { status: 'skipped', attempts, startedAt, completedAt: now });
+    if (isSkipped) changes.set(path, { status: 'skipped', attempts, startedAt, completedAt: now });
     // A record says that the step's `if` held, which one that never began cannot vouch for.
-    else changes.set(slot, attempts > 0 ? { status: 'waiting', attempts, startedAt } : undefined);
+    else changes.set(path, attempts > 0 ? { status: 'waiting', attempts, startedAt } : undefined);
   }
   return changes;
 }

@@ -1,4 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import {
+  Budget,
   type JsonObject,
   type RenderOptions,
   type Scope,
@@ -12,10 +14,9 @@ import {
   toInstant,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
-import { type Slot, listSlotOf } from './outcomes.ts';
-import { outputJson, slotsById } from './outputs.ts';
-import { withBudget } from './pacing.ts';
+import { outputJson, pathsById } from './outputs.ts';
 import { valuesOf } from './state-values.ts';
+import { type StepPath, listPath, partOf, stepIndexOf, stepPath } from './step-path.ts';
 
 interface StepScope {
   index: number;
@@ -29,9 +30,9 @@ const scopes = new WeakMap<Execution, StepScope>();
 /** An output is parsed when an expression first reads it. */
 function earlierSteps({ run, records }: Execution, index: number): JsonObject {
   const steps = {};
-  for (const [id, slot] of slotsById(run.routine.slice(0, index))) {
+  for (const [id, path] of pathsById(run.routine.slice(0, index))) {
     let output: unknown;
-    const get = (): unknown => (output ??= JSON.parse(outputJson(records, slot)));
+    const get = (): unknown => (output ??= JSON.parse(outputJson(records, path)));
     Object.defineProperty(steps, id, { enumerable: true, get });
   }
   return steps;
@@ -60,33 +61,33 @@ function variablesAt(execution: Execution, index: number): Scope {
   };
 }
 
-/** The variables of the expressions at a slot. */
-function scopeAt(execution: Execution, slot: Slot): Scope {
-  const [index = 0, part] = slot.split('.').map(Number);
+/** The variables of the expressions of a step or a part. */
+function scopeAt(execution: Execution, path: StepPath): Scope {
+  const [index, part] = [stepIndexOf(path), partOf(path)];
   let scope = scopes.get(execution);
   if (scope?.index !== index)
     scopes.set(execution, (scope = { index, variables: variablesAt(execution, index) }));
-  const list = execution.records.get(listSlotOf(String(index)))?.output;
-  if (part === undefined || list === undefined) return scope.variables;
+  const list = execution.records.get(listPath(stepPath(index)))?.output;
+  if (typeof part !== 'number' || list === undefined) return scope.variables;
   scope.items ??= JSON.parse(list) as unknown[];
   return { ...scope.variables, item: scope.items[part] };
 }
 
-export function evaluateAt(execution: Execution, slot: Slot, source: string): unknown {
-  return withBudget(execution, (budget) => evaluateExpression(source, scopeAt(execution, slot), budget));
+export function evaluateAt(execution: Execution, path: StepPath, source: string): unknown {
+  return withBudget(execution, (budget) => evaluateExpression(source, scopeAt(execution, path), budget));
 }
 
 /** A copy of a JSON value with its templates filled in. Throws if one cannot be. */
 export function fillTemplates(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   value: unknown,
   escape?: RenderOptions['escape'],
 ): unknown {
   const limit = execution.host.settings.maxRunBytes;
   let filled = 0;
   const stepText = (index: number): string => {
-    const json = outputJson(execution.records, String(index));
+    const json = outputJson(execution.records, stepPath(index));
     filled += json.length;
     if (filled > limit) throw new RangeError(`the references in params add up to over ${formatBytes(limit)}`);
     return json.startsWith('"') ? (JSON.parse(json) as string) : json;
@@ -94,8 +95,35 @@ export function fillTemplates(
   return withBudget(execution, (budget) =>
     mapStrings(value, (text) => {
       if (!isTemplate(text)) return text;
-      const scope = text.includes('${{') ? scopeAt(execution, slot) : {};
+      const scope = text.includes('${{') ? scopeAt(execution, path) : {};
       return renderTemplate(text, scope, { stepText, budget, escape });
     }),
   );
+}
+
+// Each evaluation is bounded, but a hundred in a row would keep a worker from renewing its leases.
+const UNITS_BETWEEN_PAUSES = 100_000;
+
+const paces = new WeakMap<Execution, { spent: number; pause?: Promise<void> }>();
+
+function noteSpent(execution: Execution, units: number): void {
+  const pace = paces.get(execution) ?? { spent: 0 };
+  paces.set(execution, pace);
+  pace.spent += units;
+  if (pace.spent > UNITS_BETWEEN_PAUSES)
+    pace.pause ??= setImmediate().then(() => void paces.delete(execution));
+}
+
+function withBudget<Value>(execution: Execution, evaluate: (budget: Budget) => Value): Value {
+  const budget = new Budget();
+  try {
+    return evaluate(budget);
+  } finally {
+    if (budget.spent > 0) noteSpent(execution, budget.spent);
+  }
+}
+
+/** Set when the event loop is owed a turn before the run evaluates anything more. */
+export function pauseOf(execution: Execution): Promise<void> | undefined {
+  return paces.get(execution)?.pause;
 }

@@ -1,15 +1,16 @@
 import { HOUR, LONGEST_DURATION, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
-import { type CallFailure, serializeOutput } from './call-tool.ts';
+import { serializeOutput } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import {
+  type CallFailure,
   DONE,
   type Failed,
   type Halt,
   type Outcome,
-  type Slot,
   type StepRecord,
   failed,
 } from './outcomes.ts';
+import type { StepPath } from './step-path.ts';
 
 const LONGEST_BACKOFF = HOUR;
 
@@ -28,10 +29,10 @@ export function mayHaveTakenEffect(record: StepRecord | undefined): boolean {
 }
 
 /** Fails a step without calling its tool. An attempt that an earlier worker left open stays unknown. */
-export function failStep(execution: Execution, slot: Slot, failure: Failed): Failed {
+export function failStep(execution: Execution, path: StepPath, failure: Failed): Failed {
   const now = execution.host.now();
-  const earlier = execution.records.get(slot);
-  execution.record(slot, {
+  const earlier = execution.records.get(path);
+  execution.record(path, {
     status: mayHaveTakenEffect(earlier) ? 'unknown' : 'failed',
     attempts: earlier?.attempts ?? 0,
     startedAt: earlier?.startedAt ?? now,
@@ -44,41 +45,41 @@ export function failStep(execution: Execution, slot: Slot, failure: Failed): Fai
 /** Fails a step after its last attempt. A cancel or a lost lease outranks the failure. */
 export function endStep(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   { attempts, startedAt }: StepRecord,
   status: 'failed' | 'unknown',
   failure: Failed,
 ): Halt {
   const completedAt = execution.host.now();
-  execution.record(slot, { status, attempts, startedAt, completedAt, details: { error: failure.error } });
+  execution.record(path, { status, attempts, startedAt, completedAt, details: { error: failure.error } });
   const halt = execution.halt();
   return halt && halt.kind !== 'parked' ? halt : failure;
 }
 
-export function keepOutput(execution: Execution, slot: Slot, mark: StepRecord, value: unknown): Outcome {
+export function keepOutput(execution: Execution, path: StepPath, mark: StepRecord, value: unknown): Outcome {
   const { attempts, startedAt } = mark;
   try {
     const output = serializeOutput(execution, value);
     const completedAt = execution.host.now();
-    execution.record(slot, { status: 'done', attempts, startedAt, completedAt, output, details: undefined });
+    execution.record(path, { status: 'done', attempts, startedAt, completedAt, output, details: undefined });
     return DONE;
   } catch (error) {
-    return settleUnkept(execution, slot, mark, error);
+    return settleUnkept(execution, path, mark, error);
   }
 }
 
 /** The tool did its work, so resuming this run must not call it again unasked. */
-export function settleUnkept(execution: Execution, slot: Slot, mark: StepRecord, error: unknown): Halt {
+export function settleUnkept(execution: Execution, path: StepPath, mark: StepRecord, error: unknown): Halt {
   // The reason names a path in the output, which has not been redacted.
   const why = execution.keyring?.redactText(messageOf(error)) ?? messageOf(error);
   const failure = failed('bad_output', `the tool ran, but its output cannot be kept: ${why}`);
-  return endStep(execution, slot, mark, 'unknown', failure);
+  return endStep(execution, path, mark, 'unknown', failure);
 }
 
 /** Parks the step for its retry, or ends it. */
 export function settleFailure(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   mark: StepRecord,
   result: CallFailure,
@@ -89,13 +90,13 @@ export function settleFailure(
   const isUnknown = result.kind === 'unknown' || undefined;
   const isRepeatable = result.kind === 'retry' || mayRepeatUnknown;
   if (!isRepeatable || !hasRetryLeft(execution, step, failures)) {
-    return endStep(execution, slot, mark, isUnknown ? 'unknown' : 'failed', failure);
+    return endStep(execution, path, mark, isUnknown ? 'unknown' : 'failed', failure);
   }
 
   const asked = result.kind === 'retry' ? result.delay : undefined;
   const delay = result.isInterrupted ? 0 : (asked ?? retryDelay(step, failures));
   const until = Math.round(execution.host.now() + Math.min(delay, LONGEST_DURATION));
-  execution.record(slot, {
+  execution.record(path, {
     status: 'waiting',
     attempts: mark.attempts,
     startedAt: mark.startedAt,
@@ -113,4 +114,26 @@ export function retryDelay({ retryDelay, backoff }: ToolStep, failures: number):
   return backoff === 'exponential'
     ? Math.max(delay, Math.min(delay * 2 ** (failures - 1), LONGEST_BACKOFF))
     : delay;
+}
+
+/** Records a step that calls no tool of its own as done, or as `more` says. */
+export function completeStep(execution: Execution, path: StepPath, more: Partial<StepRecord> = {}): Outcome {
+  const completedAt = execution.host.now();
+  const { attempts = 1, startedAt = completedAt } = execution.records.get(path) ?? {};
+  execution.record(path, { status: 'done', attempts, startedAt, completedAt, ...more });
+  return DONE;
+}
+
+/** Works out what a step's field says. An error in that fails the step, since a retry would give the same. */
+export function decide<Value>(
+  execution: Execution,
+  path: StepPath,
+  field: string,
+  evaluate: () => Value,
+): { kind: 'decided'; value: Value } | Failed {
+  try {
+    return { kind: 'decided', value: evaluate() };
+  } catch (error) {
+    return failStep(execution, path, failed('invalid_expression', `${field}: ${messageOf(error)}`));
+  }
 }

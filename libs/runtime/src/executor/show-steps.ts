@@ -1,25 +1,27 @@
 import { type Run, type RunStatus, type RunStep, type StepStatus, toInstant } from '@tickwright/core';
 import { countCompleted } from './execute.ts';
-import type { Slot, StepRecord } from './outcomes.ts';
+import type { StepRecord } from './outcomes.ts';
 import { itemOutcome } from './outputs.ts';
+import { type StepPath, partOf, stepIndexOf } from './step-path.ts';
 
 /** With `isCut`, `output` is only the start of its JSON text. */
 type KeptRecord = StepRecord & { isCut?: boolean };
 
 /** A run's records as a reader sees them. */
 export function showProgress(
-  records: ReadonlyMap<Slot, KeptRecord>,
+  records: ReadonlyMap<StepPath, KeptRecord>,
   isRunOpen: boolean,
 ): Pick<Run, 'steps' | 'completedSteps' | 'outcomeUnknown'> {
   const steps: RunStep[] = [];
   const parts = new Map<number, RunStep[]>();
-  const slots = [...records].map(([slot, record]) => ({ path: slot.split('.').map(Number), record }));
   // Each step after its parts. A loop's list, whose place is no number, is left out.
-  const ordered = slots
-    .filter(({ path }) => !path.some(Number.isNaN))
-    .sort((a, b) => (a.path[0] ?? 0) - (b.path[0] ?? 0) || (a.path[1] ?? Infinity) - (b.path[1] ?? Infinity));
-  for (const { path, record } of ordered) {
-    const [index = 0, part] = path;
+  const ordered = [...records]
+    .flatMap(([path, record]) => {
+      const part = partOf(path);
+      return typeof part === 'string' ? [] : { index: stepIndexOf(path), part, record };
+    })
+    .sort((a, b) => a.index - b.index || (a.part ?? Infinity) - (b.part ?? Infinity));
+  for (const { index, part, record } of ordered) {
     if (!parts.has(index)) parts.set(index, []);
     const own = parts.get(index) ?? [];
     const step = showStep(part ?? index, record, isRunOpen);

@@ -1,10 +1,11 @@
 import { type JsonObject, type Routine, byteLength, formatBytes } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
-import { decide, completeStep } from './flow-step.ts';
 import type { Execution } from './execution.ts';
-import type { Outcome, Slot } from './outcomes.ts';
+import type { Outcome } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
+import { completeStep, decide } from './settle-step.ts';
 import { type State, toState } from './state-values.ts';
+import { type StepPath, stepPath } from './step-path.ts';
 
 export function setsState(routine: Routine): boolean {
   return routine.some((step) => step.setState !== undefined);
@@ -14,7 +15,7 @@ export function setsState(routine: Routine): boolean {
 export function stateChanges({ run, records }: Execution): State | undefined {
   let changes: State | undefined;
   for (const [index, step] of run.routine.entries()) {
-    const output = step.setState && records.get(String(index))?.output;
+    const output = step.setState && records.get(stepPath(index))?.output;
     if (output) changes = { ...changes, ...toState(JSON.parse(output) as JsonObject) };
   }
   return changes;
@@ -27,15 +28,15 @@ function sizeOf(state: State): number {
   );
 }
 
-export function runSetState(execution: Execution, slot: Slot, templates: JsonObject): Outcome {
+export function runSetState(execution: Execution, path: StepPath, templates: JsonObject): Outcome {
   const { maxStateBytes } = execution.host.settings;
-  const output = decide(execution, slot, 'setState', () => {
-    const values = fillTemplates(execution, slot, templates) as JsonObject;
+  const output = decide(execution, path, 'setState', () => {
+    const values = fillTemplates(execution, path, templates) as JsonObject;
     const bytes = sizeOf({ ...execution.state, ...stateChanges(execution), ...toState(values) });
     if (bytes <= maxStateBytes) return serializeOutput(execution, values);
     throw new RangeError(
       `the task's state would be ${bytes} bytes, over the limit of ${formatBytes(maxStateBytes)}`,
     );
   });
-  return output.kind === 'failed' ? output : completeStep(execution, slot, { output: output.value });
+  return output.kind === 'failed' ? output : completeStep(execution, path, { output: output.value });
 }

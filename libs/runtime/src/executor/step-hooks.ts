@@ -1,48 +1,70 @@
-import { type JsonObject, fillDefaults, quote } from '@tickwright/core';
-import { Stopper } from '../hooks/loaded-hook.ts';
-import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
-import type { Occasion } from '../hooks/hook.ts';
-import { type HookFailure, type HookPass, mergeAnswers, runHooks } from '../hooks/run-hooks.ts';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type JsonObject,
+  type ToolStep,
+  exactJson,
+  fillDefaults,
+  isJsonObject,
+  messageOf,
+  quote,
+} from '@tickwright/core';
+import { armRewakes } from '../hooks/arm-rewakes.ts';
+import type { BaseHookContext } from '../hooks/hook.ts';
+import {
+  type HookFailure,
+  type HookPass,
+  describeFailure,
+  mergeAnswers,
+  runHooks,
+} from '../hooks/run-hooks.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
-import type { Execution, Interruption } from './execution.ts';
-import { type Failed, type Halt, type Slot, failed } from './outcomes.ts';
+import { serializeOutput } from './call-tool.ts';
+import type { Execution, HookServices } from './execution.ts';
+import { type Failed, type Halt, type HeldCall, type Outcome, type StepRecord, failed } from './outcomes.ts';
+import {
+  endStep,
+  failStep,
+  hasRetryLeft,
+  keepOutput,
+  mayHaveTakenEffect,
+  nextAttempt,
+  retryDelay,
+  settleFailure,
+  settleUnkept,
+} from './settle-step.ts';
+import { type Input, awaitInput, parseToolInput, writtenInput } from './step-input.ts';
+import type { StepPath } from './step-path.ts';
 
-/** What a routine's hooks need from wherever the routine runs. */
-export interface HookServices {
-  schedule: ScheduleRewake;
-  hasStandingApproval(runtimeId: string, tool: string, owner: string): Promise<boolean>;
-}
-
-export type HookVerdict =
-  | { kind: 'cleared'; occasion: Occasion }
+type HookVerdict =
+  | { kind: 'cleared'; hookContext: BaseHookContext }
   | { kind: 'refused'; failure: Failed }
   | { kind: 'broken'; failure: HookFailure }
   | { kind: 'halted'; halt: Halt };
 
-export interface ToolCall {
+interface ToolCall {
   toolName: string;
   toolInput: JsonObject;
   toolOutput?: unknown;
 }
 
 /** A step's call as hooks are told of it; undefined if no hook applies to it. */
-export function stepOccasion(
+export function stepHookContext(
   { run, runtime: { hooks } }: Execution,
   event: 'preTool' | 'postTool',
-  slot: Slot,
+  path: StepPath,
   call: ToolCall,
-): Occasion | undefined {
+): BaseHookContext | undefined {
   const { owner, runtimeId, taskId, runId } = run;
-  const occasion = {
+  const hookContext = {
     event,
     owner,
     runtimeId,
     taskId,
     runId,
-    correlation: { taskId, runId, step: slot },
+    correlation: { taskId, runId, step: path },
     ...call,
   };
-  return hooks.of(event).some((hook) => hooks.applies(hook, occasion)) ? occasion : undefined;
+  return hooks.of(event).some((hook) => hooks.applies(hook, hookContext)) ? hookContext : undefined;
 }
 
 /** A tool's parsed input as hooks see it. It has the schema's defaults, so that leaving a param out evades no policy. */
@@ -59,32 +81,26 @@ export function inputAsJson(input: unknown, { tool }: LoadedTool): JsonObject {
 }
 
 /** Stores the run's progress first, because hooks can be slow, and then asks them. */
-export async function consultHooks(execution: Execution, occasion: Occasion): Promise<HookVerdict> {
-  const { host, runtime } = execution;
+async function consultHooks(execution: Execution, hookContext: BaseHookContext): Promise<HookVerdict> {
+  const { host, runtime, stopper } = execution;
   await execution.commit();
   const earlyHalt = execution.halt();
   if (earlyHalt) return { kind: 'halted', halt: earlyHalt };
 
-  const stopper = new Stopper();
-  const interrupt = (why: Interruption): void => {
-    stopper.stop(new DOMException(`the run was ${why}`, 'AbortError'));
-  };
-  execution.calls.add(interrupt);
   const options = { log: host.log, now: () => host.now(), stopper, stopAtFailure: true };
-  const pass = await runHooks(runtime.hooks, occasion, options);
-  execution.calls.delete(interrupt);
+  const pass = await runHooks(runtime.hooks, hookContext, options);
   const halt = stopper.reason && execution.halt();
   if (halt) return { kind: 'halted', halt };
 
   const verdict = await verdictOf(pass, host.hookServices);
-  const withheld = { ...pass, occasion: { ...pass.occasion, toolOutput: undefined } };
+  const withheld = { ...pass, hookContext: { ...pass.hookContext, toolOutput: undefined } };
   await armRewakes(verdict.kind === 'cleared' ? pass : withheld, host.hookServices.schedule, host.log);
   return verdict;
 }
 
 async function verdictOf(pass: HookPass, services: HookServices): Promise<HookVerdict> {
   const { decision, flow, feedback } = mergeAnswers(pass.calls.map(({ answer }) => answer));
-  const { event, runtimeId, owner, toolName = '' } = pass.occasion;
+  const { event, runtimeId, owner, toolName = '' } = pass.hookContext;
   const subject = event === 'preTool' ? quote(toolName) : `the output of ${quote(toolName)}`;
   const refuse = (reason: string, message: string): HookVerdict => ({
     kind: 'refused',
@@ -99,5 +115,127 @@ async function verdictOf(pass: HookPass, services: HookServices): Promise<HookVe
       `a hook asks before ${subject}, and ${owner} has no standing approval for it`,
     );
   }
-  return { kind: 'cleared', occasion: pass.occasion };
+  return { kind: 'cleared', hookContext: pass.hookContext };
+}
+
+/** Passes an attempt through its `preTool` hooks. Gives the input to call the tool with, or why it is not called. */
+export async function clearAttempt(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+  { loaded, input, hookContext }: { loaded: LoadedTool; input: unknown; hookContext: BaseHookContext },
+): Promise<Input | Halt> {
+  const earlier = execution.records.get(path);
+  const verdict = await consultHooks(execution, hookContext);
+  if (verdict.kind === 'halted') return verdict.halt;
+  if (verdict.kind === 'refused') return failStep(execution, path, verdict.failure);
+  if (verdict.kind === 'broken') {
+    const kind = mayHaveTakenEffect(earlier) ? 'unknown' : 'retry';
+    const blocked = { kind, reason: 'hook_failed', error: describeFailure(verdict.failure) } as const;
+    return settleFailure(execution, path, step, nextAttempt(execution, earlier), blocked, true);
+  }
+
+  const { toolInput: shown = {} } = hookContext;
+  const { toolInput: updated = {} } = verdict.hookContext;
+  if (updated === shown) return { kind: 'input', value: input };
+  try {
+    exactJson(updated, ['updatedInput']);
+  } catch (error) {
+    return failStep(execution, path, failed('invalid_input', messageOf(error)));
+  }
+  if (!loaded.info.inputSchema) return { kind: 'input', value: updated };
+  const written = writtenInput(execution, path, step, loaded);
+  const parsed =
+    written.kind === 'failed'
+      ? written
+      : parseToolInput(loaded, withChanges(written.value, shown, updated), 'updatedInput');
+  if (parsed.kind === 'pending') return awaitInput(execution, path, step, loaded.tool, parsed);
+  return parsed.kind === 'failed' ? failStep(execution, path, parsed) : parsed;
+}
+
+/** What a hook left alone goes back to how the step wrote it, so that a schema's transform is not applied twice. */
+function withChanges(written: unknown, shown: unknown, updated: unknown): unknown {
+  if (isDeepStrictEqual(shown, updated)) return written;
+  if (!isJsonObject(written) || !isJsonObject(shown) || !isJsonObject(updated)) return updated;
+  const fields = Object.entries(updated).map(([key, value]) => [
+    key,
+    withChanges(written[key], shown[key], value),
+  ]);
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as JsonObject;
+}
+
+const WITHHELD = 'the tool ran, but its output is withheld';
+
+/** Settles a call that returned, in a runtime that has `postTool` hooks. */
+export function holdOutput(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+  mark: StepRecord,
+  call: { loaded: LoadedTool; input: unknown; output: unknown },
+): Promise<Outcome> | Outcome {
+  try {
+    const held = {
+      input: inputAsJson(call.input, call.loaded),
+      output: serializeOutput(execution, call.output),
+    };
+    return releaseOutput(execution, path, step, { ...mark, details: undefined }, held);
+  } catch (error) {
+    return settleUnkept(execution, path, mark, error);
+  }
+}
+
+/**
+ * Passes a held output through the `postTool` hooks. While they run, or wait for a retry, it is stored where no reader
+ * is shown it, so that a crash or a failing hook repeats only the hooks.
+ */
+export async function releaseOutput(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+  record: StepRecord,
+  held: HeldCall,
+): Promise<Outcome> {
+  const toolOutput: unknown = JSON.parse(held.output);
+  const hookContext = stepHookContext(execution, 'postTool', path, {
+    toolName: step.tool,
+    toolInput: held.input,
+    toolOutput,
+  });
+  // A held output counts against the run's limit until it is kept or dropped.
+  const letGo = (): void => void (execution.outputBytes -= Buffer.byteLength(held.output));
+  const keep = (output: unknown): Outcome => {
+    letGo();
+    return keepOutput(execution, path, record, output);
+  };
+  const drop = (failure: Failed): Outcome => {
+    letGo();
+    return endStep(execution, path, record, 'unknown', failure);
+  };
+  if (!hookContext) return keep(toolOutput);
+
+  // Unknown, so that resuming a run that ended here does not call the tool again unasked.
+  const details = { held, isUnknown: true, failures: record.details?.failures } as const;
+  execution.record(path, { ...record, status: 'running', details });
+  const verdict = await consultHooks(execution, hookContext);
+  switch (verdict.kind) {
+    case 'cleared':
+      return keep(verdict.hookContext.toolOutput);
+    case 'refused':
+      return drop(verdict.failure);
+    case 'halted':
+      if (verdict.halt.kind !== 'cancelled') return verdict.halt;
+      return drop(failed('cancelled', `${WITHHELD}: the run was cancelled`));
+    case 'broken': {
+      const failures = (details.failures ?? 0) + 1;
+      if (!hasRetryLeft(execution, step, failures)) {
+        // The hook's error goes to the log alone, because it may quote the output.
+        const error = `${WITHHELD}: the hook ${quote(verdict.failure.hookId)} failed; the worker's log says why`;
+        return drop(failed('hook_failed', error));
+      }
+      const until = execution.host.now() + retryDelay(step, failures);
+      execution.record(path, { ...record, status: 'waiting', details: { ...details, failures, until } });
+      return { kind: 'parked', until, reason: 'retry' };
+    }
+  }
 }

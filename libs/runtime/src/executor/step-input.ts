@@ -1,45 +1,51 @@
-import { type JsonObject, STEPS_PARAM, type ToolStep, messageOf } from '@tickwright/core';
+import {
+  type Fault,
+  type JsonObject,
+  STEPS_PARAM,
+  STEP_DEFAULTS,
+  TickwrightError,
+  type ToolStep,
+  explainIssues,
+  faultsOf,
+  messageOf,
+  paramFaults,
+  toMillis,
+} from '@tickwright/core';
+import { z } from 'zod';
 import { HTTP_TOOL, escapeInUrl } from '../http/request-schema.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
-import type { StepOutputs } from '../tool.ts';
+import type { Tool } from '../tool.ts';
+import { parseOnce } from '../zod-input.ts';
+import { CallContext } from './call-context.ts';
+import { callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
-import { type Failed, type Slot, failed } from './outcomes.ts';
-import { outputJson, slotsById } from './outputs.ts';
-import { type Input, type PendingInput, parseToolInput } from './parse-tool-input.ts';
+import { type CallFailure, type Failed, type Halt, failed } from './outcomes.ts';
+import { earlierOutputs } from './outputs.ts';
 import { fillTemplates } from './scope.ts';
+import { failStep, mayHaveTakenEffect, nextAttempt, settleFailure } from './settle-step.ts';
+import type { StepPath } from './step-path.ts';
 
-/** Parsed from the stored text, so that a tool sees the same values before and after a takeover. */
-export function earlierOutputs(execution: Execution, slot: Slot): StepOutputs {
-  const { records, run } = execution;
-  const earlier = run.routine.slice(0, parseInt(slot));
-  const outputs = earlier.map((_, index): unknown => JSON.parse(outputJson(records, String(index))));
-  for (const [id, at] of slotsById(earlier)) {
-    if (id !== 'length') Object.assign(outputs, { [id]: JSON.parse(outputJson(records, at)) as unknown });
-  }
-  return outputs as unknown as StepOutputs;
-}
-
-function fillParams(execution: Execution, slot: Slot, { tool, params = {} }: ToolStep): JsonObject {
+function fillParams(execution: Execution, path: StepPath, { tool, params = {} }: ToolStep): JsonObject {
   if (tool !== HTTP_TOOL || params.url === undefined)
-    return fillTemplates(execution, slot, params) as JsonObject;
+    return fillTemplates(execution, path, params) as JsonObject;
   const { url, ...others } = params;
   return {
-    url: fillTemplates(execution, slot, url, escapeInUrl),
-    ...(fillTemplates(execution, slot, others) as JsonObject),
+    url: fillTemplates(execution, path, url, escapeInUrl),
+    ...(fillTemplates(execution, path, others) as JsonObject),
   };
 }
 
 /** The params with their templates filled in. */
 export function writtenInput(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   { stepsParam }: LoadedTool,
 ): Input | Failed {
   try {
-    const params = fillParams(execution, slot, step);
+    const params = fillParams(execution, path, step);
     if (stepsParam) {
-      const outputs = earlierOutputs(execution, slot);
+      const outputs = earlierOutputs(execution, path);
       params[STEPS_PARAM] =
         stepsParam === 'array' ? [...outputs] : Object.fromEntries(Object.entries(outputs));
     }
@@ -52,10 +58,109 @@ export function writtenInput(
 /** The same, as the tool's schema parses them. */
 export function prepareInput(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   loaded: LoadedTool,
 ): Input | PendingInput | Failed {
-  const written = writtenInput(execution, slot, step, loaded);
+  const written = writtenInput(execution, path, step, loaded);
   return written.kind === 'input' ? parseToolInput(loaded, written.value, 'params') : written;
+}
+
+export type Input = { kind: 'input'; value: unknown };
+
+/** The schema has an asynchronous refinement or transform, which has begun. */
+export type PendingInput = { kind: 'pending'; parsed: Promise<Input | Failed> };
+
+/** Makes a promise only if the tool's schema does. */
+export function parseToolInput(
+  { validator, info }: LoadedTool,
+  value: unknown,
+  at: string,
+): Input | Failed | PendingInput {
+  try {
+    if (!validator) {
+      const faults = paramFaults(info, value, [], [at]);
+      return faults.length > 0 ? invalidInput(faults) : { kind: 'input', value };
+    }
+    const result = parseOnce(validator, value);
+    return result instanceof Promise ? pending(result, at) : verdictOf(result, at);
+  } catch (error) {
+    return failed('invalid_input', messageOf(error));
+  }
+}
+
+function pending(result: Promise<z.core.ParsePayload>, at: string): PendingInput {
+  const parsed = result.then((payload) => verdictOf(payload, at));
+  // It may fail before it is awaited, or after its run has stopped.
+  parsed.catch(() => undefined);
+  return { kind: 'pending', parsed };
+}
+
+function verdictOf({ value, issues }: z.core.ParsePayload, at: string): Input | Failed {
+  return issues.length === 0 ? { kind: 'input', value } : refusalOf(issues, at);
+}
+
+/** Replays the issues, to word them like those of any other input without asking the schema again. */
+function refusalOf(issues: z.core.$ZodRawIssue[], at: string): Failed {
+  const replay = z.unknown().check((payload) => void (payload.issues = issues));
+  return invalidInput(faultsOf(explainIssues(replay, undefined), [at]));
+}
+
+function invalidInput(faults: Fault[]): Failed {
+  return failed('invalid_input', TickwrightError.fromFaults('invalid_request', faults).message);
+}
+
+export function timeoutOf({ timeout }: ToolStep): number {
+  return timeout === undefined ? STEP_DEFAULTS.timeout : toMillis(timeout);
+}
+
+/** Waits for an asynchronous schema. Gives the input to call the tool with, or why it is not called. */
+export async function awaitInput(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+  tool: Tool,
+  { parsed }: PendingInput,
+): Promise<Input | Halt> {
+  // Progress is stored first, so that a crash during a slow check leaves no doubt about any tool.
+  await execution.commit();
+  const earlyHalt = execution.halt();
+  if (earlyHalt) return earlyHalt;
+
+  // Made as a call, for its timeout and interruptions. It returns nothing: an input must not be redacted like an output.
+  const check = { run: () => parsed.then(() => undefined) };
+  const result = await callTool(
+    execution,
+    check,
+    undefined,
+    new CallContext(execution, path, 0),
+    timeoutOf(step),
+  );
+  const halt = execution.halt();
+  if (halt) return halt;
+  if (result.kind !== 'done') return settleBrokenCheck(execution, path, step, tool, result);
+  const verdict = await parsed;
+  return verdict.kind === 'failed' ? failStep(execution, path, verdict) : verdict;
+}
+
+/** The tool was not called, so the only doubt is what an earlier attempt left. */
+function settleBrokenCheck(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+  tool: Tool,
+  result: CallFailure,
+): Halt {
+  const earlier = execution.records.get(path);
+  const failure = {
+    ...result,
+    error: `the tool's input schema failed: ${result.error}`,
+    reason: result.reason === 'timeout' ? 'timeout' : 'step_failed',
+  };
+  if (mayHaveTakenEffect(earlier)) failure.kind = 'unknown';
+  else if (result.kind === 'unknown') failure.kind = 'retry';
+  // With no input to ask about, only a tool that is always idempotent may repeat a call that a dead worker left open.
+  const isRepeatable = earlier?.status !== 'running' || tool.idempotent === true;
+  const mark = nextAttempt(execution, earlier);
+  return settleFailure(execution, path, step, mark, failure, isRepeatable && result.kind !== 'permanent');
 }

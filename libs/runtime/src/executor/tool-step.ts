@@ -1,20 +1,22 @@
 import { type ToolStep, quote } from '@tickwright/core';
 import type { LoadedTool } from '../loaded-tool.ts';
+import type { ToolLimit } from '../tool-limit.ts';
 import type { Tool } from '../tool.ts';
-import { awaitInput, timeoutOf } from './await-input.ts';
 import { CallContext } from './call-context.ts';
-import { type CallFailure, type CallResult, callTool } from './call-tool.ts';
+import { callTool } from './call-tool.ts';
 import type { Execution } from './execution.ts';
-import { type Halt, type Outcome, type Slot, type StepRecord, failed } from './outcomes.ts';
-import type { Input, PendingInput } from './parse-tool-input.ts';
-import { withPermit } from './permits.ts';
-import { holdOutput, releaseOutput } from './post-tool.ts';
-import { clearAttempt } from './pre-tool.ts';
+import {
+  type CallFailure,
+  type CallResult,
+  type Halt,
+  type Outcome,
+  type StepRecord,
+  failed,
+} from './outcomes.ts';
 import { failStep, keepOutput, nextAttempt, settleFailure } from './settle-step.ts';
-import { inputAsJson, stepOccasion } from './step-hooks.ts';
-import { prepareInput } from './step-input.ts';
-
-export { failStep };
+import { clearAttempt, holdOutput, inputAsJson, releaseOutput, stepHookContext } from './step-hooks.ts';
+import { type Input, type PendingInput, awaitInput, prepareInput, timeoutOf } from './step-input.ts';
+import type { StepPath } from './step-path.ts';
 
 const WORKER_LOST: CallFailure = {
   kind: 'unknown',
@@ -24,33 +26,37 @@ const WORKER_LOST: CallFailure = {
 };
 
 /** Makes the step's next attempt, or settles one that an earlier worker left open. */
-export function runToolStep(execution: Execution, slot: Slot, step: ToolStep): Outcome | Promise<Outcome> {
+export function runToolStep(
+  execution: Execution,
+  path: StepPath,
+  step: ToolStep,
+): Outcome | Promise<Outcome> {
   const { host, runtime } = execution;
-  const earlier = execution.records.get(slot);
+  const earlier = execution.records.get(path);
   const { until = 0, held } = earlier?.details ?? {};
   if (until > host.now()) return { kind: 'parked', until, reason: 'retry' };
-  if (earlier && held) return releaseOutput(execution, slot, step, earlier, held);
+  if (earlier && held) return releaseOutput(execution, path, step, earlier, held);
 
-  const isClaimed = execution.markedByClaim === slot;
+  const isClaimed = execution.markedByClaim === path;
   if (isClaimed) {
     execution.markedByClaim = undefined;
     // Whatever happens next overwrites or removes the claim's mark.
-    execution.record(slot, undefined);
+    execution.record(path, undefined);
   }
 
   const loaded = runtime.tool(step.tool);
   if (!loaded) {
     return failStep(
       execution,
-      slot,
+      path,
       failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`),
     );
   }
-  const prepared = prepareInput(execution, slot, step, loaded);
-  if (prepared.kind === 'failed') return failStep(execution, slot, prepared);
+  const prepared = prepareInput(execution, path, step, loaded);
+  if (prepared.kind === 'failed') return failStep(execution, path, prepared);
   return prepared.kind === 'pending'
-    ? startAfterCheck(execution, slot, step, loaded, prepared)
-    : startAttempt(execution, slot, step, { loaded, prepared, earlier, isClaimed });
+    ? startAfterCheck(execution, path, step, loaded, prepared)
+    : startAttempt(execution, path, step, { loaded, prepared, earlier, isClaimed });
 }
 
 interface Attempt {
@@ -63,20 +69,20 @@ interface Attempt {
 /** The wait for the schema takes the claim's mark back, so the attempt makes its own. */
 async function startAfterCheck(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   loaded: LoadedTool,
   pending: PendingInput,
 ): Promise<Outcome> {
-  const prepared = await awaitInput(execution, slot, step, loaded.tool, pending);
+  const prepared = await awaitInput(execution, path, step, loaded.tool, pending);
   if (prepared.kind !== 'input') return prepared;
-  const earlier = execution.records.get(slot);
-  return startAttempt(execution, slot, step, { loaded, prepared, earlier, isClaimed: false });
+  const earlier = execution.records.get(path);
+  return startAttempt(execution, path, step, { loaded, prepared, earlier, isClaimed: false });
 }
 
 function startAttempt(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   attempt: Attempt,
 ): Outcome | Promise<Outcome> {
@@ -86,28 +92,28 @@ function startAttempt(
     earlier?.status === 'running' &&
     (earlier.details?.isUnrepeatable || !isIdempotent(tool, prepared.value))
   ) {
-    return settleFailure(execution, slot, step, earlier, WORKER_LOST, false);
+    return settleFailure(execution, path, step, earlier, WORKER_LOST, false);
   }
-  const call = (): Promise<Outcome> => attemptCall(execution, slot, step, attempt);
-  return limit ? withPermit(execution, slot, step.tool, limit, call) : call();
+  const call = (): Promise<Outcome> => attemptCall(execution, path, step, attempt);
+  return limit ? withPermit(execution, path, step.tool, limit, call) : call();
 }
 
 async function attemptCall(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   step: ToolStep,
   { loaded, prepared, earlier, isClaimed }: Attempt,
 ): Promise<Outcome> {
   const { host, runtime } = execution;
   const { tool } = loaded;
-  const occasion =
+  const hookContext =
     runtime.hooks.of('preTool').length > 0 &&
-    stepOccasion(execution, 'preTool', slot, {
+    stepHookContext(execution, 'preTool', path, {
       toolName: step.tool,
       toolInput: inputAsJson(prepared.value, loaded),
     });
-  const cleared = occasion
-    ? await clearAttempt(execution, slot, step, { loaded, input: prepared.value, occasion })
+  const cleared = hookContext
+    ? await clearAttempt(execution, path, step, { loaded, input: prepared.value, hookContext })
     : prepared;
   if (cleared.kind !== 'input') return cleared;
   const input = cleared.value;
@@ -116,24 +122,24 @@ async function attemptCall(
   if (input !== prepared.value && !isIdempotent(tool, input))
     mark.details = { ...mark.details, isUnrepeatable: true };
   // Hooks run with the claim's mark taken back, so that a crash among them leaves no doubt about the tool.
-  if ((!isClaimed || occasion) && !execution.halt()) {
-    execution.record(slot, mark);
+  if ((!isClaimed || hookContext) && !execution.halt()) {
+    execution.record(path, mark);
     await execution.commit();
   }
   // Fencing stops a thawed worker's writes, but not its calls. Nothing may be awaited between this check and the call.
   while (!host.holdsLease() && !execution.halt()) await host.renewLease();
   const halt = execution.halt();
-  if (halt) return unmark(execution, slot, earlier, halt);
+  if (halt) return unmark(execution, path, earlier, halt);
 
   const timeout = timeoutOf(step);
-  const context = new CallContext(execution, slot, mark.attempts);
+  const context = new CallContext(execution, path, mark.attempts);
   const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
-  const result = await (host.observeCall?.({ tool: step.tool, slot, attempt: mark.attempts }, call) ??
+  const result = await (host.observeCall?.({ tool: step.tool, path, attempt: mark.attempts }, call) ??
     call());
   if (result.kind !== 'done') {
     return settleFailure(
       execution,
-      slot,
+      path,
       step,
       mark,
       result,
@@ -141,8 +147,8 @@ async function attemptCall(
     );
   }
   return runtime.hooks.of('postTool').length > 0
-    ? holdOutput(execution, slot, step, mark, { loaded, input, output: result.value })
-    : keepOutput(execution, slot, mark, result.value);
+    ? holdOutput(execution, path, step, mark, { loaded, input, output: result.value })
+    : keepOutput(execution, path, mark, result.value);
 }
 
 /** Only a plain `true` allows a repeat: a function that throws has not said so, and a promise is truthy whatever it holds. */
@@ -155,7 +161,24 @@ function isIdempotent({ idempotent }: Tool, input: unknown): boolean {
   }
 }
 
-function unmark(execution: Execution, slot: Slot, earlier: StepRecord | undefined, halt: Halt): Halt {
-  if (execution.records.get(slot) !== earlier) execution.record(slot, earlier);
+function unmark(execution: Execution, path: StepPath, earlier: StepRecord | undefined, halt: Halt): Halt {
+  if (execution.records.get(path) !== earlier) execution.record(path, earlier);
   return halt;
+}
+
+/** The permit comes before the attempt's hooks and its mark, so a step that only waits has done nothing. */
+async function withPermit(
+  execution: Execution,
+  path: StepPath,
+  tool: string,
+  limit: ToolLimit,
+  attempt: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const { permits } = execution.host;
+  const name = limit.sharedAs ?? tool;
+  const halt = execution.halt() ?? (await permits?.take(path, name, limit));
+  if (halt) return halt;
+  const outcome = await attempt();
+  await permits?.giveBack(path, name);
+  return outcome;
 }

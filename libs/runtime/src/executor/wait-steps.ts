@@ -11,33 +11,33 @@ import {
   positiveDurationSchema,
   toMillis,
 } from '@tickwright/core';
-import { decide, completeStep } from './flow-step.ts';
 import type { Execution } from './execution.ts';
-import { type Outcome, type Slot, type Wait, failed } from './outcomes.ts';
+import { type Outcome, type Wait, type WaitKind, failed } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
-import { failStep } from './settle-step.ts';
+import { completeStep, decide, failStep } from './settle-step.ts';
+import type { StepPath } from './step-path.ts';
 
 /** What differs between the three steps that park a run. */
 interface Pause {
   field: 'sleep' | 'waitFor' | 'approval';
-  reason: string;
+  reason: WaitKind;
   begin: () => { duration: string | undefined; wait?: (until: number) => Wait };
   /** Called when the time is up and nothing has ended the step. */
   expire: () => Outcome;
 }
 
-function runPause(execution: Execution, slot: Slot, { field, reason, begin, expire }: Pause): Outcome {
+function runPause(execution: Execution, path: StepPath, { field, reason, begin, expire }: Pause): Outcome {
   const now = execution.host.now();
-  const earlier = execution.records.get(slot);
+  const earlier = execution.records.get(path);
   const deadline = earlier?.details?.until;
   if (deadline !== undefined) return deadline > now ? { kind: 'parked', until: deadline, reason } : expire();
 
-  const begun = decide(execution, slot, field, begin);
+  const begun = decide(execution, path, field, begin);
   if (begun.kind === 'failed') return begun;
   const { duration, wait } = begun.value;
   const until = now + (duration === undefined ? STEP_DEFAULTS.waitTimeout : toMillis(duration));
   const attempts = (earlier?.attempts ?? 0) + 1;
-  execution.record(slot, {
+  execution.record(path, {
     status: 'waiting',
     attempts,
     startedAt: earlier?.startedAt ?? now,
@@ -56,61 +56,71 @@ function asSaved(duration: string | undefined): string | undefined {
   return duration === undefined || isTemplate(duration) ? duration : duration.toLowerCase();
 }
 
-export function runSleep(execution: Execution, slot: Slot, sleep: string): Outcome {
-  return runPause(execution, slot, {
+export function runSleep(execution: Execution, path: StepPath, sleep: string): Outcome {
+  return runPause(execution, path, {
     field: 'sleep',
     reason: 'sleep',
     begin: () => ({
-      duration: parseInput(positiveDurationSchema, fillTemplates(execution, slot, asSaved(sleep))),
+      duration: parseInput(positiveDurationSchema, fillTemplates(execution, path, asSaved(sleep))),
     }),
-    expire: () => completeStep(execution, slot),
+    expire: () => completeStep(execution, path),
   });
 }
 
-export function runWaitFor(execution: Execution, slot: Slot, waitFor: NonNullable<Step['waitFor']>): Outcome {
-  return runPause(execution, slot, {
+export function runWaitFor(
+  execution: Execution,
+  path: StepPath,
+  waitFor: NonNullable<Step['waitFor']>,
+): Outcome {
+  return runPause(execution, path, {
     field: 'waitFor',
     reason: 'event',
     begin: () => {
       const { maxRunBytes } = execution.host.settings;
       if (execution.outputBytes >= maxRunBytes)
         throw new RangeError(`the run's outputs have reached the limit of ${formatBytes(maxRunBytes)}`);
-      const filled = fillTemplates(execution, slot, {
+      const filled = fillTemplates(execution, path, {
         ...waitFor,
         timeout: asSaved(waitFor.timeout),
       }) as JsonObject;
       const input = { ...filled, eventKey: numberAsText(filled.eventKey) };
       const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
-      return { duration: timeout, wait: (until) => ({ kind: 'event', slot, until, eventType, eventKey }) };
+      return {
+        duration: timeout,
+        wait: (until) => ({ kind: 'event', slot: path, until, eventType, eventKey }),
+      };
     },
     expire: () =>
       waitFor.onTimeout === 'continue'
-        ? completeStep(execution, slot, { output: 'null' })
-        : failStep(execution, slot, failed('wait_timeout', 'no matching event came before the timeout')),
+        ? completeStep(execution, path, { output: 'null' })
+        : failStep(execution, path, failed('wait_timeout', 'no matching event came before the timeout')),
   });
 }
 
 export function runApproval(
   execution: Execution,
-  slot: Slot,
+  path: StepPath,
   approval: NonNullable<Step['approval']>,
 ): Outcome {
-  return runPause(execution, slot, {
+  return runPause(execution, path, {
     field: 'approval',
     reason: 'approval',
     begin: () => {
-      const filled = fillTemplates(execution, slot, {
+      const filled = fillTemplates(execution, path, {
         ...approval,
         timeout: asSaved(approval.timeout),
       }) as JsonObject;
       const request = parseInput(approvalRequestSchema, { ...filled, prompt: asText(filled.prompt) });
       const { prompt, approvers = [execution.run.owner], timeout } = request;
-      return { duration: timeout, wait: (until) => ({ kind: 'approval', slot, until, prompt, approvers }) };
+      return {
+        duration: timeout,
+        wait: (until) => ({ kind: 'approval', slot: path, until, prompt, approvers }),
+      };
     },
     expire: () => {
       const { reason } = failStep(
         execution,
-        slot,
+        path,
         failed('approval_timeout', 'nobody answered before the timeout'),
       );
       return { kind: 'cancelled', reason };

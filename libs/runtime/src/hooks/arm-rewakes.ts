@@ -32,9 +32,9 @@ export async function armRewakes(
 ): Promise<ArmedRewakes> {
   const armed: ArmedRewakes = { scheduled: [], refused: [] };
   // An envelope can be read through the API, so it gets the output with every hook's redactions, or none.
-  const toolOutput = pass.failures.length === 0 ? pass.occasion.toolOutput : undefined;
-  for (const { hookId, startedAt, occasion, answer } of pass.calls) {
-    const { owner, runtimeId: runtime, event: hookEvent, toolName, toolInput, correlation } = occasion;
+  const toolOutput = pass.failures.length === 0 ? pass.hookContext.toolOutput : undefined;
+  for (const { hookId, startedAt, hookContext, answer } of pass.calls) {
+    const { owner, runtimeId: runtime, event: hookEvent, toolName, toolInput, correlation } = hookContext;
     if (answer.rewakeError)
       armed.refused.push({ hookId, error: answer.rewakeError, code: 'invalid_request' });
     for (const spec of answer.rewakes ?? []) {

@@ -23,7 +23,7 @@ import { type ArmedRewakes, armRewakes } from './arm-rewakes.ts';
 import { watchHooksFile } from './file/watch.ts';
 import type { Decision, HookFacts } from './hook.ts';
 import { hostScheduler } from './host-scheduler.ts';
-import { occasionOf } from './occasion.ts';
+import { hookContextOf } from './hook-context.ts';
 import { type HookFailure, type MergedResult, mergePass, runHooks } from './run-hooks.ts';
 
 export interface HookRunnerOptions {
@@ -85,7 +85,10 @@ export function createHookRunner(options: HookRunnerOptions): HookRunner {
       'context',
     ]);
     await started;
-    const pass = await runHooks(runtime.hooks, occasionOf(event, runtimeId, facts), { log, now: Date.now });
+    const pass = await runHooks(runtime.hooks, hookContextOf(event, runtimeId, facts), {
+      log,
+      now: Date.now,
+    });
     return { ...mergePass(pass), failures: pass.failures, ...(await armRewakes(pass, schedule, log)) };
   }
 

@@ -40,7 +40,7 @@ export interface RewakeContext {
 }
 
 /** One occurrence of an event, as every hook of it is told. */
-export interface Occasion extends HookFacts {
+export interface BaseHookContext extends HookFacts {
   event: HookEvent;
   owner: string;
   /** With any discriminator. */
@@ -52,7 +52,7 @@ export interface Occasion extends HookFacts {
   rewake?: RewakeContext;
 }
 
-export interface HookContext extends Occasion {
+export interface HookContext extends BaseHookContext {
   /** Aborted at the hook's time limit, and when its caller gives up. */
   readonly signal: AbortSignal;
   readonly log: Logger;

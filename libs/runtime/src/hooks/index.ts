@@ -7,4 +7,3 @@ export { defineHook } from './hook.ts';
 export type { Hook, HookContext, HookFacts, HookResult, RewakeContext } from './hook.ts';
 export type { LoadedHook } from './loaded-hook.ts';
 export * from './refire.ts';
-export { Stopper } from './loaded-hook.ts';

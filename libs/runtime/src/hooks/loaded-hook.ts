@@ -12,8 +12,9 @@ import {
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
+import type { Stopper } from '../stopper.ts';
 import { startTimer } from '../timer.ts';
-import { DECISIONS, type Hook, type HookContext, type HookResult, type Occasion } from './hook.ts';
+import { type BaseHookContext, DECISIONS, type Hook, type HookContext, type HookResult } from './hook.ts';
 import type { Matcher } from './matching/match.ts';
 import { compileMatcher } from './matching/matcher.ts';
 
@@ -59,20 +60,8 @@ export interface LoadedHook {
   run(context: HookContext): Promise<HookAnswer>;
 }
 
-export class Stopper {
-  reason: Error | undefined;
-  /** The calls in progress. */
-  readonly calls = new Set<(reason: Error) => void>();
-
-  stop(reason: Error): void {
-    this.reason ??= reason;
-    for (const abort of this.calls) abort(this.reason);
-  }
-}
-
 export interface HookCallOptions {
   log: Logger;
-  /** Lets the caller end the call. It is cheaper than a signal, which matters when thousands fire together. */
   stopper?: Stopper;
 }
 
@@ -137,20 +126,20 @@ class LazyParts {
 
 const LAZY_MEMBERS = ownGetters(LazyParts);
 
-function withoutOwnParts({ signal, log, ...facts }: Occasion): Occasion {
+function withoutOwnParts({ signal, log, ...facts }: BaseHookContext): BaseHookContext {
   return facts;
 }
 
 /** One call. It ends at the hook's time limit, or when the caller stops it, even if the hook ignores its signal. */
 export async function callHook(
   hook: LoadedHook,
-  occasion: Occasion,
+  hookContext: BaseHookContext,
   { log, stopper }: HookCallOptions,
 ): Promise<HookAnswer> {
   if (stopper?.reason) throw stopper.reason;
   const controller = new AbortController();
   // A host may pass facts of any name.
-  const facts = 'signal' in occasion || 'log' in occasion ? withoutOwnParts(occasion) : occasion;
+  const facts = 'signal' in hookContext || 'log' in hookContext ? withoutOwnParts(hookContext) : hookContext;
   const context = Object.assign(new LazyParts(controller, log, hook.id), facts);
   // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
   context.toolInput &&= structuredClone(context.toolInput);

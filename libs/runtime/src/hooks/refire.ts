@@ -3,7 +3,7 @@ import type { Runtime } from '../runtime.ts';
 import { PermanentError } from '../tool-errors.ts';
 import type { HookResult, RewakeContext } from './hook.ts';
 import { type HookCallOptions, callHook } from './loaded-hook.ts';
-import { occasionOf } from './occasion.ts';
+import { hookContextOf } from './hook-context.ts';
 
 export interface Fire {
   cause: RewakeContext['cause'];
@@ -53,7 +53,7 @@ export async function refireHook(
     firstScheduledAt: new Date(envelope.firstScheduledAt),
   };
   const facts = { owner, correlation, toolName, toolInput, toolOutput, rewake, ...COUNTERS };
-  const answer = await callHook(hook, occasionOf(hookEvent, envelope.runtime, facts), options);
+  const answer = await callHook(hook, hookContextOf(hookEvent, envelope.runtime, facts), options);
   const { rewakeError, forHost: _forHost, ...result } = answer;
   if (rewakeError)
     options.log.warn({ hookId, envelopeId: id, error: rewakeError }, 'a rewake was not scheduled');

@@ -1,10 +1,10 @@
 import type { HookEvent } from '@tickwright/core';
 import type { Runtime } from '../runtime.ts';
 import { HooksFile } from './file/hooks-file.ts';
-import type { Occasion } from './hook.ts';
+import type { BaseHookContext } from './hook.ts';
 import { type LoadedHook, loadHook } from './loaded-hook.ts';
 import { type Match, bestMatch, inDoubt } from './matching/match.ts';
-import { isMonitoredCommand, siteOf, subjectOf } from './occasion.ts';
+import { isMonitoredCommand, siteOf, subjectOf } from './hook-context.ts';
 
 const NONE: readonly LoadedHook[] = [];
 
@@ -37,12 +37,12 @@ export class HookRegistry {
     return this.#byEvent.get(event) ?? NONE;
   }
 
-  applies(hook: LoadedHook, occasion: Occasion): Match {
-    const subject = subjectOf(occasion);
+  applies(hook: LoadedHook, hookContext: BaseHookContext): Match {
+    const subject = subjectOf(hookContext);
     if (subject === undefined) return true;
-    const matches = (name: string): Match => hook.matches(name, occasion.toolInput, siteOf(occasion));
+    const matches = (name: string): Match => hook.matches(name, hookContext.toolInput, siteOf(hookContext));
     const match = bestMatch([...new Set([subject, this.claudeCodeNameOf(subject)])], matches);
-    return match || (isMonitoredCommand(occasion) && inDoubt(matches('Bash')));
+    return match || (isMonitoredCommand(hookContext) && inDoubt(matches('Bash')));
   }
 
   /** An MCP server's tool also answers to the name that Claude Code gives it. */

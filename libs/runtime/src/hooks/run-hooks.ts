@@ -1,5 +1,5 @@
 import { GATING_EVENTS, type JsonObject, type RewakeSpec, messageOf, quote } from '@tickwright/core';
-import { DECISIONS, type Decision, type Occasion } from './hook.ts';
+import { DECISIONS, type Decision, type BaseHookContext } from './hook.ts';
 import { type HookAnswer, type HookCallOptions, callHook } from './loaded-hook.ts';
 import type { HookRegistry } from './registry.ts';
 
@@ -27,7 +27,7 @@ export interface MergedResult {
 export interface HookCall {
   hookId: string;
   startedAt: number;
-  occasion: Occasion;
+  hookContext: BaseHookContext;
   answer: HookAnswer;
 }
 
@@ -37,7 +37,7 @@ export interface HookPass {
   /** Those of the failures that block what the event announced. */
   blockingFailures: HookFailure[];
   /** With every hook's changes. */
-  occasion: Occasion;
+  hookContext: BaseHookContext;
 }
 
 export interface PassOptions extends HookCallOptions {
@@ -49,26 +49,26 @@ export interface PassOptions extends HookCallOptions {
 /** Calls the matching hooks in order, each with the changes of those before it. Never throws. */
 export async function runHooks(
   registry: HookRegistry,
-  first: Occasion,
+  first: BaseHookContext,
   options: PassOptions,
 ): Promise<HookPass> {
-  const pass: HookPass = { calls: [], failures: [], blockingFailures: [], occasion: first };
+  const pass: HookPass = { calls: [], failures: [], blockingFailures: [], hookContext: first };
   for (const hook of registry.of(first.event)) {
-    const { occasion } = pass;
+    const { hookContext } = pass;
     const hookId = hook.id;
     try {
-      const match = registry.applies(hook, occasion);
+      const match = registry.applies(hook, hookContext);
       if (!match) continue;
       const startedAt = options.now();
-      const answer = await callHook(hook, occasion, options);
+      const answer = await callHook(hook, hookContext, options);
       // A hook that ran only for doubt was not written for this call, so it cannot approve it.
       if (match === 'maybe' && answer.decision === 'allow') answer.decision = undefined;
-      pass.calls.push({ hookId, startedAt, occasion, answer });
+      pass.calls.push({ hookId, startedAt, hookContext, answer });
       const {
-        updatedInput: toolInput = occasion.toolInput,
-        updatedOutput: toolOutput = occasion.toolOutput,
+        updatedInput: toolInput = hookContext.toolInput,
+        updatedOutput: toolOutput = hookContext.toolOutput,
       } = answer;
-      pass.occasion = { ...occasion, toolInput, toolOutput };
+      pass.hookContext = { ...hookContext, toolInput, toolOutput };
     } catch (thrown) {
       const failure = { hookId, error: messageOf(thrown) };
       options.log.warn(
@@ -106,7 +106,7 @@ export function mergeAnswers(answers: readonly HookAnswer[]): MergedResult {
 }
 
 /** What a host is told. A failure that blocks is a denial where the event decides whether a tool may run. */
-export function mergePass({ calls, blockingFailures, occasion: { event } }: HookPass): MergedResult {
+export function mergePass({ calls, blockingFailures, hookContext: { event } }: HookPass): MergedResult {
   const block: HookAnswer = GATING_EVENTS.includes(event) ? { decision: 'deny' } : { flow: 'block' };
   const answers = [
     ...calls.map(({ answer }) => answer),

@@ -1,14 +1,15 @@
 import { type Envelope, type RunStatus, isOpen } from '@tickwright/core';
 import { endStatusOf, execute } from '../executor/execute.ts';
 import { Execution, type RunHost, type RunSpec } from '../executor/execution.ts';
-import type { Outcome, Slot, StepChanges, StepRecord, Wait } from '../executor/outcomes.ts';
+import type { Outcome, StepChanges, StepRecord, Wait } from '../executor/outcomes.ts';
 import type { State } from '../executor/state-values.ts';
 import { stateChanges } from '../executor/state.ts';
+import type { StepPath } from '../executor/step-path.ts';
 import type { Stage } from './stage.ts';
 
 /** One run's stored side, with the worker that has it. It does for the executor what the engine does with Redis. */
 export class MemoryRun {
-  readonly records = new Map<Slot, StepRecord>();
+  readonly records = new Map<StepPath, StepRecord>();
   readonly rewakes: Envelope[] = [];
   status: RunStatus = 'QUEUED';
   cause: { reason?: string; error?: string } = {};

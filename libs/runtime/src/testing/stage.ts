@@ -26,7 +26,7 @@ import type { Config, RuntimeConfig } from '../config.ts';
 import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { HookRunResult } from '../hooks/hook-runner.ts';
 import type { Hook, HookFacts } from '../hooks/hook.ts';
-import { occasionOf } from '../hooks/occasion.ts';
+import { hookContextOf } from '../hooks/hook-context.ts';
 import { mergePass, runHooks } from '../hooks/run-hooks.ts';
 import { httpOptionsSchema } from '../http/http-options.ts';
 import { httpTool } from '../http/http-tool.ts';
@@ -190,8 +190,8 @@ export class Stage {
 
   async callHooks(event: HookEvent, facts: HookFacts, schedule: ScheduleRewake): Promise<HookRunResult> {
     const { log } = this;
-    const occasion = occasionOf(event, this.runtimeId, { ...facts, owner: facts.owner ?? this.owner });
-    const pass = await runHooks(this.runtime.hooks, occasion, { log, now: () => this.now() });
+    const hookContext = hookContextOf(event, this.runtimeId, { ...facts, owner: facts.owner ?? this.owner });
+    const pass = await runHooks(this.runtime.hooks, hookContext, { log, now: () => this.now() });
     return { ...mergePass(pass), failures: pass.failures, ...(await armRewakes(pass, schedule, log)) };
   }
 }

@@ -5,7 +5,7 @@ import type { HookEvent } from '@tickwright/core';
 import { pino } from 'pino';
 import { afterAll, expect, test } from 'vitest';
 import { Runtime } from '../../runtime.ts';
-import { occasionOf } from '../occasion.ts';
+import { hookContextOf } from '../hook-context.ts';
 import { mergePass, runHooks } from '../run-hooks.ts';
 import { eventNamed } from './event-names.ts';
 
@@ -23,9 +23,9 @@ function load(name: string, hooks: object[], { matcher = '', at = 'hooks.json' }
   const runtime = new Runtime({ id: 'agent:test', hooksFile, mcpServers: { github: { command: 'unused' } } });
   const run = async (facts: object = {}, stopAtFailure = false) => {
     const all = { owner: 'user:alice', toolName: 'Bash', ...facts };
-    const occasion = occasionOf(eventNamed(name) as HookEvent, 'agent:test', all);
+    const hookContext = hookContextOf(eventNamed(name) as HookEvent, 'agent:test', all);
     const options = { log: pino({ level: 'silent' }), now: Date.now, stopAtFailure };
-    const pass = await runHooks(runtime.hooks, occasion, options);
+    const pass = await runHooks(runtime.hooks, hookContext, options);
     return { ...mergePass(pass), failed: pass.failures.length };
   };
   return { runtime, run };

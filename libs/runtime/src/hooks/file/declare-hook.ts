@@ -27,7 +27,7 @@ import type { HookContext } from '../hook.ts';
 import { HOOK_TIMEOUT, type LoadedHook, failureModeOf } from '../loaded-hook.ts';
 import { allMatch } from '../matching/match.ts';
 import { compileClaudeCodeMatcher, compileMatcher, ruleSchema } from '../matching/matcher.ts';
-import { isMonitoredCommand, siteOf } from '../occasion.ts';
+import { isMonitoredCommand, siteOf } from '../hook-context.ts';
 import { answerFrom, parseAsyncRewake } from './async-rewake.ts';
 import { foldersFor } from './folders.ts';
 

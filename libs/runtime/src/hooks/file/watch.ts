@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SYSTEM_OWNER, messageOf } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Runtime } from '../../runtime.ts';
+import { Stopper } from '../../stopper.ts';
 import { type ScheduleRewake, armRewakes } from '../arm-rewakes.ts';
-import { Stopper } from '../loaded-hook.ts';
-import { occasionOf } from '../occasion.ts';
+import { hookContextOf } from '../hook-context.ts';
 import type { HookRegistry } from '../registry.ts';
 import { runHooks } from '../run-hooks.ts';
 
@@ -95,12 +95,12 @@ class Watcher {
 
   async #announce(change: { added: string[]; removed: string[] }): Promise<void> {
     const { runtimeId, now, schedule } = this.#options;
-    const occasion = occasionOf('onConfigReload', runtimeId, {
+    const hookContext = hookContextOf('onConfigReload', runtimeId, {
       owner: SYSTEM_OWNER,
       file: this.#path,
       ...change,
     });
-    const pass = await runHooks(this.#registry, occasion, { log: this.#log, now, stopper: this.#stopper });
+    const pass = await runHooks(this.#registry, hookContext, { log: this.#log, now, stopper: this.#stopper });
     await armRewakes(pass, schedule, this.#log);
   }
 

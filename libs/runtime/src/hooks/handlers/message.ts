@@ -12,18 +12,18 @@ const HOST_FIELDS =
 
 /** What a handler is sent: the context, and beside it the fields that a script written for Claude Code reads. */
 export function messageFor(
-  { signal: _signal, log: _log, ...occasion }: HookContext,
+  { signal: _signal, log: _log, ...hookContext }: HookContext,
   cwd: string,
   toolName: string | undefined,
 ): JsonObject {
-  const defaults: JsonObject = STOP_EVENTS.includes(occasion.event) ? { stop_hook_active: false } : {};
+  const defaults: JsonObject = STOP_EVENTS.includes(hookContext.event) ? { stop_hook_active: false } : {};
   return {
-    hook_event_name: CLAUDE_CODE_NAMES[occasion.event] ?? occasion.event,
-    session_id: occasion.sessionId ?? occasion.runId ?? '',
+    hook_event_name: CLAUDE_CODE_NAMES[hookContext.event] ?? hookContext.event,
+    session_id: hookContext.sessionId ?? hookContext.runId ?? '',
     tool_name: toolName,
-    tool_response: occasion.toolOutput,
-    ...Object.fromEntries(HOST_FIELDS.map(([field, ours]) => [field, occasion[ours] ?? defaults[field]])),
-    ...occasion,
-    cwd: occasion.cwd ?? cwd,
+    tool_response: hookContext.toolOutput,
+    ...Object.fromEntries(HOST_FIELDS.map(([field, ours]) => [field, hookContext[ours] ?? defaults[field]])),
+    ...hookContext,
+    cwd: hookContext.cwd ?? cwd,
   };
 }

@@ -2,12 +2,12 @@ import type { Execution } from './execution.ts';
 import type { Outcome, Parked } from './outcomes.ts';
 
 /**
- * Works through parts, `count` at a time. A part that waits for a retry or a permit keeps its lane, so that order and
- * concurrency hold. It waits here while another lane is at work; once all lanes wait, the run parks.
+ * Works through parts, `count` at a time. A part that waits for a retry or a permit keeps its place, so that order and
+ * concurrency hold. It waits here while another part is at work; once all of them wait, the run parks.
  */
-export class Lanes {
+export class PartPool {
   readonly #execution: Execution;
-  /** Ends the wait of each waiting lane. */
+  /** Ends the wait of each waiting part. */
   readonly #sleepers = new Set<(isDue: boolean) => void>();
   #working = 0;
   #earliest: Parked | undefined;
@@ -19,11 +19,11 @@ export class Lanes {
   /** `next` gives the way to attempt the next part. Resolves to the earliest retry that is still owed, if any. */
   async run(count: number, next: () => (() => Promise<Outcome>) | undefined): Promise<Parked | undefined> {
     this.#working = count;
-    await Promise.all(Array.from({ length: count }, () => this.#runLane(next)));
+    await Promise.all(Array.from({ length: count }, () => this.#work(next)));
     return this.#earliest;
   }
 
-  async #runLane(next: () => (() => Promise<Outcome>) | undefined): Promise<void> {
+  async #work(next: () => (() => Promise<Outcome>) | undefined): Promise<void> {
     try {
       let attempt = next();
       while (attempt) {

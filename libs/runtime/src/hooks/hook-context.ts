@@ -1,5 +1,5 @@
 import { GATING_EVENTS, type HookEvent } from '@tickwright/core';
-import type { HookFacts, Occasion } from './hook.ts';
+import type { HookFacts, BaseHookContext } from './hook.ts';
 import type { CallSite } from './matching/match.ts';
 
 /** For each event that takes a matcher: the field that it is tested against, and that field's default. */
@@ -16,15 +16,15 @@ const SUBJECTS: Partial<Record<HookEvent, [field: string, fallback?: string]>> =
   subagentStop: ['agentType'],
 };
 
-export function occasionOf(
+export function hookContextOf(
   event: HookEvent,
   runtimeId: string,
   facts: HookFacts & { owner: string },
-): Occasion {
+): BaseHookContext {
   const [field, fallback] = SUBJECTS[event] ?? [];
-  const occasion: Occasion = Object.assign({}, facts, { event, runtimeId });
-  if (field && fallback) occasion[field] ??= fallback;
-  return occasion;
+  const hookContext: BaseHookContext = Object.assign({}, facts, { event, runtimeId });
+  if (field && fallback) hookContext[field] ??= fallback;
+  return hookContext;
 }
 
 export function siteOf({ cwd, projectDir }: HookFacts): CallSite {
@@ -33,12 +33,12 @@ export function siteOf({ cwd, projectDir }: HookFacts): CallSite {
 }
 
 /** Claude Code's Monitor tool runs shell lines too, so a guard on Bash sees them. */
-export function isMonitoredCommand({ event, toolName, toolInput }: Occasion): boolean {
+export function isMonitoredCommand({ event, toolName, toolInput }: BaseHookContext): boolean {
   return toolName === 'Monitor' && GATING_EVENTS.includes(event) && typeof toolInput?.command === 'string';
 }
 
 /** What matchers are tested against; undefined at an event that has nothing to match, where they are ignored. */
-export function subjectOf(occasion: Occasion): string | undefined {
-  const [field] = SUBJECTS[occasion.event] ?? [];
-  return field && ((occasion[field] as string | undefined) ?? '');
+export function subjectOf(hookContext: BaseHookContext): string | undefined {
+  const [field] = SUBJECTS[hookContext.event] ?? [];
+  return field && ((hookContext[field] as string | undefined) ?? '');
 }

@@ -1,0 +1,37 @@
+/**
+ * The address of a record within a run: `2` is the third step, and `2.0` its first branch or item. A part may also have a
+ * name, as `2.list` has. Paths are stored, and end each idempotency key, so their spelling must not change.
+ */
+export type StepPath = string;
+
+export function stepPath(index: number): StepPath {
+  return String(index);
+}
+
+/** A name may hold dots, but must not be all digits. */
+export function partPath(step: StepPath, part: number | string): StepPath {
+  return `${step}.${part}`;
+}
+
+/** Holds a loop's list until the loop is done. It is not a step. */
+export function listPath(loop: StepPath): StepPath {
+  return partPath(loop, 'list');
+}
+
+/** The index of the step that a path is, or belongs to. */
+export function stepIndexOf(path: StepPath): number {
+  return parseInt(path);
+}
+
+/** The path of the step that a path is, or belongs to. */
+export function stepOf(path: StepPath): StepPath {
+  return stepPath(stepIndexOf(path));
+}
+
+/** The index of a branch or an item, the name of any other part, and undefined for a step. */
+export function partOf(path: StepPath): number | string | undefined {
+  const dot = path.indexOf('.');
+  if (dot < 0) return undefined;
+  const part = path.slice(dot + 1);
+  return /^\d+$/.test(part) ? Number(part) : part;
+}
