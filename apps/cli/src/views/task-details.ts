@@ -1,10 +1,11 @@
-import { type Task, describeCron } from '@tickwright/core';
+import { type Task, ticksOf } from '@tickwright/core';
 import { fields } from '../output/table.ts';
-import { when } from '../output/times.ts';
-import { describePause, lastRunOf, scheduleOf } from './task-views.ts';
+import { localTime, when } from '../output/times.ts';
+import { describePause, lastRunOf } from './task-views.ts';
 
 export function taskDetails(task: Task): string[] {
-  const { cron, startAt, endAt, maxRuns, jitter } = task.schedule;
+  const { startAt, endAt, maxRuns, jitter } = task.schedule;
+  const ticks = ticksOf(task.schedule);
   return [
     ...fields({
       Task: task.id,
@@ -16,7 +17,7 @@ export function taskDetails(task: Task): string[] {
       Runtime: task.runtime,
       Status: task.status,
       Paused: describePause(task.paused),
-      Schedule: cron === undefined ? scheduleOf(task) : `${scheduleOf(task)} (${describeCron(cron)})`,
+      Schedule: ticks.label(localTime) + (ticks.repeats ? ` (${ticks.describe()})` : ''),
       Starts: when(startAt),
       Ends: when(endAt),
       'Most runs': maxRuns,

@@ -1,10 +1,6 @@
-import type { SavedTask, Task, Why } from '@tickwright/core';
+import { type SavedTask, type Task, type Why, ticksOf } from '@tickwright/core';
 import { type Columns, cut, fields } from '../output/table.ts';
 import { localTime, relativeTime, when } from '../output/times.ts';
-
-export function scheduleOf({ schedule: { cron, timezone, at } }: Task): string {
-  return cron === undefined ? `once at ${localTime(at ?? '')}` : `${cron} ${timezone}`;
-}
 
 export function describePause(paused: Task['paused']): string | undefined {
   return paused && `by ${paused.by} at ${when(paused.at)}${paused.reason ? `: ${paused.reason}` : ''}`;
@@ -22,7 +18,7 @@ export const taskColumns: Columns<Task> = {
   NAME: ({ name }) => cut(name, 40),
   OWNER: ({ owner }) => owner,
   STATUS: ({ status }) => status,
-  SCHEDULE: scheduleOf,
+  SCHEDULE: ({ schedule }) => ticksOf(schedule).label(localTime),
   NEXT: ({ nextRunAt }) => when(nextRunAt),
   LAST: (task) => lastRunOf(task, relativeTime),
 };

@@ -1,6 +1,7 @@
-import type { Step } from '@tickwright/core';
+import type { Step, StepKind } from '@tickwright/core';
 import type { VNode } from 'preact';
 
+/** A tool step goes by its tool's name. */
 const KINDS = {
   stop: 'Stop if true',
   parallel: 'In parallel',
@@ -8,7 +9,7 @@ const KINDS = {
   waitFor: 'Wait for an event',
   approval: 'Approval',
   setState: 'Set state',
-} satisfies Partial<Record<keyof Step, string>>;
+} satisfies Record<Exclude<StepKind, 'tool'>, string>;
 
 /** Steps count from 0, as in `$step.0.result`. */
 export function StepName({ index, step }: { index: number; step?: Step }): VNode {

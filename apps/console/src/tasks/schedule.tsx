@@ -6,7 +6,7 @@ import { When } from '../parts/page.tsx';
 export function ScheduleInWords({ task: { schedule }, description }: TaskDigest): VNode {
   return (
     <>
-      {schedule.at ? `Once, on ${localTime(schedule.at)}` : description}
+      {description ?? `Once, on ${localTime(schedule.at ?? '')}`}
       <p class="muted">{schedule.timezone}</p>
     </>
   );

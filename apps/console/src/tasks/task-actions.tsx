@@ -39,7 +39,7 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
           done="The task is active."
         />
       )}
-      {schedule.cron && (
+      {!schedule.at && (
         <Action label="Backfill" question="Run past ticks?" perform={backfill} done="The runs are queued.">
           <p>
             Each tick in this range gets a run, even one that has already run. Times are in your own zone.

@@ -9,7 +9,15 @@ import { nameSchema } from '../input/text.ts';
 import type { Settings } from '../settings.ts';
 import { STEPS_PARAM, declaredStepsParam, paramFaults } from './check-params.ts';
 import { type Position, bareExpressionFaults, checkTemplates } from './check-templates.ts';
-import { type Routine, type Step, type ToolStep, isToolStep } from './routine-schema.ts';
+import {
+  type Routine,
+  STEP_KINDS,
+  type Step,
+  type StepHandlers,
+  type ToolStep,
+  handleStep,
+  tagStep,
+} from './routine-schema.ts';
 import { kindFault } from './step-kind.ts';
 
 export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxStateBytes' | 'maxDepth'>;
@@ -21,8 +29,13 @@ interface Placed {
   at: Path;
 }
 
-/** Beside `params`, the fields whose strings are templates. */
-const TEMPLATE_FIELDS = ['sleep', 'waitFor', 'approval', 'setState'] as const;
+/** A tool's name has a limit of its own, and branches are measured as steps. */
+const SIZED_FIELDS = [
+  'params',
+  'if',
+  'forEach',
+  ...STEP_KINDS.filter((kind) => kind !== 'tool' && kind !== 'parallel'),
+] as const;
 const stateNameSchema = nameSchema(100);
 
 /** Throws unless the routine could run on this runtime as the catalogue knows it. */
@@ -59,7 +72,7 @@ export function checkStepCount(input: unknown, { maxSteps }: Pick<Settings, 'max
 function checkSize(placed: Placed[], { maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits): void {
   let bytes = 0;
   for (const { step, at } of placed) {
-    for (const field of ['params', 'if', 'stop', 'forEach', ...TEMPLATE_FIELDS] as const) {
+    for (const field of SIZED_FIELDS) {
       if (step[field] === undefined) continue;
       const limit = { bytes: field === 'setState' ? maxStateBytes : maxParamsBytes, depth: maxDepth };
       const json = boundedJson(step[field], [...at, field], limit);
@@ -96,17 +109,28 @@ function stepFaults(
   const position = { ...shared, index, hasItem: step.forEach !== undefined };
   return [
     ...bareExpressionFaults(step.if, 'bool', position, [...at, 'if']),
-    ...bareExpressionFaults(step.stop, 'bool', position, [...at, 'stop']),
-    ...bareExpressionFaults(step.forEach, 'list', { ...position, hasItem: false }, [...at, 'forEach']),
-    ...TEMPLATE_FIELDS.flatMap((field) =>
-      step[field] === undefined ? [] : checkTemplates(step[field], position, [...at, field]).faults,
-    ),
-    ...Object.keys(step.setState ?? {}).flatMap((name) =>
-      faultsOf(explainIssues(stateNameSchema, name), [...at, 'setState', name.slice(0, 100)]),
-    ),
-    ...(isToolStep(step) ? callFaults(step, position, at, runtime) : []),
+    ...handleStep(CHECKS, tagStep(step), position, at, runtime),
   ];
 }
+
+const CHECKS: StepHandlers<[Position, Path, RuntimeInfo], Fault[]> = {
+  tool: (step, position, at, runtime) => [
+    ...bareExpressionFaults(step.forEach, 'list', { ...position, hasItem: false }, [...at, 'forEach']),
+    ...callFaults(step, position, at, runtime),
+  ],
+  stop: ({ stop }, position, at) => bareExpressionFaults(stop, 'bool', position, [...at, 'stop']),
+  // Each branch is checked as a step.
+  parallel: () => [],
+  sleep: ({ sleep }, position, at) => checkTemplates(sleep, position, [...at, 'sleep']).faults,
+  waitFor: ({ waitFor }, position, at) => checkTemplates(waitFor, position, [...at, 'waitFor']).faults,
+  approval: ({ approval }, position, at) => checkTemplates(approval, position, [...at, 'approval']).faults,
+  setState: ({ setState }, position, at) => [
+    ...checkTemplates(setState, position, [...at, 'setState']).faults,
+    ...Object.keys(setState).flatMap((name) =>
+      faultsOf(explainIssues(stateNameSchema, name), [...at, 'setState', name.slice(0, 100)]),
+    ),
+  ],
+};
 
 function callFaults(step: ToolStep, position: Position, at: Path, runtime: RuntimeInfo): Fault[] {
   const tool = runtime.tools.find(({ name }) => name === step.tool);

@@ -37,7 +37,11 @@ export const toolStepSchema = z.strictObject({
 });
 export type ToolStep = z.infer<typeof toolStepSchema>;
 
-const NOT_IN_A_BRANCH = ['forEach', 'stop', 'parallel', 'sleep', 'waitFor', 'approval', 'setState'];
+/** A kind added here fails to compile until the schema, the checks, the executor and the console all have it. */
+export const STEP_KINDS = ['tool', 'stop', 'parallel', 'sleep', 'waitFor', 'approval', 'setState'] as const;
+export type StepKind = (typeof STEP_KINDS)[number];
+
+const NOT_IN_A_BRANCH = ['forEach', ...STEP_KINDS.filter((kind) => kind !== 'tool')];
 
 const branchSchema = z.strictObject(toolStepSchema.shape, {
   error: (issue) =>
@@ -46,11 +50,27 @@ const branchSchema = z.strictObject(toolStepSchema.shape, {
       : undefined,
 });
 
+/** The field that makes a step one of its kind. */
+const kindFields = {
+  tool: toolStepSchema.shape.tool.optional(),
+  stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
+  parallel: callerList(z.array(branchSchema).min(1, 'needs at least one tool step'))
+    .optional()
+    .describe('Tool steps that run side by side'),
+  sleep: templatedDurationSchema.optional(),
+  waitFor: waitForStepSchema.optional().describe("Waits for an event; the output is the event's payload"),
+  approval: approvalStepSchema
+    .optional()
+    .describe('Waits for a person; a denial or a timeout cancels the run'),
+  setState: jsonObjectSchema
+    .optional()
+    .describe('Values that later runs read as state.<name>, saved if this run succeeds'),
+} satisfies Record<StepKind, z.ZodType>;
+
 /** One flat object, not a union, so that a slip gets one error. `checkRoutine` says which fields go together. */
 export const stepSchema = z
   .strictObject({
     ...toolStepSchema.shape,
-    tool: toolStepSchema.shape.tool.optional(),
     forEach: expressionSchema
       .optional()
       .describe('CEL that gives a list; the tool is called for each `item`'),
@@ -61,20 +81,9 @@ export const stepSchema = z
       .optional()
       .describe('How many at once; default 1 for forEach, all for parallel'),
     onItemError: z.enum(['stop', 'continue']).optional().describe('For forEach; default stop'),
-    stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
-    parallel: callerList(z.array(branchSchema).min(1, 'needs at least one tool step'))
-      .optional()
-      .describe('Tool steps that run side by side'),
-    sleep: templatedDurationSchema.optional(),
-    waitFor: waitForStepSchema.optional().describe("Waits for an event; the output is the event's payload"),
-    approval: approvalStepSchema
-      .optional()
-      .describe('Waits for a person; a denial or a timeout cancels the run'),
-    setState: jsonObjectSchema
-      .optional()
-      .describe('Values that later runs read as state.<name>, saved if this run succeeds'),
+    ...kindFields,
   })
-  .describe('Has exactly one of tool, stop, parallel, sleep, waitFor, approval and setState');
+  .describe(`Has exactly one of ${STEP_KINDS.slice(0, -1).join(', ')} and ${STEP_KINDS.at(-1)}`);
 type StepFields = z.infer<typeof stepSchema>;
 export type Step = StepFields & ({ tool: string } | { tool?: undefined; params?: undefined });
 
@@ -84,6 +93,27 @@ export const routineSchema = callerList(z.array(stepSchema).min(1, 'needs at lea
   StepFields[]
 >;
 
-export function isToolStep(step: Step): step is Step & ToolStep {
-  return step.tool !== undefined;
+export type StepOf<Kind extends StepKind> = Step & { [Field in Kind]: NonNullable<StepFields[Field]> };
+
+/** Steps are written and stored with no tag, as the field that they have says their kind. */
+export type TaggedStep<Kind extends StepKind = StepKind> = {
+  [Each in Kind]: { kind: Each; step: StepOf<Each> };
+}[Kind];
+
+/** For a step that has passed `checkRoutine`. */
+export function tagStep(step: Step): TaggedStep {
+  return { kind: STEP_KINDS.find((kind) => step[kind] !== undefined), step } as TaggedStep;
+}
+
+/** One handler for each kind of step. */
+export type StepHandlers<Args extends unknown[], Result> = {
+  [Kind in StepKind]: (step: StepOf<Kind>, ...args: Args) => Result;
+};
+
+export function handleStep<Kind extends StepKind, Args extends unknown[], Result>(
+  handlers: StepHandlers<Args, Result>,
+  { kind, step }: TaggedStep<Kind>,
+  ...args: Args
+): Result {
+  return handlers[kind](step, ...args);
 }

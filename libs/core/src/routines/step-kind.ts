@@ -1,6 +1,6 @@
 import type { Fault } from '../errors.ts';
 import { type Path, formatPath } from '../input/parse-input.ts';
-import type { Step } from './routine-schema.ts';
+import { STEP_KINDS, type Step, type StepKind } from './routine-schema.ts';
 
 /** Each kind of step, with the fields that it takes beside its own, `id` and `if`. */
 const FIELDS_BY_KIND = {
@@ -11,10 +11,7 @@ const FIELDS_BY_KIND = {
   waitFor: [],
   approval: [],
   setState: [],
-} satisfies Partial<Record<keyof Step, (keyof Step)[]>>;
-
-type StepKind = keyof typeof FIELDS_BY_KIND;
-const KINDS = Object.keys(FIELDS_BY_KIND) as StepKind[];
+} satisfies Record<StepKind, (keyof Step)[]>;
 
 function misplaced(field: keyof Step, kind: StepKind): string {
   if (field === 'timeout' && (kind === 'waitFor' || kind === 'approval')) return `move it inside "${kind}"`;
@@ -29,8 +26,9 @@ export function kindFault(step: Step, at: Path): Fault | undefined {
     field: formatPath([...at, ...field]),
     message,
   });
-  const [kind, second] = KINDS.filter((each) => step[each] !== undefined);
-  if (!kind) return fault(`is required, unless the step has one of ${KINDS.slice(1).join(', ')}`, 'tool');
+  const [kind, second] = STEP_KINDS.filter((each) => step[each] !== undefined);
+  if (!kind)
+    return fault(`is required, unless the step has one of ${STEP_KINDS.slice(1).join(', ')}`, 'tool');
   if (second)
     return fault(`has both "${kind}" and "${second}", but a step does one thing; make it two steps`);
 

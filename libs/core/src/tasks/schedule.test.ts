@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, toInstant } from '../input/time.ts';
 import { resolveSchedule } from './resolve-schedule.ts';
-import { jitterOffset, lastTick, nextTick, ticksBetween } from './schedule.ts';
+import { jitterOffset, nextTick, ticksBetween, ticksOf } from './schedule.ts';
 
 const NOW = Date.parse('2027-01-04T00:00:00Z');
 const hour = (count) => NOW + count * HOUR;
@@ -82,13 +82,34 @@ describe('ticks', () => {
       hour(4),
       undefined,
     ]);
-    expect([1.9, 2, 9].map((at) => lastTick(bounded, hour(at)))).toEqual([undefined, hour(2), hour(4)]);
+    expect([1.9, 2, 9].map((at) => ticksOf(bounded).previous(hour(at)))).toEqual([
+      undefined,
+      hour(2),
+      hour(4),
+    ]);
   });
 
   it('come once for at', () => {
     expect([nextTick(once, hour(1) - 1), nextTick(once, hour(1))]).toEqual([hour(1), undefined]);
-    expect([lastTick(once, hour(1) - 1), lastTick(once, hour(1))]).toEqual([undefined, hour(1)]);
+    expect([ticksOf(once).previous(hour(1) - 1), ticksOf(once).previous(hour(1))]).toEqual([
+      undefined,
+      hour(1),
+    ]);
     expect(ticksBetween(once, hour(1), hour(9), 5)).toEqual([hour(1)]);
+  });
+
+  it('have one key for every spelling and jitter, and another for any other bound, zone or instant', () => {
+    const daily = { cron: '0 9 * * 1', timezone: 'UTC' };
+    expect(ticksOf({ ...daily, cron: '00 9 * * MON', jitter: '5m' }).key).toBe(ticksOf(daily).key);
+    const changes = [
+      {},
+      { timezone: 'Asia/Seoul' },
+      { startAt: once.at },
+      { endAt: once.at },
+      { maxRuns: 2 },
+    ];
+    const others = [...changes.map((change) => ({ ...daily, ...change })), once, { at: toInstant(hour(2)) }];
+    expect(new Set(others.map((other) => ticksOf(other).key)).size).toBe(others.length);
   });
 
   it('are listed for a backfill with both ends, whatever startAt says', () => {

@@ -1,4 +1,4 @@
-import { type Cron, parseCron } from '../cron/index.ts';
+import { type Cron, describeCron, parseCron } from '../cron/index.ts';
 import { toMillis } from '../input/time.ts';
 
 export interface CronSchedule {
@@ -10,41 +10,143 @@ export interface CronSchedule {
   jitter?: string;
 }
 
+interface OneOffSchedule {
+  at: string;
+}
+
 /** A schedule as it is stored: checked, with defaults applied and instants in UTC. */
-export type Schedule = CronSchedule | { at: string };
+export type Schedule = CronSchedule | OneOffSchedule;
 
-export function cronOf(schedule: Schedule): Cron | undefined {
-  return 'at' in schedule ? undefined : parseCron(schedule.cron, schedule.timezone);
+/** What every kind of schedule answers. Times are epoch milliseconds. */
+export interface Ticks {
+  /** False for a one-off, whose tick is owed even if it has passed when the task is saved. */
+  readonly repeats: boolean;
+  /** Equal for two schedules with the same ticks and run limit, whatever their spelling or jitter. */
+  readonly key: string;
+  /** Set when tasks that tick together can share one repeatable job. `parseTimetable` reads it back. */
+  readonly timetable?: string;
+  /** Counting runs against it is left to the caller. */
+  readonly maxRuns?: number;
+  readonly jitter?: string;
+  /** Keeps within `startAt` and `endAt`, both included, as `previous` does. */
+  next(after: number): number | undefined;
+  previous(atOrBefore: number): number | undefined;
+  /** How many ticks lie from the tick `first` to the tick `last`, both included. */
+  count(first: number, last: number): number;
+  /** The same, with no `startAt` or `endAt`. */
+  unbounded(): Ticks;
+  /** In words, without its bounds. */
+  describe(showInstant?: (instant: string) => string): string;
+  /** As short as a cell of a table needs it. */
+  label(showInstant?: (instant: string) => string): string;
 }
 
-/** The first and the last instant that may hold a tick. */
-function boundsOf(schedule: Schedule): { start: number; end: number } {
-  if ('at' in schedule) return { start: Date.parse(schedule.at), end: Date.parse(schedule.at) };
-  return {
-    start: schedule.startAt === undefined ? -Infinity : Date.parse(schedule.startAt),
-    end: schedule.endAt === undefined ? Infinity : Date.parse(schedule.endAt),
-  };
+/** The one place that asks which kind a schedule is. It also takes a task's `schedule` as the API gives it. */
+export function ticksOf(schedule: Partial<CronSchedule & OneOffSchedule>): Ticks {
+  return schedule.at === undefined ? new CronTicks(schedule as CronSchedule) : new OneTick(schedule.at);
 }
 
-/** Keeps within `startAt` and `endAt`, both included. Counting runs against `maxRuns` is left to the caller. */
+class CronTicks implements Ticks {
+  readonly repeats = true;
+  readonly maxRuns: number | undefined;
+  readonly jitter: string | undefined;
+  readonly #schedule: CronSchedule;
+  readonly #start: number;
+  readonly #end: number;
+
+  constructor(schedule: CronSchedule) {
+    this.maxRuns = schedule.maxRuns;
+    this.jitter = schedule.jitter;
+    this.#schedule = schedule;
+    this.#start = schedule.startAt === undefined ? -Infinity : Date.parse(schedule.startAt);
+    this.#end = schedule.endAt === undefined ? Infinity : Date.parse(schedule.endAt);
+  }
+
+  /** Parsed on use, so that a client can show a schedule whose zone it does not know. */
+  get #cron(): Cron {
+    return parseCron(this.#schedule.cron, this.#schedule.timezone);
+  }
+
+  get key(): string {
+    return [this.timetable, this.#start, this.#end, this.maxRuns].join(' ');
+  }
+
+  get timetable(): string {
+    return this.#cron.timetable;
+  }
+
+  next(after: number): number | undefined {
+    const tick = this.#cron.next(Math.max(after, this.#start - 1));
+    return tick <= this.#end ? tick : undefined;
+  }
+
+  previous(atOrBefore: number): number | undefined {
+    const tick = this.#cron.previous(Math.min(atOrBefore, this.#end));
+    return tick >= this.#start ? tick : undefined;
+  }
+
+  count(first: number, last: number): number {
+    return first === last ? 1 : this.#cron.count(first, last);
+  }
+
+  unbounded(): Ticks {
+    return new CronTicks({ ...this.#schedule, startAt: undefined, endAt: undefined });
+  }
+
+  describe(): string {
+    return describeCron(this.#schedule.cron);
+  }
+
+  label(): string {
+    return `${this.#schedule.cron} ${this.#schedule.timezone}`;
+  }
+}
+
+class OneTick implements Ticks {
+  readonly repeats = false;
+  readonly key: string;
+  readonly #tick: number;
+
+  constructor(at: string) {
+    this.key = at;
+    this.#tick = Date.parse(at);
+  }
+
+  next(after: number): number | undefined {
+    return this.#tick > after ? this.#tick : undefined;
+  }
+
+  previous(atOrBefore: number): number | undefined {
+    return this.#tick <= atOrBefore ? this.#tick : undefined;
+  }
+
+  count(): number {
+    return 1;
+  }
+
+  unbounded(): Ticks {
+    return this;
+  }
+
+  describe(showInstant: (instant: string) => string = String): string {
+    return `Once, at ${showInstant(this.key)}`;
+  }
+
+  label(showInstant: (instant: string) => string = String): string {
+    return `once at ${showInstant(this.key)}`;
+  }
+}
+
 export function nextTick(schedule: Schedule, after: number): number | undefined {
-  const { start, end } = boundsOf(schedule);
-  const tick = cronOf(schedule)?.next(Math.max(after, start - 1)) ?? start;
-  return tick > after && tick <= end ? tick : undefined;
-}
-
-export function lastTick(schedule: Schedule, atOrBefore: number): number | undefined {
-  const { start, end } = boundsOf(schedule);
-  const tick = cronOf(schedule)?.previous(Math.min(atOrBefore, end)) ?? end;
-  return tick <= atOrBefore && tick >= start ? tick : undefined;
+  return ticksOf(schedule).next(after);
 }
 
 /** The first `most` ticks from `from` to `to`, both included. A backfill may reach past `startAt` and `endAt`. */
 export function ticksBetween(schedule: Schedule, from: number, to: number, most: number): number[] {
-  const unbounded = 'at' in schedule ? schedule : { cron: schedule.cron, timezone: schedule.timezone };
+  const unbounded = ticksOf(schedule).unbounded();
   const ticks: number[] = [];
   while (ticks.length < most) {
-    const tick = nextTick(unbounded, ticks.at(-1) ?? from - 1);
+    const tick = unbounded.next(ticks.at(-1) ?? from - 1);
     if (tick === undefined || tick > to) break;
     ticks.push(tick);
   }
@@ -53,8 +155,8 @@ export function ticksBetween(schedule: Schedule, from: number, to: number, most:
 
 /** How long after each tick this task starts: below `jitter`, and the same on every node. */
 export function jitterOffset(schedule: Schedule, taskId: string): number {
-  if ('at' in schedule || schedule.jitter === undefined) return 0;
-  return Math.floor(fractionOf(taskId) * toMillis(schedule.jitter));
+  const { jitter } = ticksOf(schedule);
+  return jitter === undefined ? 0 : Math.floor(fractionOf(taskId) * toMillis(jitter));
 }
 
 /** FNV-1a with a last mix, without which ids that differ only at the end would land close together. */

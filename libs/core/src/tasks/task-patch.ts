@@ -1,5 +1,6 @@
 import { type JsonObject, isJsonObject } from '../input/json.ts';
 import { resolveSchedule } from './resolve-schedule.ts';
+import { ticksOf } from './schedule.ts';
 import type { TaskContent, TaskDefaults, TaskPatch } from './task-schema.ts';
 
 /** The fields whose own fields are changed one by one. A routine is a list, and is replaced whole. */
@@ -58,7 +59,7 @@ export function applyTaskPatch(
   const isNewCron = typeof patch.schedule?.cron === 'string';
   if (isNewCron && patch.schedule?.jitter === undefined && hasDefaultJitter(stored, defaults))
     schedule.jitter = null;
-  const becomesRecurring = isNewCron && stored.schedule.at !== undefined;
+  const becomesRecurring = isNewCron && !ticksOf(stored.schedule).repeats;
   const applies = (name: string): boolean =>
     name === 'timezone' || name === 'jitter'
       ? becomesRecurring || schedule[name] === null
@@ -77,5 +78,5 @@ function hasDefaultJitter(
   const { jitter, cron, timezone, startAt } = schedule;
   if (jitter === undefined) return false;
   const byDefault = resolveSchedule({ cron, timezone, startAt }, defaults, since);
-  return 'cron' in byDefault && byDefault.jitter === jitter;
+  return ticksOf(byDefault).jitter === jitter;
 }

@@ -1,6 +1,6 @@
 import { toMillis } from '../input/time.ts';
 import type { Settings } from '../settings.ts';
-import { type Schedule, cronOf, lastTick, nextTick } from './schedule.ts';
+import { type Schedule, ticksOf } from './schedule.ts';
 
 export interface TickSpan {
   first: number;
@@ -31,10 +31,11 @@ type Limits = Pick<Settings, 'lateAfter' | 'maxQueuedRuns'>;
 
 /** The ticks after `watermark`, up to and including `upTo`. */
 export function dueTicks(schedule: Schedule, watermark: number, upTo: number): TickSpan | undefined {
-  const first = nextTick(schedule, watermark);
+  const ticks = ticksOf(schedule);
+  const first = ticks.next(watermark);
   if (first === undefined || first > upTo) return undefined;
-  const last = lastTick(schedule, upTo) ?? first;
-  return { first, last, count: first === last ? 1 : (cronOf(schedule)?.count(first, last) ?? 1) };
+  const last = ticks.previous(upTo) ?? first;
+  return { first, last, count: ticks.count(first, last) };
 }
 
 /** Answers every due tick once: the newest that the policy allows run, and the rest are missed. */
@@ -43,24 +44,24 @@ export function planTicks(
   at: { watermark: number; upTo: number; now: number; scheduledRuns: number },
   limits: Limits,
 ): TickPlan | undefined {
-  const { schedule } = task;
-  const due = dueTicks(schedule, at.watermark, at.upTo);
+  const due = dueTicks(task.schedule, at.watermark, at.upTo);
   if (!due) return undefined;
 
+  const schedule = ticksOf(task.schedule);
   const oldestInTime = at.now - allowedLateness(task, limits);
-  const runsLeft = ('at' in schedule ? Infinity : (schedule.maxRuns ?? Infinity)) - at.scheduledRuns;
+  const runsLeft = (schedule.maxRuns ?? Infinity) - at.scheduledRuns;
   const most = Math.min(task.catchUp === 'all' ? limits.maxQueuedRuns : 1, runsLeft);
   const ticks: number[] = [];
   let newestLeft: number | undefined = due.last;
   while (newestLeft !== undefined && newestLeft >= oldestInTime && ticks.length < most) {
     ticks.push(newestLeft);
-    newestLeft = ticks.length < due.count ? lastTick(schedule, newestLeft - 1) : undefined;
+    newestLeft = ticks.length < due.count ? schedule.previous(newestLeft - 1) : undefined;
   }
 
   const plan: TickPlan = {
     watermark: due.last,
     ticks: ticks.reverse(),
-    isLast: nextTick(schedule, due.last) === undefined,
+    isLast: schedule.next(due.last) === undefined,
   };
   const isLate = due.count > 1 || due.last < at.now - limits.lateAfter;
   if (task.catchUp === 'all' && isLate) plan.keepsPlace = true;

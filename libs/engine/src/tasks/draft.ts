@@ -6,7 +6,7 @@ import {
   type TaskDefaults,
   TickwrightError,
   checkRoutine,
-  cronOf,
+  ticksOf,
   fieldError,
   formatDuration,
   nextTick,
@@ -56,7 +56,7 @@ export async function draftTask(
   const derived: Derived = {
     runtime: content.runtime,
     pool: runtime.pool,
-    timetable: cronOf(schedule)?.timetable,
+    timetable: ticksOf(schedule).timetable,
     maxRuns: 'cron' in schedule ? schedule.maxRuns : undefined,
     overlap,
     pauseAfter: pauseAfterFailures,
@@ -85,11 +85,7 @@ function settleSchedule(
 
 /** Another spelling, or another jitter, has the same ticks. */
 export function firesAlike(a: Schedule, b: Schedule): boolean {
-  const ticksOf = (schedule: Schedule): unknown[] =>
-    'cron' in schedule
-      ? [cronOf(schedule)?.timetable, schedule.startAt, schedule.endAt, schedule.maxRuns]
-      : [schedule.at];
-  return isDeepStrictEqual(ticksOf(a), ticksOf(b));
+  return ticksOf(a).key === ticksOf(b).key;
 }
 
 export function changesNothing({ definition, derived }: Draft, existing: StoredTask): boolean {

@@ -1,4 +1,4 @@
-import { type Run, type Why, lastTick, toInstant } from '@tickwright/core';
+import { type Run, type Why, ticksOf, toInstant } from '@tickwright/core';
 import { readOverrides } from '../access/owners.ts';
 import { listWorkers } from '../fleet/presence.ts';
 import type { Request } from '../handler.ts';
@@ -11,7 +11,7 @@ type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
 export async function explainLastTick({ store, caller }: Request, id: string): Promise<Why> {
   const task = await requireTask(store, caller, id);
   const { schedule, since } = task.definition;
-  const latest = lastTick(schedule, store.now());
+  const latest = ticksOf(schedule).previous(store.now());
   const tick = latest !== undefined && latest >= since ? latest : undefined;
   return {
     taskId: id,

@@ -8,6 +8,7 @@ import {
   parseCron,
   quote,
   scheduleSchema,
+  ticksOf,
 } from '@tickwright/core';
 import { z } from 'zod';
 import { zoneName } from './binding.ts';
@@ -77,12 +78,13 @@ export function readScheduleChange(
   stored: ScheduleInput,
   fallbackZone: string | undefined,
 ): ReturnType<typeof readSchedule> {
-  const isRecurring = given.at === undefined && (given.cron_expression ?? stored.cron) !== undefined;
+  const { repeats } = ticksOf(stored);
+  const isRecurring = given.at === undefined && (given.cron_expression !== undefined || repeats);
   const type = given.type ?? (isRecurring ? 'cron' : 'once');
   const cron = type === 'cron' ? (given.cron_expression ?? stored.cron) : given.cron_expression;
   const { schedule, zone } = readSchedule({ ...given, type, cron_expression: cron }, fallbackZone);
   // Sending a kept value back would undo a change that another caller made meanwhile.
-  const timezone = given.timezone === undefined && stored.cron !== undefined ? undefined : schedule.timezone;
+  const timezone = given.timezone === undefined && repeats ? undefined : schedule.timezone;
   return { schedule: { ...schedule, cron: given.cron_expression, timezone }, zone };
 }
 

@@ -1,11 +1,4 @@
-import {
-  type JsonObject,
-  type Schedule,
-  type Task,
-  describeCron,
-  formatLocal,
-  nextTick,
-} from '@tickwright/core';
+import { type JsonObject, type Task, formatLocal, ticksOf } from '@tickwright/core';
 import { showStep } from './routine-input.ts';
 
 const FIRES_SHOWN = 3;
@@ -43,20 +36,18 @@ export function showDefinition(task: Task, zone: string): JsonObject {
   const bounds = { startAt: localTime(startAt, zone), endAt: localTime(endAt, zone) };
   return {
     description,
-    schedule:
-      cron === undefined
-        ? { type: 'once', at: localTime(at, zone), timezone: zone }
-        : { type: 'cron', cron_expression: cron, timezone: zone, ...bounds, maxRuns, jitter },
+    schedule: ticksOf(task.schedule).repeats
+      ? { type: 'cron', cron_expression: cron, timezone: zone, ...bounds, maxRuns, jitter }
+      : { type: 'once', at: localTime(at, zone), timezone: zone },
     routine: task.routine.map(showStep),
     ...{ overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs },
   };
 }
 
 function inWords({ schedule }: Task, zone: string): string {
-  const { cron, at, startAt, endAt, maxRuns, jitter } = schedule;
-  if (cron === undefined) return `Once, at ${localTime(at, zone)}`;
+  const { startAt, endAt, maxRuns, jitter } = schedule;
   const clauses = [
-    describeCron(cron),
+    ticksOf(schedule).describe((instant) => formatLocal(Date.parse(instant), zone)),
     startAt && `from ${localTime(startAt, zone)}`,
     endAt && `until ${localTime(endAt, zone)}`,
     maxRuns && `${maxRuns} ${maxRuns === 1 ? 'run' : 'runs'} in all`,
@@ -73,7 +64,7 @@ function nextFires({ schedule, nextRunAt, lastExecutedAt }: Task): number[] {
   let fire = nextRunAt === null ? undefined : Date.parse(nextRunAt);
   while (fire !== undefined && fires.length < most) {
     fires.push(fire);
-    fire = nextTick(schedule as Schedule, fire);
+    fire = ticksOf(schedule).next(fire);
   }
   return fires;
 }

@@ -9,6 +9,7 @@ import {
   operations,
   taskInputSchema,
   taskPatchSchema,
+  ticksOf,
 } from '@tickwright/core';
 import { z } from 'zod';
 import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
@@ -35,7 +36,7 @@ function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
 function noteOn({ status, schedule }: Task, zone: string | undefined): string | undefined {
   if (status === 'paused') return 'The task is paused and will not fire until resume_scheduled_task.';
   if (status === 'finished') return 'The task has finished and fires no more, unless its schedule changes.';
-  if (zone !== undefined || schedule.cron === undefined) return undefined;
+  if (zone !== undefined || !ticksOf(schedule).repeats) return undefined;
   return 'No timezone was given, so this is UTC. If the user meant local time, set it with update_scheduled_task.';
 }
 

@@ -1,4 +1,11 @@
-import { type Routine, type Step, type ToolStep, isToolStep } from '@tickwright/core';
+import {
+  type Routine,
+  type Step,
+  type StepHandlers,
+  type ToolStep,
+  handleStep,
+  tagStep,
+} from '@tickwright/core';
 import type { Runtime } from '../runtime.ts';
 import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
@@ -8,6 +15,18 @@ import { runSetState } from './state.ts';
 import { type StepPath, stepPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
 import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
+
+const RUNNERS: StepHandlers<[Execution, StepPath], Outcome | Promise<Outcome>> = {
+  tool: (step, execution, path) =>
+    (step.forEach === undefined ? runToolStep : runForEach)(execution, path, step),
+  stop: ({ stop }, execution, path) => runStop(execution, path, stop),
+  parallel: ({ parallel, concurrency }, execution, path) =>
+    runParallel(execution, path, parallel, concurrency),
+  sleep: ({ sleep }, execution, path) => runSleep(execution, path, sleep),
+  waitFor: ({ waitFor }, execution, path) => runWaitFor(execution, path, waitFor),
+  approval: ({ approval }, execution, path) => runApproval(execution, path, approval),
+  setState: ({ setState }, execution, path) => runSetState(execution, path, setState),
+};
 
 /** Runs the routine from its first unfinished step. The caller stores the outcome with the last changes. */
 export async function execute(execution: Execution): Promise<Outcome> {
@@ -26,21 +45,13 @@ export async function execute(execution: Execution): Promise<Outcome> {
 }
 
 function isPlainCall(step: Step): step is ToolStep {
-  return isToolStep(step) && step.if === undefined && step.forEach === undefined;
+  return step.tool !== undefined && step.if === undefined && step.forEach === undefined;
 }
 
 function runFlow(execution: Execution, path: StepPath, step: Step): Outcome | Promise<Outcome> {
-  const { stop, parallel, sleep, waitFor, approval, setState = {} } = step;
-  return runConditional(execution, path, asksPerItem(step) ? undefined : step.if, () => {
-    if (isToolStep(step))
-      return (step.forEach === undefined ? runToolStep : runForEach)(execution, path, step);
-    if (stop !== undefined) return runStop(execution, path, stop);
-    if (parallel) return runParallel(execution, path, parallel, step.concurrency);
-    if (sleep !== undefined) return runSleep(execution, path, sleep);
-    if (waitFor) return runWaitFor(execution, path, waitFor);
-    if (approval) return runApproval(execution, path, approval);
-    return runSetState(execution, path, setState);
-  });
+  return runConditional(execution, path, asksPerItem(step) ? undefined : step.if, () =>
+    handleStep(RUNNERS, tagStep(step), execution, path),
+  );
 }
 
 /** Whether a run opens with a tool call, which its claim can then mark as started. A limited tool may have to wait. */

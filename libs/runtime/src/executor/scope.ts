@@ -7,10 +7,10 @@ import {
   evaluateExpression,
   formatBytes,
   isTemplate,
-  lastTick,
   mapStrings,
   nullWhenMissing,
   renderTemplate,
+  ticksOf,
   toInstant,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
@@ -40,7 +40,7 @@ function earlierSteps({ run, records }: Execution, index: number): JsonObject {
 
 function variablesAt(execution: Execution, index: number): Scope {
   const { run, host, state = {} } = execution;
-  const previousTick = lastTick(run.task.schedule, run.tick - 1);
+  const previousTick = ticksOf(run.task.schedule).previous(run.tick - 1);
   return {
     steps: earlierSteps(execution, index),
     // A task's first run has no state yet, and could never save one if reading it failed.
