@@ -1,10 +1,9 @@
 import type { AddressInfo } from 'node:net';
-import { type SettingsInput, fieldError, messageOf } from '@tickwright/core';
+import { SECOND, type SettingsInput, fieldError, messageOf } from '@tickwright/core';
 import { createEngine } from '@tickwright/engine';
 import type { FastifyInstance } from 'fastify';
 import { type Logger, pino } from 'pino';
 import { createGate } from './access/gate.ts';
-import { closeServer } from './http/close-server.ts';
 import { buildServer } from './server.ts';
 import { signingKeyOf } from './webhook/signatures.ts';
 
@@ -56,4 +55,21 @@ async function listen(server: FastifyInstance, host: string, port: number): Prom
   }
   const address = server.server.address() as AddressInfo;
   return `http://${host.includes(':') ? `[${host}]` : host}:${address.port}`;
+}
+
+const GRACE = 5 * SECOND;
+const SWEEP_INTERVAL = 50;
+
+/** Node closes only the connections that are idle at the start; the others would stay for their keep-alive time. */
+async function closeServer(server: FastifyInstance): Promise<void> {
+  const deadline = performance.now() + GRACE;
+  const sweeper = setInterval(() => {
+    if (performance.now() < deadline) server.server.closeIdleConnections();
+    else server.server.closeAllConnections();
+  }, SWEEP_INTERVAL);
+  try {
+    await server.close();
+  } finally {
+    clearInterval(sweeper);
+  }
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '@tickwright/core';
-import type { Env } from './service/environment.ts';
+import type { Env } from './read-variable.ts';
 import { passwordMask } from './service/password-mask.ts';
 
 /** One line that says why a command failed. */

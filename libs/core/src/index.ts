@@ -1,6 +1,5 @@
 export * from './access/caller.ts';
 export * from './access/identity.ts';
-export * from './access/key-caller.ts';
 export * from './access/key-schema.ts';
 export * from './access/owner-schema.ts';
 export * from './activity-delivery.ts';
@@ -32,7 +31,6 @@ export * from './rewakes/index.ts';
 export * from './routines/check-params.ts';
 export * from './routines/check-routine.ts';
 export * from './routines/json-schema.ts';
-export * from './routines/json-strings.ts';
 export * from './routines/routine-schema.ts';
 export * from './routines/wait-schema.ts';
 export * from './runs/run-schema.ts';

@@ -1,5 +1,7 @@
 import { messageOf } from '@tickwright/core';
 import type { Logger } from 'pino';
+import type { Keyring } from './credentials/keyring.ts';
+import type { ToolContext } from './tool.ts';
 
 type Listener = Parameters<AbortSignal['addEventListener']>[1];
 
@@ -37,4 +39,15 @@ export function catchListenerErrors(signal: AbortSignal, context: { log: Logger 
     Object.defineProperty(signal, method, { value, configurable: true, writable: true });
   }
   return signal;
+}
+
+export const KEYRING = Symbol('keyring');
+export const MARK_UNSENT = Symbol('markUnsent');
+
+/** What every tool's context also has, under keys that only the built-in tools know. */
+export interface BuiltInContext extends ToolContext {
+  /** For a tool that also needs to know where a credential may go. */
+  [KEYRING](): Keyring;
+  /** For a tool that first waits for a connection: until the returned function is called, an abort leaves no doubt. */
+  [MARK_UNSENT](): () => void;
 }

@@ -1,12 +1,6 @@
 import { Command } from 'commander';
 import type { Surroundings } from '../output/terminal.ts';
-import type { Session } from './session.ts';
-
-export interface AdminCommand {
-  name: string;
-  summary: string;
-  load: () => Promise<{ define: (command: Command, session: Session) => void }>;
-}
+import type { AdminCommand } from './run-admin.ts';
 
 const entry = (name: string, summary: string, load: AdminCommand['load']): AdminCommand => ({
   name,

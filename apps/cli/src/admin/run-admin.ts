@@ -2,9 +2,14 @@ import { TickwrightError, suggest } from '@tickwright/core';
 import { type Command, CommanderError } from 'commander';
 import { describeFailure } from '../describe-failure.ts';
 import type { Surroundings } from '../output/terminal.ts';
-import type { AdminCommand } from './admin-commands.ts';
 import { EXIT, exitCodeOf } from './exit-codes.ts';
 import { Session } from './session.ts';
+
+export interface AdminCommand {
+  name: string;
+  summary: string;
+  load: () => Promise<{ define: (command: Command, session: Session) => void }>;
+}
 
 /** In place of commander's own guess, which offers `resume` for `remove`. */
 function withSuggestion(message: string, command: Command): string {

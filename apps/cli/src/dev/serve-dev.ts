@@ -1,23 +1,19 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { startApi } from '@tickwright/api';
 import { createClient } from '@tickwright/client';
 import { settingsFromEnv } from '@tickwright/core';
-import { runWorker } from '@tickwright/worker';
+import type { Config } from '@tickwright/runtime';
+import { loadConfig, runWorker } from '@tickwright/worker';
 import type { Logger } from 'pino';
 import pretty from 'pino-pretty';
 import { visible } from '../output/visible.ts';
-import {
-  type Env,
-  LOOPBACK,
-  readAlerts,
-  readApiPort,
-  readSecret,
-  readWebhookSecrets,
-} from '../service/environment.ts';
+import type { Env } from '../read-variable.ts';
+import { LOOPBACK, readAlerts, readApiPort, readSecret, readWebhookSecrets } from '../service/environment.ts';
 import { createLogger } from '../service/logger.ts';
 import { readRedisUrl } from '../service/redis-url.ts';
 import { type OnStop, runService } from '../service/run-service.ts';
-import { loadDevConfig } from './dev-config.ts';
+import { CONFIG_FILES } from './config-files.ts';
 import { startDevRedis } from './dev-redis.ts';
 import { readTaskFile, registerAndRun } from './first-run.ts';
 import { KEY_FILE, announceDev } from './running-dev.ts';
@@ -83,4 +79,22 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
       : [];
     console.log(['', ...report, ...welcome(api.url, givenKey !== undefined), ''].map(visible).join('\n'));
   });
+}
+
+const demoConfig: Config = {
+  runtimes: [
+    {
+      id: 'agent:demo',
+      tools: { echo: { description: 'Returns its input', idempotent: true, run: (input: unknown) => input } },
+    },
+  ],
+};
+
+async function loadDevConfig(flag: string | undefined, logger: Logger): Promise<Config> {
+  const file = flag ?? CONFIG_FILES.find((name) => existsSync(name));
+  if (file !== undefined) return loadConfig(file);
+  logger.warn(
+    'no --config and no tickwright.config.ts here, so the only tool is "echo" of agent:demo; "tickwright init" writes one',
+  );
+  return demoConfig;
 }

@@ -1,4 +1,4 @@
-import type { Env } from '../service/environment.ts';
+import type { Env } from '../read-variable.ts';
 import { visible } from './visible.ts';
 
 type Stream = NodeJS.WritableStream & { isTTY?: boolean };

@@ -1,9 +1,7 @@
 import { quote } from '@tickwright/core';
 import type { AlertOptions } from '@tickwright/engine';
 import { webUrlSchema } from '@tickwright/runtime';
-import { read, readValueOrFile } from '../read-variable.ts';
-
-export type Env = Record<string, string | undefined>;
+import { type Env, read, readValueOrFile } from '../read-variable.ts';
 
 const SHORTEST_SECRET = 16;
 const DEFAULT_PORT = 7420;

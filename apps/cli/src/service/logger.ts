@@ -1,5 +1,6 @@
 import pino, { type DestinationStream, type Logger } from 'pino';
-import { type Env, readLogLevel } from './environment.ts';
+import type { Env } from '../read-variable.ts';
+import { readLogLevel } from './environment.ts';
 import { passwordMask } from './password-mask.ts';
 
 const LINES_PER_WRITE = 100;

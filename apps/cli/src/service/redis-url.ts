@@ -1,7 +1,7 @@
-// Apart from the other variables, so that commands which never touch Redis do not load the engine.
 import { parseRedisUrl } from '@tickwright/engine';
-import { readValueOrFile } from '../read-variable.ts';
-import type { Env } from './environment.ts';
+import { type Env, readValueOrFile } from '../read-variable.ts';
+
+// Apart from the other variables, so that commands which never touch Redis do not load the engine.
 
 export function readRedisUrl(env: Env): string | undefined {
   const url = readValueOrFile(env, 'REDIS_URL');

@@ -1,6 +1,7 @@
 import { startApi } from '@tickwright/api';
 import { settingsFromEnv } from '@tickwright/core';
-import { type Env, readApiPort, readHost, readSecret, readWebhookSecrets } from './environment.ts';
+import type { Env } from '../read-variable.ts';
+import { readApiPort, readHost, readSecret, readWebhookSecrets } from './environment.ts';
 import { createLogger } from './logger.ts';
 import { requireRedisUrl } from './redis-url.ts';
 import { runService } from './run-service.ts';

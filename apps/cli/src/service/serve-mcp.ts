@@ -1,7 +1,7 @@
 import { createClient } from '@tickwright/client';
 import { type BindingOptions, type OptionNames, bind, serveOverStdio } from '@tickwright/mcp/server';
 import { describeFailure } from '../describe-failure.ts';
-import type { Env } from './environment.ts';
+import type { Env } from '../read-variable.ts';
 
 const FLAGS: OptionNames = { owner: '--owner', runtime: '--runtime', timezone: '--timezone' };
 

@@ -1,6 +1,7 @@
 import { settingsFromEnv } from '@tickwright/core';
 import { loadConfig, runWorker } from '@tickwright/worker';
-import { type Env, readAlerts, readHost, readPort } from './environment.ts';
+import type { Env } from '../read-variable.ts';
+import { readAlerts, readHost, readPort } from './environment.ts';
 import { createLogger } from './logger.ts';
 import { requireRedisUrl } from './redis-url.ts';
 import { runService } from './run-service.ts';

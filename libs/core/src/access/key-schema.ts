@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { callerList } from '../input/list.ts';
 import { nameSchema } from '../input/text.ts';
-import { roleSchema } from './caller.ts';
+import { type Caller, roleSchema } from './caller.ts';
 import { ownerSchema, runtimeIdSchema } from './identity.ts';
 
 const keyFields = {
@@ -26,3 +26,8 @@ export const keyInputSchema = z.strictObject(keyFields).superRefine((key, contex
 
 export const keySchema = z.object({ id: z.string(), ...keyFields, createdAt: z.string() });
 export type ApiKey = z.infer<typeof keySchema>;
+
+/** Who the holder of a stored key is. */
+export function callerOf({ id, role, owner, runtimes, extendedHistory }: ApiKey): Caller {
+  return { keyId: id, role, owner, runtimes, extendedHistory };
+}

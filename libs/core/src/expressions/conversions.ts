@@ -2,8 +2,10 @@ import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { quote } from '../errors.ts';
 import { parseOutsideJson } from '../input/long-numbers.ts';
 import { ExpressionError } from './budget.ts';
-import type { Overloads } from './own-functions.ts';
 import type { Timestamp } from './time-values.ts';
+
+/** Functions by their CEL signature. */
+export type Overloads = Record<string, (...operands: never[]) => unknown>;
 
 const INTEGER = /^[+-]?0*\d{1,20}$/;
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;

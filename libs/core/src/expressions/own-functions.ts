@@ -7,9 +7,6 @@ import { TIME_FUNCTIONS, registerTimeTypes } from './time-functions.ts';
 // The library's functions for time, text and conversions depend on the host's zone, stray from CEL's specification
 // or can backtrack for ever. It lets none be replaced, so ours go by other names and each call is renamed.
 
-/** Functions by their CEL signature. */
-export type Overloads = Record<string, (...operands: never[]) => unknown>;
-
 const PREFIX = '__own_';
 const NAME_IN_SIGNATURE = /\w+(?=\()/;
 const ownNames = new Set<string>();

@@ -1,5 +1,5 @@
 import { type Budget, ExpressionError } from './budget.ts';
-import type { Overloads } from './own-functions.ts';
+import type { Overloads } from './conversions.ts';
 import { compilePattern } from './patterns.ts';
 
 // CEL counts positions in code points, as `size` does. JavaScript's own methods would cut an emoji in two.

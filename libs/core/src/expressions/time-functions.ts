@@ -2,7 +2,7 @@ import type { Environment } from '@marcbachmann/cel-js';
 import { dayOf, readZone } from '../cron/zone.ts';
 import { HOUR, MINUTE, SECOND, abbreviationFault } from '../input/time.ts';
 import { ExpressionError } from './budget.ts';
-import type { Overloads } from './own-functions.ts';
+import type { Overloads } from './conversions.ts';
 import {
   Duration,
   HOUR_NANOS,

@@ -1,4 +1,9 @@
-import { ProtocolError, ProtocolErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkHttpError,
+} from '@modelcontextprotocol/client';
 import { SECOND, messageOf } from '@tickwright/core';
 import {
   type Credential,
@@ -11,7 +16,6 @@ import {
 import type { Connection } from './connection.ts';
 import { concealSettings, credentialFor } from './credential.ts';
 import { CUT_OFF } from './http-transport.ts';
-import { outputOf } from './output.ts';
 import type { Session } from './session.ts';
 
 const OWN_SESSION_TIMEOUT = 10 * SECOND;
@@ -63,4 +67,16 @@ function explainFailure(message: string, error: unknown, session: Session): Erro
   if (error instanceof TypeError && error.message === 'fetch failed')
     return new Error(message, { cause: error });
   return new OutcomeUnknownError(message);
+}
+
+/** A step's output: the structured content, else the text, else the content blocks as they came. */
+function outputOf({ content, structuredContent, isError }: CallToolResult): unknown {
+  const texts = content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
+  if (isError) {
+    throw new Error(
+      texts.join('\n') || `the tool reported an error: ${JSON.stringify(structuredContent ?? content)}`,
+    );
+  }
+  if (structuredContent !== undefined) return structuredContent;
+  return texts.length === content.length ? texts.join('\n') : content;
 }

@@ -1,8 +1,15 @@
 import { type Tickwright, executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
-import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
+import {
+  type BuiltInContext,
+  KEYRING,
+  MARK_UNSENT,
+  catchListenerErrors,
+  ownGetters,
+  withoutGetters,
+} from '../context-parts.ts';
 import { Keyring } from '../credentials/keyring.ts';
-import type { StepOutputs, ToolContext } from '../tool.ts';
+import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import { earlierOutputs } from './outputs.ts';
 import type { StepPath } from './step-path.ts';
@@ -16,7 +23,7 @@ const NO_LIBRARY = new Proxy({} as Tickwright, {
 });
 
 /** The costly members are made on first use: most tools never touch them, and a storm makes many contexts. */
-export class CallContext implements ToolContext {
+export class CallContext implements BuiltInContext {
   readonly owner: string;
   readonly runtimeId: string;
   readonly discriminator: string | undefined;
@@ -60,19 +67,17 @@ export class CallContext implements ToolContext {
   }
 
   get log(): Logger {
-    return (this.#log ??= CallContext.keyringOf(this).guardLog(
+    return (this.#log ??= this[KEYRING]().guardLog(
       this.#execution.host.log.child({ taskId: this.taskId, runId: this.runId, step: this.#path }),
     ));
   }
 
   get credential(): (name: string) => Promise<string> {
-    return async (name) => (await CallContext.keyringOf(this).require(name)).value;
+    return async (name) => (await this[KEYRING]().require(name)).value;
   }
 
-  /** For the built-in tools, which also need to know where a credential may go. */
-  static keyringOf(context: ToolContext): Keyring {
-    const execution = (context as CallContext).#execution;
-    return (execution.keyring ??= new Keyring(context.owner, execution.runtime.credentials));
+  [KEYRING](): Keyring {
+    return (this.#execution.keyring ??= new Keyring(this.owner, this.#execution.runtime.credentials));
   }
 
   get tickwright(): Tickwright {
@@ -83,11 +88,9 @@ export class CallContext implements ToolContext {
     return withoutGetters(this, LAZY_MEMBERS);
   }
 
-  /** For a tool that first waits for a connection: until the returned function is called, an abort leaves no doubt. */
-  static markUnsent(context: ToolContext): () => void {
-    const own = context as CallContext;
-    own.#isUnsent = true;
-    return () => void (own.#isUnsent = false);
+  [MARK_UNSENT](): () => void {
+    this.#isUnsent = true;
+    return () => void (this.#isUnsent = false);
   }
 
   static isUnsent(context: CallContext): boolean {

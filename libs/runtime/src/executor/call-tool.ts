@@ -1,5 +1,5 @@
 import { exactJson, formatBytes, formatDuration, messageOf } from '@tickwright/core';
-import { redactResult } from '../credentials/redact-result.ts';
+import type { Keyring } from '../credentials/keyring.ts';
 import { classifyFailure } from '../tool-errors.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
@@ -80,4 +80,16 @@ export function serializeOutput(execution: Execution, value: unknown): string {
   }
   execution.outputBytes += bytes;
   return json;
+}
+
+/** Applied before anything sees or shortens a result: half of a credential could no longer be recognised. */
+function redactResult(keyring: Keyring | undefined, result: CallResult): CallResult {
+  if (!keyring) return result;
+  if (result.kind !== 'done') return { ...result, error: keyring.redactText(result.error) };
+  try {
+    return { kind: 'done', value: keyring.redact(result.value) };
+  } catch {
+    // JSON cannot carry it, so it is refused as an output and kept nowhere.
+    return result;
+  }
 }

@@ -1,10 +1,10 @@
 import type { HookEvent } from '@tickwright/core';
-import type { Runtime } from '../runtime.ts';
 import { HooksFile } from './file/hooks-file.ts';
+import type { HookRuntime } from './handlers/handler-type.ts';
+import { isMonitoredCommand, siteOf, subjectOf } from './hook-context.ts';
 import type { BaseHookContext } from './hook.ts';
 import { type LoadedHook, loadHook } from './loaded-hook.ts';
 import { type Match, bestMatch, inDoubt } from './matching/match.ts';
-import { isMonitoredCommand, siteOf, subjectOf } from './hook-context.ts';
 
 const NONE: readonly LoadedHook[] = [];
 
@@ -16,12 +16,12 @@ export class HookRegistry {
   /** A reload that changes anything puts another list here. */
   all = NONE;
 
-  readonly #runtime: Runtime;
+  readonly #runtime: HookRuntime;
   readonly #coded: LoadedHook[];
   #byEvent = new Map<HookEvent, readonly LoadedHook[]>();
 
   /** Throws if the file cannot be used: starting without its policy would allow everything. */
-  constructor(runtime: Runtime) {
+  constructor(runtime: HookRuntime) {
     const { config } = runtime;
     this.#runtime = runtime;
     this.#coded = (config.hooks ?? []).map(loadHook);

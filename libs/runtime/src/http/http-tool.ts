@@ -1,16 +1,17 @@
 import { formatBytes, messageOf } from '@tickwright/core';
 import type { Response } from 'undici';
+import { type BuiltInContext, KEYRING } from '../context-parts.ts';
 import { notForOrigin } from '../credentials/credential.ts';
 import { redactPath } from '../credentials/redaction.ts';
-import { CallContext } from '../executor/call-context.ts';
 import { OutcomeUnknownError, PermanentError } from '../tool-errors.ts';
 import type { Tool, ToolContext } from '../tool.ts';
 import type { GuardedFetch } from './guarded-fetch.ts';
 import { type Hop, firstHop, headersToSend, redirected } from './hop.ts';
 import type { HttpSettings } from './http-options.ts';
 import { type HttpRequest, isSafeMethod, requestSchema } from './request-schema.ts';
-import type * as ResponseBody from './response-body.ts';
 import { statusError } from './status-error.ts';
+
+import type * as ResponseBody from './response-body.ts';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
@@ -79,7 +80,7 @@ async function perform(
 
 async function authorized(hop: Hop, { credential: name }: HttpRequest, context: ToolContext): Promise<Hop> {
   if (name === undefined) return hop;
-  const credential = await CallContext.keyringOf(context).require(name);
+  const credential = await (context as BuiltInContext)[KEYRING]().require(name);
   if (!credential.origins?.includes(hop.url.origin)) throw new PermanentError(notForOrigin(name, hop.url));
   return { ...hop, credential };
 }

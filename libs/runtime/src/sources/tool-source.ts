@@ -1,6 +1,6 @@
 import type { JsonObject, ToolInfo } from '@tickwright/core';
+import { type BuiltInContext, KEYRING, MARK_UNSENT } from '../context-parts.ts';
 import type { Keyring } from '../credentials/keyring.ts';
-import { CallContext } from '../executor/call-context.ts';
 import { type LoadedTool, loadTool } from '../loaded-tool.ts';
 import { type ToolLimit, limitOf } from '../tool-limit.ts';
 import type { Tool } from '../tool.ts';
@@ -84,8 +84,8 @@ export class ToolSource {
           tool,
           input,
           signal: context.signal,
-          keyring: CallContext.keyringOf(context),
-          onSend: CallContext.markUnsent(context),
+          keyring: (context as BuiltInContext)[KEYRING](),
+          onSend: (context as BuiltInContext)[MARK_UNSENT](),
         }),
     };
     return loadTool(name, proxy, this.limit);

@@ -17,22 +17,21 @@ import {
   toMillis,
 } from '@tickwright/core';
 import { z } from 'zod';
-import type { Runtime } from '../../runtime.ts';
+import type { HandlerType, HookRuntime } from '../handlers/handler-type.ts';
 import { HANDLER_TYPES } from '../handlers/handler-types.ts';
-import type { HandlerType } from '../handlers/handler-type.ts';
 import { unscopedServer } from '../handlers/mcp.ts';
 import { messageFor } from '../handlers/message.ts';
 import { hookIdSchema, onFailureSchema } from '../hook-config.ts';
+import { isMonitoredCommand, siteOf } from '../hook-context.ts';
 import type { HookContext } from '../hook.ts';
 import { HOOK_TIMEOUT, type LoadedHook, failureModeOf } from '../loaded-hook.ts';
 import { allMatch } from '../matching/match.ts';
 import { compileClaudeCodeMatcher, compileMatcher, ruleSchema } from '../matching/matcher.ts';
-import { isMonitoredCommand, siteOf } from '../hook-context.ts';
 import { answerFrom, parseAsyncRewake } from './async-rewake.ts';
 import { foldersFor } from './folders.ts';
 
 export interface FileScope {
-  runtime: Runtime;
+  runtime: HookRuntime;
   /** The folder that the file is in. */
   directory: string;
   warn: (path: Path, message: string) => void;

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { TickwrightError, formatBytes, messageOf } from '@tickwright/core';
-import type { Runtime } from '../../runtime.ts';
+import type { HookRuntime } from '../handlers/handler-type.ts';
 import { type Declarations, parseHooksFile } from './parse-file.ts';
 
 const LARGEST_FILE = 2 ** 20;
@@ -10,9 +10,9 @@ const LARGEST_FILE = 2 ** 20;
 /** A runtime's `hooks.json`. It is read by its path each time, so a rename over it or a swapped link is seen. */
 export class HooksFile {
   readonly path: string;
-  readonly #runtime: Runtime;
+  readonly #runtime: HookRuntime;
 
-  constructor(location: string | URL, runtime: Runtime) {
+  constructor(location: string | URL, runtime: HookRuntime) {
     this.path = location instanceof URL ? fileURLToPath(location) : resolve(location);
     this.#runtime = runtime;
   }

@@ -12,11 +12,10 @@ import {
 } from '@tickwright/core';
 import { z } from 'zod';
 import { Keyring } from '../../credentials/keyring.ts';
-import type { Runtime } from '../../runtime.ts';
 import type { ToolSource } from '../../sources/tool-source.ts';
 import { OutcomeUnknownError, classifyFailure } from '../../tool-errors.ts';
 import { replyOfText } from './exit-code.ts';
-import { type HandlerRequest, defineHandlerType } from './handler-type.ts';
+import { type HandlerRequest, type HookRuntime, defineHandlerType } from './handler-type.ts';
 import { parseReply } from './output.ts';
 
 /** Calls a tool of one of the runtime's MCP servers, with the hook's context as its arguments. */
@@ -90,7 +89,7 @@ function fillPaths(value: unknown, message: JsonObject): unknown {
   });
 }
 
-function sourceOf({ sources, config }: Runtime, server: string, path: Path = []): ToolSource {
+function sourceOf({ sources, config }: HookRuntime, server: string, path: Path = []): ToolSource {
   const source = sources.get(server);
   if (source) return source;
   const message = config.mcpServers?.[server]?.disabled
