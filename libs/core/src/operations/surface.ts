@@ -2,14 +2,11 @@ import type { z } from 'zod';
 import type { Follow } from '../activity-schema.ts';
 import { approvalOperations } from '../approvals/approval-operations.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
-import { callerOperations } from './caller-operations.ts';
-import { clockOperations } from './clock-operations.ts';
-import { cronOperations } from './cron-operations.ts';
-import { doctorOperations } from './doctor-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
 import { overviewOperations } from './overview-operations.ts';
 import { ownerDataOperations } from './owner-data-operations.ts';
 import { eventOperations, rewakeOperations } from './rewake-operations.ts';
+import { callerOperations, clockOperations, cronOperations, doctorOperations } from './service-operations.ts';
 import { standingApprovalOperations } from './standing-approval-operations.ts';
 import { runOperations, taskOperations } from './task-operations.ts';
 

@@ -1,4 +1,4 @@
-import type { Routine, Schedule, Settings, Tickwright } from '@tickwright/core';
+import type { Routine, Schedule, Settings, Tickwright, ToolStep } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
@@ -57,6 +57,13 @@ export interface RunHost {
   observeCall?(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult>;
   /** A host with no store has none. */
   tickwrightFor?(owner: string, runtimeId: string): Tickwright;
+}
+
+/** A tool step, a branch or an item, at its place in a run. */
+export interface PlacedStep {
+  execution: Execution;
+  path: StepPath;
+  step: ToolStep;
 }
 
 /** In rising order of force. `draining` lets current steps end; the others abort them. */

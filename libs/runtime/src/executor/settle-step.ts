@@ -1,6 +1,6 @@
 import { HOUR, LONGEST_DURATION, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
-import type { Execution } from './execution.ts';
+import type { Execution, PlacedStep } from './execution.ts';
 import {
   type CallFailure,
   DONE,
@@ -78,9 +78,7 @@ export function settleUnkept(execution: Execution, path: StepPath, mark: StepRec
 
 /** Parks the step for its retry, or ends it. */
 export function settleFailure(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  { execution, path, step }: PlacedStep,
   mark: StepRecord,
   result: CallFailure,
   mayRepeatUnknown: boolean,

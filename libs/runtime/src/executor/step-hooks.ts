@@ -1,13 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  type JsonObject,
-  type ToolStep,
-  exactJson,
-  fillDefaults,
-  isJsonObject,
-  messageOf,
-  quote,
-} from '@tickwright/core';
+import { type JsonObject, exactJson, fillDefaults, isJsonObject, messageOf, quote } from '@tickwright/core';
 import { armRewakes } from '../hooks/arm-rewakes.ts';
 import type { BaseHookContext } from '../hooks/hook.ts';
 import {
@@ -19,7 +11,7 @@ import {
 } from '../hooks/run-hooks.ts';
 import type { LoadedTool } from '../loaded-tool.ts';
 import { serializeOutput } from './call-tool.ts';
-import type { Execution, HookServices } from './execution.ts';
+import type { Execution, HookServices, PlacedStep } from './execution.ts';
 import { type Failed, type Halt, type HeldCall, type Outcome, type StepRecord, failed } from './outcomes.ts';
 import {
   endStep,
@@ -120,11 +112,10 @@ async function verdictOf(pass: HookPass, services: HookServices): Promise<HookVe
 
 /** Passes an attempt through its `preTool` hooks. Gives the input to call the tool with, or why it is not called. */
 export async function clearAttempt(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  placed: PlacedStep,
   { loaded, input, hookContext }: { loaded: LoadedTool; input: unknown; hookContext: BaseHookContext },
 ): Promise<Input | Halt> {
+  const { execution, path } = placed;
   const earlier = execution.records.get(path);
   const verdict = await consultHooks(execution, hookContext);
   if (verdict.kind === 'halted') return verdict.halt;
@@ -132,7 +123,7 @@ export async function clearAttempt(
   if (verdict.kind === 'broken') {
     const kind = mayHaveTakenEffect(earlier) ? 'unknown' : 'retry';
     const blocked = { kind, reason: 'hook_failed', error: describeFailure(verdict.failure) } as const;
-    return settleFailure(execution, path, step, nextAttempt(execution, earlier), blocked, true);
+    return settleFailure(placed, nextAttempt(execution, earlier), blocked, true);
   }
 
   const { toolInput: shown = {} } = hookContext;
@@ -144,12 +135,12 @@ export async function clearAttempt(
     return failStep(execution, path, failed('invalid_input', messageOf(error)));
   }
   if (!loaded.info.inputSchema) return { kind: 'input', value: updated };
-  const written = writtenInput(execution, path, step, loaded);
+  const written = writtenInput(placed, loaded);
   const parsed =
     written.kind === 'failed'
       ? written
       : parseToolInput(loaded, withChanges(written.value, shown, updated), 'updatedInput');
-  if (parsed.kind === 'pending') return awaitInput(execution, path, step, loaded.tool, parsed);
+  if (parsed.kind === 'pending') return awaitInput(placed, loaded.tool, parsed);
   return parsed.kind === 'failed' ? failStep(execution, path, parsed) : parsed;
 }
 
@@ -168,18 +159,17 @@ const WITHHELD = 'the tool ran, but its output is withheld';
 
 /** Settles a call that returned, in a runtime that has `postTool` hooks. */
 export function holdOutput(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  placed: PlacedStep,
   mark: StepRecord,
   call: { loaded: LoadedTool; input: unknown; output: unknown },
 ): Promise<Outcome> | Outcome {
+  const { execution, path } = placed;
   try {
     const held = {
       input: inputAsJson(call.input, call.loaded),
       output: serializeOutput(execution, call.output),
     };
-    return releaseOutput(execution, path, step, { ...mark, details: undefined }, held);
+    return releaseOutput(placed, { ...mark, details: undefined }, held);
   } catch (error) {
     return settleUnkept(execution, path, mark, error);
   }
@@ -190,9 +180,7 @@ export function holdOutput(
  * is shown it, so that a crash or a failing hook repeats only the hooks.
  */
 export async function releaseOutput(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  { execution, path, step }: PlacedStep,
   record: StepRecord,
   held: HeldCall,
 ): Promise<Outcome> {

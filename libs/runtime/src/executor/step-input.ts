@@ -18,7 +18,7 @@ import type { Tool } from '../tool.ts';
 import { parseOnce } from '../zod-input.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
-import type { Execution } from './execution.ts';
+import type { Execution, PlacedStep } from './execution.ts';
 import { type CallFailure, type Failed, type Halt, failed } from './outcomes.ts';
 import { earlierOutputs } from './outputs.ts';
 import { fillTemplates } from './scope.ts';
@@ -37,9 +37,7 @@ function fillParams(execution: Execution, path: StepPath, { tool, params = {} }:
 
 /** The params with their templates filled in. */
 export function writtenInput(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  { execution, path, step }: PlacedStep,
   { stepsParam }: LoadedTool,
 ): Input | Failed {
   try {
@@ -56,13 +54,8 @@ export function writtenInput(
 }
 
 /** The same, as the tool's schema parses them. */
-export function prepareInput(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
-  loaded: LoadedTool,
-): Input | PendingInput | Failed {
-  const written = writtenInput(execution, path, step, loaded);
+export function prepareInput(placed: PlacedStep, loaded: LoadedTool): Input | PendingInput | Failed {
+  const written = writtenInput(placed, loaded);
   return written.kind === 'input' ? parseToolInput(loaded, written.value, 'params') : written;
 }
 
@@ -116,12 +109,11 @@ export function timeoutOf({ timeout }: ToolStep): number {
 
 /** Waits for an asynchronous schema. Gives the input to call the tool with, or why it is not called. */
 export async function awaitInput(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  placed: PlacedStep,
   tool: Tool,
   { parsed }: PendingInput,
 ): Promise<Input | Halt> {
+  const { execution, path, step } = placed;
   // Progress is stored first, so that a crash during a slow check leaves no doubt about any tool.
   await execution.commit();
   const earlyHalt = execution.halt();
@@ -138,19 +130,14 @@ export async function awaitInput(
   );
   const halt = execution.halt();
   if (halt) return halt;
-  if (result.kind !== 'done') return settleBrokenCheck(execution, path, step, tool, result);
+  if (result.kind !== 'done') return settleBrokenCheck(placed, tool, result);
   const verdict = await parsed;
   return verdict.kind === 'failed' ? failStep(execution, path, verdict) : verdict;
 }
 
 /** The tool was not called, so the only doubt is what an earlier attempt left. */
-function settleBrokenCheck(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
-  tool: Tool,
-  result: CallFailure,
-): Halt {
+function settleBrokenCheck(placed: PlacedStep, tool: Tool, result: CallFailure): Halt {
+  const { execution, path } = placed;
   const earlier = execution.records.get(path);
   const failure = {
     ...result,
@@ -162,5 +149,5 @@ function settleBrokenCheck(
   // With no input to ask about, only a tool that is always idempotent may repeat a call that a dead worker left open.
   const isRepeatable = earlier?.status !== 'running' || tool.idempotent === true;
   const mark = nextAttempt(execution, earlier);
-  return settleFailure(execution, path, step, mark, failure, isRepeatable && result.kind !== 'permanent');
+  return settleFailure(placed, mark, failure, isRepeatable && result.kind !== 'permanent');
 }

@@ -4,7 +4,7 @@ import type { ToolLimit } from '../tool-limit.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
-import type { Execution } from './execution.ts';
+import type { Execution, PlacedStep } from './execution.ts';
 import {
   type CallFailure,
   type CallResult,
@@ -32,10 +32,11 @@ export function runToolStep(
   step: ToolStep,
 ): Outcome | Promise<Outcome> {
   const { host, runtime } = execution;
+  const placed = { execution, path, step };
   const earlier = execution.records.get(path);
   const { until = 0, held } = earlier?.details ?? {};
   if (until > host.now()) return { kind: 'parked', until, reason: 'retry' };
-  if (earlier && held) return releaseOutput(execution, path, step, earlier, held);
+  if (earlier && held) return releaseOutput(placed, earlier, held);
 
   const isClaimed = execution.markedByClaim === path;
   if (isClaimed) {
@@ -52,11 +53,11 @@ export function runToolStep(
       failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`),
     );
   }
-  const prepared = prepareInput(execution, path, step, loaded);
+  const prepared = prepareInput(placed, loaded);
   if (prepared.kind === 'failed') return failStep(execution, path, prepared);
   return prepared.kind === 'pending'
-    ? startAfterCheck(execution, path, step, loaded, prepared)
-    : startAttempt(execution, path, step, { loaded, prepared, earlier, isClaimed });
+    ? startAfterCheck(placed, loaded, prepared)
+    : startAttempt(placed, { loaded, prepared, earlier, isClaimed });
 }
 
 interface Attempt {
@@ -68,42 +69,36 @@ interface Attempt {
 
 /** The wait for the schema takes the claim's mark back, so the attempt makes its own. */
 async function startAfterCheck(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  placed: PlacedStep,
   loaded: LoadedTool,
   pending: PendingInput,
 ): Promise<Outcome> {
-  const prepared = await awaitInput(execution, path, step, loaded.tool, pending);
+  const { execution, path } = placed;
+  const prepared = await awaitInput(placed, loaded.tool, pending);
   if (prepared.kind !== 'input') return prepared;
   const earlier = execution.records.get(path);
-  return startAttempt(execution, path, step, { loaded, prepared, earlier, isClaimed: false });
+  return startAttempt(placed, { loaded, prepared, earlier, isClaimed: false });
 }
 
-function startAttempt(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
-  attempt: Attempt,
-): Outcome | Promise<Outcome> {
+function startAttempt(placed: PlacedStep, attempt: Attempt): Outcome | Promise<Outcome> {
+  const { execution, path, step } = placed;
   const { loaded, prepared, earlier } = attempt;
   const { tool, limit } = loaded;
   if (
     earlier?.status === 'running' &&
     (earlier.details?.isUnrepeatable || !isIdempotent(tool, prepared.value))
   ) {
-    return settleFailure(execution, path, step, earlier, WORKER_LOST, false);
+    return settleFailure(placed, earlier, WORKER_LOST, false);
   }
-  const call = (): Promise<Outcome> => attemptCall(execution, path, step, attempt);
+  const call = (): Promise<Outcome> => attemptCall(placed, attempt);
   return limit ? withPermit(execution, path, step.tool, limit, call) : call();
 }
 
 async function attemptCall(
-  execution: Execution,
-  path: StepPath,
-  step: ToolStep,
+  placed: PlacedStep,
   { loaded, prepared, earlier, isClaimed }: Attempt,
 ): Promise<Outcome> {
+  const { execution, path, step } = placed;
   const { host, runtime } = execution;
   const { tool } = loaded;
   const hookContext =
@@ -113,7 +108,7 @@ async function attemptCall(
       toolInput: inputAsJson(prepared.value, loaded),
     });
   const cleared = hookContext
-    ? await clearAttempt(execution, path, step, { loaded, input: prepared.value, hookContext })
+    ? await clearAttempt(placed, { loaded, input: prepared.value, hookContext })
     : prepared;
   if (cleared.kind !== 'input') return cleared;
   const input = cleared.value;
@@ -137,17 +132,10 @@ async function attemptCall(
   const result = await (host.observeCall?.({ tool: step.tool, path, attempt: mark.attempts }, call) ??
     call());
   if (result.kind !== 'done') {
-    return settleFailure(
-      execution,
-      path,
-      step,
-      mark,
-      result,
-      result.kind === 'unknown' && isIdempotent(tool, input),
-    );
+    return settleFailure(placed, mark, result, result.kind === 'unknown' && isIdempotent(tool, input));
   }
   return runtime.hooks.of('postTool').length > 0
-    ? holdOutput(execution, path, step, mark, { loaded, input, output: result.value })
+    ? holdOutput(placed, mark, { loaded, input, output: result.value })
     : keepOutput(execution, path, mark, result.value);
 }
 

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { roleSchema } from '../access/caller.ts';
+import { cronPreviewSchema } from '../cron/preview-schema.ts';
+import { instantSchema, timezoneSchema } from '../input/time.ts';
+import { ANYONE, OPERATORS, type Operation, noInput } from './operation.ts';
+
+const findingSchema = z.object({
+  check: z.string(),
+  status: z.enum(['ok', 'warn', 'fail']),
+  message: z.string(),
+  fix: z.string().optional().describe('What to do, unless it is ok'),
+});
+export type DoctorFinding = z.infer<typeof findingSchema>;
+
+export const doctorOperations = {
+  check: {
+    method: 'GET',
+    path: '/v1/doctor',
+    summary: "Check Redis's settings, the clocks, the workers and overdue work",
+    roles: OPERATORS,
+    input: noInput,
+    output: z.object({ items: z.array(findingSchema) }),
+  },
+} as const satisfies Record<string, Operation>;
+
+export const callerOperations = {
+  get: {
+    method: 'GET',
+    path: '/v1/caller',
+    summary: 'Tell the caller its role, the owner that it acts for and the runtimes that it may use',
+    roles: ANYONE,
+    input: noInput,
+    output: z.object({
+      role: roleSchema,
+      owner: z.string().optional().describe('Absent when the call names none'),
+      runtimes: z.array(z.string()).readonly().optional().describe('Absent when it may use every runtime'),
+    }),
+  },
+} as const satisfies Record<string, Operation>;
+
+export const clockOperations = {
+  get: {
+    method: 'GET',
+    path: '/v1/clock',
+    summary: "Read Redis's clock, which dates events and decides what is due",
+    roles: ANYONE,
+    input: noInput,
+    output: z.object({ now: z.string() }),
+  },
+} as const satisfies Record<string, Operation>;
+
+export const cronOperations = {
+  preview: {
+    method: 'POST',
+    path: '/v1/cron/preview',
+    summary: 'Check a cron expression, put it in words and list its next fires',
+    roles: ANYONE,
+    input: z.strictObject({
+      cron: z.string(),
+      timezone: timezoneSchema.optional(),
+      after: instantSchema.optional(),
+      count: z.int().min(1).max(1000, 'is over the limit of 1000').default(5),
+    }),
+    output: cronPreviewSchema,
+  },
+} as const satisfies Record<string, Operation>;
