@@ -52,6 +52,7 @@ const toolSchema = z.strictObject({
     .optional(),
   inputSchema: jsonObjectSchema.optional(),
   idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
+  routineParam: z.string().optional(),
   ...toolLimitFields,
   run: functionSchema,
 });

@@ -1,9 +1,5 @@
-import { messageOf } from '@tickwright/core';
-import type { Logger } from 'pino';
 import type { Keyring } from './credentials/keyring.ts';
 import type { ToolContext } from './tool.ts';
-
-type Listener = Parameters<AbortSignal['addEventListener']>[1];
 
 /** A class's getters, to define on each instance, so that `{ ...context }` has them while they stay lazy. */
 export function ownGetters({ prototype }: { prototype: object }): PropertyDescriptorMap {
@@ -17,28 +13,6 @@ export function ownGetters({ prototype }: { prototype: object }): PropertyDescri
 export function withoutGetters(context: object, getters: PropertyDescriptorMap): object {
   const names = Object.keys(context).filter((name) => !Object.hasOwn(getters, name));
   return Object.fromEntries(names.map((name) => [name, Reflect.get(context, name)]));
-}
-
-/** Node makes an uncaught exception of what an abort listener throws, which would end every run in the process. */
-export function catchListenerErrors(signal: AbortSignal, context: { log: Logger }): AbortSignal {
-  const report = (error: unknown): void =>
-    context.log.error({ error: messageOf(error) }, 'an abort listener threw');
-  const guards = new WeakMap<object, Listener>();
-  const guarded = (listener: Listener): Listener => {
-    if (Object(listener) !== listener) return listener;
-    const call = async (event: Event): Promise<unknown> =>
-      typeof listener === 'function' ? listener.call(signal, event) : listener.handleEvent(event);
-    const guard = guards.get(listener) ?? ((event: Event) => void call(event).catch(report));
-    guards.set(listener, guard);
-    return guard;
-  };
-  for (const method of ['addEventListener', 'removeEventListener'] as const) {
-    const original = signal[method].bind(signal);
-    const value = (type: string, listener: Listener, options?: object): void =>
-      original(type, guarded(listener), options);
-    Object.defineProperty(signal, method, { value, configurable: true, writable: true });
-  }
-  return signal;
 }
 
 export const KEYRING = Symbol('keyring');

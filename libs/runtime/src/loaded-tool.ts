@@ -13,6 +13,8 @@ export interface LoadedTool {
   validator: z.ZodType | undefined;
   /** The form in which the tool asks for earlier outputs, if it does. */
   stepsParam: 'array' | 'object' | undefined;
+  /** Its params leave as JSON, so a long integer that we carry as text can reach it as a number. */
+  takesLongIntegers?: boolean;
 }
 
 export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): LoadedTool {

@@ -14,6 +14,7 @@ function serve({ method, url }, response, body) {
   const send = (type, text) => response.writeHead(200, { 'content-type': type }).end(text);
   if (url === '/posts') return send('application/json', `{"id":${ID}}`);
   if (url.startsWith('/posts/')) return response.end(String(deleted.push(url)));
+  if (url === '/echo') return send('text/plain', body);
   if (!url.startsWith('/mcp/')) return response.writeHead(404).end(`Cannot ${method} ${url}`);
   if (method !== 'POST') return response.writeHead(405).end();
   if (isBusy) return response.writeHead(429, { 'retry-after': '120' }).end(`too many for ${url}`);
@@ -62,13 +63,61 @@ test.each(['child', 'json', 'stream'])(
     expect(steps[0].output).toEqual({
       id: ID,
       name: 'é',
-      given: {},
+      given: '{}',
       token: name === 'child' ? '[redacted]' : '',
     });
     const wrong = world.register([{ tool: `${name}.find`, params: { n: 'one' } }]);
     await expect(wrong).rejects.toMatchObject({ field: 'routine[0].params.n' });
   },
 );
+
+test.each(['child', 'json'])(
+  'the MCP server %s gets a long id as a number where it wants one',
+  async (name) => {
+    const id = '${{ steps.a.id }}';
+    const { steps } = await runNow(world, [
+      { id: 'a', tool: `${name}.find` },
+      { tool: `${name}.find`, params: { n: id, ids: [null, `-${ID}`], text: id } },
+    ]);
+    expect(steps[1].output.given).toBe(`{"n":${ID},"ids":[null,-${ID}],"text":"${ID}"}`);
+    const overMaximum = world.register([{ tool: `${name}.find`, params: { n: `${ID}0` } }]);
+    await expect(overMaximum).rejects.toMatchObject({ field: 'routine[0].params.n' });
+  },
+);
+
+test.each([
+  ['application/json', `{"number":[${ID}],"text":"${ID}"}`],
+  ['application/x-www-form-urlencoded', `number=${ID}&text=${ID}`],
+])('int() sends a long id as a number in a body of %s', async (type, sent) => {
+  const body = { number: ['${{ int(steps.a.body.id) }}'], text: '${{ steps.a.body.id }}' };
+  const { steps } = await runNow(world, [
+    { id: 'a', tool: 'http.request', params: { url: `${origin}/posts` } },
+    {
+      tool: 'http.request',
+      params: { method: 'POST', url: `${origin}/echo`, headers: { 'content-type': type }, body },
+    },
+  ]);
+  expect(steps[1].output.body).toBe(sent);
+});
+
+test('the engine refuses a long integer in a payload, as the API does', async () => {
+  const payload = { order: { id: Number(ID) } };
+  const refusal = { code: 'invalid_request', field: 'payload.order.id' };
+  const { events, rewakes } = world.engine.as('user:alice');
+  await expect(events.send({ eventType: 'paid', eventKey: '1', payload })).rejects.toMatchObject(refusal);
+  const rewake = {
+    runtime: 'agent:test',
+    hookId: 'h',
+    hookEvent: 'preTool',
+    trigger: { delay: '1m' },
+    reason: '',
+  };
+  await expect(rewakes.schedule({ ...rewake, payload })).rejects.toMatchObject(refusal);
+  await expect(rewakes.schedule({ ...rewake, correlation: payload })).rejects.toMatchObject({
+    field: 'correlation.order.id',
+  });
+  await events.send({ eventType: 'weighed', eventKey: '1', payload: { kilograms: 5.97e24 } });
+});
 
 test.each(['json', 'own'])('a step waits as long as the MCP server %s asks', async (name) => {
   isBusy = true;

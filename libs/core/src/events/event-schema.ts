@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ownerSchema } from '../access/identity.ts';
 import { jsonObjectSchema } from '../input/json.ts';
+import { withoutLongNumbers } from '../input/long-numbers.ts';
 import { nameSchema } from '../input/text.ts';
 
 export const eventTypeSchema = nameSchema(200);
@@ -10,13 +11,16 @@ export const eventKeySchema = nameSchema(2000);
 export const eventInputSchema = z.strictObject({
   eventType: eventTypeSchema,
   eventKey: eventKeySchema,
-  payload: jsonObjectSchema.optional(),
+  payload: withoutLongNumbers(jsonObjectSchema).optional(),
   broadcast: z.boolean().optional().describe("Reach every owner's waits; for admins and the webhook"),
 });
 export type EventInput = z.infer<typeof eventInputSchema>;
 
-/** A webhook has no key to name the owner, so its body does. */
-export const webhookBodySchema = eventInputSchema.extend({ owner: ownerSchema.optional() });
+/** A webhook has no key to name the owner, so its body does. Its long integers are text by now. */
+export const webhookBodySchema = eventInputSchema.extend({
+  payload: jsonObjectSchema.optional(),
+  owner: ownerSchema.optional(),
+});
 
 export const eventReceiptSchema = z.object({
   matched: z.number().describe('How many rewakes and waiting runs it woke on arrival'),

@@ -84,12 +84,17 @@ export function parseExpression(source: string): Expression {
 }
 
 /** JSON in and JSON out. Throws an `ExpressionError`. */
-export function evaluateExpression(source: string, scope: Scope, budget = new Budget()): unknown {
+export function evaluateExpression(
+  source: string,
+  scope: Scope,
+  budget = new Budget(),
+  keepsLongIntegers = false,
+): unknown {
   const { program } = parseExpression(source);
   try {
     const value = runMetered(program, scope, budget);
     budget.spendOnAll(value);
-    return toJson(value);
+    return toJson(value, keepsLongIntegers);
   } catch (error) {
     throw explained(source, error);
   }

@@ -83,6 +83,8 @@ export interface RenderOptions {
   stepText?: (step: number) => string;
   /** Applied to each value that is filled into text. It is also given the literal text before that value. */
   escape?: (value: string, literalBefore: string) => string;
+  /** A lone expression's `int` past 2^53 becomes a `LongInteger`, where otherwise it fails. */
+  keepsLongIntegers?: boolean;
   /** To share one limit among several templates. */
   budget?: Budget;
 }
@@ -98,7 +100,7 @@ export function renderTemplate(text: string, scope: Scope, options: RenderOption
   const { budget = new Budget(), stepText = (step) => `$step.${step}.result` } = options;
   const parts = parseTemplate(text);
   const lone = loneExpression(parts);
-  if (lone !== undefined) return evaluateExpression(lone, scope, budget);
+  if (lone !== undefined) return evaluateExpression(lone, scope, budget, options.keepsLongIntegers);
   let literal = '';
   const render = (part: TemplatePart): string => {
     if (typeof part === 'string') {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { runtimeIdSchema } from '../access/identity.ts';
 import { hookEventSchema, refirableEventSchema } from '../hooks/hook-events.ts';
 import { jsonObjectSchema } from '../input/json.ts';
+import { withoutLongNumbers } from '../input/long-numbers.ts';
 import { nameSchema } from '../input/text.ts';
 import { instantSchema } from '../input/time.ts';
 import { rewakeSpecSchema, rewakeTriggerSchema } from './rewake-spec.ts';
@@ -25,6 +26,9 @@ export const rewakeInputSchema = z.strictObject({
   hookId: nameSchema(200),
   hookEvent: refirableEventSchema,
   ...frozenFields,
+  correlation: withoutLongNumbers(frozenFields.correlation).meta({
+    description: frozenFields.correlation.description,
+  }),
   ...rewakeSpecSchema.shape,
   since: instantSchema.optional().describe('Events from this instant on count; default: now'),
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { eventKeySchema, eventTypeSchema } from '../events/event-schema.ts';
 import { jsonObjectSchema } from '../input/json.ts';
+import { withoutLongNumbers } from '../input/long-numbers.ts';
 import { proseSchema } from '../input/text.ts';
 import { durationSchema, positiveDurationSchema, timezoneSchema } from '../input/time.ts';
 
@@ -39,7 +40,7 @@ export const rewakeSpecSchema = z.strictObject({
     .default('1h')
     .describe('Bounds a cron and a wait for an event, not a delay'),
   maxAttempts: z.int().min(1).max(10_000, 'is over the limit of 10000').default(3),
-  payload: jsonObjectSchema.optional(),
+  payload: withoutLongNumbers(jsonObjectSchema).optional(),
   reason: proseSchema(1000).describe('Shown in the pending list'),
 });
 

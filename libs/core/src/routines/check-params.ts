@@ -2,7 +2,7 @@ import type { Fault } from '../errors.ts';
 import type { ToolInfo } from '../fleet/fleet-schema.ts';
 import { type JsonObject, isJsonObject } from '../input/json.ts';
 import { FAULTS_REPORTED, type Path, formatPath, startsWith } from '../input/parse-input.ts';
-import { type Misfit, misfitsOf } from './json-schema.ts';
+import { type Misfit, convertLongIntegers, misfitsOf } from './json-schema.ts';
 
 /** The param through which a tool asks for the earlier steps' outputs. */
 export const STEPS_PARAM = '_steps';
@@ -27,6 +27,8 @@ export function paramFaults(
   params: unknown,
   templated: readonly Templated[],
   at: Path,
+  // The catalogue does not say which tools are an MCP server's, but each of those has a dot in its name.
+  takesLongIntegers = tool.name.includes('.'),
 ): Fault[] {
   if (!tool.inputSchema) return [];
   const isSettled = ({ path, subject, basis }: Misfit): boolean =>
@@ -38,7 +40,8 @@ export function paramFaults(
       return !each.isText || basis !== 'type';
     });
   const faults: Fault[] = [];
-  for (const misfit of misfitsOf(tool.inputSchema, params)) {
+  const sent = takesLongIntegers ? convertLongIntegers(tool.inputSchema, params, Number) : params;
+  for (const misfit of misfitsOf(tool.inputSchema, sent)) {
     if (isSettled(misfit))
       faults.push({ field: formatPath([...at, ...misfit.path]), message: misfit.message });
     if (faults.length === FAULTS_REPORTED) break;

@@ -3,6 +3,7 @@ import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { quote } from '../errors.ts';
 import type { JsonObject } from '../input/json.ts';
+import { LongInteger } from '../input/long-numbers.ts';
 import { suggest } from '../input/nearest.ts';
 import { type Path, formatPath, startsWith } from '../input/parse-input.ts';
 
@@ -73,6 +74,28 @@ const defaultFillerOf = compiler({ ...OPTIONS, useDefaults: true });
 /** Fills in the schema's defaults, in place. */
 export function fillDefaults(schema: JsonObject, value: unknown): void {
   defaultFillerOf(schema)?.(value);
+}
+
+/** A copy in which each long integer, which we carry as text, is converted where the schema wants a number there. */
+export function convertLongIntegers(
+  schema: JsonObject,
+  value: unknown,
+  convert: (digits: string) => unknown,
+): unknown {
+  const validate = validatorOf(schema);
+  if (!validate || validate(value)) return value;
+  const misread = (validate.errors ?? []).filter(
+    ({ keyword, params, data }) =>
+      keyword === 'type' && /integer|number/.test(String(params.type)) && LongInteger.fits(data),
+  );
+  if (misread.length === 0) return value;
+  const copy = { root: structuredClone(value) };
+  for (const { instancePath, data } of misread) {
+    const path = ['root', ...pathOf(instancePath, value)];
+    const parent = path.slice(0, -1).reduce((node: object, key) => Reflect.get(node, key) as object, copy);
+    Reflect.set(parent, path.at(-1) as PropertyKey, convert(data as string));
+  }
+  return copy.root;
 }
 
 /** Changes nothing: `default` and `format` are annotations. An unreadable schema refuses nothing. */

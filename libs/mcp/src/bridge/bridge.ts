@@ -1,5 +1,5 @@
 import type { Notification } from '@modelcontextprotocol/client';
-import { type JsonObject, messageOf } from '@tickwright/core';
+import { type JsonObject, messageOf, parseOutsideJson } from '@tickwright/core';
 import { type Fleet, type LeaderLock, oneAtATime } from '@tickwright/runtime';
 import type { Connection } from '../sources/connection.ts';
 import type { Session } from '../sources/session.ts';
@@ -64,7 +64,9 @@ export class Bridge {
   #forward({ method, params }: Notification): void {
     if (!this.#lock.isHeld()) return;
     const { name, runtimeId, keyring } = this.#connection;
-    const event = eventOf(name, { method, params: keyring.redact(params) as JsonObject | undefined });
+    // An event takes no number past 2^53, and one written as 1e18 is still a number here.
+    const payload = params && (parseOutsideJson(JSON.stringify(keyring.redact(params))) as JsonObject);
+    const event = eventOf(name, { method, params: payload });
     if (event)
       this.#fleet.sendEvent(runtimeId, event).catch(this.#warnOf('a notification could not become an event'));
   }

@@ -12,10 +12,12 @@ import {
   PermanentError,
   RetryAfterError,
   type SourceCall,
+  concealSettings,
 } from '@tickwright/runtime';
 import type { Connection } from './connection.ts';
-import { concealSettings, credentialFor } from './credential.ts';
+import { credentialFor } from './credential.ts';
 import { CUT_OFF } from './http-transport.ts';
+import { markLongIntegers } from './long-numbers.ts';
 import type { Session } from './session.ts';
 
 const OWN_SESSION_TIMEOUT = 10 * SECOND;
@@ -30,9 +32,10 @@ export async function callServer(connection: Connection, call: SourceCall): Prom
   // Without the output schema: the SDK would report a call that had its effect as one with bad params.
   const { inputSchema = { type: 'object' as const } } = connection.definitions.get(name) ?? {};
   const options = { signal, timeout: LONGEST_TIMEOUT, toolDefinition: { name, inputSchema } };
+  const params = { name, arguments: markLongIntegers(inputSchema, input) };
   onSend?.();
   const result = await session
-    .use((client) => client.callTool({ name, arguments: input }, options))
+    .use((client) => client.callTool(params, options))
     .catch((error: unknown) => {
       // The server has forgotten the session, or no longer takes its credential.
       if (error instanceof SdkHttpError && [400, 401, 404].includes(error.status))

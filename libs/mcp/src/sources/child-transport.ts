@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { type ReadBuffer, STDIO_DEFAULT_MAX_BUFFER_SIZE } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { LongInteger } from '@tickwright/core';
 import type { StdioMcpServer } from '@tickwright/runtime';
 import { LongNumberQuoter } from './long-numbers.ts';
 
@@ -17,6 +18,12 @@ function keepLongNumbers(transport: StdioClientTransport): void {
   buffer.append = (chunk) => append(quoter.push(chunk as Buffer));
 }
 
+function sendLongIntegers(transport: StdioClientTransport): void {
+  const { stdin } = Reflect.get(transport, '_process') as ChildProcessWithoutNullStreams;
+  const write = stdin.write.bind(stdin);
+  stdin.write = (line: string) => write(LongInteger.unmark(line));
+}
+
 /** A server as a child process that cannot outlive this one. The SDK gives it PATH, HOME and the like, and no secret. */
 export function childTransport(
   { command, args, env, cwd }: StdioMcpServer,
@@ -29,6 +36,7 @@ export function childTransport(
   const start = transport.start.bind(transport);
   transport.start = async () => {
     await start();
+    sendLongIntegers(transport);
     const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'watchdog', String(transport.pid)], {
       stdio: ['pipe', 'ignore', 'ignore'],
       env: { PATH: process.env.PATH },

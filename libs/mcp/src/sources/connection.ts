@@ -11,9 +11,10 @@ import {
   type ToolSource,
   endsWithin,
   oneAtATime,
+  concealSettings,
 } from '@tickwright/runtime';
 import type { Logger } from 'pino';
-import { concealSettings, credentialFor } from './credential.ts';
+import { credentialFor } from './credential.ts';
 import { withNumericBounds } from './long-numbers.ts';
 import { Session, reasonOf } from './session.ts';
 
@@ -165,12 +166,14 @@ export class Connection extends EventEmitter<Events> {
   async #listTools({ client }: Session): Promise<void> {
     const hasTools = client.getServerCapabilities()?.tools;
     const tools = hasTools ? (await client.listTools(undefined, { cacheMode: 'bypass' })).tools : [];
-    this.definitions = new Map(tools.map((tool) => [tool.name, tool]));
-    this.#source.list(this.keyring.redact(tools.map(infoOf)) as ToolInfo[]);
+    this.definitions = new Map(
+      tools.map((tool) => [tool.name, { ...tool, inputSchema: withNumericBounds(tool.inputSchema) }]),
+    );
+    this.#source.list(this.keyring.redact([...this.definitions.values()].map(infoOf)) as ToolInfo[]);
   }
 }
 
 function infoOf({ name, description, inputSchema, annotations }: Tool): ToolInfo {
   const idempotent = annotations?.readOnlyHint === true || annotations?.idempotentHint === true;
-  return { name, description, idempotent, inputSchema: withNumericBounds(inputSchema) };
+  return { name, description, idempotent, inputSchema };
 }

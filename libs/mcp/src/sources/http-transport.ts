@@ -4,6 +4,7 @@ import {
   StreamableHTTPClientTransport,
   isJSONRPCRequest,
 } from '@modelcontextprotocol/client';
+import { LongInteger } from '@tickwright/core';
 import { type Credential, type HttpMcpServer, headerOf } from '@tickwright/runtime';
 import { Agent, type RequestInit, Response, fetch } from 'undici';
 import { LongNumberQuoter } from './long-numbers.ts';
@@ -15,7 +16,13 @@ export const CUT_OFF = -1_000_001;
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
 async function fetchExactly(url: string | URL, init: RequestInit | undefined): Promise<Response> {
-  const response = await fetch(url, { ...init, dispatcher });
+  const body = typeof init?.body === 'string' ? LongInteger.unmark(init.body) : init?.body;
+  // The SDK repeats in a header each param that asks for it.
+  const headers = [...new Headers(init?.headers as Headers)].map(([name, value]): [string, string] => [
+    name,
+    LongInteger.unmark(value),
+  ]);
+  const response = await fetch(url, { ...init, headers, body, dispatcher });
   if (response.status !== 200 || !response.body) return response;
   const quoter = new LongNumberQuoter();
   const quoting = new TransformStream<Uint8Array, Uint8Array>({

@@ -1,4 +1,11 @@
-import { formatBytes, isLongNumber, quoteLongNumbers } from '@tickwright/core';
+import {
+  type JsonObject,
+  LongInteger,
+  convertLongIntegers,
+  formatBytes,
+  isLongNumber,
+  quoteLongNumbers,
+} from '@tickwright/core';
 
 /** A line, unless it is a field of an event stream other than `data`. */
 const JSON_LINE = /^(?!id:|retry:|event:|:).+/gm;
@@ -41,4 +48,10 @@ export function withNumericBounds<Schema>(schema: Schema): Schema {
   return JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
     typeof value === 'string' && NUMERIC_KEYWORD.test(key) && isLongNumber(value) ? Number(value) : value,
   ) as Schema;
+}
+
+/** Marks the long integers that the tool wants as numbers. The transports take their quotes off. */
+export function markLongIntegers(schema: JsonObject, input: JsonObject): JsonObject {
+  const converted = convertLongIntegers(schema, input, (digits) => new LongInteger(digits));
+  return converted === input ? input : (JSON.parse(LongInteger.markedJson(converted)) as JsonObject);
 }

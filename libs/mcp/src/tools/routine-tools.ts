@@ -12,6 +12,7 @@ export function routineSchedulingTools(options: Pick<BindingOptions, 'timezone'>
       description: tool.description,
       inputSchema: tool.inputSchema,
       idempotent: tool.idempotent,
+      routineParam: 'routine',
       run: (input, { tickwright, runtimeId }) =>
         tool.call({ tickwright, runtime: runtimeId, timezone }, input).catch((error: unknown) => {
           throw stepErrorFor(error);

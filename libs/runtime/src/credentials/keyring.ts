@@ -7,6 +7,9 @@ import { type RedactText, parseRedacted, redactedLog, redactorOf } from './redac
 
 /** Looks up one owner's credentials, and remembers them so as to blank them out of whatever is kept. */
 export class Keyring {
+  /** The credentials that it has found. */
+  readonly names = new Set<string>();
+
   readonly #owner: string;
   readonly #lookUp: CredentialLookup | undefined;
   readonly #spellings = new Set<string>();
@@ -36,6 +39,7 @@ export class Keyring {
     if (found == null) return undefined;
     const credential = this.#parse(name, found);
     this.conceal(credential.value);
+    this.names.add(name);
     return credential;
   }
 

@@ -1,14 +1,8 @@
 import { type Tickwright, executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
-import {
-  type BuiltInContext,
-  KEYRING,
-  MARK_UNSENT,
-  catchListenerErrors,
-  ownGetters,
-  withoutGetters,
-} from '../context-parts.ts';
-import { Keyring } from '../credentials/keyring.ts';
+import { abortGuarded, catchListenerErrors } from '../abort-listeners.ts';
+import { type BuiltInContext, KEYRING, MARK_UNSENT, ownGetters, withoutGetters } from '../context-parts.ts';
+import type { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import { earlierOutputs } from './outputs.ts';
@@ -77,7 +71,7 @@ export class CallContext implements BuiltInContext {
   }
 
   [KEYRING](): Keyring {
-    return (this.#execution.keyring ??= new Keyring(this.owner, this.#execution.runtime.credentials));
+    return this.#execution.openKeyring();
   }
 
   get tickwright(): Tickwright {
@@ -99,7 +93,7 @@ export class CallContext implements BuiltInContext {
 
   /** Static, so that a tool is not offered it. */
   static abort(context: CallContext, reason: Error): void {
-    (context.#controller ??= new AbortController()).abort(reason);
+    abortGuarded((context.#controller ??= new AbortController()), reason, context);
   }
 }
 

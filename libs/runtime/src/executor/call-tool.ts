@@ -17,6 +17,7 @@ function thrown(error: unknown): CallResult {
   return {
     ...failure,
     error: messageOf(error),
+    isThrown: true,
     reason: failure.kind === 'unknown' ? 'outcome_unknown' : 'step_failed',
   };
 }

@@ -1,8 +1,9 @@
 import type { Routine, Schedule, Settings, Tickwright, ToolStep } from '@tickwright/core';
 import type { Logger } from 'pino';
-import type { Keyring } from '../credentials/keyring.ts';
+import { Keyring } from '../credentials/keyring.ts';
 import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
 import type { Runtime } from '../runtime.ts';
+import { concealSettings } from '../sources/mcp-servers.ts';
 import { Stopper } from '../stopper.ts';
 import type { ToolLimit } from '../tool-limit.ts';
 import type { CallResult, Halt, Parked, StepChanges, StepRecord } from './outcomes.ts';
@@ -85,6 +86,10 @@ export class Execution {
   keyring: Keyring | undefined;
   /** The task's state as this run first saw it. */
   state: State | undefined;
+  /** An earlier stretch of the run looked up credentials that `keyring` does not know yet. */
+  mustRecallCredentials: boolean;
+  /** Each credential that the run has looked up, with the record that names it. */
+  readonly pathByCredential = new Map<string, StepPath>();
 
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;
@@ -94,15 +99,35 @@ export class Execution {
     this.runtime = runtime;
     this.host = host;
     this.records = records;
-    for (const { output, details } of records.values())
+    for (const [path, { output, details }] of records) {
       this.outputBytes += Buffer.byteLength(output ?? details?.held?.output ?? '');
+      for (const name of details?.credentials ?? []) this.pathByCredential.set(name, path);
+    }
+    this.mustRecallCredentials = this.pathByCredential.size > 0;
+    // An earlier stretch may have called any of the servers.
+    if (records.size > 0)
+      for (const { server } of runtime.sources.values()) concealSettings(server, this.openKeyring());
+  }
+
+  openKeyring(): Keyring {
+    return (this.keyring ??= new Keyring(this.run.owner, this.runtime.credentials));
   }
 
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
-  record(path: StepPath, record: StepRecord | undefined): void {
+  record(path: StepPath, given: StepRecord | undefined): void {
+    const record = given && this.#withCredentials(path, given);
     if (record) this.records.set(path, record);
     else this.records.delete(path);
     this.#changes.set(path, record);
+  }
+
+  #withCredentials(path: StepPath, record: StepRecord): StepRecord {
+    const { keyring, pathByCredential } = this;
+    for (const name of keyring?.names ?? [])
+      if (!pathByCredential.has(name)) pathByCredential.set(name, path);
+    if (pathByCredential.size === 0) return record;
+    const credentials = [...pathByCredential.keys()].filter((name) => pathByCredential.get(name) === path);
+    return credentials.length > 0 ? { ...record, details: { ...record.details, credentials } } : record;
   }
 
   takeChanges(): StepChanges {

@@ -27,6 +27,8 @@ export interface StepDetails {
   isUnrepeatable?: true;
   /** A call that returned, whose output the `postTool` hooks have yet to let through. Never shown. */
   held?: HeldCall;
+  /** The names of the credentials that the run first looked up here, for the next worker to redact them too. */
+  credentials?: string[];
 }
 
 export interface HeldCall {
@@ -38,7 +40,7 @@ export interface HeldCall {
 /** Records to write; undefined removes one. */
 export type StepChanges = Map<StepPath, StepRecord | undefined>;
 
-export type CallFailure = Failure & { error: string; reason: string; isInterrupted?: true };
+export type CallFailure = Failure & { error: string; reason: string; isInterrupted?: true; isThrown?: true };
 export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
 
 export type Failed = { kind: 'failed'; reason: string; error: string };

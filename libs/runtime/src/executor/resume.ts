@@ -24,9 +24,14 @@ export function changesToResume(
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const isSkipped = isUnknown && unknownOutcome === 'skip';
-    if (isSkipped) changes.set(path, { status: 'skipped', attempts, startedAt, completedAt: now });
+    const kept = {
+      attempts,
+      startedAt,
+      ...(details?.credentials && { details: { credentials: details.credentials } }),
+    };
+    if (isSkipped) changes.set(path, { ...kept, status: 'skipped', completedAt: now });
     // A record says that the step's `if` held, which one that never began cannot vouch for.
-    else changes.set(path, attempts > 0 ? { status: 'waiting', attempts, startedAt } : undefined);
+    else changes.set(path, attempts > 0 ? { ...kept, status: 'waiting' } : undefined);
   }
   return changes;
 }

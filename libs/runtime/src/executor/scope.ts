@@ -77,13 +77,23 @@ export function evaluateAt(execution: Execution, path: StepPath, source: string)
   return withBudget(execution, (budget) => evaluateExpression(source, scopeAt(execution, path), budget));
 }
 
+type FillOptions = Pick<RenderOptions, 'escape' | 'keepsLongIntegers'>;
+
+/** Fills in the templates of one string. */
+export type Fill = (text: string, options?: FillOptions) => unknown;
+
 /** A copy of a JSON value with its templates filled in. Throws if one cannot be. */
 export function fillTemplates(
   execution: Execution,
   path: StepPath,
   value: unknown,
-  escape?: RenderOptions['escape'],
+  options?: FillOptions,
 ): unknown {
+  return withFill(execution, path, (fill) => mapStrings(value, (text) => fill(text, options)));
+}
+
+/** The strings that `use` fills in share one limit. */
+export function withFill<Value>(execution: Execution, path: StepPath, use: (fill: Fill) => Value): Value {
   const limit = execution.host.settings.maxRunBytes;
   let filled = 0;
   const stepText = (index: number): string => {
@@ -93,10 +103,10 @@ export function fillTemplates(
     return json.startsWith('"') ? (JSON.parse(json) as string) : json;
   };
   return withBudget(execution, (budget) =>
-    mapStrings(value, (text) => {
+    use((text, options) => {
       if (!isTemplate(text)) return text;
       const scope = text.includes('${{') ? scopeAt(execution, path) : {};
-      return renderTemplate(text, scope, { stepText, budget, escape });
+      return renderTemplate(text, scope, { ...options, stepText, budget });
     }),
   );
 }

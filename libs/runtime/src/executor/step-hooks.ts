@@ -12,7 +12,15 @@ import {
 import type { LoadedTool } from '../loaded-tool.ts';
 import { serializeOutput } from './call-tool.ts';
 import type { Execution, HookServices, PlacedStep } from './execution.ts';
-import { type Failed, type Halt, type HeldCall, type Outcome, type StepRecord, failed } from './outcomes.ts';
+import {
+  type CallFailure,
+  type Failed,
+  type Halt,
+  type HeldCall,
+  type Outcome,
+  type StepRecord,
+  failed,
+} from './outcomes.ts';
 import {
   endStep,
   failStep,
@@ -37,6 +45,7 @@ interface ToolCall {
   toolName: string;
   toolInput: JsonObject;
   toolOutput?: unknown;
+  isError?: boolean;
 }
 
 /** A step's call as hooks are told of it; undefined if no hook applies to it. */
@@ -74,11 +83,13 @@ export function inputAsJson(input: unknown, { tool }: LoadedTool): JsonObject {
 
 /** Stores the run's progress first, because hooks can be slow, and then asks them. */
 async function consultHooks(execution: Execution, hookContext: BaseHookContext): Promise<HookVerdict> {
-  const { host, runtime, stopper } = execution;
   await execution.commit();
-  const earlyHalt = execution.halt();
-  if (earlyHalt) return { kind: 'halted', halt: earlyHalt };
+  const halt = execution.halt();
+  return halt ? { kind: 'halted', halt } : askHooks(execution, hookContext);
+}
 
+async function askHooks(execution: Execution, hookContext: BaseHookContext): Promise<HookVerdict> {
+  const { host, runtime, stopper } = execution;
   const options = { log: host.log, now: () => host.now(), stopper, stopAtFailure: true };
   const pass = await runHooks(runtime.hooks, hookContext, options);
   const halt = stopper.reason && execution.halt();
@@ -225,5 +236,38 @@ export async function releaseOutput(
       execution.record(path, { ...record, status: 'waiting', details: { ...details, failures, until } });
       return { kind: 'parked', until, reason: 'retry' };
     }
+  }
+}
+
+/** Passes what a tool threw through the `postTool` hooks. They change its text, and never what becomes of the step. */
+export async function screenError(
+  { execution, path, step }: PlacedStep,
+  { loaded, input, failure }: { loaded: LoadedTool; input: unknown; failure: CallFailure },
+): Promise<CallFailure> {
+  const hookContext = stepHookContext(execution, 'postTool', path, {
+    toolName: step.tool,
+    toolInput: inputAsJson(input, loaded),
+    toolOutput: failure.error,
+    isError: true,
+  });
+  if (!hookContext) return failure;
+  const verdict = await askHooks(execution, hookContext);
+  const withheld = (why: string): CallFailure => ({
+    ...failure,
+    error: `the tool failed, and its error is withheld: ${why}`,
+  });
+  switch (verdict.kind) {
+    case 'cleared': {
+      const error = verdict.hookContext.toolOutput;
+      return typeof error === 'string'
+        ? { ...failure, error }
+        : withheld('a hook replaced it with something other than text; test isError there');
+    }
+    case 'refused':
+      return withheld(verdict.failure.error);
+    case 'halted':
+      return withheld('the run was stopped before its hooks answered');
+    case 'broken':
+      return withheld(`the hook ${quote(verdict.failure.hookId)} failed; the worker's log says why`);
   }
 }

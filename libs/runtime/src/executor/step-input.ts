@@ -7,6 +7,7 @@ import {
   type ToolStep,
   explainIssues,
   faultsOf,
+  mapStrings,
   messageOf,
   paramFaults,
   toMillis,
@@ -19,29 +20,43 @@ import { parseOnce } from '../zod-input.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
 import type { Execution, PlacedStep } from './execution.ts';
+import { fillNestedRoutine } from './nested-routine.ts';
 import { type CallFailure, type Failed, type Halt, failed } from './outcomes.ts';
 import { earlierOutputs } from './outputs.ts';
-import { fillTemplates } from './scope.ts';
+import { fillTemplates, withFill } from './scope.ts';
 import { failStep, mayHaveTakenEffect, nextAttempt, settleFailure } from './settle-step.ts';
 import type { StepPath } from './step-path.ts';
 
-function fillParams(execution: Execution, path: StepPath, { tool, params = {} }: ToolStep): JsonObject {
-  if (tool !== HTTP_TOOL || params.url === undefined)
+const HTTP_FILL_OPTIONS = new Map([
+  ['url', { escape: escapeInUrl }],
+  ['body', { keepsLongIntegers: true }],
+]);
+
+function fillParams(
+  execution: Execution,
+  path: StepPath,
+  { tool, params = {} }: ToolStep,
+  routineParam: string | undefined,
+): JsonObject {
+  if (tool !== HTTP_TOOL && routineParam === undefined)
     return fillTemplates(execution, path, params) as JsonObject;
-  const { url, ...others } = params;
-  return {
-    url: fillTemplates(execution, path, url, escapeInUrl),
-    ...(fillTemplates(execution, path, others) as JsonObject),
-  };
+  return withFill(execution, path, (fill) => {
+    const filled = Object.entries(params).map(([name, value]): [string, unknown] => {
+      if (name === routineParam) return [name, fillNestedRoutine(value, fill)];
+      const options = tool === HTTP_TOOL ? HTTP_FILL_OPTIONS.get(name) : undefined;
+      return [name, mapStrings(value, (text) => fill(text, options))];
+    });
+    return Object.fromEntries(filled);
+  });
 }
 
 /** The params with their templates filled in. */
 export function writtenInput(
   { execution, path, step }: PlacedStep,
-  { stepsParam }: LoadedTool,
+  { tool, stepsParam }: LoadedTool,
 ): Input | Failed {
   try {
-    const params = fillParams(execution, path, step);
+    const params = fillParams(execution, path, step, tool.routineParam);
     if (stepsParam) {
       const outputs = earlierOutputs(execution, path);
       params[STEPS_PARAM] =
@@ -66,13 +81,13 @@ export type PendingInput = { kind: 'pending'; parsed: Promise<Input | Failed> };
 
 /** Makes a promise only if the tool's schema does. */
 export function parseToolInput(
-  { validator, info }: LoadedTool,
+  { validator, info, takesLongIntegers = false }: LoadedTool,
   value: unknown,
   at: string,
 ): Input | Failed | PendingInput {
   try {
     if (!validator) {
-      const faults = paramFaults(info, value, [], [at]);
+      const faults = paramFaults(info, value, [], [at], takesLongIntegers);
       return faults.length > 0 ? invalidInput(faults) : { kind: 'input', value };
     }
     const result = parseOnce(validator, value);
@@ -113,6 +128,33 @@ export async function awaitInput(
   tool: Tool,
   { parsed }: PendingInput,
 ): Promise<Input | Halt> {
+  const halt = await awaitCheck(placed, tool, {
+    run: () => parsed,
+    problem: "the tool's input schema failed",
+  });
+  if (halt) return halt;
+  const verdict = await parsed;
+  return verdict.kind === 'failed' ? failStep(placed.execution, placed.path, verdict) : verdict;
+}
+
+/** Secrets are never stored, so a run that has waited or changed workers looks them up again, to go on redacting them. */
+export async function recallCredentials(placed: PlacedStep, tool: Tool): Promise<Halt | undefined> {
+  const { execution } = placed;
+  const keyring = execution.openKeyring();
+  const run = (): Promise<unknown> =>
+    Promise.all([...execution.pathByCredential.keys()].map((name) => keyring.find(name)));
+  const problem = 'a credential that the run has used could not be looked up again, to redact it';
+  const halt = await awaitCheck(placed, tool, { run, problem });
+  if (!halt) execution.mustRecallCredentials = false;
+  return halt;
+}
+
+/** Waits for what must succeed before a tool is called. Gives why it is not called, if it is not. */
+async function awaitCheck(
+  placed: PlacedStep,
+  tool: Tool,
+  { run, problem }: { run: () => Promise<unknown>; problem: string },
+): Promise<Halt | undefined> {
   const { execution, path, step } = placed;
   // Progress is stored first, so that a crash during a slow check leaves no doubt about any tool.
   await execution.commit();
@@ -120,7 +162,7 @@ export async function awaitInput(
   if (earlyHalt) return earlyHalt;
 
   // Made as a call, for its timeout and interruptions. It returns nothing: an input must not be redacted like an output.
-  const check = { run: () => parsed.then(() => undefined) };
+  const check = { run: () => run().then(() => undefined) };
   const result = await callTool(
     execution,
     check,
@@ -130,9 +172,8 @@ export async function awaitInput(
   );
   const halt = execution.halt();
   if (halt) return halt;
-  if (result.kind !== 'done') return settleBrokenCheck(placed, tool, result);
-  const verdict = await parsed;
-  return verdict.kind === 'failed' ? failStep(execution, path, verdict) : verdict;
+  if (result.kind === 'done') return undefined;
+  return settleBrokenCheck(placed, tool, { ...result, error: `${problem}: ${result.error}` });
 }
 
 /** The tool was not called, so the only doubt is what an earlier attempt left. */
@@ -141,7 +182,6 @@ function settleBrokenCheck(placed: PlacedStep, tool: Tool, result: CallFailure):
   const earlier = execution.records.get(path);
   const failure = {
     ...result,
-    error: `the tool's input schema failed: ${result.error}`,
     reason: result.reason === 'timeout' ? 'timeout' : 'step_failed',
   };
   if (mayHaveTakenEffect(earlier)) failure.kind = 'unknown';

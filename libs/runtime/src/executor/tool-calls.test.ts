@@ -189,6 +189,14 @@ test.each(['tool', 'hook'])("what a %s's abort listeners throw is logged", async
     signal.addEventListener('abort', { handleEvent: throwing('object') });
     signal.addEventListener('abort', () => Promise.reject(new Error('async')));
     signal.onabort = throwing('onabort');
+    const derived = AbortSignal.any([AbortSignal.any([new AbortController().signal, signal])]);
+    derived.addEventListener('abort', throwing('derived'));
+    derived.addEventListener('abort', () => Promise.reject(new Error('derived async')));
+    const [other, chained] = [new AbortController(), new AbortController()];
+    AbortSignal.any([other.signal, signal]).addEventListener('abort', throwing('other source'));
+    other.abort();
+    signal.addEventListener('abort', () => chained.abort());
+    chained.signal.addEventListener('abort', throwing('chained'));
     return new Promise(() => undefined);
   };
   const hooks = kind === 'hook' ? [{ id: 'h', event: 'preTool', run }] : [];
@@ -199,7 +207,16 @@ test.each(['tool', 'hook'])("what a %s's abort listeners throw is logged", async
   );
   await running.cancel();
   const logged = lines.filter(({ msg }) => msg === 'an abort listener threw').map(({ error }) => error);
-  expect(logged.sort()).toEqual(['async', 'function', 'object', 'onabort']);
+  expect(logged.sort()).toEqual([
+    'async',
+    'chained',
+    'derived',
+    'derived async',
+    'function',
+    'object',
+    'onabort',
+    'other source',
+  ]);
 });
 
 test.each([
@@ -219,4 +236,90 @@ test('JSON that an expression reads keeps its long integers', async () => {
   const params = { id: '${{ bytes(state.text).json().id }}' };
   const { steps } = await call({ run: echo }, { params }, { state: { text: '{"id":1234567890123456789}' } });
   expect(steps[0].output).toEqual({ id: '1234567890123456789' });
+});
+
+describe('a credential that a run has used', () => {
+  const TOKEN = 'tok-493817';
+  const login = { run: async (_, { credential }) => (await credential('api')).length };
+  const start = (routine, tools, credentials = () => TOKEN, options = {}) =>
+    runRoutine(routine, {
+      config: { runtimes: [{ id: 'agent:test', tools: { login, ...tools } }], credentials },
+      ...options,
+    });
+
+  test('is still redacted after each wait, from outputs, errors and logs', async () => {
+    const { lines, logger } = recordedLog();
+    const echo = { run: (_, { log }) => (log.info(TOKEN), `<${TOKEN}>`) };
+    const fail = { run: () => Promise.reject(new Error(`bad ${TOKEN}`)) };
+    const routine = [
+      { tool: 'login' },
+      { sleep: '1m' },
+      { tool: 'echo' },
+      { sleep: '1m' },
+      { tool: 'fail', maxRetries: 0 },
+    ];
+    const run = await (await start(routine, { echo, fail }, undefined, { logger })).advance('2m');
+    expect([run.steps[2].output, run.steps[4].error]).toEqual(['<[redacted]>', 'bad [redacted]']);
+    expect(lines.map(({ msg }) => msg)).toEqual(['[redacted]']);
+  });
+
+  test('is still redacted in a retry, and after a resume', async () => {
+    let calls = 0;
+    const flaky = {
+      async run(_, { credential }) {
+        if (++calls === 1) await credential('api');
+        if (calls < 3) throw new Error(TOKEN);
+        return TOKEN;
+      },
+    };
+    const run = await (await start([{ tool: 'flaky', maxRetries: 1 }], { flaky })).advance('5s');
+    expect(run.steps).toMatchObject([{ attempts: 2, error: '[redacted]' }]);
+    expect((await run.resume()).steps[0].output).toBe('[redacted]');
+  });
+
+  test('keeps the next tool from being called until it can be looked up again', async () => {
+    const credentials = vi.fn(() => TOKEN);
+    const echo = { run: vi.fn(() => TOKEN) };
+    const run = await start([{ tool: 'login' }, { sleep: '1m' }, { tool: 'echo' }], { echo }, credentials);
+    credentials.mockRejectedValueOnce(new Error('the vault is down'));
+    await run.advance('1m');
+    expect(run.steps[2]).toMatchObject({
+      status: 'waiting',
+      error: expect.stringContaining('the vault is down'),
+    });
+    expect(echo.run).not.toHaveBeenCalled();
+    expect((await run.advance('5s')).steps[2].output).toBe('[redacted]');
+  });
+});
+
+describe("a tool's error", () => {
+  const failing = { run: () => Promise.reject(new Error('no card 4111')) };
+  const withHook = (run, step) => call(failing, step, { hooks: [{ id: 'h', event: 'postTool', run }] });
+
+  test('passes through postTool at each attempt, and arms no rewake', async () => {
+    const hook = vi.fn(({ toolOutput }) => ({
+      updatedOutput: toolOutput.replace(/\d/g, '*'),
+      rewakes: [{ trigger: { delay: '1m' }, reason: 'follow up' }],
+    }));
+    const run = await withHook(hook, { maxRetries: 1 });
+    expect(run.steps).toMatchObject([{ status: 'waiting', error: 'no card ****' }]);
+    await run.advance('5s');
+    expect([run.reason, run.error, run.rewakes]).toEqual([
+      'step_failed',
+      expect.stringContaining('no card ****'),
+      [],
+    ]);
+    expect(hook.mock.calls.map(([{ isError }]) => isError)).toEqual([true, true]);
+  });
+
+  test.each([
+    ['throws', ({ toolOutput }) => JSON.parse(toolOutput)],
+    ['denies', () => ({ decision: 'deny' })],
+    ['gives no text', ({ toolOutput }) => ({ updatedOutput: { toolOutput } })],
+  ])('is withheld when the hook %s', async (_how, hook) => {
+    const { reason, steps } = await withHook(hook);
+    expect([reason, steps[0].status]).toEqual(['step_failed', 'failed']);
+    expect(steps[0].error).toContain('its error is withheld');
+    expect(steps[0].error).not.toContain('4111');
+  });
 });

@@ -14,8 +14,22 @@ import {
   failed,
 } from './outcomes.ts';
 import { failStep, keepOutput, nextAttempt, settleFailure } from './settle-step.ts';
-import { clearAttempt, holdOutput, inputAsJson, releaseOutput, stepHookContext } from './step-hooks.ts';
-import { type Input, type PendingInput, awaitInput, prepareInput, timeoutOf } from './step-input.ts';
+import {
+  clearAttempt,
+  holdOutput,
+  inputAsJson,
+  releaseOutput,
+  screenError,
+  stepHookContext,
+} from './step-hooks.ts';
+import {
+  type Input,
+  type PendingInput,
+  awaitInput,
+  prepareInput,
+  recallCredentials,
+  timeoutOf,
+} from './step-input.ts';
 import type { StepPath } from './step-path.ts';
 
 const WORKER_LOST: CallFailure = {
@@ -101,6 +115,9 @@ async function attemptCall(
   const { execution, path, step } = placed;
   const { host, runtime } = execution;
   const { tool } = loaded;
+  // Only a run that has stored a step can have any, so this never takes back the claim's mark.
+  const unrecalled = execution.mustRecallCredentials && (await recallCredentials(placed, tool));
+  if (unrecalled) return unrecalled;
   const hookContext =
     runtime.hooks.of('preTool').length > 0 &&
     stepHookContext(execution, 'preTool', path, {
@@ -131,10 +148,15 @@ async function attemptCall(
   const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
   const result = await (host.observeCall?.({ tool: step.tool, path, attempt: mark.attempts }, call) ??
     call());
+  const hasPostHooks = runtime.hooks.of('postTool').length > 0;
   if (result.kind !== 'done') {
-    return settleFailure(placed, mark, result, result.kind === 'unknown' && isIdempotent(tool, input));
+    const failure =
+      hasPostHooks && result.isThrown
+        ? await screenError(placed, { loaded, input, failure: result })
+        : result;
+    return settleFailure(placed, mark, failure, result.kind === 'unknown' && isIdempotent(tool, input));
   }
-  return runtime.hooks.of('postTool').length > 0
+  return hasPostHooks
     ? holdOutput(placed, mark, { loaded, input, output: result.value })
     : keepOutput(execution, path, mark, result.value);
 }

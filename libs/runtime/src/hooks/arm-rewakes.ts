@@ -31,6 +31,8 @@ export async function armRewakes(
   log: Logger,
 ): Promise<ArmedRewakes> {
   const armed: ArmedRewakes = { scheduled: [], refused: [] };
+  // A refire could not tell a failed call from one that worked.
+  if (pass.hookContext.isError) return armed;
   // An envelope can be read through the API, so it gets the output with every hook's redactions, or none.
   const toolOutput = pass.failures.length === 0 ? pass.hookContext.toolOutput : undefined;
   for (const { hookId, startedAt, hookContext, answer } of pass.calls) {

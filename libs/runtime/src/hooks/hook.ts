@@ -10,6 +10,8 @@ export interface HookFacts {
   toolName?: string;
   toolInput?: JsonObject;
   toolOutput?: unknown;
+  /** At `postTool`: the tool failed, and `toolOutput` is the text of its error. */
+  isError?: boolean;
   sessionId?: string;
   /** The folder that the agent is in. Default: the process's. */
   cwd?: string;

@@ -11,7 +11,8 @@ import {
 } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { catchListenerErrors, ownGetters, withoutGetters } from '../context-parts.ts';
+import { abortGuarded, catchListenerErrors } from '../abort-listeners.ts';
+import { ownGetters, withoutGetters } from '../context-parts.ts';
 import type { Stopper } from '../stopper.ts';
 import { startTimer } from '../timer.ts';
 import { type BaseHookContext, DECISIONS, type Hook, type HookContext, type HookResult } from './hook.ts';
@@ -52,6 +53,8 @@ export interface LoadedHook {
   onFailure: FailureMode;
   /** Whether a file declares it under Claude Code's name for its event. */
   isClaudeCode?: boolean;
+  /** Claude Code has one event for a tool's outputs and another for its errors. Unset, the hook sees both. */
+  isForErrors?: boolean;
   /** In milliseconds. */
   timeout: number;
   /** What the hook adds to its runtime's derived version. */
@@ -146,7 +149,7 @@ export async function callHook(
   let fail: (reason: Error) => void;
   const abort = (reason: Error): void => {
     fail(reason);
-    controller.abort(reason);
+    abortGuarded(controller, reason, context);
   };
   const stopTimer = startTimer(hook.timeout, () => {
     abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));

@@ -38,6 +38,7 @@ export class HookRegistry {
   }
 
   applies(hook: LoadedHook, hookContext: BaseHookContext): Match {
+    if (hook.isForErrors !== undefined && hook.isForErrors !== Boolean(hookContext.isError)) return false;
     const subject = subjectOf(hookContext);
     if (subject === undefined) return true;
     const matches = (name: string): Match => hook.matches(name, hookContext.toolInput, siteOf(hookContext));

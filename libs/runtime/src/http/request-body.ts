@@ -1,4 +1,4 @@
-import { type Path, isJsonObject } from '@tickwright/core';
+import { LongInteger, type Path, isJsonObject } from '@tickwright/core';
 
 const URL_ENCODED = /^\s*application\/x-www-form-urlencoded\s*(;|$)/i;
 const MULTIPART = /^\s*multipart\/form-data\s*(;|$)/i;
@@ -13,7 +13,8 @@ export function formFault(body: unknown, headers: Record<string, string>): [Path
   if (body === undefined || typeof body === 'string') return undefined;
   if (!URL_ENCODED.test(type) && !MULTIPART.test(type)) return undefined;
   if (!isJsonObject(body)) return [[], 'must be an object or text under a form content type'];
-  const name = Object.keys(body).find((each) => [body[each]].flat().some((item) => typeof item === 'object'));
+  const isNested = (item: unknown): boolean => typeof item === 'object' && !(item instanceof LongInteger);
+  const name = Object.keys(body).find((each) => [body[each]].flat().some(isNested));
   if (name === undefined) return undefined;
   return [
     [name],
@@ -30,7 +31,7 @@ export async function encodeBody(
   if (body === undefined || typeof body === 'string') return { text: body, type };
   const isMultipart = MULTIPART.test(type ?? '');
   if (!isMultipart && !URL_ENCODED.test(type ?? ''))
-    return { text: JSON.stringify(body), type: type ?? 'application/json' };
+    return { text: LongInteger.unmark(LongInteger.markedJson(body)), type: type ?? 'application/json' };
   const form = isMultipart ? new FormData() : new URLSearchParams();
   for (const [name, value] of Object.entries(body as object))
     for (const item of [value].flat()) form.append(name, String(item));

@@ -1,5 +1,6 @@
 import { type Path, fieldError, formatPath, nameSchema, parseInput } from '@tickwright/core';
 import { z } from 'zod';
+import type { Keyring } from '../credentials/keyring.ts';
 import { headersSchema, webUrlSchema } from '../http/request-schema.ts';
 import { type LimitOptions, toolLimitFields } from '../tool-limit.ts';
 
@@ -72,4 +73,14 @@ export function checkMcpServers(servers: Record<string, object>, at: Path): void
     }
     parseInput('url' in server ? httpSchema : stdioSchema, server, [...at, name]);
   }
+}
+
+const SECRET_NAME =
+  /(^|[-_])(auth|authorization|cookie|pass|password|pat|secret|token|(access|api|private|secret)[-_]?key)$/i;
+const SHORTEST_SECRET = 8;
+
+/** Goes by name, because blanking every value of `env` and `headers` would spoil outputs. */
+export function concealSettings(server: McpServerConfig, keyring: Keyring): void {
+  for (const [name, value] of Object.entries(('url' in server ? server.headers : server.env) ?? {}))
+    if (SECRET_NAME.test(name) && value.trim().length >= SHORTEST_SECRET) keyring.conceal(value);
 }

@@ -88,6 +88,6 @@ export class ToolSource {
           onSend: (context as BuiltInContext)[MARK_UNSENT](),
         }),
     };
-    return loadTool(name, proxy, this.limit);
+    return { ...loadTool(name, proxy, this.limit), takesLongIntegers: true };
   }
 }

@@ -75,9 +75,9 @@ function withMocks(
     ...tools,
   };
   const merged = Object.entries(mocks).map(([name, mock]): [string, Tool] => {
-    const { input, inputSchema, idempotent } = real[name] ?? {};
+    const { input, inputSchema, idempotent, routineParam } = real[name] ?? {};
     const schema = (input ?? inputSchema) && { input, inputSchema };
-    return [name, { idempotent, ...mock, ...schema }];
+    return [name, { idempotent, routineParam, ...mock, ...schema }];
   });
   return { ...tools, ...Object.fromEntries(merged) };
 }

@@ -158,3 +158,20 @@ test('derived ids are those of 0.1.0, by which stored rewakes find their hooks',
     'preTool-deny-9853b0f1c563',
   ]);
 });
+
+test('PostToolUse sees only outputs and PostToolUseFailure only errors, also with one handler for both', async () => {
+  const script = `const m = JSON.parse(fs.readFileSync(0)); console.log(JSON.stringify({ feedback: m.hook_event_name + ' ' + m.error }))`;
+  const groups = [{ hooks: [sh(process.execPath, { args: ['-e', script] })] }];
+  const hooksFile = write(
+    'both.json',
+    JSON.stringify({ hooks: { PostToolUse: groups, PostToolUseFailure: groups } }),
+  );
+  const { hooks } = new Runtime({ id: 'agent:test', hooksFile });
+  const feedbackFor = async (isError: boolean) => {
+    const facts = { owner: 'user:alice', toolName: 'Bash', toolOutput: 'text', isError };
+    const options = { log: pino({ level: 'silent' }), now: Date.now };
+    return mergePass(await runHooks(hooks, hookContextOf('postTool', 'agent:test', facts), options)).feedback;
+  };
+  expect(await feedbackFor(false)).toBe('PostToolUse undefined');
+  expect(await feedbackFor(true)).toBe('PostToolUseFailure text');
+});

@@ -40,6 +40,7 @@ export interface FileScope {
 export interface Place {
   event: HookEvent;
   isClaudeCode: boolean;
+  isForErrors: boolean | undefined;
   matcher: string | undefined;
   path: Path;
 }
@@ -69,7 +70,7 @@ const commonFields = {
 
 /** One handler of the file as a hook; undefined for one that is left out with a warning. */
 export function declareHook(handler: JsonObject, place: Place, scope: FileScope): LoadedHook | undefined {
-  const { event, isClaudeCode, matcher, path } = place;
+  const { event, isClaudeCode, isForErrors, matcher, path } = place;
   const type = typeOf(handler, place, scope);
   if (!type) return undefined;
   const declared = parseInput(z.strictObject({ ...type.fields, ...commonFields }), handler, path);
@@ -90,7 +91,12 @@ export function declareHook(handler: JsonObject, place: Place, scope: FileScope)
 
   // Rewording a remark must not change an id, which would cancel the hook's envelopes.
   const { statusMessage: _status, description: _description, ...content } = declared;
-  const fingerprint = digestOf({ event, matcher: matcher ?? '', content });
+  const fingerprint = digestOf({
+    event,
+    matcher: matcher ?? '',
+    content,
+    ...(isForErrors && { isForErrors }),
+  });
   const matchesGroup = isClaudeCode ? compileClaudeCodeMatcher(matcher) : compileMatcher(matcher);
   const matchesRule = compileMatcher(declared.if, TOOL_EVENTS.includes(event) ? 'rule' : 'matcher');
   const onFailure = failureModeOf(event, declared.onFailure, isClaudeCode);
@@ -112,6 +118,7 @@ export function declareHook(handler: JsonObject, place: Place, scope: FileScope)
     id: declared.id ?? `${event}-${declared.type}-${fingerprint}`,
     event,
     isClaudeCode,
+    isForErrors,
     idempotent: declared.idempotent ?? false,
     onFailure,
     timeout: declared.timeout ?? defaultTimeout,

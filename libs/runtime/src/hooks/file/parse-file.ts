@@ -14,7 +14,7 @@ import { z } from 'zod';
 import type { LoadedHook } from '../loaded-hook.ts';
 import { matcherSchema } from '../matching/matcher.ts';
 import { type FileScope, type Place, declareHook } from './declare-hook.ts';
-import { EVENT_NAMES, eventNamed, isClaudeCodeName } from './event-names.ts';
+import { EVENT_NAMES, eventNamed, isClaudeCodeName, isToolFailureName } from './event-names.ts';
 
 export interface Declarations {
   hooks: LoadedHook[];
@@ -95,9 +95,10 @@ function* handlersIn(
       continue;
     }
     const isClaudeCode = isClaudeCodeName(name, event);
+    const isForErrors = isClaudeCode && event === 'postTool' ? isToolFailureName(name) : undefined;
     for (const [group, { matcher, hooks }] of parseInput(groupsSchema, groups, at).entries()) {
       for (const [index, handler] of hooks.entries())
-        yield { event, isClaudeCode, matcher, handler, path: [...at, group, 'hooks', index] };
+        yield { event, isClaudeCode, isForErrors, matcher, handler, path: [...at, group, 'hooks', index] };
     }
   }
 }

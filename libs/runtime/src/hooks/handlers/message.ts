@@ -1,11 +1,11 @@
 import { type JsonObject, STOP_EVENTS } from '@tickwright/core';
-import { CLAUDE_CODE_NAMES } from '../file/event-names.ts';
+import { CLAUDE_CODE_NAMES, TOOL_FAILURE_NAME } from '../file/event-names.ts';
 import type { HookContext } from '../hook.ts';
 
 /** Claude Code's input fields that a host may pass in camel case. */
 const HOST_FIELDS =
   `transcript_path permission_mode prompt_id scratchpad_dir tool_input tool_use_id mcp_server
-  duration_ms permission_suggestions agent_id agent_type agent_transcript_path stop_hook_active last_assistant_message
+  duration_ms is_interrupt permission_suggestions agent_id agent_type agent_transcript_path stop_hook_active last_assistant_message
   background_tasks session_crons session_title custom_instructions compact_summary`
     .split(/\s+/)
     .map((field) => [field, field.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())] as const);
@@ -22,6 +22,7 @@ export function messageFor(
     session_id: hookContext.sessionId ?? hookContext.runId ?? '',
     tool_name: toolName,
     tool_response: hookContext.toolOutput,
+    ...(hookContext.isError && { hook_event_name: TOOL_FAILURE_NAME, error: hookContext.toolOutput }),
     ...Object.fromEntries(HOST_FIELDS.map(([field, ours]) => [field, hookContext[ours] ?? defaults[field]])),
     ...hookContext,
     cwd: hookContext.cwd ?? cwd,
