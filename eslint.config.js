@@ -5,14 +5,15 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 const TESTS = ['**/*.test.ts', 'apps/e2e/**'];
-const LIBRARIES = ['core', 'runtime', 'client', 'engine', 'mcp', 'tooling'];
+const LIBRARIES = ['core', 'runtime', 'client', 'state', 'engine', 'mcp', 'tooling'];
 
 /** Imports point down: the layers that each layer may use. A project's layer is a tag in its package.json. */
 const LAYERS = {
   cli: ['app', ...LIBRARIES],
   harness: ['cli', 'app', ...LIBRARIES],
   app: LIBRARIES,
-  engine: ['runtime', 'core'],
+  engine: ['state', 'runtime', 'core'],
+  state: ['runtime', 'core'],
   mcp: ['runtime', 'client', 'core'],
   runtime: ['core'],
   client: ['core'],

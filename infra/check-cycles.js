@@ -3,12 +3,9 @@ import { resolve, relative } from 'node:path';
 import ts from 'typescript';
 
 const FOLDERS = ['apps', 'libs', 'src'];
-const EXEMPT = ['libs/engine'];
 
 const extensions = ['.ts', '.tsx', '.js'];
-const files = new Set(
-  ts.sys.readDirectory(resolve(), extensions, ['**/node_modules', '**/dist', ...EXEMPT], FOLDERS),
-);
+const files = new Set(ts.sys.readDirectory(resolve(), extensions, ['**/node_modules', '**/dist'], FOLDERS));
 const options = { moduleResolution: ts.ModuleResolutionKind.Bundler };
 
 function importsOf(file) {

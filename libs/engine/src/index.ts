@@ -1,20 +1,19 @@
-export { surfaceFor } from './access/caller-surface.ts';
-export type { FollowerOptions } from './activity/follower.ts';
-export type { AlertOptions } from './alerts/receiver.ts';
-export { webhookSignerOf } from './alerts/webhook-signer.ts';
+export type { Ending, Standing } from '@tickwright/state';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
-export {
-  type Ending,
-  RedisExecutionGuard,
-  type RunLease,
-  type ScheduledExecutionGuard,
-} from './guard/execution-guard.ts';
-export type { Lease, Standing } from './guard/lease.ts';
+export type { FollowerOptions } from './operations/activity/follower.ts';
+export { surfaceFor } from './operations/operator.ts';
 export type { RedisSource } from './store/connection.ts';
-export { keysOf } from './store/keys.ts';
+export { keysOf } from './store/hash-tag.ts';
 export { parseRedisUrl } from './store/redis-url.ts';
 export { troubleLog } from './store/trouble-log.ts';
 export { METRICS_TYPE } from './telemetry/exposition.ts';
 export { metricsBeforeStart } from './telemetry/worker-metrics.ts';
 export { type HookOptions, type TestHook, runHook } from './testing/run-hook.ts';
+export type { Lease } from './worker/active-leases.ts';
+export { type AlertOptions, webhookSignerOf } from './worker/alert-receiver.ts';
+export {
+  RedisExecutionGuard,
+  type RunLease,
+  type ScheduledExecutionGuard,
+} from './worker/execution-guard.ts';
 export { type Worker, type WorkerOptions, startWorker } from './worker/start-worker.ts';

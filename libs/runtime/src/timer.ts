@@ -16,9 +16,9 @@ export function startTimer(delay: number, fire: () => void): () => void {
 }
 
 /** Whether the work ends, well or badly, before the patience does. */
-export function endsWithin(patience: number, work: Promise<unknown>): Promise<boolean> {
+export function endsWithin(patience: number, work: Promise<unknown>, start = startTimer): Promise<boolean> {
   return new Promise((resolve) => {
-    const stopTimer = startTimer(patience, () => {
+    const stopTimer = start(patience, () => {
       resolve(false);
     });
     const end = (): void => {

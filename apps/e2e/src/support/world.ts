@@ -10,6 +10,7 @@ import {
 } from '@tickwright/core';
 import { type WorkerOptions, createEngine, keysOf, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
+import { decodeDefinition, decodeTask, encodeDefinition, encodeTask } from '@tickwright/state';
 import { pino } from 'pino';
 import { cleanUpLater } from './cleanup.ts';
 import { eventually } from './eventually.ts';
@@ -47,30 +48,11 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
 
   async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
     const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
-    const [POOL, TIMETABLE, WATERMARK, REST] = [2, 3, 7, 12];
-    const columns = (await redis.hget(records, id))!.split('\0');
-    const others = JSON.parse(columns[REST] || '{}');
-    const record = {
-      ...others,
-      pool: columns[POOL],
-      timetable: columns[TIMETABLE],
-      watermark: Number(columns[WATERMARK]),
-    };
-    const [name, packed, routine, since, ...rest] = JSON.parse((await redis.hget(definitions, id))!);
-    const definition = {
-      schedule: Array.isArray(packed) ? { cron: packed[0], timezone: packed[1] } : packed,
-      since,
-    };
+    const record = decodeTask(id, (await redis.hget(records, id))!);
+    const definition = decodeDefinition((await redis.hget(definitions, id))!);
     const result = edit(record, definition);
-    await redis.hset(
-      definitions,
-      id,
-      JSON.stringify([name, definition.schedule, routine, definition.since, ...rest]),
-    );
-    const edited = columns
-      .with(WATERMARK, String(record.watermark))
-      .with(REST, columns[REST] && JSON.stringify(others));
-    await redis.hset(records, id, edited.join('\0'));
+    await redis.hset(definitions, id, encodeDefinition(definition));
+    await redis.hset(records, id, encodeTask(record));
     return result;
   }
 

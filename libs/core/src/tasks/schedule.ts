@@ -160,7 +160,7 @@ export function jitterOffset(schedule: Schedule, taskId: string): number {
 }
 
 /** FNV-1a with a last mix, without which ids that differ only at the end would land close together. */
-function fractionOf(text: string): number {
+export function fractionOf(text: string): number {
   let hash = 0x811c9dc5;
   for (let index = 0; index < text.length; index++)
     hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);

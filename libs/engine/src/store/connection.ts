@@ -1,19 +1,17 @@
 import { once } from 'node:events';
 import type { Settings } from '@tickwright/core';
 import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
-import { heedHurry, hurry } from './hurry.ts';
+import { heedDeadlines, setDeadline } from './deadline.ts';
 import { outageOf } from './outage.ts';
 import { type RedisAddress, parseRedisUrl } from './redis-url.ts';
+import type { RetryMode } from './store.ts';
 
 export type Connection = Redis | Cluster;
 
 /** A URL, or a connection whose options are copied. One passed in is never used or closed by us. */
 export type RedisSource = string | Connection;
 
-/** A caller is waiting for a `prompt` connection, so it gives up. A `patient` one waits out an outage. */
-export type Temper = 'prompt' | 'patient';
-
-export type Connect = (temper: Temper) => Connection;
+export type Connect = (retryMode: RetryMode) => Connection;
 
 const REPLY_WITHIN = 1700;
 const READY_WITHIN = 1000;
@@ -42,9 +40,9 @@ export function isCluster(connection: Connection): connection is Cluster {
 /** Reads the source once, so that a bad URL is refused at the start, and gives the way to open connections. */
 export function connector(source: RedisSource, settings: Settings, onError: (error: Error) => void): Connect {
   const target = typeof source === 'string' ? parseRedisUrl(source) : source;
-  return (temper) => {
+  return (retryMode) => {
     const options: RedisOptions = {
-      ...optionsFor(temper, settings),
+      ...optionsFor(retryMode, settings),
       // After a failover the old primary answers READONLY: reconnect, and send the command again.
       reconnectOnError(error) {
         if (!/\bREADONLY\b/.test(error.message)) return false;
@@ -52,8 +50,8 @@ export function connector(source: RedisSource, settings: Settings, onError: (err
         return 2;
       },
     };
-    const connection = open(target, options, clusterOptionsFor(temper));
-    if (temper === 'prompt') heedHurry(connection);
+    const connection = open(target, options, clusterOptionsFor(retryMode));
+    if (retryMode === 'prompt') heedDeadlines(connection);
     // Not 0, to which BullMQ would add its own few.
     connection.on('error', onError).on('node error', onError).setMaxListeners(Infinity);
     if (!isCluster(connection))
@@ -67,8 +65,8 @@ function ignoreLaterErrors({ stream }: Partial<Redis>): void {
   stream?.on('error', () => undefined);
 }
 
-function optionsFor(temper: Temper, { lease }: Settings): RedisOptions {
-  const isPrompt = temper === 'prompt';
+function optionsFor(retryMode: RetryMode, { lease }: Settings): RedisOptions {
+  const isPrompt = retryMode === 'prompt';
   return {
     commandTimeout: isPrompt ? REPLY_WITHIN : undefined,
     // The limit drops a command that its caller has given up on, so that it cannot run much later.
@@ -85,10 +83,10 @@ function optionsFor(temper: Temper, { lease }: Settings): RedisOptions {
   };
 }
 
-function clusterOptionsFor(temper: Temper): ClusterOptions {
+function clusterOptionsFor(retryMode: RetryMode): ClusterOptions {
   return {
     // Each try at a primary that is down counts as a redirection.
-    maxRedirections: temper === 'prompt' ? 16 : Number.MAX_SAFE_INTEGER,
+    maxRedirections: retryMode === 'prompt' ? 16 : Number.MAX_SAFE_INTEGER,
     commandTimeoutIncludesOfflineQueue: true,
     clusterRetryStrategy: backOff,
     clusterNodeRetryStrategy: null,
@@ -139,5 +137,5 @@ export async function requireReady(connection: Connection): Promise<void> {
     });
   }
   // The floor is for a process that was itself held up.
-  hurry(connection, Math.max(deadline - performance.now(), REPLY_WITHIN - READY_WITHIN));
+  setDeadline(connection, Math.max(deadline - performance.now(), REPLY_WITHIN - READY_WITHIN));
 }

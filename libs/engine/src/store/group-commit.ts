@@ -1,60 +1,215 @@
-/** A full job's runs, so that they move together. One call then holds Redis for a few milliseconds. */
-const GROUP_ITEMS = 100;
-const GROUP_BYTES = 512 * 1024;
+import { TickwrightError } from '@tickwright/core';
+import {
+  Change,
+  type Commit,
+  type Idempotency,
+  type Job,
+  type Partition,
+  type Proposal,
+  type Read,
+  type ReadResult,
+  type Reader,
+  Snapshot,
+  type Transition,
+  decide,
+} from '@tickwright/state';
+import { type Timers, sleep } from './timers.ts';
 
-interface Waiter<Result> {
-  resolve: (result: Result) => void;
+/** A full job's runs, so that they move together. One commit then holds Redis for a few milliseconds. */
+const GROUP_SIZE = 100;
+const GROUP_BYTES = 1024 * 1024;
+/** A storm of claims takes one id for each run. */
+const SPARE_IDS_EACH = 3;
+/** After this many conflicts a group is split, so that one busy record holds up no other. */
+const TRIES_TOGETHER = 2;
+const LONGEST_BACKOFF = 50;
+
+/** What a store does for the transitions of one partition. */
+export interface Link {
+  partition: Partition;
+  timers: Timers;
+  /** How often a group may conflict before its callers are told. */
+  mostTries: number;
+  now(): number;
+  read(read: Read): Promise<ReadResult>;
+  /** Resolves to whether all that it expects held. */
+  send(commit: Commit, admitsWork: boolean): Promise<boolean>;
+  addJobs(jobs: Job[]): Promise<void>;
+}
+
+export interface CommitOptions {
+  /**
+   * The record that it is most likely to share with others. This process has one commit on its way for each, so its
+   * own changes to a record keep their order and never conflict.
+   */
+  record?: string;
+  once?: Idempotency;
+  /** A change that admits new work is refused when Redis is full. The others are not. */
+  admitsWork?: boolean;
+}
+
+interface Waiter {
+  resolve: (result: unknown) => void;
   reject: (error: unknown) => void;
 }
 
-/** Sends the items added in one turn of the event loop together. An `Error` among the results fails its item alone. */
-export class GroupCommit<Result> {
-  readonly #send: (items: string[]) => Promise<(Result | Error)[]>;
-  #items: string[] = [];
-  #waiters: Waiter<Result>[] = [];
-  #bytes = 0;
+type Item = Proposal & CommitOptions & Waiter;
+
+/** Decides the like transitions of one turn of the event loop together, and sends them as one commit. */
+export class GroupCommit {
+  readonly #link: Link;
+  readonly #filling = new Map<unknown, Item[]>();
+  readonly #busy = new Map<string, { group: Item[]; waiting?: Item[] }>();
   #isScheduled = false;
 
-  constructor(send: (items: string[]) => Promise<(Result | Error)[]>) {
-    this.#send = send;
+  constructor(link: Link) {
+    this.#link = link;
   }
 
-  add(item: string): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      this.#items.push(item);
-      this.#waiters.push({ resolve, reject });
-      this.#bytes += item.length;
-      if (this.#items.length >= GROUP_ITEMS || this.#bytes >= GROUP_BYTES) this.#flush();
-      else this.#flushAfterThisTurn();
-    });
+  add<Args, Result>(
+    transition: Transition<Args, Result>,
+    args: Args,
+    { record, once, admitsWork }: CommitOptions,
+  ): Promise<Result> {
+    return new Promise<unknown>((resolve, reject) => {
+      this.#place({ transition, args: args as never, record, once, admitsWork, resolve, reject });
+    }) as Promise<Result>;
   }
 
-  #flushAfterThisTurn(): void {
-    if (this.#isScheduled) return;
-    this.#isScheduled = true;
-    setImmediate(() => {
-      this.#isScheduled = false;
-      if (this.#items.length > 0) this.#flush();
-    });
+  #place(item: Item): void {
+    let group = this.#filling.get(item.transition);
+    const busy = item.record === undefined ? undefined : this.#busy.get(item.record);
+    if (busy && busy.group !== group) return void (busy.waiting ??= []).push(item);
+    if (!group) this.#filling.set(item.transition, (group = []));
+    if (item.record !== undefined && !busy) this.#busy.set(item.record, { group });
+    if (group.push(item) === GROUP_SIZE) this.#start(item.transition, group);
+    else if (!this.#isScheduled) {
+      this.#isScheduled = true;
+      this.#link.timers.afterThisTurn(() => {
+        this.#isScheduled = false;
+        for (const [transition, items] of [...this.#filling]) this.#start(transition, items);
+      });
+    }
   }
 
-  #flush(): void {
-    const waiters = this.#waiters;
-    const sent = this.#send(this.#items);
-    this.#items = [];
-    this.#waiters = [];
-    this.#bytes = 0;
-    sent.then(
-      (results) => {
-        waiters.forEach((waiter, index) => {
-          const result = results[index] as Result | Error;
-          if (result instanceof Error) waiter.reject(result);
-          else waiter.resolve(result);
-        });
-      },
-      (error: unknown) => {
-        for (const waiter of waiters) waiter.reject(error);
-      },
+  #start(transition: unknown, group: Item[]): void {
+    this.#filling.delete(transition);
+    // The next in line starts a turn later, when the callers have taken note of what this group stored.
+    void this.#commit(group, 0).then(() => this.#link.timers.afterThisTurn(() => this.#free(group)));
+  }
+
+  #free(group: Item[]): void {
+    for (const { record } of group) {
+      const busy = record === undefined ? undefined : this.#busy.get(record);
+      if (record === undefined || busy?.group !== group) continue;
+      this.#busy.delete(record);
+      for (const item of busy.waiting ?? []) this.#place(item);
+    }
+  }
+
+  /** Settles every item, and never rejects. */
+  async #commit(items: Item[], conflicts: number): Promise<void> {
+    const link = this.#link;
+    try {
+      const snapshot = new Snapshot(link.now(), { trusts: conflicts === 0 });
+      let decision = decide(snapshot, link.partition, items);
+      while (!decision) {
+        const { read, accept } = snapshot.nextRead(SPARE_IDS_EACH * (items.length + 1));
+        accept(await link.read(read));
+        decision = decide(snapshot, link.partition, items);
+      }
+      if (items.length > 1 && bytesOf(decision.commit) > GROUP_BYTES) {
+        const middle = items.length >> 1;
+        await this.#commit(items.slice(0, middle), conflicts);
+        return await this.#commit(items.slice(middle), conflicts);
+      }
+      if (!(await link.send(decision.commit, items[0]?.admitsWork ?? false)))
+        return await this.#retry(items, conflicts + 1);
+      if ('failure' in decision) {
+        const { index, error } = decision.failure;
+        items[index]?.reject(error);
+        return items.length > 1 ? await this.#commit(items.toSpliced(index, 1), conflicts) : undefined;
+      }
+      if (decision.jobs.length > 0) await link.addJobs(decision.jobs);
+      const { results } = decision;
+      items.forEach(({ resolve }, index) => resolve(results[index]));
+    } catch (error) {
+      for (const { reject } of items) reject(error);
+    }
+  }
+
+  async #retry(items: Item[], conflicts: number): Promise<void> {
+    const { timers, mostTries } = this.#link;
+    if (conflicts >= mostTries)
+      throw new TickwrightError('unavailable', 'the record keeps being changed by other callers; try again');
+    if (conflicts < TRIES_TOGETHER) return this.#commit(items, conflicts);
+    const records = [...new Set(items.map((item) => item.record ?? item))];
+    if (records.length === 1) {
+      await sleep(timers, timers.random() * Math.min(2 ** (conflicts - TRIES_TOGETHER), LONGEST_BACKOFF));
+      return this.#commit(items, conflicts);
+    }
+    const half = new Set(records.slice(records.length >> 1));
+    await Promise.all(
+      [false, true].map((side) =>
+        this.#commit(
+          items.filter((item) => half.has(item.record ?? item) === side),
+          conflicts,
+        ),
+      ),
     );
   }
+}
+
+function bytesOf({ writes }: Commit): number {
+  let bytes = 0;
+  for (const command of writes) for (const word of command) bytes += word.length;
+  return bytes;
+}
+
+type View = Waiter & { look: (reader: Reader) => unknown };
+
+/** Answers the reads of one turn of the event loop together. */
+export class GroupRead {
+  readonly #link: Link;
+  #filling: View[] | undefined;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  add<Result>(look: (reader: Reader) => Result): Promise<Result> {
+    if (!this.#filling || this.#filling.length === GROUP_SIZE) {
+      const group: View[] = (this.#filling = []);
+      this.#link.timers.afterThisTurn(() => {
+        if (this.#filling === group) this.#filling = undefined;
+        this.#answer(group).catch((error: unknown) => group.forEach(({ reject }) => reject(error)));
+      });
+    }
+    return new Promise<unknown>((resolve, reject) =>
+      this.#filling?.push({ look, resolve, reject }),
+    ) as Promise<Result>;
+  }
+
+  async #answer(views: View[]): Promise<void> {
+    const snapshot = new Snapshot(this.#link.now());
+    for (let open = views; ;) {
+      const reader = new Change(snapshot, this.#link.partition);
+      open = reader.peek(() => open.filter((view) => !tryView(view, reader, snapshot)));
+      if (open.length === 0) return;
+      const { read, accept } = snapshot.nextRead(0);
+      accept(await this.#link.read(read));
+    }
+  }
+}
+
+/** Returns whether the snapshot had all that it asked for. */
+function tryView({ look, resolve, reject }: View, reader: Reader, snapshot: Snapshot): boolean {
+  const { misses } = snapshot;
+  try {
+    const result = look(reader);
+    if (snapshot.misses === misses) resolve(result);
+  } catch (error) {
+    if (snapshot.misses === misses) reject(error);
+  }
+  return snapshot.misses === misses;
 }

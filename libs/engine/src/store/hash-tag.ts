@@ -1,3 +1,4 @@
+import { type PartitionKeys, keysUnder } from '@tickwright/state';
 import { Command } from 'ioredis';
 
 const SLOTS = 16_384;
@@ -22,4 +23,9 @@ export function hashTagOf(partition: number, partitions: number): string {
     const tag = `${partition}-${salt.toString(36)}`;
     if ((slotOf(tag) - wanted + 2 * SLOTS) % SLOTS < NEAR_ENOUGH) return tag;
   }
+}
+
+/** The hash tag keeps a partition, its queues included, in one Cluster slot. */
+export function keysOf(prefix: string, partition: number, partitions: number): PartitionKeys {
+  return keysUnder(`${prefix}:{${hashTagOf(partition, partitions)}}:`);
 }

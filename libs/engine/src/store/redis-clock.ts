@@ -26,9 +26,4 @@ export class RedisClock {
   get skew(): number {
     return this.#skew;
   }
-
-  /** An instant of Redis's on this host's clock. */
-  toLocal(instant: number): number {
-    return instant + this.#skew;
-  }
 }

@@ -1,99 +1,133 @@
-import { randomBytes } from 'node:crypto';
-import { type Settings, type SettingsInput, TickwrightError, resolveSettings } from '@tickwright/core';
-import { type Logger, pino } from 'pino';
-import { type Effect, Queues } from '../delivery/queues.ts';
+import { createHash } from 'node:crypto';
+import { type Settings, type SettingsInput, resolveSettings } from '@tickwright/core';
 import {
-  type Connect,
-  type Connection,
-  type RedisSource,
-  type Temper,
-  connector,
-  requireReady,
-} from './connection.ts';
-import { GroupCommit } from './group-commit.ts';
-import { isId, partitionOfId, partitionOfName } from './ids.ts';
-import { type PartitionKeys, keysOf } from './keys.ts';
-import { openStore } from './open-store.ts';
-import { headlineOf, rootOf } from './outage.ts';
-import { RedisClock } from './redis-clock.ts';
-import { ScriptCalls } from './script-calls.ts';
-import type { Script } from './script.ts';
+  type Commit,
+  type PartitionKeys,
+  type Read,
+  type ReadResult,
+  type Reader,
+  type StreamEntry,
+  type Transition,
+  isId,
+  partitionOfId,
+} from '@tickwright/state';
+import { type Logger, pino } from 'pino';
+import type { Lane, Queues } from '../queues/queues.ts';
+import { type CommitOptions, GroupCommit, GroupRead, type Link } from './group-commit.ts';
+import { keysOf } from './hash-tag.ts';
+import type { Timers } from './timers.ts';
 import { type ReportTrouble, troubleLog } from './trouble-log.ts';
 
-export interface StoreOptions {
-  redis: RedisSource;
+export interface StoreSettings {
   settings?: SettingsInput;
   logger?: Logger;
 }
 
-/** Added to a script's item, it makes a caller's repeat of the request get the first result. */
-export interface Idempotency {
-  key: string;
-  fingerprint: string;
-  /** Which of the writes of one request this is. */
-  part?: number;
-  /** How long it holds, in milliseconds. Default: the `idempotencyWindow` setting. */
-  window?: number;
+/** A caller is waiting for a `prompt` store, so it gives up. A `patient` one waits out an outage. */
+export type RetryMode = 'prompt' | 'patient';
+
+/** Reads one field of a primary's INFO. */
+export type ServerInfo = (field: string) => string | undefined;
+
+export interface ChannelListener {
+  /** A listener sends nothing by itself, so without this it would not notice a silent connection. */
+  check(): Promise<unknown>;
+  close(): void;
 }
 
-interface Reply<Result> {
-  results: (Result | Error)[];
-  effects: Effect[];
+const PROMPT_TRIES = 50;
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('base64url').slice(0, 22);
 }
 
-const CLOCK_TRUSTED_FOR = 10_000;
-
-/** The way to Redis: scripts, grouped reads, Redis's clock and the partitions. */
-export class Store {
+/** One process's way to the records and the queues, be they in Redis or in memory. */
+export abstract class Store {
   readonly settings: Settings;
   readonly log: Logger;
   readonly reportTrouble: ReportTrouble;
-  readonly redis: Connection;
-  readonly queues: Queues;
-  /** Opens a connection of the caller's own, for blocking reads and subscriptions. The caller disconnects it. */
-  readonly connect: Connect;
-  readonly clock = new RedisClock();
+  readonly retryMode: RetryMode;
+  readonly timers: Timers;
+  abstract readonly queues: Queues;
   partitions = 1;
-  /** When each partition was made, as this process knows it. A later time in Redis means that its data was lost. */
+  /** When each partition was made, as this process knows it. A later time in the store means that its data was lost. */
   readonly createdAt: number[] = [];
+  /** How many commits this process has sent, and how many of those met a conflict. */
+  readonly commits = { sent: 0, conflicts: 0 };
 
-  readonly #calls: ScriptCalls;
   readonly #keys: PartitionKeys[] = [];
-  readonly #groups = new Map<string, GroupCommit<unknown>[]>();
-  readonly #reads: GroupCommit<string | null>[] = [];
-  readonly #hashReads = new Map<string, GroupCommit<string | null>>();
+  readonly #groups: { commits: GroupCommit; reads: GroupRead }[] = [];
   readonly #followUps = new Set<Promise<void>>();
-  readonly #nonce = randomBytes(9).toString('base64url');
+  readonly #nonce: string;
   #serial = 0;
-  #opening: Promise<void> | undefined;
-  #isOpen = false;
 
-  constructor(options: StoreOptions, temper: Temper) {
+  /** `nonce` is unique to this process. */
+  constructor(options: StoreSettings, retryMode: RetryMode, timers: Timers, nonce: string) {
     this.settings = resolveSettings(options.settings);
     this.log = options.logger ?? pino({ level: process.env.LOG_LEVEL ?? 'info' });
     this.reportTrouble = troubleLog(this.log);
-    this.connect = connector(options.redis, this.settings, (error) => {
-      this.reportTrouble(headlineOf(error), rootOf(error));
-    });
-    this.redis = this.connect(temper);
-    this.#calls = new ScriptCalls(this, temper);
-    this.queues = new Queues(this);
+    this.retryMode = retryMode;
+    this.timers = timers;
+    this.#nonce = nonce;
   }
 
-  /** Checks the server and the store once, and afterwards only that Redis is there and its clock known. */
-  async ready(): Promise<void> {
-    if (this.redis.status !== 'ready') await requireReady(this.redis);
-    if (!this.#isOpen) await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined)));
-    else if (this.clock.age > CLOCK_TRUSTED_FOR) await this.readClock();
+  /** Checks the store once, and afterwards only that it can be reached. */
+  abstract ready(): Promise<void>;
+  abstract get isConnected(): boolean;
+  abstract close(): Promise<void>;
+
+  /** The store's time. It errs early, so nothing that it calls due is still to come. */
+  abstract now(): number;
+  /** This host's clock minus the store's. */
+  abstract get clockSkew(): number;
+  abstract readServers(): Promise<ServerInfo[]>;
+
+  protected abstract read(partition: number, read: Read): Promise<ReadResult>;
+  /** Resolves to whether all that it expects held. */
+  protected abstract send(partition: number, commit: Commit, admitsWork: boolean): Promise<boolean>;
+
+  /** Entries of the activity stream, from this one on. */
+  abstract readActivity(partition: number, from: string, count: number): Promise<StreamEntry[]>;
+  /** The id of the newest entry that is not after `upTo`. */
+  abstract newestActivity(partition: number, upTo?: string): Promise<string | undefined>;
+  /** Calls `wake` whenever there may be a new entry. Returns the way to stop. */
+  abstract watchActivity(partition: number, wake: () => void): () => void;
+  abstract listen(
+    channels: string[],
+    hear: (channel: string, message: string) => void,
+  ): Promise<ChannelListener>;
+
+  /** Reads records. `look` may be called several times, and only its last answer counts. */
+  view<Result>(partition: number, look: (reader: Reader) => Result): Promise<Result> {
+    return this.#groupsOf(partition).reads.add(look);
   }
 
-  get isOpen(): boolean {
-    return this.#isOpen;
+  viewAll<Result>(look: (reader: Reader) => Result, partitions = this.allPartitions()): Promise<Result[]> {
+    return Promise.all(partitions.map((partition) => this.view(partition, look)));
   }
 
-  async #open(): Promise<void> {
-    await openStore(this);
-    this.#isOpen = true;
+  /** Makes a transition, and then adds the jobs that it asked for. */
+  commit<Args, Result>(
+    transition: Transition<Args, Result>,
+    partition: number,
+    args: Args,
+    options: CommitOptions = {},
+  ): Promise<Result> {
+    return this.#groupsOf(partition).commits.add(transition, args, options);
+  }
+
+  /** The same, for a transition that is about the record with this id. */
+  commitTo<Args, Result>(
+    id: string,
+    transition: Transition<Args, Result>,
+    args: Args,
+    options?: CommitOptions,
+  ): Promise<Result> {
+    return this.commit(transition, partitionOfId(id), args, { record: id, ...options });
+  }
+
+  async readClock(partition = 0): Promise<number> {
+    return (await this.read(partition, { commands: [], ids: 0 })).now;
   }
 
   /** For work that its caller does not wait for, but that a close must not cut short. */
@@ -109,24 +143,6 @@ export class Store {
     for (const done of this.#followUps) await done;
   }
 
-  async close(): Promise<void> {
-    this.#calls.close();
-    await this.queues.close();
-    this.redis.disconnect();
-  }
-
-  now(): number {
-    return this.clock.now();
-  }
-
-  async readClock(): Promise<number> {
-    const askedAt = performance.now();
-    const [seconds, micros] = await this.redis.time();
-    const now = Number(seconds) * 1000 + Math.floor(Number(micros) / 1000);
-    this.clock.hear(now, askedAt);
-    return now;
-  }
-
   keys(partition: number): PartitionKeys {
     return (this.#keys[partition] ??= keysOf(this.settings.prefix, partition, this.partitions));
   }
@@ -135,8 +151,15 @@ export class Store {
     return Array.from({ length: this.partitions }, (_, partition) => partition);
   }
 
+  lanesOf(pools: readonly string[]): Lane[] {
+    return pools.flatMap((pool) => this.allPartitions().map((partition) => ({ partition, pool })));
+  }
+
+  /** Part of the stored format: a change here would strand existing records. */
   partitionFor(name: string): number {
-    return partitionOfName(name, this.partitions);
+    return this.partitions === 1
+      ? 0
+      : createHash('sha256').update(name).digest().readUInt32BE() % this.partitions;
   }
 
   /** Whether a caller's text could name a record of this kind here. */
@@ -149,54 +172,31 @@ export class Store {
     return this.#nonce + (this.#serial++).toString(36);
   }
 
-  /** GET, grouped with the other reads of this turn. */
-  get(partition: number, key: string): Promise<string | null> {
-    return (this.#reads[partition] ??= new GroupCommit((keys) => this.redis.mget(keys))).add(key);
-  }
-
-  /** HGET, grouped in the same way, for the few hashes that a partition has one of. `groupName` keeps readers apart. */
-  hget(key: string, field: string, groupName = key): Promise<string | null> {
-    let group = this.#hashReads.get(groupName);
-    if (!group)
-      this.#hashReads.set(groupName, (group = new GroupCommit((fields) => this.redis.hmget(key, ...fields))));
-    return group.add(field);
-  }
-
-  /** Runs a script for one item, grouped with the other calls of this turn, then adds the jobs that it asked for. */
-  run<Item, Result>(
-    script: Script<Item, Result>,
-    partition: number,
-    item: Item & { once?: Idempotency },
-  ): Promise<Result> {
-    let groups = this.#groups.get(script.name);
-    if (!groups) this.#groups.set(script.name, (groups = []));
-    groups[partition] ??= new GroupCommit<unknown>(async (items) => {
-      const { results, effects } = await this.send(script, partition, items);
-      if (effects.length > 0) await this.queues.apply(partition, effects);
-      return results;
-    });
-    return groups[partition].add(JSON.stringify(item)) as Promise<Result>;
-  }
-
-  /** One call to a script, with items already as JSON. The caller applies the effects. */
-  async send<Item, Result>(
-    script: Script<Item, Result>,
-    partition: number,
-    items: string[],
-  ): Promise<Reply<Result>> {
-    const text = await this.#calls.call(script, partition, items);
-    const reply = JSON.parse(text) as { results: unknown[]; effects?: Effect[] };
-    return {
-      results: reply.results.map((result) => resultOrError(script.name, result) as Result | Error),
-      effects: reply.effects ?? [],
+  #groupsOf(number: number): { commits: GroupCommit; reads: GroupRead } {
+    const known = this.#groups[number];
+    if (known) return known;
+    const link: Link = {
+      partition: { number, keys: this.keys(number), settings: this.settings },
+      timers: this.timers,
+      mostTries: this.retryMode === 'prompt' ? PROMPT_TRIES : Infinity,
+      now: () => this.now(),
+      read: (read) => this.read(number, read),
+      send: async (commit, admitsWork) => {
+        const isApplied = await this.send(number, commit, admitsWork);
+        this.commits.sent += 1;
+        if (!isApplied) this.commits.conflicts += 1;
+        return isApplied;
+      },
+      addJobs: (jobs) => this.queues.add(number, jobs),
     };
+    return (this.#groups[number] = { commits: new GroupCommit(link), reads: new GroupRead(link) });
   }
 }
 
-function resultOrError(script: string, result: unknown): unknown {
-  const failure = (result as { scriptFailure?: string } | null)?.scriptFailure;
-  if (failure === undefined) return result;
-  if (failure !== 'idempotency_mismatch') return new Error(`script ${script} failed: ${failure}`);
-  const message = 'was already used for a different request; send a new one';
-  return TickwrightError.fromFaults('invalid_request', [{ field: 'Idempotency-Key', message }]);
+/** Work over many records goes a page at a time, so that no commit is large. `page` says whether there may be more. */
+export async function inPages(page: () => Promise<boolean | { hasMore?: boolean }>): Promise<void> {
+  for (;;) {
+    const result = await page();
+    if (!(typeof result === 'boolean' ? result : result.hasMore)) return;
+  }
 }

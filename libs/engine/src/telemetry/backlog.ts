@@ -1,8 +1,15 @@
 import { SECOND } from '@tickwright/core';
+import {
+  type Command,
+  type PartitionKeys,
+  fieldsOf,
+  membersKey,
+  membersOf,
+  membersScored,
+} from '@tickwright/state';
 import type { Gauge } from 'prom-client';
-import type { Lane } from '../delivery/queues.ts';
-import { listWorkers } from '../fleet/presence.ts';
-import type { PartitionKeys } from '../store/keys.ts';
+import { listWorkers } from '../operations/catalogue.ts';
+import type { Lane } from '../queues/queues.ts';
 import type { Store } from '../store/store.ts';
 import { type Sample, gaugeOf } from './exposition.ts';
 
@@ -20,28 +27,26 @@ interface LaneBacklog {
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 async function readLane(store: Store, lane: Lane, now: number): Promise<LaneBacklog> {
-  const { redis } = store;
   const { pool, partition } = lane;
-  const keys = store.keys(partition);
-  const firstDue = async (key: string): Promise<number> =>
-    Number((await redis.zrangebyscore(key, '-inf', now, 'WITHSCORES', 'LIMIT', 0, 1))[1] ?? now);
-  const [names, timetables, timers, jobs, ...dues] = await Promise.all([
-    redis.zrangebyscore(keys.timetables + pool, '-inf', now, 'LIMIT', 0, TIMETABLES_READ),
-    redis.zcount(keys.timetables + pool, '-inf', now),
-    redis.zcount(keys.timers + pool, '-inf', now),
-    store.queues.get('runs', lane).getJobCountByTypes('waiting', 'prioritized'),
-    firstDue(keys.timetables + pool),
-    firstDue(keys.timers + pool),
-  ]);
-  const members = await Promise.all(names.map((name) => redis.zcard(`${keys.members}${pool}:${name}`)));
-  const ticks = sum(members) + Math.max(0, timetables - names.length);
-  return { pool, ticks, timers, jobs, overdueSeconds: (now - Math.min(...dues)) / SECOND };
+  const overdue = store.view(partition, (reader) => {
+    const [timetables, timers] = [reader.keys.timetables + pool, reader.keys.timers + pool];
+    const due = reader.scored(timetables, { max: now, limit: TIMETABLES_READ });
+    const members = due.map(([name]) => reader.count(membersOf(membersKey(reader.keys, pool, name))));
+    const [firstTimer] = reader.scored(timers, { max: now, limit: 1 });
+    return {
+      ticks: sum(members) + Math.max(0, reader.count(membersScored(timetables, { max: now })) - due.length),
+      timers: reader.count(membersScored(timers, { max: now })),
+      overdueSeconds: (now - Math.min(due[0]?.[1] ?? now, firstTimer?.[1] ?? now)) / SECOND,
+    };
+  });
+  const [counts, jobs] = await Promise.all([overdue, store.queues.countWaiting(lane)]);
+  return { pool, jobs, ...counts };
 }
 
 /** What is due and not yet done, and who is there to do it. */
 export async function readBacklog(store: Store, pools: string[]): Promise<Gauge[]> {
   const now = await store.readClock();
-  const lanes = pools.flatMap((pool) => store.allPartitions().map((partition) => ({ partition, pool })));
+  const lanes = store.lanesOf(pools);
   const [workers, backlogs] = await Promise.all([
     listWorkers(store),
     Promise.all(lanes.map((lane) => readLane(store, lane, now))),
@@ -73,15 +78,14 @@ export async function readBacklog(store: Store, pools: string[]): Promise<Gauge[
 }
 
 export async function readPendingWaits(store: Store): Promise<Gauge> {
-  const { redis } = store;
-  const count = async (kind: string, read: (keys: PartitionKeys) => Promise<number>): Promise<Sample> => [
+  const count = async (kind: string, counter: (keys: PartitionKeys) => Command): Promise<Sample> => [
     { kind },
-    sum(await Promise.all(store.allPartitions().map((partition) => read(store.keys(partition))))),
+    sum(await store.viewAll((reader) => reader.count(counter(reader.keys)))),
   ];
   const samples = await Promise.all([
-    count('event', (keys) => redis.hlen(keys.waits)),
-    count('approval', (keys) => redis.zcard(keys.approvals)),
-    count('rewake', (keys) => redis.zcard(keys.pending)),
+    count('event', (keys) => fieldsOf(keys.waits)),
+    count('approval', (keys) => membersOf(keys.approvals)),
+    count('rewake', (keys) => membersOf(keys.pending)),
   ]);
   return gaugeOf(
     'tickwright_pending_waits',

@@ -11,7 +11,7 @@ import {
 } from '@opentelemetry/api';
 import { toInstant } from '@tickwright/core';
 import type { CallResult, ToolCall } from '@tickwright/runtime';
-import type { RunLease } from '../guard/execution-guard.ts';
+import type { RunLease } from '../worker/execution-guard.ts';
 
 const FAILED = ['FAILURE', 'PARTIAL'];
 
@@ -48,8 +48,8 @@ export class RunTrace {
   }
 
   /** The step's span is the active one inside the tool. An error's text stays out: it may hold users' data. */
-  step({ tool, path: slot, attempt }: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
-    const attributes = { 'tickwright.tool': tool, 'tickwright.step': slot, 'tickwright.attempt': attempt };
+  step({ tool, path, attempt }: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
+    const attributes = { 'tickwright.tool': tool, 'tickwright.step': path, 'tickwright.attempt': attempt };
     const span = this.#tracer.startSpan(`step ${tool}`, { attributes }, this.#context);
     const settled = context.with(trace.setSpan(this.#context, span), call);
     void settled.then((result) => {

@@ -1,8 +1,8 @@
-import type { Catalogue } from '../fleet/catalogue.ts';
+import type { Catalogue } from '../operations/catalogue.ts';
 import type { Store } from '../store/store.ts';
 import { readBacklog, readPendingWaits } from './backlog.ts';
 import { expose } from './exposition.ts';
-import { readTotals } from './totals.ts';
+import { commitsOf, readTotals } from './totals.ts';
 
 /**
  * The whole store's metrics, in Prometheus's text format. It reads sizes and sums, never a task or a run.
@@ -17,7 +17,7 @@ export async function scrapeStore(store: Store, catalogue: Catalogue): Promise<s
       readBacklog(store, pools),
       readPendingWaits(store),
     ]);
-    return await expose(true, metrics.flat());
+    return await expose(true, [...metrics.flat(), commitsOf(store)]);
   } catch (error) {
     store.reportTrouble("the store's metrics could not be read", error);
     return expose(false, []);

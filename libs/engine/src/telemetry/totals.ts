@@ -1,4 +1,5 @@
 import { SECOND, isOpen, runStatusSchema } from '@tickwright/core';
+import { loadRunCounts } from '@tickwright/state';
 import { Counter, type Histogram } from 'prom-client';
 import type { Store } from '../store/store.ts';
 import type { Sample } from './exposition.ts';
@@ -9,14 +10,12 @@ const [FIRST_POWER, LAST_POWER] = [3, 22];
 type Totals = (field: string) => number;
 
 /**
- * What run-counts.lua and guard.lua have counted since the store was first used. Counted there and not on a worker,
+ * What the commits have counted since the store was first used. Counted there and not on a worker,
  * because a tick can be missed with no worker involved, and a worker that crashes is never scraped again.
  */
 export async function readTotals(store: Store): Promise<(Counter | Histogram)[]> {
-  const hashes = await Promise.all(
-    store.allPartitions().map((partition) => store.redis.hgetall(`${store.keys(partition).runCounts}total`)),
-  );
-  const totals: Totals = (field) => hashes.reduce((sum, hash) => sum + Number(hash[field] ?? 0), 0);
+  const hashes = await store.viewAll((reader) => loadRunCounts(reader));
+  const totals: Totals = (field) => hashes.reduce((sum, hash) => sum + Number(hash.get(field) ?? 0), 0);
   const endings = runStatusSchema.options.filter((status) => !isOpen(status));
   return [
     counterOf(
@@ -29,6 +28,14 @@ export async function readTotals(store: Store): Promise<(Counter | Histogram)[]>
     ]),
     latenessOf(totals),
   ];
+}
+
+/** This process's own. A conflict costs a second decision, so a large share of them means a record that many fight over. */
+export function commitsOf({ commits }: Store): Counter {
+  return counterOf('tickwright_commits_total', 'Commits that this process sent to Redis', [
+    [{ result: 'applied' }, commits.sent - commits.conflicts],
+    [{ result: 'conflict' }, commits.conflicts],
+  ]);
 }
 
 function counterOf(name: string, help: string, samples: Sample[]): Counter {

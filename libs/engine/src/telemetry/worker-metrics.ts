@@ -1,7 +1,9 @@
 import { SECOND } from '@tickwright/core';
 import type { CallResult } from '@tickwright/runtime';
 import { Counter, Histogram } from 'prom-client';
+import type { Store } from '../store/store.ts';
 import { expose, gaugeOf } from './exposition.ts';
+import { commitsOf } from './totals.ts';
 
 /** An MCP server names its own tools, so the config alone does not bound them. */
 const MOST_TOOLS = 200;
@@ -37,8 +39,9 @@ export class WorkerMetrics {
     if (result.kind !== 'done') this.#failures.inc({ tool, reason: result.reason });
   }
 
-  scrape(isRedisUp: boolean, slots: { size: number; taken: number }): Promise<string> {
-    return expose(isRedisUp, [
+  scrape(store: Store, slots: { size: number; taken: number }): Promise<string> {
+    return expose(store.isConnected, [
+      commitsOf(store),
       this.#durations,
       this.#failures,
       gaugeOf('tickwright_worker_slots', 'Runs that this worker may execute at once', slots.size),

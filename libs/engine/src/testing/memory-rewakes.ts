@@ -8,17 +8,20 @@ import {
   rewakeInputSchema,
 } from '@tickwright/core';
 import { type Stage, classifyFailure, refireHook } from '@tickwright/runtime';
-import type { RewakeLease } from '../rewakes/claim-rewake.ts';
-import { type EnvelopeDraft, draftEnvelope } from '../rewakes/envelope-draft.ts';
 import {
   type EnvelopeBody,
+  type EnvelopeDraft,
   type EnvelopeRecord,
   type Fire,
+  type FireEnding,
+  type Firing,
+  afterFailure,
+  afterResult,
+  draftEnvelope,
+  idFloor,
   refiredPartOf,
   showEnvelope,
-} from '../rewakes/envelope-record.ts';
-import { type Settlement, afterFailure, afterResult } from '../rewakes/settlement.ts';
-import { idFloor } from '../store/ids.ts';
+} from '@tickwright/state';
 
 interface Pending {
   record: EnvelopeRecord;
@@ -61,7 +64,7 @@ export class MemoryRewakes {
     const envelope: Pending = {
       record: {
         ...record,
-        subject: `${idFloor('rewake', now)}_${this.#armed++}`,
+        id: `${idFloor('rewake', now)}_${this.#armed++}`,
         status: 'pending',
         since: now,
         firstScheduledAt: record.firstScheduledAt ?? now,
@@ -91,12 +94,9 @@ export class MemoryRewakes {
     return fire ?? { cause: kind === 'event' ? 'timeout' : kind, dueAt: due };
   }
 
-  async #call({ record, body }: Pending, fire: Fire): Promise<Settlement> {
+  async #call({ record, body }: Pending, fire: Fire): Promise<FireEnding> {
     const { runtime, log } = this.#stage;
-    const lease: RewakeLease = {
-      id: record.subject,
-      token: '',
-      validUntil: Infinity,
+    const lease: Firing = {
       record: { ...record, fire },
       body,
     };
@@ -115,7 +115,7 @@ export class MemoryRewakes {
     }
   }
 
-  #settle(envelope: Pending, settlement: Settlement): void {
+  #settle(envelope: Pending, settlement: FireEnding): void {
     const { record } = envelope;
     if (settlement.outcome) this.fires.push(settlement.outcome);
     if ('again' in settlement) {

@@ -6,7 +6,7 @@ import {
   type StageOptions,
   type TestEvent,
 } from '@tickwright/runtime';
-import { showEnvelope } from '../rewakes/envelope-record.ts';
+import { showEnvelope } from '@tickwright/state';
 import { MemoryRewakes } from './memory-rewakes.ts';
 
 export interface HookOptions extends StageOptions {

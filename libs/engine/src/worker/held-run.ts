@@ -1,106 +1,105 @@
-import { type Settings, type Tickwright, messageOf } from '@tickwright/core';
+import type { Settings, Tickwright } from '@tickwright/core';
 import {
   type CallResult,
   Execution,
   type HookServices,
   type Interruption,
   type Outcome,
+  type Parked,
   type RunHost,
   type Runtime,
   type StepChanges,
   type ToolCall,
+  UNTIL_WOKEN,
   endStatusOf,
   execute,
   failed,
-  startTimer,
   stateChanges,
   toolsOf,
 } from '@tickwright/runtime';
+import type { RunExtra } from '@tickwright/state';
 import type { Logger } from 'pino';
-import { listWorkers } from '../fleet/presence.ts';
-import type { RunLease } from '../guard/execution-guard.ts';
-import { RunPermits } from '../limits/run-permits.ts';
-import type { RunExtra } from '../runs/run-record.ts';
-import { pinState, releaseWithState, usesState } from '../runs/run-state.ts';
+import { listWorkers } from '../operations/catalogue.ts';
+import type { Report } from '../queues/queues.ts';
 import { RunTrace } from '../telemetry/run-trace.ts';
-import { beginWait } from '../waits/run-waits.ts';
-import type { Crew } from './crew.ts';
-import { type Holding, heed } from './holdings.ts';
-import type { Report } from './intake.ts';
-
-/** Long enough that the same worker does not spin on work that it cannot do. */
-const HAND_BACK_DELAY = 100;
+import { type HeldWork, heed } from './active-leases.ts';
+import type { RunLease } from './execution-guard.ts';
+import { RunPermits } from './run-permits.ts';
+import type { WorkerContext } from './worker-context.ts';
 
 /** A run in this worker's hands, from its claim until it ends, parks or is lost. */
-export class HeldRun implements RunHost, Holding {
+export class HeldRun implements RunHost, HeldWork {
+  readonly noun = 'a run';
   readonly lease: RunLease;
   readonly settings: Settings;
   readonly log: Logger;
-  readonly startTimer = startTimer;
-  readonly #crew: Crew;
+  readonly #worker: WorkerContext;
+  /** Undefined if this worker lacks the runtime. */
   readonly #execution: Execution | undefined;
   #permits: RunPermits | undefined;
   #trace: RunTrace | undefined;
 
-  constructor(crew: Crew, lease: RunLease) {
-    this.#crew = crew;
+  constructor(worker: WorkerContext, lease: RunLease) {
+    this.#worker = worker;
     this.lease = lease;
-    this.settings = crew.store.settings;
-    this.log = crew.store.log;
+    this.settings = worker.store.settings;
+    this.log = worker.store.log;
     const { id, task, runtimeId, tick, definition } = lease;
-    const runtime = crew.runtimes.resolve(runtimeId);
+    const runtime = worker.runtimes.resolve(runtimeId);
     if (!runtime) return;
+    const { routine } = definition;
     const run = {
       runId: id,
       taskId: task.id,
-      owner: task.record.owner,
+      owner: task.owner,
       runtimeId,
       tick,
-      routine: definition.routine,
+      routine,
       task: definition,
-      taskKey: task.record.key,
+      taskKey: task.key,
     };
     this.#execution = new Execution(run, runtime, this, lease.records);
     this.#execution.markedByClaim = lease.markedByClaim;
+    this.#execution.state = lease.state;
   }
 
   get hookServices(): HookServices {
-    return this.#crew.hookServices;
+    return this.#worker.hookServices;
   }
 
   get permits(): RunPermits {
-    return (this.#permits ??= new RunPermits(this.#crew.store, this.lease));
-  }
-
-  wake(): void {
-    this.#permits?.wake();
+    return (this.#permits ??= new RunPermits(this.#worker.store, this.lease));
   }
 
   now(): number {
-    return this.#crew.store.now();
+    return this.#worker.store.now();
+  }
+
+  startTimer(delay: number, fire: () => void): () => void {
+    return this.#worker.store.timers.start(delay, fire);
   }
 
   async checkpoint(changes: StepChanges): Promise<void> {
-    heed(this, await this.#crew.guard.checkpoint(this.lease, changes));
+    heed(this, await this.#worker.guard.checkpoint(this.lease, changes));
   }
 
   holdsLease(): boolean {
-    return performance.now() < this.lease.validUntil;
+    return this.#worker.leases.isValid(this.lease);
   }
 
   renewLease(): Promise<void> {
-    return this.#crew.holdings.renew(this);
+    return this.#worker.leases.renew(this);
   }
 
   tickwrightFor(owner: string, runtimeId: string): Tickwright {
-    return this.#crew.access.for(owner, runtimeId);
+    return this.#worker.tickwrightFor(owner, runtimeId);
   }
 
   observeCall(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {
     const start = performance.now();
     const settled = this.#trace ? this.#trace.step(about, call) : call();
     void settled.then((result) => {
-      this.#crew.metrics.countAttempt(about.tool, performance.now() - start, result);
+      this.#worker.metrics.countAttempt(about.tool, performance.now() - start, result);
     });
     return settled;
   }
@@ -109,45 +108,35 @@ export class HeldRun implements RunHost, Holding {
     this.#execution?.interrupt(why);
   }
 
-  async perform(): Promise<Report> {
-    const { id, task } = this.lease;
-    const { holdings, store } = this.#crew;
-    let outcome: string;
-    holdings.add(this);
-    try {
-      this.#trace = RunTrace.start(this.lease, store);
-      if (this.#execution && usesState(this.lease)) this.#execution.state = await pinState(store, this.lease);
-      outcome = await this.#settle(
-        await (this.lease.isOwnerLimited ? this.#executeInTurn() : this.#execute()),
-      );
-    } catch (error) {
-      // The lease is left to run out, and the takeover starts from the last checkpoint.
-      this.interrupt('lost');
-      store.reportTrouble('a run could not be recorded and will be taken over', error, {
-        taskId: task.id,
-        runId: id,
-      });
-      outcome = `interrupted: ${messageOf(error)}`;
-    }
-    holdings.remove(this);
-    this.#trace?.end(outcome);
-    return { subject: task.id, owner: task.record.owner, run: id, outcome };
+  wake(): void {
+    this.#permits?.wake();
   }
 
-  async #executeInTurn(): Promise<Outcome> {
-    return (await this.permits.takeForOwner()) ?? this.#execute();
+  describe(): Omit<Report, 'outcome'> {
+    const { id, task } = this.lease;
+    return { subject: task.id, owner: task.owner, run: id };
+  }
+
+  async perform(): Promise<string> {
+    this.#trace = RunTrace.start(this.lease, this);
+    let outcome = 'interrupted';
+    try {
+      const turn = this.lease.isOwnerLimited ? await this.permits.takeForOwner() : undefined;
+      return (outcome = await this.#report(turn ?? (await this.#execute())));
+    } finally {
+      this.#trace?.end(outcome);
+    }
   }
 
   #execute(): Promise<Outcome> | Outcome {
     const { isCancelled, takeovers, definition } = this.lease;
     const execution = this.#execution;
     if (isCancelled) return { kind: 'cancelled', reason: 'cancelled' };
-    if (takeovers >= this.settings.maxTakeovers) {
+    if (takeovers >= this.settings.maxTakeovers)
       return failed(
         'too_many_takeovers',
         `${takeovers} workers in a row were lost at this step; its tool may be crashing them`,
       );
-    }
     const tools = toolsOf(definition.routine);
     if (execution && tools.every((name) => execution.runtime.tool(name))) return execute(execution);
     return this.#handBackOrTry(tools);
@@ -155,56 +144,62 @@ export class HeldRun implements RunHost, Holding {
 
   /** In a deploy, a peer may have the runtime or the tool that this worker lacks. */
   async #handBackOrTry(tools: string[]): Promise<Outcome> {
-    const { store, catalogue, id } = this.#crew;
-    const { runtimeId, task } = this.lease;
+    const { store, catalogue, id } = this.#worker;
+    const { runtimeId, pool } = this.lease;
     const [wanted, workers] = await Promise.all([catalogue.find(runtimeId), listWorkers(store)]);
     const hasEveryTool = wanted && tools.every((name) => wanted.tools.some((tool) => tool.name === name));
     const peerHasIt = workers.some(
       (worker) =>
         worker.id !== id &&
-        worker.pools.includes(task.record.pool) &&
+        worker.pools.includes(pool) &&
         worker.runtimes.some(
           (runtime) =>
             runtime.id === wanted?.id &&
             (!this.#execution || (hasEveryTool && runtime.version === wanted.version)),
         ),
     );
-    if (peerHasIt) return { kind: 'parked', until: this.now() + HAND_BACK_DELAY, reason: 'handed_back' };
+    if (peerHasIt) return { kind: 'parked', until: this.now() + 100, reason: 'handed_back' };
     if (this.#execution) return execute(this.#execution);
-    return failed(
-      'unknown_runtime',
-      `no live worker in the pool "${task.record.pool}" has the runtime ${runtimeId}`,
-    );
+    return failed('unknown_runtime', `no live worker in the pool "${pool}" has the runtime ${runtimeId}`);
   }
 
-  async #settle(outcome: Outcome): Promise<string> {
-    const { lease } = this;
-    const { guard, store } = this.#crew;
+  /** Stores the outcome with the last records of the steps. */
+  async #report(outcome: Outcome): Promise<string> {
     if (outcome.kind === 'lost') return this.#lost();
     const changes = this.#execution?.takeChanges() ?? new Map<string, undefined>();
-    const unusedMark = this.#execution ? this.#execution.markedByClaim : lease.markedByClaim;
+    const unusedMark = (this.#execution ?? this.lease).markedByClaim;
     if (unusedMark) changes.set(unusedMark, undefined);
-    const limits = this.#permits && (await this.#permits.settle(outcome));
-    if (outcome.kind === 'parked') {
-      const due = Math.max(this.#permits?.isWoken ? 0 : outcome.until, this.now());
-      const status = await (outcome.wait
-        ? beginWait(store, lease, changes, outcome.wait)
-        : guard.park(lease, changes, due, outcome.reason, limits));
-      return status === 'lost' ? this.#lost() : status;
-    }
+    const limits = this.#permits && (await this.#permits.giveUp(outcome));
+    return outcome.kind === 'parked' ? this.#park(outcome, changes, limits) : this.#finish(outcome, changes);
+  }
 
+  async #park(
+    { until, reason, wait }: Parked,
+    changes: StepChanges,
+    limits: string[] | undefined,
+  ): Promise<string> {
+    const due = this.#permits?.isWoken ? 0 : until === UNTIL_WOKEN ? undefined : until;
+    const status = await this.#worker.guard.park(this.lease, { changes, reason, until: due, limits, wait });
+    return status === 'lost' ? this.#lost() : status;
+  }
+
+  async #finish(outcome: Exclude<Outcome, Parked | { kind: 'lost' }>, changes: StepChanges): Promise<string> {
+    const { lease } = this;
+    const execution = this.#execution;
     const status = endStatusOf(outcome.kind, lease.records);
-    const versions = this.#execution && driftOf(lease, this.#execution.runtime);
-    const cause =
-      outcome.kind === 'done'
-        ? undefined
-        : { reason: outcome.reason, error: 'error' in outcome ? outcome.error : undefined };
-    const extra = versions ? { ...cause, versions } : cause;
-    const state = status === 'SUCCESS' && this.#execution?.state && stateChanges(this.#execution);
-    const ending = { status, changes, extra };
-    if (!(await (state ? releaseWithState(store, lease, ending, state) : guard.release(lease, ending))))
+    const { reason, error }: RunExtra = outcome.kind === 'done' ? {} : outcome;
+    const versions = execution && driftOf(lease, execution.runtime);
+    const state = status === 'SUCCESS' && execution ? stateChanges(execution) : undefined;
+    if (
+      !(await this.#worker.guard.release(
+        lease,
+        { status, changes, extra: { reason, error, versions } },
+        state,
+      ))
+    )
       return this.#lost();
-    const fields = { taskId: lease.task.id, runId: lease.id, status, reason: cause?.reason };
+
+    const fields = { taskId: lease.task.id, runId: lease.id, status, reason };
     if (versions)
       this.log.warn(
         { ...fields, versions },

@@ -1,10 +1,14 @@
+import type { Timers } from '../store/timers.ts';
+
 /** A worker's limit, counted in runs. */
 export class Slots {
   readonly size: number;
+  readonly #timers: Timers;
   #free: number;
   #watchers = new Set<() => void>();
 
-  constructor(size: number) {
+  constructor(size: number, timers: Timers) {
+    this.#timers = timers;
     this.size = size;
     this.#free = size;
   }
@@ -30,11 +34,11 @@ export class Slots {
     if (this.#free > 0) return Promise.resolve(true);
     return new Promise((resolve) => {
       const wake = (): void => {
-        clearTimeout(timer);
+        stopTimer();
         this.#watchers.delete(wake);
         resolve(this.#free > 0);
       };
-      const timer = setTimeout(wake, patience);
+      const stopTimer = this.#timers.start(patience, wake);
       this.#watchers.add(wake);
     });
   }

@@ -1,48 +1,48 @@
-import { parseInput, poolSchema } from '@tickwright/core';
+import { type Tickwright, parseInput, poolSchema } from '@tickwright/core';
 import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
+import { ALERT_POOL, KEY_NAMES, kindOf, refreshLimit } from '@tickwright/state';
 import { z } from 'zod';
-import { alertIntakes, alertLanes, dropOrphanedAlerts, keepAlertsOn } from '../alerts/alert-lanes.ts';
-import { type AlertOptions, Receiver } from '../alerts/receiver.ts';
-import { expireActivity, expireFinishedJobs } from '../activity/retention.ts';
-import {
-  expireHistory,
-  offerTakeovers,
-  readdLostJobs,
-  rearmOverdueTimetables,
-  reconcileInterval,
-} from '../delivery/reconcile.ts';
-import { spreadStalledEvents } from '../events/spread-event.ts';
-import { Catalogue } from '../fleet/catalogue.ts';
-import { Presence } from '../fleet/presence.ts';
-import { RedisExecutionGuard } from '../guard/execution-guard.ts';
-import { createHookServices, watchHooksFiles } from '../hooks/worker-hooks.ts';
-import { removeLeavers, reviewLimits } from '../limits/review.ts';
-import { expireEnvelopesAndEvents } from '../rewakes/retention.ts';
-import { KEY_NAMES } from '../store/keys.ts';
+import { Catalogue } from '../operations/catalogue.ts';
+import { changeLimit, removeCancelledWaiters } from '../operations/limits.ts';
+import { type Operator, operateOn, surfaceFor } from '../operations/operator.ts';
+import { maintenanceInterval } from '../queues/queues.ts';
 import { checkServers, noticeLoss, waitUntilOpen } from '../store/open-store.ts';
-import { Store, type StoreOptions } from '../store/store.ts';
+import { RedisStore, type StoreOptions } from '../store/redis-store.ts';
+import type { RetryMode, Store } from '../store/store.ts';
 import { flushSpans } from '../telemetry/run-trace.ts';
 import { WorkerMetrics } from '../telemetry/worker-metrics.ts';
-import { startAnnouncer } from './announcer.ts';
-import { listenForBells } from './bell.ts';
-import { claimSubject } from './claim.ts';
-import { passOnWakeUp } from './consumer.ts';
-import type { Crew } from './crew.ts';
-import { Duties } from './duties.ts';
-import { Holdings } from './holdings.ts';
+import { ActiveLeases, type HeldWork } from './active-leases.ts';
+import { type AlertOptions, Receiver } from './alert-receiver.ts';
+import { RedisExecutionGuard } from './execution-guard.ts';
+import { alertIntakes, dropAlertsIfOff, switchAlertsOn } from './held-alert.ts';
+import { HeldFire } from './held-fire.ts';
+import { HeldRun } from './held-run.ts';
 import { Intake } from './intake.ts';
-import { RunAccess } from './run-access.ts';
+import { Loops } from './loops.ts';
+import {
+  applyRetention,
+  continueStalledFanOuts,
+  giveUpOnDeadHolders,
+  leaderLock,
+  readdLostJobs,
+  rearmOverdueTimetables,
+} from './maintenance.ts';
+import { Presence } from './presence.ts';
+import { reviewLimits } from './review-limits.ts';
 import { Slots } from './slots.ts';
+import { listenForWakeUps } from './sweep.ts';
+import type { WorkerContext } from './worker-context.ts';
+import { createHookServices, watchHooksFiles } from './worker-hooks.ts';
 import { startWorkerPlugins } from './worker-plugins.ts';
 
 /** How long the last writes may take once the grace is over. */
 const LAST_WRITES = 2000;
-/** A sweep that is cut short leaves its jobs to the next reconciler, but one that Redis holds up may never end. */
+/** A sweep that is cut short leaves its jobs to the next pass, but one that Redis holds up may never end. */
 const SWEEP_PATIENCE = 10_000;
 /** Enough for a child process that has to be killed. */
 const PLUGIN_PATIENCE = 5000;
 
-export interface WorkerOptions extends StoreOptions {
+export interface WorkOptions {
   config: Config;
   /** Runs at once. Default 1,000. */
   concurrency?: number;
@@ -52,6 +52,8 @@ export interface WorkerOptions extends StoreOptions {
   /** Switches alerts on for the whole store. */
   alerts?: AlertOptions;
 }
+
+export type WorkerOptions = StoreOptions & WorkOptions;
 
 export interface Worker {
   readonly id: string;
@@ -68,142 +70,165 @@ const optionsSchema = z.object({
 });
 
 /** Resolves once the worker's runtimes are in the catalogue. It waits for Redis for as long as that takes. */
-export async function startWorker(options: WorkerOptions): Promise<Worker> {
+export function startWorker(options: WorkerOptions): Promise<Worker> {
+  return startWorkerOn(
+    (retryMode, logger = options.logger) => new RedisStore({ ...options, logger }, retryMode),
+    options,
+  );
+}
+
+/** A worker opens a patient store for itself. Its tools get a prompt one, since their calls must fail in an outage. */
+export async function startWorkerOn(
+  open: (retryMode: RetryMode, logger?: Store['log']) => Store,
+  options: WorkOptions,
+): Promise<Worker> {
   const runtimes = new Runtimes(options.config);
   const { concurrency, pools } = parseInput(optionsSchema, options);
   const served = [...new Set(pools?.length ? pools : runtimes.all.map(({ info }) => info.pool))];
   const receiver = options.alerts && new Receiver(options.alerts);
-  const store = new Store(options, 'patient');
+  const store = open('patient');
+  let toolsEngine: Operator | undefined;
+  let isClosed = false;
+  const tickwrightFor = (owner: string, runtimeId: string): Tickwright => {
+    if (isClosed) throw new Error('the worker has stopped');
+    toolsEngine ??= operateOn(open('prompt', store.log));
+    return surfaceFor(toolsEngine, { role: 'owner', owner, runtimes: [runtimeId] });
+  };
+  const closeStores = async (): Promise<void> => {
+    isClosed = true;
+    await toolsEngine?.close();
+    await store.close();
+  };
+
   try {
     await waitUntilOpen(store, Infinity);
-    const access = new RunAccess({ ...options, logger: store.log });
-    return await work(store, access, runtimes, served, new Slots(concurrency), receiver, options.plugins);
+    const catalogue = new Catalogue(store);
+    const worker: WorkerContext = {
+      id: `worker_${store.newToken()}`,
+      store,
+      catalogue,
+      runtimes,
+      tickwrightFor,
+      guard: new RedisExecutionGuard(store, runtimes),
+      leases: new ActiveLeases(store),
+      hookServices: createHookServices(store, catalogue),
+      metrics: new WorkerMetrics(),
+    };
+    const slots = new Slots(concurrency, store.timers);
+    const stop = await work(worker, { pools: served, slots, receiver, plugins: options.plugins ?? [] });
+    let closing: Promise<void> | undefined;
+    return {
+      id: worker.id,
+      isReady: () => !closing && store.isConnected,
+      metrics: () => worker.metrics.scrape(store, slots),
+      close: () => (closing ??= stop().then(closeStores)),
+    };
   } catch (error) {
-    await store.close();
+    await closeStores();
     throw error;
   }
 }
 
+async function claimWork(worker: WorkerContext, id: string): Promise<HeldWork | undefined> {
+  const kind = kindOf(id);
+  if (kind === 'rewake') return HeldFire.claim(worker, id);
+  if (kind === 'limit') return changeLimit(worker.store, refreshLimit, { limit: id }).then(() => undefined);
+  // An alert's id in a pool of runs was put there by hand.
+  if (kind === 'alert') return undefined;
+  const lease = await (kind === 'task' ? worker.guard.tryBegin(id, Infinity) : worker.guard.tryContinue(id));
+  return lease && new HeldRun(worker, lease);
+}
+
+interface Setup {
+  pools: string[];
+  slots: Slots;
+  receiver: Receiver | undefined;
+  plugins: readonly Plugin[];
+}
+
+/** Starts all that a worker does, and returns the way to stop it. */
 async function work(
-  store: Store,
-  access: RunAccess,
-  runtimes: Runtimes,
-  pools: string[],
-  slots: Slots,
-  receiver: Receiver | undefined,
-  plugins: readonly Plugin[] = [],
-): Promise<Worker> {
-  const presence = new Presence(store);
-  const holdings = new Holdings(store);
-  const catalogue = new Catalogue(store);
-  const crew: Crew = {
-    id: presence.id,
-    store,
-    access,
-    runtimes,
-    holdings,
-    catalogue,
-    hookServices: createHookServices(store, catalogue),
-    metrics: new WorkerMetrics(),
-    guard: new RedisExecutionGuard(store, runtimes),
-  };
-  if (receiver) await keepAlertsOn(store);
-  const running = await startWorkerPlugins(crew, plugins);
-  const announcer = startAnnouncer(crew, presence, () => ({
-    pools,
-    concurrency: slots.size,
-    running: slots.taken,
-  }));
-  await announcer.announce().catch(async (error: unknown) => {
+  worker: WorkerContext,
+  { pools, slots, receiver, plugins }: Setup,
+): Promise<() => Promise<void>> {
+  const { store, leases } = worker;
+  const { settings, timers } = store;
+  if (receiver) await switchAlertsOn(store);
+  const running = await startWorkerPlugins(worker, plugins);
+  const presence = new Presence(worker, () => ({ pools, concurrency: slots.size, running: slots.taken }));
+  await presence.announce().catch(async (error: unknown) => {
     await running.close();
     throw error;
   });
 
-  const cancellations = store.connect('patient').on('message', (channel: string, id: string) => {
-    if (channel.endsWith(KEY_NAMES.wakeUps)) holdings.wake(id);
-    else holdings.cancel(id);
-  });
-  await cancellations
-    .subscribe(
-      ...store
-        .allPartitions()
-        .flatMap((partition) => [store.keys(partition).cancellations, store.keys(partition).wakeUps]),
-    )
-    .catch((error: unknown) => {
-      store.reportTrouble('cancellations cannot be heard at once, only at the next write or renewal', error);
-    });
-
-  const lanes = store.allPartitions().flatMap((partition) => pools.map((pool) => ({ partition, pool })));
-  const intakes = lanes.map(
-    (lane) => new Intake(store, lane, slots, (subject) => claimSubject(crew, subject)),
+  const channels = store
+    .allPartitions()
+    .flatMap((partition) => [store.keys(partition).cancellations, store.keys(partition).wakeUps]);
+  const listener = await store.listen(channels, (channel, id) =>
+    channel.endsWith(KEY_NAMES.wakeUps) ? leases.wake(id) : leases.cancel(id),
   );
-  if (receiver) {
-    lanes.push(...alertLanes(store));
-    intakes.push(...alertIntakes(crew, receiver));
-  }
-  const bells = lanes.map((lane) => listenForBells(store, lane));
+  const intakes = store
+    .lanesOf(pools)
+    .map((lane) => new Intake(worker, lane, slots, (id) => claimWork(worker, id)));
+  if (receiver) intakes.push(...alertIntakes(worker, receiver));
+  const lanes = store.lanesOf(receiver ? [...pools, ALERT_POOL] : pools);
+  const wakeUps = lanes.map((lane) => listenForWakeUps(store, lane));
 
-  const renewals = new Duties(store.reportTrouble);
-  renewals.every(store.settings.lease / 3, 'renewing leases', () =>
-    Promise.all([holdings.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
+  const [renewals, sweeps, maintenance] = [new Loops(store), new Loops(store), new Loops(store)];
+  const interval = maintenanceInterval(settings);
+  const retention = leaderLock(store, 'retention');
+  renewals.every(settings.lease / 3, 'renewing leases', () =>
+    Promise.all([leases.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
   );
-
-  const duties = new Duties(store.reportTrouble);
-  const sweeps = new Duties(store.reportTrouble);
-  const interval = reconcileInterval(store);
-  duties.every(interval, 'the heartbeat', announcer.announce);
-  duties.every(interval, 'keeping alerts', () => (receiver ? keepAlertsOn : dropOrphanedAlerts)(store));
+  maintenance.every(interval, 'the heartbeat', presence.announce);
+  maintenance.every(interval, 'keeping alerts', () => (receiver ? switchAlertsOn : dropAlertsIfOff)(store));
   // A failover can bring a primary with other settings.
-  duties.every(store.settings.lease, "checking Redis's settings", () => checkServers(store));
-  // A subscriber sends nothing by itself, so it would not notice a silent connection.
-  duties.every(interval, 'listening for cancellations', () => cancellations.ping());
+  maintenance.every(settings.lease, "checking Redis's settings", () => checkServers(store));
+  maintenance.every(interval, 'listening for cancellations', () => listener.check());
+  maintenance.every(interval, 'applying retention', async () => {
+    await retention.hold();
+    if (retention.isHeld())
+      await Promise.all(store.allPartitions().map((partition) => applyRetention(store, partition)));
+  });
   for (const lane of lanes) {
     sweeps.every(interval, 'sweeping overdue ticks', () => rearmOverdueTimetables(store, lane));
-    duties.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
-    duties.every(interval, 'expiring finished jobs', () => expireFinishedJobs(store, lane));
+    maintenance.every(interval, 're-adding lost jobs', () => readdLostJobs(store, lane));
+    maintenance.every(interval, 'expiring finished jobs', () =>
+      store.queues.dropFinished(lane, settings.activityAge),
+    );
   }
   for (const partition of store.allPartitions()) {
-    if (partition > 0) duties.every(interval, 'checking for lost data', () => noticeLoss(store, partition));
-    duties.every(interval, 'offering takeovers', () => offerTakeovers(store, partition));
-    duties.every(interval, 'reviewing limits', () => reviewLimits(store, runtimes, partition));
-    duties.every(interval, 'clearing the lines of limits', () => removeLeavers(store, partition));
-    duties.every(interval, 'applying retention', () => expireHistory(store, partition));
-    duties.every(interval, 'expiring envelopes and events', () => expireEnvelopesAndEvents(store, partition));
-    duties.every(interval, 'expiring activity', () => expireActivity(store, partition));
-    duties.every(interval, 'handing out events', () => spreadStalledEvents(store, partition));
+    if (partition > 0)
+      maintenance.every(interval, 'checking for lost data', () => noticeLoss(store, partition));
+    maintenance.every(interval, 'offering takeovers', () => giveUpOnDeadHolders(store, partition));
+    maintenance.every(interval, 'reviewing limits', () => reviewLimits(store, worker.runtimes, partition));
+    maintenance.every(interval, 'clearing wait queues', () => removeCancelledWaiters(store, partition));
+    maintenance.every(interval, 'handing out events', () => continueStalledFanOuts(store, partition));
   }
+  const stopWatchingHooks = watchHooksFiles(worker);
 
-  const stopWatchingHooks = watchHooksFiles(crew);
-
-  const close = async (): Promise<void> => {
+  const within = (patience: number, ...work: Promise<unknown>[]): Promise<boolean> =>
+    endsWithin(patience, Promise.allSettled(work), (delay, fire) => timers.start(delay, fire));
+  return async () => {
     stopWatchingHooks();
-    duties.stop();
+    maintenance.stop();
     sweeps.stop();
-    announcer.stop();
-    holdings.stopAll('draining');
+    presence.stop();
+    leases.stopAll('draining');
     const drained = Promise.allSettled([
-      ...bells.map((bell) => bell.close().then(() => passOnWakeUp(store, bell))),
+      ...wakeUps.map((consumer) => consumer.close()),
       ...intakes.map((intake) => intake.drain()),
-      endsWithin(Math.min(SWEEP_PATIENCE, store.settings.shutdownGrace), sweeps.endOfPasses()),
+      within(Math.min(SWEEP_PATIENCE, settings.shutdownGrace), sweeps.endOfPasses()),
     ]);
-    if (!(await endsWithin(store.settings.shutdownGrace, drained))) holdings.stopAll('abandoned');
-    await endsWithin(
+    if (!(await within(settings.shutdownGrace, drained))) leases.stopAll('abandoned');
+    await within(
       LAST_WRITES,
-      drained.then(() => Promise.allSettled([store.endOfFollowUps(), presence.leave()])),
+      drained.then(() => Promise.allSettled([store.endOfFollowUps(), presence.leave(), retention.leave()])),
     );
     renewals.stop();
-    holdings.stopAll('lost');
-    cancellations.disconnect();
-    await endsWithin(PLUGIN_PATIENCE, Promise.allSettled([running.close(), flushSpans()]));
-    await endsWithin(LAST_WRITES, Promise.allSettled(bells.map((bell) => bell.abort())));
-    await access.close();
-    await store.close();
-  };
-  let closing: Promise<void> | undefined;
-  return {
-    id: presence.id,
-    isReady: () => !closing && store.redis.status === 'ready',
-    metrics: () => crew.metrics.scrape(store.redis.status === 'ready', slots),
-    close: () => (closing ??= close()),
+    leases.stopAll('lost');
+    listener.close();
+    await within(PLUGIN_PATIENCE, running.close(), flushSpans());
+    await within(LAST_WRITES, ...wakeUps.map((consumer) => consumer.abort()));
   };
 }

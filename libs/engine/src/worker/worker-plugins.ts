@@ -1,18 +1,18 @@
 import { eventInputSchema, parseInput } from '@tickwright/core';
 import { type Fleet, type Plugin, type RunningPlugin, startPlugins } from '@tickwright/runtime';
-import { sendEvent } from '../events/send-event.ts';
-import { seatOn } from '../fleet/seat.ts';
-import type { Crew } from './crew.ts';
-import { Duties } from './duties.ts';
+import { sendEvent } from '../operations/events.ts';
+import { Loops } from './loops.ts';
+import { leaderLock } from './maintenance.ts';
+import type { WorkerContext } from './worker-context.ts';
 
 export async function startWorkerPlugins(
-  { store, catalogue, runtimes }: Crew,
+  { store, catalogue, runtimes }: WorkerContext,
   plugins: readonly Plugin[],
 ): Promise<RunningPlugin> {
-  const duties = new Duties(store.reportTrouble);
+  const loops = new Loops(store);
   const fleet: Fleet = {
-    leaderLock: (name) => seatOn(store, name),
-    repeat: (name, pass) => duties.every(store.settings.lease / 3, name, pass),
+    leaderLock: (name) => leaderLock(store, name),
+    repeat: (name, pass) => loops.every(store.settings.lease / 3, name, pass),
     sendEvent: async (runtimeId, event) =>
       sendEvent(
         { store, catalogue, caller: { role: 'service', runtimes: [runtimeId] } },
@@ -21,13 +21,13 @@ export async function startWorkerPlugins(
   };
   const running = await startPlugins(plugins, { runtimes: runtimes.all, log: store.log, fleet }).catch(
     (error: unknown) => {
-      duties.stop();
+      loops.stop();
       throw error;
     },
   );
   return {
     close() {
-      duties.stop();
+      loops.stop();
       return running.close();
     },
   };

@@ -45,8 +45,8 @@ export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
 
 export type Failed = { kind: 'failed'; reason: string; error: string };
 
-/** What a parked run waits for. Its host ends the wait by writing the record at `slot`, but only before `until`. */
-export type Wait = { slot: StepPath; until: number } & (
+/** What a parked run waits for. Its host ends the wait by writing the record at `path`, but only before `until`. */
+export type Wait = { path: StepPath; until: number } & (
   | { kind: 'event'; eventType: string; eventKey: string }
   | { kind: 'approval'; prompt: string; approvers: string[] }
 );

@@ -87,7 +87,7 @@ export function runWaitFor(
       const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
       return {
         duration: timeout,
-        wait: (until) => ({ kind: 'event', slot: path, until, eventType, eventKey }),
+        wait: (until) => ({ kind: 'event', path, until, eventType, eventKey }),
       };
     },
     expire: () =>
@@ -114,7 +114,7 @@ export function runApproval(
       const { prompt, approvers = [execution.run.owner], timeout } = request;
       return {
         duration: timeout,
-        wait: (until) => ({ kind: 'approval', slot: path, until, prompt, approvers }),
+        wait: (until) => ({ kind: 'approval', path, until, prompt, approvers }),
       };
     },
     expire: () => {

@@ -37,9 +37,9 @@ export class MemoryRun {
   }
 
   store(changes: StepChanges): void {
-    for (const [slot, record] of changes) {
-      if (record) this.records.set(slot, record);
-      else this.records.delete(slot);
+    for (const [path, record] of changes) {
+      if (record) this.records.set(path, record);
+      else this.records.delete(path);
     }
   }
 
@@ -72,11 +72,11 @@ export class MemoryRun {
   }
 
   /** Ends the waiting step from outside. */
-  answer({ slot }: Wait, { output, error }: { output: string; error?: string }): void {
+  answer({ path }: Wait, { output, error }: { output: string; error?: string }): void {
     const completedAt = this.#stage.now();
-    const { attempts = 1, startedAt = completedAt } = this.records.get(slot) ?? {};
+    const { attempts = 1, startedAt = completedAt } = this.records.get(path) ?? {};
     const status = error === undefined ? 'done' : 'failed';
-    this.records.set(slot, { status, attempts, startedAt, completedAt, output, details: { error } });
+    this.records.set(path, { status, attempts, startedAt, completedAt, output, details: { error } });
   }
 
   /** Wakes the run if it waits for an event that has been sent. */

@@ -1,0 +1,79 @@
+import { type Operations, previewCron, toInstant } from '@tickwright/core';
+import { keyHandlers } from './access/keys.ts';
+import { ownerHandlers } from './access/owners.ts';
+import { standingApprovalHandlers } from './access/standing-approvals.ts';
+import { approvalHandlers } from './approvals.ts';
+import { listWorkers, listsRuntime } from './catalogue.ts';
+import { examine } from './doctor/doctor.ts';
+import { sendEvent } from './events.ts';
+import { readComingLoad } from './overview/coming-load.ts';
+import { readRunCounts } from './overview/run-counts.ts';
+import { digestTasks } from './overview/task-digests.ts';
+import { eraseOwner } from './owners/erase-owner.ts';
+import { exportOwner } from './owners/export-owner.ts';
+import { pageOfWhole } from './paging.ts';
+import type { Handlers } from './request.ts';
+import { cancelByHook, getQuota, setQuota, storeRewake, withdrawRewake } from './rewakes/control-rewakes.ts';
+import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
+import { backfill, reopenRun, runNow, stopRun } from './runs/control-runs.ts';
+import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
+import { listTasks, requireTask, showTask } from './tasks/read-tasks.ts';
+import { patchTask, registerBatch, registerTask } from './tasks/save-task.ts';
+import { taskStatusHandlers } from './tasks/task-status.ts';
+import { explainLastTick } from './tasks/why.ts';
+
+/** The code behind each operation in core's table. */
+export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
+  tasks: {
+    register: registerTask,
+    registerBatch,
+    list: listTasks,
+    get: async ({ store, caller }, id) => showTask(await requireTask(store, caller, id)),
+    update: patchTask,
+    ...taskStatusHandlers,
+    run: runNow,
+    backfill,
+    history: async ({ store, caller }, id, input) =>
+      readHistory(store, await requireTask(store, caller, id), input),
+    why: explainLastTick,
+  },
+  runs: { list: listRuns, get: getRun, cancel: stopRun, resume: reopenRun },
+  rewakes: {
+    schedule: storeRewake,
+    list: listRewakes,
+    get: getRewake,
+    cancel: withdrawRewake,
+    cancelByHook,
+    getQuota,
+    setQuota,
+  },
+  events: { send: sendEvent },
+  approvals: approvalHandlers,
+  cron: {
+    preview: ({ store }, { after, ...input }) =>
+      Promise.resolve(
+        previewCron({ ...input, after: after === undefined ? store.now() : Date.parse(after) }),
+      ),
+  },
+  caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
+  clock: { get: async ({ store }) => ({ now: toInstant(await store.readClock()) }) },
+  runtimes: {
+    list: async ({ catalogue, caller }, input) => {
+      const listed = (await catalogue.list()).filter(({ id }) => listsRuntime(caller, id));
+      return pageOfWhole(listed, { keyOf: ({ id }) => id }, input);
+    },
+  },
+  standingApprovals: standingApprovalHandlers,
+  workers: {
+    list: async ({ store }, input) =>
+      pageOfWhole(await listWorkers(store), { keyOf: ({ startedAt, id }) => startedAt + id }, input),
+  },
+  overview: {
+    runs: async ({ store }, { range }) => ({ items: await readRunCounts(store, range) }),
+    load: readComingLoad,
+    tasks: async (request, { ids }) => ({ items: await digestTasks(request, ids) }),
+  },
+  doctor: { check: examine },
+  owners: { ...ownerHandlers, export: exportOwner, erase: eraseOwner },
+  keys: keyHandlers,
+};

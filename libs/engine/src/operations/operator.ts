@@ -1,0 +1,116 @@
+import {
+  type Call,
+  type Caller,
+  type Follow,
+  type Tickwright,
+  TickwrightError,
+  actingFor,
+  buildSurface,
+  checkStepCount,
+  fieldError,
+  nameSchema,
+  ownerSchema,
+  parseInput,
+} from '@tickwright/core';
+import type { Idempotency } from '@tickwright/state';
+import { waitUntilOpen } from '../store/open-store.ts';
+import { explainOutage } from '../store/outage.ts';
+import { type Store, digestOf } from '../store/store.ts';
+import { ActivityFeed } from './activity/feed.ts';
+import { Catalogue } from './catalogue.ts';
+import { handlers } from './handlers.ts';
+import type { Request } from './request.ts';
+
+/** Every operation on one store, for any caller. */
+export interface Operator {
+  call: (call: Call, caller: Caller) => Promise<unknown>;
+  followAs: (caller: Caller) => Follow;
+  close: () => Promise<void>;
+}
+
+type WithStore = <Result>(work: () => Promise<Result>, patience?: number) => Promise<Result>;
+type AnyHandler = (request: Request, ...args: unknown[]) => Promise<unknown>;
+
+const idempotencyKeySchema = nameSchema(255);
+
+export function operateOn(store: Store): Operator & { catalogue: Catalogue; withStore: WithStore } {
+  const catalogue = new Catalogue(store);
+  const feed = new ActivityFeed(store);
+  let closing: Promise<void> | undefined;
+
+  async function withStore<Result>(work: () => Promise<Result>, patience?: number): Promise<Result> {
+    if (closing) throw new TickwrightError('unavailable', 'the engine is closed');
+    try {
+      await (patience ? waitUntilOpen(store, patience) : store.ready());
+      return await work();
+    } catch (error) {
+      throw explainOutage(error);
+    }
+  }
+
+  async function call(request: Call, caller: Caller): Promise<unknown> {
+    const { operation, params } = request;
+    if (!operation.roles.includes(caller.role)) {
+      throw new TickwrightError(
+        'forbidden',
+        `${operation.group}.${operation.name} takes a key with role ${operation.roles.join(' or ')}`,
+      );
+    }
+    checkStepCount(request.input, store.settings);
+    const input = parseInput(operation.input, request.input);
+    const handler = (handlers[operation.group] as unknown as Record<string, AnyHandler>)[
+      operation.name
+    ] as AnyHandler;
+    const once = idempotencyOf(request, caller);
+    return withStore(() => handler({ store, catalogue, caller, once }, ...params, input));
+  }
+
+  const followAs =
+    (caller: Caller): Follow =>
+    (listener, followOptions) =>
+      withStore(() => feed.followAs(caller)(listener, followOptions));
+
+  const close = (): Promise<void> => {
+    feed.close();
+    return (closing ??= store.endOfFollowUps().then(() => store.close()));
+  };
+  return { call, followAs, close, catalogue, withStore };
+}
+
+/** The library's methods with one caller's rights. */
+export function surfaceFor(operator: Omit<Operator, 'close'>, caller: Caller): Tickwright {
+  const callerFor = (owner: string | undefined): Caller =>
+    actingFor(caller, parseInput(ownerSchema.optional(), owner, ['owner']));
+  return buildSurface({
+    call: async (request, owner) => operator.call(request, callerFor(owner)),
+    follow: (owner) => async (listener, options) => operator.followAs(callerFor(owner))(listener, options),
+  });
+}
+
+/** Scoped to the API key, the owner and the route, so that no caller can replay another's result. */
+function idempotencyOf(
+  { operation, params, input, idempotencyKey }: Call,
+  caller: Caller,
+): Idempotency | undefined {
+  if (idempotencyKey === undefined || operation.method !== 'POST') return undefined;
+  if (!idempotencyKeySchema.safeParse(idempotencyKey).success) {
+    throw fieldError(
+      'invalid_request',
+      'Idempotency-Key',
+      'takes 1 to 255 characters, with no control characters',
+    );
+  }
+  return {
+    key: digestOf(JSON.stringify([caller.keyId, caller.owner, operation.path, params, idempotencyKey])),
+    fingerprint: fingerprintOf(input),
+  };
+}
+
+function fingerprintOf(input: unknown): string {
+  try {
+    return digestOf(JSON.stringify(input));
+  } catch {
+    // Input that JSON cannot carry is refused by the operation's own checks, which name the field.
+    return '';
+  }
+}

@@ -1,0 +1,83 @@
+import { type Run, TickwrightError, type Trigger, fieldError, isOpen, ticksBetween } from '@tickwright/core';
+import { type Definition, type RunRefusal, cancelRun, resumeRun, startRuns } from '@tickwright/state';
+import type { InputOf, Request } from '../request.ts';
+import { requireTask } from '../tasks/read-tasks.ts';
+import { getRun, requireRun } from './read-runs.ts';
+
+function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): TickwrightError {
+  const messages: Record<RunRefusal['refused'], string> = {
+    gone: 'the task is cancelled',
+    owner_paused: "the task's owner is paused; an admin can resume it",
+    overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
+    queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
+    not_newest: "only a task's newest failed run can be resumed",
+  };
+  return new TickwrightError('conflict', messages[refused]);
+}
+
+async function addRuns(
+  request: Request,
+  taskId: string,
+  trigger: Trigger,
+  ticksOf?: (definition: Definition) => number[],
+): Promise<string[]> {
+  const { store, caller, once } = request;
+  await requireTask(store, caller, taskId);
+  const result = await store.commitTo(
+    taskId,
+    startRuns,
+    { taskId, trigger, ticksOf },
+    { once, admitsWork: true },
+  );
+  if ('refused' in result) throw conflict(request, result);
+  return result.runs;
+}
+
+export async function runNow(request: Request, id: string): Promise<Run> {
+  const [runId = ''] = await addRuns(request, id, 'manual');
+  return getRun(request, runId);
+}
+
+export async function backfill(
+  request: Request,
+  id: string,
+  range: InputOf<'tasks', 'backfill'>,
+): Promise<{ items: Run[] }> {
+  const { store } = request;
+  const ids = await addRuns(request, id, 'backfill', ({ schedule }) => {
+    const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
+    if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
+    if (to > store.now())
+      throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
+    const most = store.settings.maxQueuedRuns;
+    const ticks = ticksBetween(schedule, from, to, most + 1);
+    if (ticks.length > most)
+      throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
+    return ticks;
+  });
+  return { items: await Promise.all(ids.map((runId) => getRun(request, runId))) };
+}
+
+export async function stopRun(request: Request, id: string): Promise<Run> {
+  const { run } = await requireRun(request.store, request.caller, id);
+  if (isOpen(run.status)) await request.store.commitTo(id, cancelRun, id, { once: request.once });
+  return getRun(request, id);
+}
+
+export async function reopenRun(
+  request: Request,
+  id: string,
+  { unknownOutcome }: InputOf<'runs', 'resume'>,
+): Promise<Run> {
+  const { store, once } = request;
+  const { run } = await requireRun(store, request.caller, id);
+  const { taskId, completedAt } = run;
+  const result = await store.commitTo(
+    id,
+    resumeRun,
+    { id, taskId, completedAt, unknownOutcome },
+    { once, admitsWork: true },
+  );
+  if (result !== 'resumed') throw conflict(request, result);
+  return getRun(request, id);
+}

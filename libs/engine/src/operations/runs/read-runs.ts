@@ -1,0 +1,102 @@
+import { type Caller, type Page, type Run, type RunStatus, maySee, notFound } from '@tickwright/core';
+import {
+  type PartitionKeys,
+  type StoredTask,
+  loadFailedRun,
+  loadSteps,
+  partitionOfId,
+  statusIndexOf,
+} from '@tickwright/state';
+import type { Store } from '../../store/store.ts';
+import { Scope } from '../access/scope.ts';
+import { type Index, type Listing, indexesOf, readPage } from '../paging.ts';
+import type { InputOf, Request } from '../request.ts';
+import { type StoredRun, type TaskOfRun, readRun, readTaskOf, showRun } from './show-run.ts';
+
+export async function requireRun(
+  store: Store,
+  caller: Caller,
+  id: string,
+): Promise<{ run: StoredRun; task: TaskOfRun }> {
+  const run = store.holds('run', id) ? await readRun(store, id) : undefined;
+  const task = run && (await readTaskOf(store, run));
+  if (!run || !task || !maySee(caller, task)) throw notFound('run', id);
+  return { run, task };
+}
+
+async function showWhole(store: Store, run: StoredRun, task: TaskOfRun): Promise<Run> {
+  // A row marks the outputs that it cuts, but not the errors of a loop's items.
+  const mayBeCut =
+    task.failed === run.id &&
+    [...run.steps.values()].some((step) => step.isCut === true || step.details?.parts === 'items');
+  const steps = mayBeCut
+    ? await store.view(partitionOfId(run.id), (reader) => {
+        reader.fields(reader.keys.steps + run.id);
+        const whole = loadFailedRun(reader, run.id);
+        return whole && loadSteps(reader, whole);
+      })
+    : undefined;
+  return showRun(steps?.size ? { ...run, steps } : run, task);
+}
+
+export async function getRun({ store, caller }: Request, id: string): Promise<Run> {
+  const { run, task } = await requireRun(store, caller, id);
+  return showWhole(store, run, task);
+}
+
+interface RunFilters {
+  status?: RunStatus;
+  outcomeUnknown?: boolean;
+}
+
+/** `taskOf` gives a run's task, if the list may show it. */
+function runLoader(
+  store: Store,
+  { status, outcomeUnknown }: RunFilters,
+  taskOf: (run: StoredRun) => Promise<TaskOfRun | undefined>,
+): Listing<Run>['load'] {
+  return async (id, waste) => {
+    const run = await readRun(store, id);
+    if (!run) return undefined;
+    const task = (status ?? run.status) === run.status ? await taskOf(run) : undefined;
+    const isUnknown = (record: TaskOfRun): boolean => showRun(run, record).outcomeUnknown ?? false;
+    if (task && (outcomeUnknown === undefined || outcomeUnknown === isUnknown(task)))
+      return showWhole(store, run, task);
+    for (const { output = '' } of run.steps.values()) waste(output.length);
+    return undefined;
+  };
+}
+
+export function readHistory(
+  store: Store,
+  task: StoredTask,
+  input: InputOf<'tasks', 'history'>,
+): Promise<Page<Run>> {
+  const load = runLoader(store, input, async (run) =>
+    run.status === 'QUEUED' ? readTaskOf(store, run) : task.record,
+  );
+  return readPage(
+    store,
+    {
+      kind: 'run',
+      indexes: indexesOf(store, (keys) => keys.history + task.id, [partitionOfId(task.id)]),
+      load,
+    },
+    input,
+  );
+}
+
+function indexOf(keys: PartitionKeys, status: RunStatus = 'SUCCESS'): Omit<Index, 'partition'> {
+  const key = statusIndexOf({ keys }, status);
+  return key === undefined ? { key: keys.runs, isChunked: true } : { key };
+}
+
+export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
+  const scope = new Scope(caller, input);
+  const load = runLoader(store, input, async (run) => {
+    const task = await readTaskOf(store, run);
+    return task && scope.includes(task) ? task : undefined;
+  });
+  const indexes = scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
+  return readPage(store, { kind: 'run', indexes, load }, input);
+}

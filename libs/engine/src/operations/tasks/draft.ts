@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type Schedule,
+  type ScheduleInput,
+  type TaskContent,
+  type TaskDefaults,
+  TickwrightError,
+  checkRoutine,
+  fieldError,
+  formatDuration,
+  nextTick,
+  requireRuntime,
+  resolveSchedule,
+  ticksOf,
+  toMillis,
+} from '@tickwright/core';
+import type { Definition, Draft, Policies, StoredTask } from '@tickwright/state';
+import type { Request } from '../request.ts';
+
+export async function draftTask(
+  request: Request,
+  content: TaskContent,
+  existing?: StoredTask,
+  onlyDefaults?: TaskDefaults,
+): Promise<Draft> {
+  const { store, catalogue, caller } = request;
+  requireRuntime(caller, content.runtime);
+  checkHistoryIsAllowed(request, content, existing?.definition);
+  const runtime = await catalogue.require(content.runtime, caller);
+  const defaults = onlyDefaults ?? runtime.taskDefaults;
+  const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
+  checkRoutine(content.routine, runtime, store.settings);
+  const definition: Definition = {
+    name: content.name,
+    description: content.description,
+    set: content.set,
+    schedule,
+    routine: content.routine,
+    overlap: content.overlap ?? defaults?.overlap,
+    catchUp: content.catchUp ?? defaults?.catchUp,
+    catchUpWindow: content.catchUpWindow ?? defaults?.catchUpWindow,
+    pauseAfterFailures: content.pauseAfterFailures ?? defaults?.pauseAfterFailures,
+    retention: content.retention ?? defaults?.retention,
+    keepOutputs: content.keepOutputs ?? defaults?.keepOutputs,
+    since,
+    version: runtime.version,
+  };
+  const { overlap, pauseAfterFailures, retention, keepOutputs } = definition;
+  const policies: Policies = {
+    runtime: content.runtime,
+    pool: runtime.pool,
+    timetable: ticksOf(schedule).timetable,
+    maxRuns: ticksOf(schedule).maxRuns,
+    overlap,
+    pauseAfter: pauseAfterFailures,
+    keepRuns: retention?.runs,
+    keepFor: retention?.age === undefined ? undefined : toMillis(retention.age),
+    fullOutputs: keepOutputs === 'full' || undefined,
+  };
+  return { definition, policies };
+}
+
+/** Asking again for the same schedule keeps it, even when it says "in 5m" or has since run out. */
+function settleSchedule(
+  input: ScheduleInput,
+  defaults: TaskDefaults | undefined,
+  now: number,
+  existing: Definition | undefined,
+): Pick<Definition, 'schedule' | 'since'> {
+  try {
+    const schedule = existing && resolveSchedule(input, defaults, existing.since);
+    if (schedule && firesAlike(schedule, existing.schedule)) return { schedule, since: existing.since };
+  } catch (error) {
+    if (!(error instanceof TickwrightError)) throw error;
+  }
+  return { schedule: resolveSchedule(input, defaults, now), since: now };
+}
+
+/** Another spelling, or another jitter, has the same ticks. */
+export function firesAlike(a: Schedule, b: Schedule): boolean {
+  return ticksOf(a).key === ticksOf(b).key;
+}
+
+export function changesNothing({ definition, policies }: Draft, existing: StoredTask): boolean {
+  const stored: unknown = JSON.parse(JSON.stringify({ ...definition, version: existing.definition.version }));
+  const { runtime, pool } = existing.record;
+  return (
+    policies.runtime === runtime && policies.pool === pool && isDeepStrictEqual(stored, existing.definition)
+  );
+}
+
+/** An upsert that keeps a schedule which has run out would be acknowledged, and its new routine never run. */
+export function checkRoutineWillRun(
+  { definition, policies }: Draft,
+  { id, record, definition: stored }: StoredTask,
+  now: number,
+): void {
+  const hasRunOut =
+    record.status === 'finished' ||
+    (record.status === 'paused' && nextTick(stored.schedule, now) === undefined);
+  if (!hasRunOut || !firesAlike(definition.schedule, stored.schedule)) return;
+  const routine: unknown = JSON.parse(JSON.stringify(definition.routine));
+  if (policies.runtime === record.runtime && isDeepStrictEqual(routine, stored.routine)) return;
+  throw fieldError(
+    'conflict',
+    'key',
+    `belongs to ${id}, whose schedule has run out, so this routine would never run; ` +
+      'give another schedule or key, or update that task and run it now',
+  );
+}
+
+/** History is what fills Redis, so keeping more of it takes a key that allows it. */
+function checkHistoryIsAllowed(
+  { store, caller }: Request,
+  content: TaskContent,
+  existing: Definition | undefined,
+): void {
+  if (caller.role === 'admin' || caller.extendedHistory) return;
+  const { historyRuns, historyAge } = store.settings;
+  const { runs = 0, age = '0s' } = content.retention ?? {};
+  const fix = 'only a key with extendedHistory may';
+  if (content.keepOutputs === 'full' && existing?.keepOutputs !== 'full') {
+    throw fieldError('forbidden', 'keepOutputs', `${fix} keep full outputs`);
+  }
+  if (
+    (runs > historyRuns || toMillis(age) > historyAge) &&
+    !isDeepStrictEqual(content.retention, existing?.retention)
+  ) {
+    throw fieldError(
+      'forbidden',
+      'retention',
+      `${fix} keep more than ${historyRuns} runs or ${formatDuration(historyAge)}`,
+    );
+  }
+}

@@ -1,0 +1,111 @@
+import { type Run, type Why, ticksOf, toInstant } from '@tickwright/core';
+import { type Pause, type StoredTask, loadOverrides, partitionOfId } from '@tickwright/state';
+import { queueName } from '../../queues/queues.ts';
+import type { Store } from '../../store/store.ts';
+import { listWorkers } from '../catalogue.ts';
+import type { Request } from '../request.ts';
+import { readHistory } from '../runs/read-runs.ts';
+import { instantOrNull, nextRunOf, requireTask } from './read-tasks.ts';
+
+type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
+
+export async function explainLastTick({ store, caller }: Request, id: string): Promise<Why> {
+  const task = await requireTask(store, caller, id);
+  const { schedule, since } = task.definition;
+  const latest = ticksOf(schedule).previous(store.now());
+  const tick = latest !== undefined && latest >= since ? latest : undefined;
+  return {
+    taskId: id,
+    tick: instantOrNull(tick),
+    ...(await find(store, task, tick)),
+    nextRunAt: nextRunOf(task),
+  };
+}
+
+async function find(store: Store, task: StoredTask, tick: number | undefined): Promise<Finding> {
+  const { status, paused, owner, watermark } = task.record;
+  if (status === 'cancelled') return { cause: 'task_cancelled', explanation: 'The task was cancelled.' };
+  if (paused) return pausedBy('task_paused', 'The task', paused);
+  const ownerPause = (await store.view(partitionOfId(task.id), (reader) => loadOverrides(reader, owner)))
+    .paused;
+  if (ownerPause) return pausedBy('owner_paused', `Its owner, ${owner},`, ownerPause);
+  if (tick === undefined)
+    return { cause: 'not_due', explanation: 'No tick has come since the schedule was set.' };
+  if (status === 'active' && tick > watermark) return whyUnclaimed(store, task);
+
+  const row = await rowFor(store, task, tick);
+  if (row) return { runId: row.id, ...(await fromRow(store, task, row)) };
+  if (status === 'finished')
+    return { cause: 'task_finished', explanation: 'The task had already finished its schedule.' };
+  return {
+    cause: 'not_due',
+    explanation: 'The row of the last tick has left the history.',
+  };
+}
+
+function pausedBy(cause: Why['cause'], subject: string, { by, at, reason }: Pause): Finding {
+  return {
+    cause,
+    pausedBy: by,
+    explanation: `${subject} was paused by ${by} at ${toInstant(at)}${reason ? `: ${reason}` : '.'}`,
+  };
+}
+
+async function rowFor(store: Store, task: StoredTask, tick: number): Promise<Run | undefined> {
+  let cursor: string | undefined;
+  do {
+    const page = await readHistory(store, task, { limit: 10, cursor });
+    const scheduled = page.items.filter((run) => run.trigger === 'schedule');
+    if (scheduled.length > 0) return scheduled.find((run) => run.scheduledFor === toInstant(tick));
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor);
+  return undefined;
+}
+
+async function whyUnclaimed(store: Store, { id, record: { pool } }: StoredTask): Promise<Finding> {
+  const workers = (await listWorkers(store)).filter((worker) => worker.pools.includes(pool));
+  if (workers.length === 0)
+    return { cause: 'no_worker', explanation: `It is due, but no live worker serves the pool "${pool}".` };
+  const lane = { partition: partitionOfId(id), pool };
+  if (await store.queues.isPaused('runs', lane))
+    return {
+      cause: 'queue_paused',
+      explanation: `It is due, but the queue ${queueName('runs', lane)} is paused.`,
+    };
+  const free = workers.reduce((total, { concurrency, running }) => total + concurrency - running, 0);
+  return {
+    cause: 'queued',
+    explanation: `It is due and waiting for a worker; the pool "${pool}" has ${free} free slots.`,
+  };
+}
+
+async function fromRow(store: Store, task: StoredTask, run: Run): Promise<Finding> {
+  const { status, reason, error, blockedBy, waitingUntil } = run;
+  if (blockedBy) {
+    const fate = status === 'QUEUED' ? 'It waits its turn behind' : 'It was skipped because of';
+    return { cause: 'blocked', blockedBy, explanation: `${fate} run ${blockedBy}, which was still open.` };
+  }
+  switch (status) {
+    case 'QUEUED':
+      return whyUnclaimed(store, task);
+    case 'RUNNING':
+      return {
+        cause: 'running',
+        explanation: `It is running: ${run.completedSteps} of ${run.totalSteps} steps are done.`,
+      };
+    case 'WAITING':
+      if (!waitingUntil)
+        return { cause: 'waiting', explanation: `Its run is waiting for its turn (${reason ?? ''}).` };
+      if (Date.parse(waitingUntil) <= store.now()) return whyUnclaimed(store, task);
+      return {
+        cause: 'waiting',
+        explanation: `Its run is waiting (${reason ?? ''}) until ${waitingUntil} at the latest.`,
+      };
+    case 'SKIPPED':
+      return { cause: 'skipped', explanation: `It was skipped (${reason ?? ''}).` };
+    case 'MISSED':
+      return { cause: 'missed', explanation: `It was missed (${reason ?? ''}).` };
+    default:
+      return { cause: 'ran', explanation: `It ran and ended as ${status}${error ? `: ${error}` : '.'}` };
+  }
+}

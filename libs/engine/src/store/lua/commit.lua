@@ -1,0 +1,173 @@
+-- Applies a commit whole if all that it expects still holds, and otherwise not at all.
+--
+-- KEYS  1  The prefix of the keys under which verdicts are kept
+--       2  The prefix of the keys that remember how many replicas there were
+--       Neither exists. Cluster then holds the call back while their slot is being moved.
+-- ARGV  1  This call's id
+--       2  The ids of the calls whose replies have arrived, with spaces between them
+--       3  A JSON object:
+--            notBefore, before  The bounds on Redis's time, in milliseconds
+--            expects            For each expectation {words, values}, or for a count {words, least, most}
+--            writes             How many words each write has
+--            verdictLife        How long the verdict is kept
+--            replicas           How many replicas to wait for, or "auto"
+--            replicaMemory      How long a replica that has left still counts
+--       Then, in turn, each expectation's command with its values, and each write
+-- Gives Redis's time in milliseconds, 1 if it was applied and 0 if not, and how many replicas must confirm that.
+-- The last is -1 if Redis will not say.
+
+local CHUNK_SIZE = 128
+local ENTRY_OVERHEAD = 16
+
+local call = redis.call
+local plan = cjson.decode(ARGV[3])
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- The writes that Redis lacks.
+local writes = {}
+
+-- TALLY key field amount dependants...: adds to a count. At zero the field goes, and the dependent keys with it.
+function writes.TALLY(key, field, amount, ...)
+  if call('HINCRBY', key, field, amount) > 0 then return end
+  call('HDEL', key, field)
+  if ... then call('DEL', ...) end
+end
+
+-- HMAX key field number: raises a field to at least this.
+function writes.HMAX(key, field, number)
+  if tonumber(number) > (tonumber(call('HGET', key, field)) or 0) then call('HSET', key, field, number) end
+end
+
+-- A message only saves time, so a user who may not publish loses nothing.
+function writes.PUBLISH(channel, message)
+  redis.pcall('PUBLISH', channel, message)
+end
+
+-- An index is short lists of ids, and a sorted set of each list's first id. An id is in the last list that begins at or
+-- before it. Ids mostly come in order, but those of two commits can overtake each other.
+local function firstOfListFor(index, id)
+  return call('ZREVRANGEBYLEX', index, '[' .. id, '-', 'LIMIT', 0, 1)[1]
+end
+
+-- Lua's own comparison of text follows the server's locale.
+local function timeOf(id)
+  return tonumber(string.match(id, '_(%x+)_'), 16)
+end
+
+local function isAfterAllOf(list, id)
+  local time = timeOf(id)
+  for _, each in ipairs(call('LRANGE', list, 0, -1)) do
+    if timeOf(each) > time then return false end
+  end
+  return true
+end
+
+-- INDEX index ids...: adds ids, which are in order and have no other's id between them.
+function writes.INDEX(index, ...)
+  local ids = { ... }
+  local first = firstOfListFor(index, ids[1])
+  local list = first and index .. ':' .. first
+  local room = list and CHUNK_SIZE - call('LLEN', list) or 0
+  if list and room < #ids and not isAfterAllOf(list, ids[math.max(room, 0) + 1]) then room = #ids end
+  local at = 1
+  while at <= #ids do
+    if room <= 0 then
+      call('ZADD', index, 0, ids[at])
+      list, room = index .. ':' .. ids[at], CHUNK_SIZE
+    end
+    local last = math.min(#ids, at + room - 1)
+    call('RPUSH', list, unpack(ids, at, last))
+    at, room = last + 1, 0
+  end
+end
+
+-- UNINDEX index ids...
+function writes.UNINDEX(index, ...)
+  for _, id in ipairs({ ... }) do
+    local first = firstOfListFor(index, id)
+    if first and call('LREM', index .. ':' .. first, 1, id) == 1 and call('EXISTS', index .. ':' .. first) == 0 then
+      call('ZREM', index, first)
+    end
+  end
+end
+
+-- A capped stream has a hash beside it, with its `bytes` and the id of the newest entry that was `trimmed`.
+-- Returns the bytes that are left.
+local function dropEntry(stream, meta, entry)
+  call('XDEL', stream, entry[1])
+  call('HSET', meta, 'trimmed', entry[1])
+  return call('HINCRBY', meta, 'bytes', -#entry[2][2] - ENTRY_OVERHEAD)
+end
+
+-- STREAMADD stream meta cap text: appends an entry, and drops the oldest while the stream is over `cap` bytes.
+function writes.STREAMADD(stream, meta, cap, text)
+  call('XADD', stream, '*', 'lines', text)
+  local bytes = call('HINCRBY', meta, 'bytes', #text + ENTRY_OVERHEAD)
+  while bytes > tonumber(cap) do
+    if call('XLEN', stream) == 1 then return call('HSET', meta, 'bytes', #text + ENTRY_OVERHEAD) end
+    bytes = dropEntry(stream, meta, call('XRANGE', stream, '-', '+', 'COUNT', 1)[1])
+  end
+end
+
+-- STREAMEXPIRE stream time count meta: drops up to `count` entries that are no later than `time`, but never the newest.
+function writes.STREAMEXPIRE(stream, time, count, meta)
+  local most = math.min(tonumber(count), call('XLEN', stream) - 1)
+  if most <= 0 then return end
+  for _, entry in ipairs(call('XRANGE', stream, '-', time, 'COUNT', most)) do dropEntry(stream, meta, entry) end
+end
+
+-- Returns where the writes begin in ARGV, or nil if an expectation fails.
+local function check()
+  if now < plan.notBefore or now >= plan.before then return nil end
+  local at = 4
+  for _, expected in ipairs(plan.expects) do
+    local reply = call(unpack(ARGV, at, at + expected.words - 1))
+    at = at + expected.words
+    if expected.values then
+      if #reply ~= expected.values then return nil end
+      for index = 1, #reply do
+        if (reply[index] or '') ~= ARGV[at] then return nil end
+        at = at + 1
+      end
+    else
+      local count = tonumber(reply) or 0
+      if count < expected.least or count > expected.most then return nil end
+    end
+  end
+  return at
+end
+
+local function apply(at)
+  for _, words in ipairs(plan.writes) do
+    local own, last = writes[ARGV[at]], at + words - 1
+    if own then own(unpack(ARGV, at + 1, last)) else call(unpack(ARGV, at, last)) end
+    at = last + 1
+  end
+end
+
+local function replicasToAwait()
+  if plan.replicas ~= 'auto' then return plan.replicas end
+  local info = redis.pcall('INFO', 'replication')
+  if type(info) ~= 'string' then return -1 end
+  if string.find(info, 'repl_backlog_active:0', 1, true) then return 0 end
+  local _, online = string.gsub(info, 'state=online', '')
+  -- A replica that has just left may have been promoted, so it counts for a while. The key is named after this
+  -- primary's history, which a promotion ends: the new primary does not wait for the old one's replicas.
+  local key = KEYS[2] .. (string.match(info, 'master_replid:(%x+)') or '')
+  local recently = tonumber(call('GET', key)) or 0
+  if recently > online then return recently end
+  if online > 0 then call('SET', key, online, 'PX', plan.replicaMemory) end
+  return online
+end
+
+-- ioredis sends a command again when its reply is lost. The verdict is kept until the caller says that it arrived.
+local verdict = tonumber(call('GET', KEYS[1] .. ARGV[1]))
+if not verdict then
+  for received in string.gmatch(ARGV[2], '%S+') do call('DEL', KEYS[1] .. received) end
+  local writesAt = check()
+  if writesAt then apply(writesAt) end
+  verdict = writesAt and 1 or 0
+  call('SET', KEYS[1] .. ARGV[1], verdict, 'PX', plan.verdictLife)
+end
+return { now, verdict, replicasToAwait() }

@@ -1,0 +1,54 @@
+-- Makes several reads at one instant, and reserves microseconds for new ids.
+--
+-- KEYS  Two keys of the partition that do not exist. Cluster then holds the call back while their slot is being moved.
+-- ARGV  1  The key of the last microsecond that was reserved
+--       2  How many to reserve
+--       3  A JSON list of how many words each command has
+--       Then the words of the commands, in turn
+-- Gives Redis's time in milliseconds, the first microsecond that was reserved, and a list of the replies.
+
+local reads = {}
+
+-- INDEXED index oldest before count: at least the newest `count` ids from `oldest` up to `before`, in any order.
+-- It may also give some outside those bounds. commit.lua describes the index.
+function reads.INDEXED(index, oldest, before, count)
+  local ids = {}
+  local firsts = redis.call('ZREVRANGEBYLEX', index, '(' .. before, '[' .. oldest, 'LIMIT', 0, count + 1)
+  -- The list that begins before the range may reach into it.
+  firsts[#firsts + 1] = redis.call('ZREVRANGEBYLEX', index, '(' .. oldest, '-', 'LIMIT', 0, 1)[1]
+  local enough
+  for _, first in ipairs(firsts) do
+    for _, id in ipairs(redis.call('LRANGE', index .. ':' .. first, 0, -1)) do ids[#ids + 1] = id end
+    -- All of the first list but its first id may be past the range.
+    enough = enough or #ids + count - 1
+    if #ids >= enough then break end
+  end
+  return ids
+end
+
+-- STREAMAGED stream time count: how many of the first `count` entries are no later than `time`, the newest left out.
+function reads.STREAMAGED(stream, time, count)
+  local most = math.min(tonumber(count), redis.call('XLEN', stream) - 1)
+  return most > 0 and #redis.call('XRANGE', stream, '-', time, 'COUNT', most) or 0
+end
+
+local clock = redis.call('TIME')
+local micros = clock[1] * 1000000 + clock[2]
+
+local firstId, wanted = 0, tonumber(ARGV[2])
+if wanted > 0 then
+  firstId = math.max((tonumber(redis.call('GET', ARGV[1])) or 0) + 1, micros)
+  redis.call('SET', ARGV[1], string.format('%d', firstId + wanted - 1))
+end
+
+local replies, at = {}, 4
+for index, length in ipairs(cjson.decode(ARGV[3])) do
+  local own, last = reads[ARGV[at]], at + length - 1
+  if own then
+    replies[index] = own(unpack(ARGV, at + 1, last))
+  else
+    replies[index] = redis.call(unpack(ARGV, at, last))
+  end
+  at = last + 1
+end
+return { math.floor(micros / 1000), firstId, replies }

@@ -1,0 +1,86 @@
+import type { Routine } from '@tickwright/core';
+import { type Runtimes, type State, type StepChanges, opensWithCall } from '@tickwright/runtime';
+import {
+  type Ending,
+  type Parking,
+  type RunClaim,
+  type Standing,
+  checkpointRun,
+  claimRun,
+  claimTicks,
+  finishRun,
+  parkRun,
+} from '@tickwright/state';
+import { RedisStore, type StoreOptions } from '../store/redis-store.ts';
+import { Store } from '../store/store.ts';
+import { type Lease, leaseEnd, remember, renew } from './active-leases.ts';
+
+/** Hands out the lease that a worker needs to execute a task. */
+export interface ScheduledExecutionGuard<Held extends Lease = Lease> {
+  /** Answers the task's due ticks up to `tick`. Of all callers on all nodes, at most one gets a lease for a tick. */
+  tryBegin(taskId: string, tick: number | Date): Promise<Held | undefined>;
+  renew(lease: Held): Promise<Standing>;
+  /** Ends the run. Returns false, and changes nothing, if another holder has replaced this one. */
+  release(lease: Held, ending?: Ending): Promise<boolean>;
+}
+
+export type RunLease = RunClaim & Lease;
+
+/** The guard on Redis: `SET NX PX` for the lease, a watermark for ticks already answered, a token on every write. */
+export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
+  readonly #store: Store;
+  readonly #ownsStore: boolean;
+  readonly #opensWithCall: (routine: Routine, runtimeId: string) => boolean;
+
+  constructor(source: StoreOptions | Store, runtimes?: Runtimes) {
+    this.#ownsStore = !(source instanceof Store);
+    this.#store = source instanceof Store ? source : new RedisStore(source, 'patient');
+    this.#opensWithCall = (routine, runtimeId) => opensWithCall(routine, runtimes?.resolve(runtimeId));
+  }
+
+  async tryBegin(taskId: string, tick: number | Date): Promise<RunLease | undefined> {
+    const store = this.#store;
+    if (this.#ownsStore) await store.ready();
+    if (this.#ownsStore && !store.holds('task', taskId)) return undefined;
+    const validUntil = leaseEnd(store);
+    const wanted = {
+      taskId,
+      upTo: Number(tick),
+      token: store.newToken(),
+      opensWithCall: this.#opensWithCall,
+    };
+    const claimed = await store.commitTo(taskId, claimTicks, wanted, { admitsWork: true });
+    return claimed && Object.assign(claimed, { validUntil });
+  }
+
+  /** Takes an open run that is due, or whose holder was given up for dead. */
+  async tryContinue(id: string): Promise<RunLease | undefined> {
+    const store = this.#store;
+    if (this.#ownsStore) await store.ready();
+    const validUntil = leaseEnd(store);
+    const claimed = await store.commitTo(id, claimRun, { id, token: store.newToken() });
+    return claimed && Object.assign(claimed, { validUntil });
+  }
+
+  renew(lease: RunLease): Promise<Standing> {
+    return renew(this.#store, lease);
+  }
+
+  async checkpoint(lease: RunLease, changes: StepChanges): Promise<Standing> {
+    return remember(lease, await this.#store.commitTo(lease.id, checkpointRun, { claim: lease, changes }));
+  }
+
+  park(lease: RunLease, parking: Parking): Promise<'WAITING' | 'CANCELLED' | 'lost'> {
+    return this.#store.commitTo(lease.id, parkRun, { claim: lease, ...parking });
+  }
+
+  /** `state` has the values that the run set, which are saved in the same commit. */
+  release(lease: RunLease, ending: Ending = { status: 'SUCCESS' }, state?: State): Promise<boolean> {
+    return this.#store.commitTo(lease.id, finishRun, { claim: lease, ending, state });
+  }
+
+  /** Closes the connection that it opened. */
+  async close(): Promise<void> {
+    if (this.#ownsStore) await this.#store.close();
+  }
+}

@@ -1,0 +1,106 @@
+import type { LeaderLock } from '@tickwright/runtime';
+import {
+  type Job,
+  expireActivity,
+  expireEnvelopes,
+  expireEvents,
+  holdLeaderLock,
+  offerTakeovers,
+  releaseLeaderLock,
+  takeOverdueJobs,
+  tidyTask,
+} from '@tickwright/state';
+import { finishFanOut } from '../operations/events.ts';
+import { type Lane, maintenanceInterval } from '../queues/queues.ts';
+import { type Store, inPages } from '../store/store.ts';
+import { leaseEnd } from './active-leases.ts';
+import { sweepLane } from './sweep.ts';
+
+// Each pass costs what is overdue, never what is stored.
+
+/** Small, because each task may have a page of rows to delete. */
+const TASKS_PER_PAGE = 20;
+
+/** Makes up for a wake-up that never came, and puts back a repeatable job that has gone. */
+export async function rearmOverdueTimetables(store: Store, lane: Lane): Promise<void> {
+  const { queues } = store;
+  // Arming would delete a pending job, so only timetables without one are armed.
+  const missing = (await sweepLane(store, lane)).map(async ({ name, following }): Promise<Job[]> =>
+    (await queues.isArmed(lane, name))
+      ? []
+      : [{ kind: 'arm', pool: lane.pool, timetable: name, due: following }],
+  );
+  await queues.add(lane.partition, (await Promise.all(missing)).flat());
+}
+
+/** Adds a job for each overdue outbox entry whose job was never added, was deleted, is still delayed, or ended early. */
+export function readdLostJobs(store: Store, lane: Lane): Promise<void> {
+  const { queues, settings } = store;
+  return inPages(async () => {
+    const page = await store.commit(takeOverdueJobs, lane.partition, {
+      pool: lane.pool,
+      patience: maintenanceInterval(settings),
+    });
+    const lost = await Promise.all(
+      page.jobs.map(async (job) => ((await queues.isOnItsWay(lane, job.id)) ? [] : [job])),
+    );
+    await queues.add(lane.partition, lost.flat());
+    return page;
+  });
+}
+
+export function giveUpOnDeadHolders(store: Store, partition: number): Promise<void> {
+  return inPages(async () => {
+    const { offered, hasMore } = await store.commit(offerTakeovers, partition, undefined);
+    if (offered > 0)
+      store.log.warn({ offered }, 'work whose worker stopped renewing is offered to the fleet');
+    return hasMore;
+  });
+}
+
+/** Goes on with events whose sender died between two pages. */
+export async function continueStalledFanOuts(store: Store, partition: number): Promise<void> {
+  const max = store.now() - maintenanceInterval(store.settings);
+  const stalled = await store.view(partition, (reader) =>
+    reader.scored(reader.keys.eventsFanningOut, { max, limit: 1000 }),
+  );
+  for (const [id] of stalled) await finishFanOut(store, partition, id);
+}
+
+async function tidyTasks(store: Store, partition: number): Promise<void> {
+  // A task may stay due, so each is taken once in a pass.
+  const [max, seen] = [store.now(), new Set<string>()];
+  await inPages(async () => {
+    const due = await store.view(partition, (reader) =>
+      reader.scored(reader.keys.expiries, { max, limit: TASKS_PER_PAGE }),
+    );
+    const ids = due.map(([id]) => id).filter((id) => !seen.has(id) && seen.add(id));
+    await Promise.all(ids.map((id) => inPages(() => store.commitTo(id, tidyTask, id))));
+    return ids.length > 0 && due.length === TASKS_PER_PAGE;
+  });
+}
+
+/** Deletes all that is past its age or its count. One worker does this for the whole store. */
+export async function applyRetention(store: Store, partition: number): Promise<void> {
+  const expiries = [expireEnvelopes, expireEvents, expireActivity].map((expire) =>
+    inPages(() => store.commit(expire, partition, undefined)),
+  );
+  await Promise.all([tidyTasks(store, partition), ...expiries]);
+}
+
+/** A lease on something that has no record, and that one worker does for all. */
+export function leaderLock(store: Store, name: string): LeaderLock {
+  const lock = { name, token: store.newToken() };
+  let validUntil = 0;
+  return {
+    async hold() {
+      const end = leaseEnd(store);
+      validUntil = (await store.commit(holdLeaderLock, 0, lock, { record: name })) ? end : 0;
+    },
+    isHeld: () => store.timers.elapsed() < validUntil,
+    async leave() {
+      validUntil = 0;
+      await store.commit(releaseLeaderLock, 0, lock, { record: name });
+    },
+  };
+}

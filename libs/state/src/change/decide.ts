@@ -1,0 +1,91 @@
+import { fieldError } from '@tickwright/core';
+import { writeActivity } from '../activity.ts';
+import { parseOptional } from '../columns.ts';
+import { writeRunCounts } from '../runs/run-counts.ts';
+import { packDeliveries } from '../work/outbox.ts';
+import { Change, type Job, type Partition, type Reader, type Transition } from './change.ts';
+import type { Commit } from './commands.ts';
+import type { Snapshot } from './snapshot.ts';
+
+/** Makes a caller's repeat of a request get the first result. */
+export interface Idempotency {
+  key: string;
+  fingerprint: string;
+  /** Which of the changes of one request this is. */
+  part?: number;
+  /** How long it holds, in milliseconds. Default: the `idempotencyWindow` setting. */
+  window?: number;
+}
+
+/** A result with `refused` is not remembered for a repeat. */
+export interface Proposal<Args = never, Result = unknown> {
+  transition: Transition<Args, Result>;
+  args: Args;
+  once?: Idempotency;
+}
+
+export type Decision =
+  | { commit: Commit; jobs: Job[]; results: unknown[] }
+  /** One threw. That counts only if what it read still holds, so the commit has the expectations and no writes. */
+  | { commit: Commit; failure: { index: number; error: unknown } };
+
+/**
+ * Runs the transitions in turn, each seeing the writes of those before it, and makes one commit of them all.
+ * Undefined when the snapshot lacks something that they read.
+ */
+export function decide(
+  snapshot: Snapshot,
+  partition: Partition,
+  proposals: readonly Proposal[],
+): Decision | undefined {
+  const change = new Change(snapshot, partition);
+  const results: unknown[] = [];
+  for (const [index, proposal] of proposals.entries()) {
+    try {
+      results.push(
+        proposal.once
+          ? applyOnce(change, proposal, proposal.once)
+          : proposal.transition(change, proposal.args),
+      );
+    } catch (error) {
+      if (snapshot.misses === 0)
+        return { commit: { ...change.toCommit(), writes: [] }, failure: { index, error } };
+    }
+  }
+  packDeliveries(change);
+  if (snapshot.misses > 0) return undefined;
+  writeRunCounts(change);
+  writeActivity(change);
+  return { commit: change.toCommit(), jobs: change.jobs, results };
+}
+
+/** The result that an earlier try of the request got, if there was one. */
+export function earlierResult(reader: Reader, { key, fingerprint, part = 0 }: Idempotency): unknown {
+  const stored = reader.field(reader.keys.idempotency + key, 'fingerprint');
+  const result = reader.field(reader.keys.idempotency + key, String(part));
+  if (stored === undefined || stored === fingerprint) return parseOptional(result);
+  throw fieldError(
+    'invalid_request',
+    'Idempotency-Key',
+    'was already used for a different request; send a new one',
+  );
+}
+
+function applyOnce(change: Change, { transition, args }: Proposal, once: Idempotency): unknown {
+  const earlier = earlierResult(change, once);
+  if (earlier !== undefined) return earlier;
+  const result = transition(change, args);
+  if (typeof result === 'object' && result && 'refused' in result) return result;
+  const key = change.keys.idempotency + once.key;
+  if (change.field(key, 'fingerprint') === undefined) {
+    change.setField(key, 'fingerprint', once.fingerprint);
+    change.send('PEXPIRE', key, String(once.window ?? change.settings.idempotencyWindow));
+  }
+  change.setField(key, String(once.part ?? 0), JSON.stringify(result));
+  return result;
+}
+
+/** Uses up the Idempotency-Key of a request that has nothing to do, so that its repeat does nothing either. */
+export function changeNothing(): string {
+  return 'changed';
+}

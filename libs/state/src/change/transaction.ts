@@ -1,0 +1,305 @@
+import {
+  type Command,
+  type Commit,
+  type Expectation,
+  STRINGS,
+  TABLE_COMMANDS,
+  type TableKind,
+  commandsOf,
+  headOf,
+  pairsOf,
+} from './commands.ts';
+import {
+  type Entry,
+  type NameRange,
+  type Range,
+  type ScoreRange,
+  byName,
+  byScore,
+  compareEntries,
+} from './ranges.ts';
+import type { Snapshot } from './snapshot.ts';
+
+/** The net effect on one table. Null removes a name. */
+interface Edits {
+  kind: TableKind;
+  values: Map<string, string | null>;
+  /** A name that was never read counts as new if it is set, and as there if it is removed. */
+  growth: number;
+}
+
+/**
+ * Reads from a snapshot and gathers writes, which its own later reads see. Whatever it reads becomes an expectation
+ * of its commit, unless it only peeks. No value is ever empty text.
+ */
+export class Transaction {
+  readonly now: number;
+  protected readonly snapshot: Snapshot;
+  readonly #edits = new Map<string, Edits>();
+  readonly #lifetimes = new Map<string, string[]>();
+  readonly #tallies = new Map<string, Map<string, { amount: number; dependants: string[] }>>();
+  readonly #variadic = new Map<string, { head: Command; words: string[] }>();
+  readonly #others: Command[] = [];
+  readonly #expectedValues = new Map<string, { kind: TableKind; names: Set<string> }>();
+  readonly #expectedReplies = new Map<string, Expectation>();
+  #before = Number.MAX_SAFE_INTEGER;
+  #isPeeking = false;
+
+  constructor(snapshot: Snapshot) {
+    this.snapshot = snapshot;
+    this.now = snapshot.now;
+  }
+
+  /** What is read inside may have changed by the time of the commit. */
+  peek<Value>(read: () => Value): Value {
+    const wasPeeking = this.#isPeeking;
+    this.#isPeeking = true;
+    try {
+      return read();
+    } finally {
+      this.#isPeeking = wasPeeking;
+    }
+  }
+
+  /** Spares the read of a value that the caller remembers. If it is wrong, the commit fails and it is read after all. */
+  assume(key: string, name: string, value: string | null): void {
+    this.snapshot.assume(key, name, value);
+  }
+
+  /** Whether the instant has come. If not, the commit must land before it. */
+  hasCome(instant: number): boolean {
+    if (instant <= this.now) return true;
+    this.#before = Math.min(this.#before, instant);
+    return false;
+  }
+
+  get(key: string): string | undefined {
+    return this.#value('strings', STRINGS, key);
+  }
+
+  /** At least the first 300 bytes of a value that may be large. It is always a peek. */
+  head(key: string): string | undefined {
+    const written = this.#edits.get(STRINGS)?.values.get(key);
+    if (written !== undefined) return written ?? undefined;
+    return (this.snapshot.reply(`head ${key}`, ['GETRANGE', key, '0', '300']) as string | null) || undefined;
+  }
+
+  field(key: string, name: string): string | undefined {
+    return this.#value('hash', key, name);
+  }
+
+  /** A whole hash. It is always a peek, since its order is not stable. */
+  fields(key: string): Map<string, string> {
+    const reply = this.#isDeleted(key) ? null : this.snapshot.reply(`fields ${key}`, ['HGETALL', key]);
+    const fields = new Map(pairsOf((reply ?? []) as string[]));
+    for (const [name, value] of this.#edits.get(key)?.values ?? []) {
+      if (value === null) fields.delete(name);
+      else fields.set(name, value);
+    }
+    return fields;
+  }
+
+  score(key: string, member: string): number | undefined {
+    const score = this.#value('sorted', key, member);
+    return score === undefined ? undefined : Number(score);
+  }
+
+  members(key: string, range: NameRange): string[] {
+    return this.#range(key, byName(key, range), range.limit).map(([member]) => member);
+  }
+
+  scored(key: string, range: ScoreRange): Entry[] {
+    return this.#range(key, byScore(key, range), range.limit);
+  }
+
+  /** The newest ids of a chunked index from `oldest` up to `before`, as they were stored. It is always a peek. */
+  indexed(key: string, oldest: string, before: string, limit: number): string[] {
+    const command = ['INDEXED', key, oldest, before, String(limit)];
+    const ids = (this.snapshot.reply(command.join('\0'), command) ?? []) as string[];
+    return ids
+      .filter((id) => id >= oldest && id < before)
+      .sort()
+      .reverse()
+      .slice(0, limit);
+  }
+
+  count(counter: Command): number {
+    const stored = Number(this.snapshot.reply(counter.join('\0'), counter));
+    this.#expectCount(counter, stored, stored);
+    return stored + this.#growthOf(counter);
+  }
+
+  /** Expects only that the answer stays the same, so that writers who each add one do not conflict. */
+  isBelow(counter: Command, ceiling: number): boolean {
+    const room = ceiling - this.#growthOf(counter);
+    const isBelow = Number(this.snapshot.reply(counter.join('\0'), counter)) < room;
+    this.#expectCount(counter, isBelow ? 0 : room, isBelow ? room - 1 : Number.MAX_SAFE_INTEGER);
+    return isBelow;
+  }
+
+  /** With `onlyIfAbsent` it is sent as `SET NX`. The caller has read that the key is absent. */
+  set(key: string, value: string, lifetime?: { millis: number; onlyIfAbsent?: boolean }): void {
+    // A key that this transaction freed is still there when its SET arrives.
+    const isNew = lifetime?.onlyIfAbsent && !this.#edits.get(STRINGS)?.values.has(key);
+    this.#write('strings', STRINGS, key, value);
+    if (lifetime)
+      this.#lifetimes.set(
+        key,
+        isNew ? ['NX', 'PX', String(lifetime.millis)] : ['PX', String(lifetime.millis)],
+      );
+    else this.#lifetimes.delete(key);
+  }
+
+  /** For a key of any type. */
+  delete(key: string): void {
+    this.#edits.delete(key);
+    this.#write('strings', STRINGS, key, null);
+  }
+
+  setField(key: string, name: string, value: string | undefined): void {
+    this.#write('hash', key, name, value ?? null);
+  }
+
+  addMember(key: string, member: string, score = 0): void {
+    this.#write('sorted', key, member, String(score));
+  }
+
+  removeMember(key: string, member: string): void {
+    this.#write('sorted', key, member, null);
+  }
+
+  /** Adds to a count without reading it. At zero the field goes, and so do the keys that depend on it. */
+  tally(key: string, field: string, amount: number, dependants: string[] = []): void {
+    const tallies = this.#tallies.get(key) ?? new Map<string, { amount: number; dependants: string[] }>();
+    this.#tallies.set(
+      key,
+      tallies.set(field, { amount: amount + (tallies.get(field)?.amount ?? 0), dependants }),
+    );
+  }
+
+  /** For an index of all ids of one kind, which takes a sixth of a sorted set's memory. */
+  index(key: string, id: string, command: 'INDEX' | 'UNINDEX' = 'INDEX'): void {
+    const words = this.#variadic.get(command + key)?.words;
+    if (words) words.push(id);
+    else this.#variadic.set(command + key, { head: [command, key], words: [id] });
+  }
+
+  /** A write that comes after all others, and that this transaction's reads do not see. */
+  send(...command: string[]): void {
+    this.#others.push(command);
+  }
+
+  toCommit(): Commit {
+    const expects = [...this.#expectedReplies.values()];
+    for (const [key, { kind, names }] of this.#expectedValues) {
+      const head = headOf(TABLE_COMMANDS[kind].read, key);
+      for (const command of commandsOf(head, [...names]))
+        expects.push({
+          command,
+          values: command.slice(head.length).map((name) => this.snapshot.known(key, name) ?? ''),
+        });
+    }
+    return { notBefore: this.now, before: this.#before, expects, writes: this.#writes() };
+  }
+
+  #writes(): Command[] {
+    const writes: Command[] = [];
+    // Keys are deleted first, since one may be filled again afterwards.
+    const strings = this.#edits.get(STRINGS);
+    if (strings) this.#addWrites(writes, STRINGS, strings);
+    for (const [key, edits] of this.#edits) if (key !== STRINGS) this.#addWrites(writes, key, edits);
+    for (const [key, tallies] of this.#tallies) {
+      for (const [field, { amount, dependants }] of tallies)
+        writes.push(['TALLY', key, field, String(amount), ...dependants]);
+    }
+    // An id may be added and removed in one transaction, never the other way round.
+    const indexing = [...this.#variadic.values()].sort(
+      (a, b) => Number(a.head[0] === 'UNINDEX') - Number(b.head[0] === 'UNINDEX'),
+    );
+    return writes.concat(
+      indexing.flatMap(({ head, words }) => commandsOf(head, words)),
+      this.#others,
+    );
+  }
+
+  #addWrites(writes: Command[], key: string, { kind, values }: Edits): void {
+    const [removed, written]: [string[], string[]] = [[], []];
+    for (const [name, value] of values) {
+      const lifetime = kind === 'strings' && this.#lifetimes.get(name);
+      if (value === null) removed.push(name);
+      else if (lifetime) writes.push(['SET', name, value, ...lifetime]);
+      else if (kind === 'sorted') written.push(value, name);
+      else written.push(name, value);
+    }
+    // Adding comes first, so that a table is not emptied and made anew.
+    if (written.length > 0) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].write, key), written));
+    if (removed.length > 0) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].remove, key), removed));
+  }
+
+  #value(kind: TableKind, key: string, name: string): string | undefined {
+    const written = this.#edits.get(key)?.values.get(name);
+    if (written !== undefined) return written ?? undefined;
+    if (this.#isDeleted(key)) return undefined;
+    if (!this.#isPeeking) {
+      const expected = this.#expectedValues.get(key);
+      if (expected) expected.names.add(name);
+      else this.#expectedValues.set(key, { kind, names: new Set([name]) });
+    }
+    return this.snapshot.value(kind, key, name) ?? undefined;
+  }
+
+  #write(kind: TableKind, key: string, name: string, value: string | null): void {
+    let edits = this.#edits.get(key);
+    if (!edits) this.#edits.set(key, (edits = { kind, values: new Map(), growth: 0 }));
+    let earlier = edits.values.get(name);
+    if (earlier === undefined) earlier = this.snapshot.known(key, name);
+    const wasThere = earlier === undefined ? value === null : earlier !== null;
+    edits.growth += Number(value !== null) - Number(wasThere);
+    edits.values.set(name, value);
+  }
+
+  #isDeleted(key: string): boolean {
+    return this.#edits.get(STRINGS)?.values.get(key) === null;
+  }
+
+  #range(key: string, range: Range, limit: number): Entry[] {
+    const edits = this.#edits.get(key)?.values;
+    if (!edits) return this.#storedRange(key, range, limit);
+    const added: Entry[] = [];
+    for (const [member, score] of edits) {
+      const entry: Entry = [member, Number(score)];
+      if (score !== null && range.isPastStart(entry) && range.isBeforeEnd(entry)) added.push(entry);
+    }
+    // Edits may hide stored members, so more are read. The steps are few, so that like questions share an answer.
+    for (let size = limit; ; size *= 4) {
+      const stored = this.#storedRange(key, range, size);
+      const kept = stored.filter(([member]) => !edits.has(member));
+      if (kept.length < limit && stored.length === size) continue;
+      const entries = [...kept, ...added].sort(compareEntries);
+      return (range.isReversed ? entries.reverse() : entries).slice(0, limit);
+    }
+  }
+
+  #storedRange(key: string, range: Range, limit: number): Entry[] {
+    if (this.#isDeleted(key)) return [];
+    const command = range.command(limit);
+    const id = command.join('\0');
+    const values = (this.snapshot.reply(id, command) ?? []) as string[];
+    if (!this.#isPeeking) this.#expectedReplies.set(id, { command, values });
+    return range.entriesOf(values);
+  }
+
+  #growthOf([command, key = '', field = '']: Command): number {
+    return (
+      (command === 'HGET' ? this.#tallies.get(key)?.get(field)?.amount : this.#edits.get(key)?.growth) ?? 0
+    );
+  }
+
+  #expectCount(command: Command, least: number, most: number): void {
+    if (this.#isPeeking) return;
+    const id = command.join('\0');
+    const earlier = this.#expectedReplies.get(id);
+    if (!earlier || 'values' in earlier) this.#expectedReplies.set(id, { command, least, most });
+    else [earlier.least, earlier.most] = [Math.max(earlier.least, least), Math.min(earlier.most, most)];
+  }
+}

@@ -1,0 +1,29 @@
+/**
+ * The records that every run rewrites are columns of text with a NUL between them, which no name or JSON text holds.
+ * They take half the bytes of a JSON object. A column with no value is empty.
+ */
+export function joinColumns(columns: (string | number | undefined)[]): string {
+  return columns.join('\0');
+}
+
+export function splitColumns(record: string): string[] {
+  return record.split('\0');
+}
+
+export function textIn(column: string | undefined): string | undefined {
+  return column === '' ? undefined : column;
+}
+
+export function numberIn(column: string | undefined): number | undefined {
+  return column ? Number(column) : undefined;
+}
+
+/** Fields that few records have share one column, as a JSON object. */
+export function rareColumn(fields: object): string {
+  const json = JSON.stringify(fields);
+  return json === '{}' ? '' : json;
+}
+
+export function parseOptional<Value>(json: string | undefined): Value | undefined {
+  return json ? (JSON.parse(json) as Value) : undefined;
+}

@@ -1,0 +1,75 @@
+import type { WorkerInfo } from '@tickwright/core';
+import type { Change, Reader } from '../change/change.ts';
+import { parseOptional } from '../columns.ts';
+
+// Partition 0 lists the live workers, each as the end of its life, a space and its JSON, and the runtimes that they
+// have published.
+
+/** The worker whose version of a runtime is in the catalogue. */
+export interface Publisher {
+  worker: string;
+  /** Its start. */
+  since: number;
+  digest: string;
+  /** It has yet to hear an MCP server's tools. */
+  isPartial: boolean;
+}
+
+export interface Heartbeat {
+  info: WorkerInfo;
+  since: number;
+  runtimes: { id: string; digest: string; isPartial: boolean; info: object }[];
+}
+
+export function loadWorkers(reader: Reader): WorkerInfo[] {
+  return [...reader.fields(reader.keys.workers).values()]
+    .filter((entry) => parseInt(entry) > reader.now)
+    .map((entry) => JSON.parse(entry.slice(entry.indexOf(' ') + 1)) as WorkerInfo)
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt, 'en'));
+}
+
+export function loadPublisher(reader: Reader, runtimeId: string): Publisher | undefined {
+  return parseOptional(reader.field(reader.keys.publishers, runtimeId));
+}
+
+function outranks(mine: Publisher, current: Publisher): boolean {
+  return mine.isPartial === current.isPartial ? mine.since > current.since : current.isPartial;
+}
+
+/**
+ * Says that a worker is alive, and publishes its runtimes. An entry in the catalogue belongs to the newest live worker
+ * that knows all the runtime's tools, so that it does not flap while old and new workers run side by side.
+ */
+export function heartbeat(change: Change, { info, since, runtimes }: Heartbeat): void {
+  const { keys, settings, now } = change;
+  change.setField(keys.workers, info.id, `${now + settings.lease} ${JSON.stringify(info)}`);
+  for (const [id, entry] of change.fields(keys.workers))
+    if (parseInt(entry) <= now && parseInt(change.field(keys.workers, id) ?? '0') <= now)
+      change.setField(keys.workers, id, undefined);
+
+  const alive = change.fields(keys.workers);
+  for (const { id, digest, isPartial, info: runtime } of runtimes) {
+    const [mine, current] = [{ worker: info.id, since, digest, isPartial }, loadPublisher(change, id)];
+    if (current && current.worker !== info.id && alive.has(current.worker) && !outranks(mine, current))
+      continue;
+    if (current?.digest !== digest) change.setField(keys.runtimes, id, JSON.stringify(runtime));
+    change.setField(keys.publishers, id, JSON.stringify(mine));
+  }
+}
+
+export function leaveFleet(change: Change, workerId: string): void {
+  change.setField(change.keys.workers, workerId, undefined);
+}
+
+/** Takes or keeps a lock on something that one worker does for all. Returns whether the caller has it. */
+export function holdLeaderLock(change: Change, { name, token }: { name: string; token: string }): boolean {
+  const key = change.keys.leaderLock + name;
+  if ((change.get(key) ?? token) !== token) return false;
+  change.set(key, token, { millis: change.settings.lease });
+  return true;
+}
+
+export function releaseLeaderLock(change: Change, { name, token }: { name: string; token: string }): void {
+  const key = change.keys.leaderLock + name;
+  if (change.get(key) === token) change.delete(key);
+}

@@ -1,0 +1,99 @@
+/** Every key of a partition. A name that ends in a colon takes an id. */
+export const KEY_NAMES = {
+  // Partition 0 alone holds what the whole store shares.
+  apiKeys: 'api-keys',
+  runtimes: 'runtimes',
+  publishers: 'runtime-publishers',
+  workers: 'workers',
+  leaderLock: 'seat:',
+  standingApprovals: 'standing-approvals:',
+  ownerStandingApprovals: 'standing-approvals-for:',
+
+  meta: 'meta',
+  lastId: 'last-id',
+  reply: 'reply:',
+  replicas: 'replicas:',
+  idempotency: 'idempotency:',
+  activity: 'activity',
+  activityMeta: 'activity-meta',
+  runCounts: 'run-counts:',
+  cancellations: 'cancellations',
+  wakeUps: 'wake-ups',
+
+  taskRecords: 'task-records',
+  taskDefinitions: 'task-definitions',
+  pastDefinitions: 'past-definitions:',
+  latestRuns: 'latest-runs',
+  tasks: 'tasks',
+  taskKeys: 'task-keys',
+  owners: 'owners',
+  ownerCounts: 'owner-counts',
+  ownerTasks: 'tasks-of:',
+  tasksByStatus: 'tasks-that:',
+
+  work: 'work',
+  lease: 'lease:',
+  deadlines: 'deadlines',
+  reachable: 'reachable',
+  lastChance: 'last-chance',
+
+  overlapping: 'overlapping:',
+  failedRuns: 'failed-runs',
+  steps: 'steps:',
+  row: 'row:',
+  history: 'history:',
+  runs: 'runs',
+  ownerRuns: 'runs-of:',
+  runsByStatus: 'runs-that:',
+  expiries: 'expiries',
+
+  envelope: 'envelope:',
+  envelopeBody: 'envelope-body:',
+  envelopes: 'envelopes',
+  envelopeNames: 'envelope-names',
+  envelopeExpiries: 'envelope-expiries',
+  pending: 'pending',
+  ownerPending: 'pending-of:',
+  runtimePending: 'pending-in:',
+  hookPending: 'pending-for:',
+  rewakeQuotas: 'rewake-quotas',
+
+  event: 'event:',
+  eventPayload: 'event-payload:',
+  storedEvents: 'stored-events',
+  eventExpiries: 'event-expiries',
+  eventBytes: 'event-bytes',
+  eventsFanningOut: 'spreading-events',
+  waits: 'waits',
+  listeners: 'listeners',
+
+  approval: 'approval:',
+  approvals: 'approvals',
+  principalApprovals: 'approvals-of:',
+
+  limits: 'limits',
+  limitRules: 'limit-rules',
+  permits: 'permits:',
+  reservations: 'reservations:',
+  waitQueue: 'line:',
+  calls: 'calls:',
+  cancelledWaiters: 'cancelled-waiters',
+
+  alerts: 'unsent-alerts',
+  alertsOn: 'alerts-on',
+
+  timetables: 'timetables:',
+  members: 'members:',
+  sweepCursors: 'sweep-cursors:',
+  timers: 'timers:',
+  outbox: 'outbox:',
+  outboxJobs: 'outbox-jobs',
+  queues: 'bull',
+} as const;
+
+export type PartitionKeys = Record<keyof typeof KEY_NAMES | 'base', string>;
+
+export function keysUnder(base: string): PartitionKeys {
+  const entries = Object.entries(KEY_NAMES).map(([name, suffix]) => [name, base + suffix]);
+  return { ...Object.fromEntries(entries), base } as PartitionKeys;
+}

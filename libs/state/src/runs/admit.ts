@@ -1,0 +1,118 @@
+import type { Trigger } from '@tickwright/core';
+import type { Change } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
+import { newWork } from '../work/leases.ts';
+import { dropIfUnused } from './editions.ts';
+import {
+  cancelOpenRun,
+  endRun,
+  hasLeftovers,
+  leaveTask,
+  makeExclusive,
+  makeReady,
+  setQueue,
+  startNextInQueue,
+} from './end-run.ts';
+import { addToHistory, moveInIndexes, recordUnrun, removeFromHistory } from './history.ts';
+import { type OpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
+
+// The overlap policies: whether a new run opens, waits its turn, or is refused. The caller saves the task.
+
+export interface NewRun {
+  trigger: Trigger;
+  tick: number;
+  totalSteps: number;
+  keepsPlace?: true;
+  notBefore?: number;
+}
+
+export interface Blocked {
+  refused: 'overlap' | 'queue_full';
+  blockedBy?: string;
+}
+
+type Place = 'exclusive' | 'overlapping' | 'queue';
+
+function placeFor(change: Change, task: TaskRecord, { keepsPlace }: NewRun): Place | Blocked['refused'] {
+  const { maxQueuedRuns } = change.settings;
+  const overlap = keepsPlace ? 'queue-all' : (task.overlap ?? 'skip');
+  if (overlap === 'allow') {
+    const room = maxQueuedRuns - (task.exclusive ? 1 : 0);
+    return change.isBelow(membersOf(change.keys.overlapping + task.id), room) ? 'overlapping' : 'queue_full';
+  }
+  if (!task.exclusive && !task.queued && !hasLeftovers(change, task)) return 'exclusive';
+  if (overlap === 'skip') return 'overlap';
+  if (overlap !== 'queue-all') supersedeQueued(change, task);
+  return (task.queued?.length ?? 0) < maxQueuedRuns ? 'queue' : 'queue_full';
+}
+
+/** Ends the waiting runs that a newer one replaces. A tick that never began leaves a skipped row and no run. */
+function supersedeQueued(change: Change, task: TaskRecord): void {
+  for (const run of task.queued?.flatMap((id) => loadRun(change, id) ?? []) ?? []) {
+    if (run.rare.keepsPlace) continue;
+    if (run.trigger !== 'schedule') {
+      endRun(change, task, run, { status: 'SKIPPED', extra: { reason: 'superseded' } });
+      continue;
+    }
+    leaveTask(change, task, run);
+    removeFromHistory(change, task, run.id);
+    moveInIndexes(change, run.id, 'QUEUED', undefined);
+    dropIfUnused(change, task, run.edition);
+    if (task.scheduledRuns) task.scheduledRuns -= 1;
+    recordUnrun(change, task, 'SKIPPED', { reason: 'superseded', first: run.tick, last: run.tick, count: 1 });
+  }
+}
+
+export function enqueue(change: Change, task: TaskRecord, run: OpenRun): void {
+  setQueue(task, [...(task.queued ?? []), run.id]);
+  saveRun(change, run);
+  const replaced = task.overlap === 'replace' && !run.rare.keepsPlace ? openRunsOf(change, task) : [];
+  for (const open of replaced.flatMap((id) => loadRun(change, id) ?? []))
+    if (!open.rare.keepsPlace) cancelOpenRun(change, task, open, 'replaced');
+  startNextInQueue(change, task);
+}
+
+/** `startNow` is offered a run that can start at once, and says whether it took the run and saved it. */
+export function admit(
+  change: Change,
+  task: TaskRecord,
+  wanted: NewRun,
+  startNow?: (run: OpenRun) => boolean,
+): OpenRun | Blocked {
+  const place = placeFor(change, task, wanted);
+  if (place === 'overlap' || place === 'queue_full')
+    return { refused: place, blockedBy: openRunsOf(change, task)[0] };
+
+  const { trigger, tick, totalSteps, keepsPlace, notBefore } = wanted;
+  const id = change.newId('run');
+  const run: OpenRun = {
+    id,
+    work: newWork(id, task.pool),
+    taskId: task.id,
+    owner: task.owner,
+    runtime: task.runtime,
+    trigger,
+    tick,
+    totalSteps,
+    edition: task.edition ?? 0,
+    startedAt: undefined,
+    journal: '',
+    spills: 0,
+    rare: { keepsPlace, notBefore },
+  };
+  addToHistory(change, task, id);
+  moveInIndexes(change, id, undefined, 'QUEUED');
+  if (place === 'queue') {
+    emitOfRun(change, 'task.queued', run);
+    enqueue(change, task, run);
+    return run;
+  }
+  if (place === 'exclusive') makeExclusive(task, run);
+  else change.addMember(change.keys.overlapping + task.id, id);
+  if ((notBefore ?? 0) > change.now || !startNow?.(run)) {
+    makeReady(change, run);
+    saveRun(change, run);
+  }
+  return run;
+}

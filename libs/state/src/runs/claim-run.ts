@@ -1,0 +1,200 @@
+import { type Routine, jitterOffset, nextTick, planTicks } from '@tickwright/core';
+import type { State, StepPath } from '@tickwright/runtime';
+import type { Change } from '../change/change.ts';
+import type { Definition } from '../tasks/definition-codec.ts';
+import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
+import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
+import { retire } from '../tasks/task-status.ts';
+import { type Hold, acquire, claim, release } from '../work/leases.ts';
+import { admit } from './admit.ts';
+import { definitionOf } from './editions.ts';
+import { endRun } from './end-run.ts';
+import { recordUnrun } from './history.ts';
+import {
+  type OpenRun,
+  emitOfRun,
+  loadPinnedState,
+  loadRun,
+  loadSteps,
+  pinState,
+  saveRun,
+  storeSteps,
+} from './open-run.ts';
+import { countStart } from './run-counts.ts';
+import { endWait, takeEvent } from './run-waits.ts';
+import type { Steps } from './step-records.ts';
+
+/** A run in a worker's hands, with all that the worker needs to execute it. */
+export interface RunClaim extends Hold {
+  readonly task: TaskRecord;
+  /** The task's record as it was stored, which spares the end of the run a read. */
+  taskRecord: string;
+  readonly runtimeId: string;
+  readonly pool: string;
+  /** The one that the run was accepted with. */
+  readonly definition: Definition;
+  readonly tick: number;
+  readonly records: Steps;
+  readonly state: State | undefined;
+  /** The step that the claim marked as started, which saves the first checkpoint. */
+  readonly markedByClaim: StepPath | undefined;
+  /** The claim of its tick began it, with no wait between. */
+  readonly isFromTick: boolean;
+  readonly takeovers: number;
+  readonly isCancelled: boolean;
+  /** Its owner has a `concurrency`, so it needs a permit first. */
+  readonly isOwnerLimited: boolean;
+}
+
+interface TickClaim {
+  taskId: string;
+  upTo: number;
+  token: string;
+  opensWithCall: (routine: Routine, runtimeId: string) => boolean;
+}
+
+function begin(change: Change, task: TaskRecord, run: OpenRun): void {
+  run.startedAt = change.now;
+  pinState(change, run, task.state);
+  noteLatest(change, task, { lastRunAt: change.now });
+  if (run.trigger === 'schedule') countStart(change, run.rare.notBefore ?? run.tick);
+  emitOfRun(change, 'task.started', run);
+}
+
+/**
+ * Answers a task's due ticks, and gives the caller the run that can start now. The lease alone would not prevent a
+ * second run, since it is free again after a quick one. The watermark does.
+ */
+export function claimTicks(
+  change: Change,
+  { taskId, upTo, token, opensWithCall }: TickClaim,
+): RunClaim | undefined {
+  const { now, settings } = change;
+  hasOverrides(change);
+  const whole = loadWholeTask(change, taskId);
+  if (whole?.record.status !== 'active') return undefined;
+  const { record: task, definition } = whole;
+  const { schedule, routine } = definition;
+  const plan = planTicks(
+    definition,
+    { watermark: task.watermark, upTo: Math.min(upTo, now), now, scheduledRuns: task.scheduledRuns ?? 0 },
+    settings,
+  );
+  // A tick that comes before the commit would not be delivered again.
+  const following = nextTick(schedule, plan?.watermark ?? task.watermark);
+  if (following !== undefined && following <= upTo) change.hasCome(following);
+  if (!plan) return undefined;
+
+  task.watermark = plan.watermark;
+  if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
+  const overrides = loadOverrides(change, task.owner);
+  const isOwnerLimited = overrides.concurrency !== undefined;
+  const markedByClaim = !isOwnerLimited && opensWithCall(routine, task.runtime) ? '0' : undefined;
+  const started: { run?: OpenRun; record?: string } = {};
+  const startNow = (run: OpenRun): boolean => {
+    if (started.run || !acquire(change, run.work, token)) return false;
+    begin(change, task, run);
+    if (markedByClaim)
+      storeSteps(change, run, new Map([[markedByClaim, { status: 'running', attempts: 1, startedAt: now }]]));
+    started.run = run;
+    started.record = saveRun(change, run);
+    return true;
+  };
+
+  const jitter = jitterOffset(schedule, taskId);
+  for (const tick of plan.ticks) {
+    const wanted = {
+      trigger: 'schedule',
+      tick,
+      totalSteps: routine.length,
+      keepsPlace: plan.keepsPlace,
+      notBefore: jitter > 0 ? tick + jitter : undefined,
+    } as const;
+    const outcome = isInPause(overrides, tick)
+      ? { refused: 'owner_paused', blockedBy: openRunsOf(change, task)[0] }
+      : admit(change, task, wanted, startNow);
+    if ('refused' in outcome)
+      recordUnrun(change, task, 'SKIPPED', {
+        reason: outcome.refused,
+        blockedBy: outcome.blockedBy,
+        first: tick,
+        last: tick,
+        count: 1,
+      });
+    else if (task.maxRuns) task.scheduledRuns = (task.scheduledRuns ?? 0) + 1;
+  }
+  if (plan.isLast || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity))
+    retire(change, task, 'finished');
+  const taskRecord = saveTask(change, task);
+
+  const { run, record } = started;
+  if (!run) return undefined;
+  return {
+    id: run.id,
+    token,
+    record,
+    task,
+    taskRecord,
+    runtimeId: run.runtime,
+    pool: run.work.pool,
+    definition,
+    tick: run.tick,
+    records: new Map(),
+    state: task.state,
+    markedByClaim,
+    isFromTick: true,
+    takeovers: 0,
+    isCancelled: false,
+    isOwnerLimited,
+  };
+}
+
+/** Takes an open run that is due, that has been handed its event, or whose holder was given up for dead. */
+export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefined {
+  hasOverrides(change);
+  const run = loadRun(change, id);
+  const whole = run && loadWholeTask(change, run.taskId);
+  if (!run || !whole) return undefined;
+  const { work, rare } = run;
+  const task = whole.record;
+  const wasHeld = work.holder !== undefined;
+
+  // Its task's cancel has yet to reach it.
+  if (task.status === 'cancelled' && !wasHeld) {
+    endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'task_cancelled' } });
+    saveTask(change, task);
+    return undefined;
+  }
+  // Here an event and a timeout stop racing.
+  const hasEvent = takeEvent(change, run);
+  if (hasEvent) {
+    release(change, work);
+    work.due = change.now;
+  }
+  if (!claim(change, work, token)) {
+    if (hasEvent) saveRun(change, run);
+    return undefined;
+  }
+  endWait(change, run, 'timed_out');
+  rare.wait = undefined;
+  if (wasHeld) emitOfRun(change, 'run.taken_over', run);
+  if (run.startedAt === undefined) begin(change, task, run);
+  return {
+    id,
+    token,
+    record: saveRun(change, run),
+    task,
+    taskRecord: saveTask(change, task),
+    runtimeId: run.runtime,
+    pool: work.pool,
+    definition: definitionOf(change, whole, run),
+    tick: run.tick,
+    records: loadSteps(change, run),
+    state: loadPinnedState(change, run),
+    markedByClaim: undefined,
+    isFromTick: false,
+    takeovers: work.takeovers,
+    isCancelled: work.cancel !== undefined,
+    isOwnerLimited: loadOverrides(change, run.owner).concurrency !== undefined,
+  };
+}

@@ -1,0 +1,155 @@
+import type { Trigger, Verdict } from '@tickwright/core';
+import { changesToResume } from '@tickwright/runtime';
+import { loadApproval } from '../approvals.ts';
+import type { Change } from '../change/change.ts';
+import type { Definition } from '../tasks/definition-codec.ts';
+import { hasOverrides, loadOverrides } from '../tasks/owners.ts';
+import { type TaskRecord, expectTask, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
+import { makeDue } from '../work/leases.ts';
+import { type Blocked, admit, enqueue } from './admit.ts';
+import { cancelOpenRun, endRun } from './end-run.ts';
+import { deleteRow, moveInIndexes, peekRow } from './history.ts';
+import {
+  emitOfRun,
+  loadFailedRun,
+  loadRun,
+  loadSteps,
+  recordSteps,
+  saveRun,
+  storeSteps,
+} from './open-run.ts';
+import { endWait, endedStep } from './run-waits.ts';
+
+// What others than its holder can do with a run.
+
+export type RunRefusal = Blocked | { refused: 'gone' | 'owner_paused' | 'not_newest'; blockedBy?: undefined };
+
+function refusalToStart(change: Change, task: TaskRecord): RunRefusal | undefined {
+  if (task.status === 'cancelled') return { refused: 'gone' };
+  return loadOverrides(change, task.owner).paused && { refused: 'owner_paused' };
+}
+
+/** Adds runs beside the schedule: one for now, or a backfill's, which wait in order. The watermark stays. */
+export function startRuns(
+  change: Change,
+  {
+    taskId,
+    trigger,
+    ticksOf,
+  }: { taskId: string; trigger: Trigger; ticksOf?: (definition: Definition) => number[] },
+): { runs: string[] } | RunRefusal {
+  hasOverrides(change);
+  const whole = loadWholeTask(change, taskId);
+  if (!whole) return { refused: 'gone' };
+  const { record: task, definition } = whole;
+  const ticks = ticksOf?.(definition) ?? [change.now];
+  const refusal = ticks.length > 0 && refusalToStart(change, task);
+  if (refusal) return refusal;
+  const keepsPlace = trigger === 'backfill' || undefined;
+  if (keepsPlace && ticks.length + (task.queued?.length ?? 0) > change.settings.maxQueuedRuns)
+    return { refused: 'queue_full' };
+
+  const outcomes = ticks.map((tick) =>
+    admit(change, task, { trigger, tick, totalSteps: definition.routine.length, keepsPlace }),
+  );
+  saveTask(change, task);
+  return (
+    outcomes.find((outcome) => 'refused' in outcome) ?? {
+      runs: outcomes.flatMap((run) => ('id' in run ? run.id : [])),
+    }
+  );
+}
+
+/** A run that has already ended stays as it is. */
+export function cancelRun(change: Change, id: string): 'cancelled' {
+  const run = loadRun(change, id);
+  const task = run && loadTask(change, run.taskId);
+  if (run && task) {
+    cancelOpenRun(change, task, run, 'cancelled');
+    saveTask(change, task);
+  }
+  return 'cancelled';
+}
+
+interface Resumption {
+  id: string;
+  taskId: string;
+  /** Of the failure that the caller saw. */
+  completedAt: number | undefined;
+  unknownOutcome: 'retry' | 'skip' | undefined;
+}
+
+/** Opens a task's newest failed run again, behind any run that is open. */
+export function resumeRun(
+  change: Change,
+  { id, taskId, completedAt, unknownOutcome }: Resumption,
+): 'resumed' | RunRefusal {
+  const [task, run, row] = [loadTask(change, taskId), loadFailedRun(change, id), peekRow(change, id)];
+  if (!task) return { refused: 'gone' };
+  const changes = run && changesToResume(loadSteps(change, run), unknownOutcome, change.now);
+  const refusal = refusalToStart(change, task);
+  if (refusal) return refusal;
+  if (!run || !changes || row.completedAt !== completedAt) return { refused: 'not_newest' };
+
+  change.setField(change.keys.failedRuns, id, undefined);
+  task.failed = undefined;
+  deleteRow(change, task, id);
+  moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
+  storeSteps(change, run, changes);
+  run.rare.keepsPlace = true;
+  emitOfRun(change, 'run.resumed', run);
+  enqueue(change, task, run);
+  saveTask(change, task);
+  return 'resumed';
+}
+
+interface Answer {
+  id: string;
+  verdict: Verdict;
+  by: string;
+  /** What the approval's step records. */
+  output: string;
+  error?: string;
+}
+
+/** Redis's clock decides whether the answer is in time, whether or not a worker is up. */
+export function answerApproval(
+  change: Change,
+  { id, verdict, by, output, error }: Answer,
+): 'answered' | { refused: 'ended' } {
+  const approval = loadApproval(change, id);
+  const run =
+    approval?.status === 'pending' && !change.hasCome(approval.deadline)
+      ? loadRun(change, approval.run)
+      : undefined;
+  if (run?.rare.wait?.key !== id) return { refused: 'ended' };
+  const changes = endedStep(change, run, output, error);
+  if (verdict === 'approved') {
+    recordSteps(change, run, changes);
+    endWait(change, run, verdict, by);
+    makeDue(change, run.work, change.now);
+    saveRun(change, run);
+  } else {
+    const task = expectTask(change, run.taskId);
+    endWait(change, run, verdict, by);
+    endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'approval_denied' }, changes });
+    saveTask(change, task);
+  }
+  return 'answered';
+}
+
+/** Tells a run to ask a limit again, any number of times. Returns false if the run does not wait there. */
+export function wakeRun(change: Change, { id, limit }: { id: string; limit: string }): boolean {
+  const run = loadRun(change, id);
+  if (!run) return false;
+  const { work, rare } = run;
+  if (work.holder !== undefined) {
+    change.send('PUBLISH', change.keys.wakeUps, id);
+    if (rare.isWoken) return true;
+    rare.isWoken = true;
+  } else if (!rare.limits?.includes(limit)) return false;
+  else if (work.due !== undefined && work.due <= change.now) return true;
+  else makeDue(change, work, change.now);
+  saveRun(change, run);
+  return true;
+}

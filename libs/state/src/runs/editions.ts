@@ -1,0 +1,56 @@
+import type { Change, Reader } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { type Definition, decodeDefinition } from '../tasks/definition-codec.ts';
+import { type StoredTask, type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
+import { type OpenRun, loadFailedRun, loadRun } from './open-run.ts';
+
+// A run keeps the definition that it was accepted with. An update stores the old one once, however many runs need it.
+
+export function definitionOf(
+  reader: Reader,
+  { id, record, definition }: StoredTask,
+  run: OpenRun,
+): Definition {
+  if (run.edition === (record.edition ?? 0)) return definition;
+  const json = reader.peek(() => reader.field(reader.keys.pastDefinitions + id, String(run.edition)));
+  if (json === undefined) throw new Error(`the definition that ${run.id} began with is missing`);
+  return decodeDefinition(json);
+}
+
+function isInUse(change: Change, task: TaskRecord, edition: number): boolean {
+  const runs = change.peek(() => [
+    ...[...openRunsOf(change, task), ...(task.queued ?? [])].map((id) => loadRun(change, id)),
+    task.failed === undefined ? undefined : loadFailedRun(change, task.failed),
+  ]);
+  return runs.some((run) => run?.edition === edition);
+}
+
+/** The caller saves the task. */
+export function replaceDefinition(change: Change, task: TaskRecord, json: string): void {
+  const { keys } = change;
+  const edition = task.edition ?? 0;
+  dropAllUnused(change, task);
+  // Runs that overlap start without a write to the record, so there may be one that has not been seen.
+  const mayBeStarting = task.overlap === 'allow' && !change.isBelow(membersOf(keys.overlapping + task.id), 1);
+  if (mayBeStarting || isInUse(change, task, edition))
+    change.setField(
+      keys.pastDefinitions + task.id,
+      String(edition),
+      change.peek(() => change.field(keys.taskDefinitions, task.id)),
+    );
+  change.setField(keys.taskDefinitions, task.id, json);
+  task.edition = edition + 1;
+}
+
+/** For when a run of this edition has gone. */
+export function dropIfUnused(change: Change, task: TaskRecord, edition: number): void {
+  if (edition === (task.edition ?? 0) || isInUse(change, task, edition)) return;
+  change.setField(change.keys.pastDefinitions + task.id, String(edition), undefined);
+}
+
+/** Also drops those that were left behind, as when the last two runs of an edition ended at the same moment. */
+export function dropAllUnused(change: Change, task: TaskRecord): void {
+  if (task.edition === undefined) return;
+  for (const edition of change.fields(change.keys.pastDefinitions + task.id).keys())
+    dropIfUnused(change, task, Number(edition));
+}

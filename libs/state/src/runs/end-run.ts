@@ -1,0 +1,191 @@
+import type { EndStatus, StepChanges, StepPath, StepRecord } from '@tickwright/runtime';
+import { raiseAlert } from '../alerts.ts';
+import type { Change } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
+import { pause } from '../tasks/task-status.ts';
+import { deleteWork, makeDue } from '../work/leases.ts';
+import { dropIfUnused } from './editions.ts';
+import { type RunExtra, addRow, moveInIndexes, trimIfNeeded } from './history.ts';
+import {
+  type OpenRun,
+  announceSteps,
+  deleteFailedRun,
+  emitOfRun,
+  loadFailedRun,
+  loadRun,
+  loadSteps,
+  saveFailedRun,
+  saveRun,
+  storeSteps,
+} from './open-run.ts';
+import { countRuns } from './run-counts.ts';
+import { endWait, keepPlaces } from './run-waits.ts';
+import { stepsForHistory, withChanges } from './step-records.ts';
+
+// The end of a run, and all that follows from it for its task. The caller saves the task.
+
+export interface Ending<Status = EndStatus> {
+  status: Status;
+  /** The last records of its steps. */
+  changes?: StepChanges;
+  extra?: RunExtra;
+}
+
+const ACTIVITY_OF_END: Record<EndStatus | 'SKIPPED', string> = {
+  SUCCESS: 'task.completed',
+  PARTIAL: 'task.failed',
+  FAILURE: 'task.failed',
+  CANCELLED: 'task.cancelled',
+  SKIPPED: 'task.skipped',
+};
+
+const NO_CHANGES: StepChanges = new Map();
+
+/** A holder passes the steps that it has in memory, so that none has to be read. */
+export function endRun(
+  change: Change,
+  task: TaskRecord,
+  run: OpenRun,
+  { status, changes = NO_CHANGES, extra = {} }: Ending<EndStatus | 'SKIPPED'>,
+  steps: ReadonlyMap<StepPath, StepRecord> = loadSteps(change, run),
+): void {
+  const { id, taskId, trigger, tick, totalSteps, startedAt } = run;
+  endWait(change, run, 'cancelled');
+  keepPlaces(change, run, undefined);
+  announceSteps(change, run, changes);
+
+  const kept = stepsForHistory(
+    withChanges(steps, changes),
+    task.fullOutputs ? Infinity : change.settings.historyOutputBytes,
+  );
+  const completedAt = Math.max(change.now, startedAt ?? 0);
+  addRow(change, task, {
+    id,
+    taskId,
+    status,
+    trigger,
+    tick,
+    totalSteps,
+    startedAt,
+    completedAt,
+    extra,
+    steps: kept,
+  });
+  moveInIndexes(change, id, 'RUNNING', status);
+  countRuns(change, status, 1);
+  emitOfRun(
+    change,
+    ACTIVITY_OF_END[status],
+    run,
+    JSON.stringify({ status, reason: extra.reason, error: extra.error }),
+  );
+
+  leaveTask(change, task, run);
+  if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
+  if (status === 'PARTIAL' || status === 'FAILURE') {
+    keepAsFailed(change, task, run, changes);
+    noteFailure(change, task, { runId: id, status, reason: extra.reason, error: extra.error });
+  } else {
+    if (run.spills > 0) change.delete(change.keys.steps + id);
+    dropIfUnused(change, task, run.edition);
+    if (status === 'SUCCESS') noteSuccess(change, task, id);
+  }
+  startNextInQueue(change, task);
+  trimIfNeeded(change, task);
+}
+
+/** Deletes the run's record, and takes it off the task's lists. */
+export function leaveTask(change: Change, task: TaskRecord, { id, work }: OpenRun): void {
+  deleteWork(change, work);
+  if (task.exclusive === id) task.exclusive = undefined;
+  else if (task.queued?.includes(id))
+    setQueue(
+      task,
+      task.queued.filter((each) => each !== id),
+    );
+  else change.removeMember(change.keys.overlapping + task.id, id);
+}
+
+export function setQueue(task: TaskRecord, ids: string[]): void {
+  task.queued = ids.length > 0 ? ids : undefined;
+}
+
+/** The newest failed run stays whole, so that it can be resumed. */
+function keepAsFailed(change: Change, task: TaskRecord, run: OpenRun, changes: StepChanges): void {
+  const replaced = task.failed;
+  const edition =
+    replaced && task.edition !== undefined ? loadFailedRun(change, replaced)?.edition : undefined;
+  if (replaced) deleteFailedRun(change, replaced);
+  storeSteps(change, run, changes);
+  Object.assign(run.work, { takeovers: 0, cancel: undefined });
+  saveFailedRun(change, run);
+  task.failed = run.id;
+  if (edition !== undefined) dropIfUnused(change, task, edition);
+}
+
+function noteFailure(
+  change: Change,
+  task: TaskRecord,
+  failure: { runId: string; status: 'PARTIAL' | 'FAILURE'; reason?: string; error?: string },
+): void {
+  const about = { taskId: task.id, owner: task.owner, runtime: task.runtime };
+  task.failures = (task.failures ?? 0) + 1;
+  task.isFailing ??= raiseAlert(change, 'task.failing', { ...about, ...failure }) || undefined;
+  if (task.status !== 'active' || !task.pauseAfter || task.failures < task.pauseAfter) return;
+  const reason = `${task.failures} runs in a row failed, the last with: ${failure.error ?? failure.status}`;
+  pause(change, task, 'tickwright', reason);
+  raiseAlert(change, 'task.paused', { ...about, runId: failure.runId, reason });
+}
+
+function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
+  if (task.isFailing)
+    raiseAlert(change, 'task.recovered', {
+      taskId: task.id,
+      owner: task.owner,
+      runtime: task.runtime,
+      runId,
+    });
+  if (task.failures ?? task.isFailing) task.failures = task.isFailing = undefined;
+}
+
+/** Whether runs that were allowed to overlap are open, though the task no longer allows it. */
+export function hasLeftovers(change: Change, task: TaskRecord): boolean {
+  return (
+    task.overlap !== 'allow' &&
+    task.hasOverlapped === true &&
+    !change.isBelow(membersOf(change.keys.overlapping + task.id), 1)
+  );
+}
+
+/** Makes a run that is past the queue due, at once or after its jitter. The caller saves it. */
+export function makeReady(change: Change, run: OpenRun): void {
+  const { notBefore = 0 } = run.rare;
+  run.rare.wait = notBefore > change.now ? { kind: 'jitter' } : undefined;
+  makeDue(change, run.work, Math.max(notBefore, change.now));
+}
+
+export function makeExclusive(task: TaskRecord, run: OpenRun): void {
+  task.exclusive = run.id;
+  run.work.leaseName = task.id;
+}
+
+export function startNextInQueue(change: Change, task: TaskRecord): void {
+  if (!task.queued || task.exclusive || task.status === 'cancelled' || hasLeftovers(change, task)) return;
+  const [id = '', ...rest] = task.queued;
+  const run = loadRun(change, id);
+  if (!run) return;
+  setQueue(task, rest);
+  makeExclusive(task, run);
+  makeReady(change, run);
+  saveRun(change, run);
+}
+
+/** A run that a worker holds is ended by that worker, which hears of it at once or at its next write. */
+export function cancelOpenRun(change: Change, task: TaskRecord, run: OpenRun, reason: string): void {
+  if (run.work.holder === undefined)
+    return endRun(change, task, run, { status: 'CANCELLED', extra: { reason } });
+  run.work.cancel ??= reason;
+  saveRun(change, run);
+  change.send('PUBLISH', change.keys.cancellations, run.id);
+}

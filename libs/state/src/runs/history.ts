@@ -1,0 +1,274 @@
+import { RUN_STATUSES, type RunStatus, SECOND, type TickSpan, type Trigger, isOpen } from '@tickwright/core';
+import { raiseAlert } from '../alerts.ts';
+import type { Change, Reader } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { numberIn, parseOptional, rareColumn } from '../columns.ts';
+import { createdAtOf } from '../ids.ts';
+import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
+import { deleteFailedRun } from './open-run.ts';
+import { countRuns } from './run-counts.ts';
+import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
+
+// A row is an ended run, or ticks that did not run: a header of tab-separated text, and then a line for each step.
+// A task's history also lists its open runs. The caller saves the task.
+
+/** What only some rows have. */
+export interface RunExtra {
+  reason?: string;
+  error?: string;
+  versions?: { registered: string; used: string };
+  count?: number;
+  first?: number;
+  blockedBy?: string;
+}
+
+export interface Row {
+  id: string;
+  taskId: string;
+  status: RunStatus;
+  trigger: Trigger;
+  tick: number;
+  totalSteps: number;
+  startedAt?: number;
+  completedAt?: number;
+  extra: RunExtra;
+  steps: Steps;
+}
+
+const TRIM_PAGE = 100;
+
+function encodeRow({
+  taskId,
+  status,
+  trigger,
+  tick,
+  totalSteps,
+  startedAt,
+  completedAt,
+  extra,
+  steps,
+}: Row): string {
+  return `${taskId}\t${status}\t${trigger}\t${tick}\t${totalSteps}\t${startedAt ?? ''}\t${completedAt}\t${rareColumn(extra)}${encodeLines(steps)}`;
+}
+
+export function loadRow(reader: Reader, id: string): Row | undefined {
+  const text = reader.get(reader.keys.row + id);
+  if (text === undefined) return undefined;
+  const [header = ''] = text.split('\n', 1);
+  const [taskId = '', status, trigger, tick, totalSteps, startedAt, completedAt, extra] = header.split('\t');
+  return {
+    id,
+    taskId,
+    status: status as RunStatus,
+    trigger: trigger as Trigger,
+    tick: Number(tick),
+    totalSteps: Number(totalSteps),
+    startedAt: numberIn(startedAt),
+    completedAt: numberIn(completedAt),
+    extra: parseOptional<RunExtra>(extra) ?? {},
+    steps: decodeSteps(splitLines(text)),
+  };
+}
+
+/** A row may be large, and these come first. */
+export function peekRow(
+  reader: Reader,
+  id: string,
+): { status?: string; totalSteps?: number; completedAt?: number } {
+  const [, status, , , totalSteps, , completedAt] = reader.head(reader.keys.row + id)?.split('\t') ?? [];
+  return { status, totalSteps: numberIn(totalSteps), completedAt: numberIn(completedAt) };
+}
+
+/** Lets a list find the few runs with an unusual status among millions. All open runs share one index. */
+export function statusIndexOf({ keys }: Pick<Reader, 'keys'>, status: RunStatus): string | undefined {
+  return status === 'SUCCESS' ? undefined : keys.runsByStatus + (isOpen(status) ? 'open' : status);
+}
+
+export function moveInIndexes(
+  change: Change,
+  id: string,
+  from: RunStatus | undefined,
+  to: RunStatus | undefined,
+): void {
+  const [left, joined] = [from && statusIndexOf(change, from), to && statusIndexOf(change, to)];
+  if (left) change.removeMember(left, id);
+  if (joined) change.addMember(joined, id);
+}
+
+export function addToHistory(change: Change, task: TaskRecord, id: string): void {
+  const { keys } = change;
+  change.addMember(keys.history + task.id, id);
+  change.addMember(keys.ownerRuns + task.owner, id);
+  change.index(keys.runs, id);
+}
+
+export function removeFromHistory(change: Change, task: TaskRecord, id: string): void {
+  const { keys } = change;
+  change.removeMember(keys.history + task.id, id);
+  change.removeMember(keys.ownerRuns + task.owner, id);
+  change.index(keys.runs, id, 'UNINDEX');
+}
+
+/** Runs that overlap leave the record alone, so it cannot count their rows. */
+function countRows(task: TaskRecord, amount: number): void {
+  task.rows = task.rows === undefined || mayOverlap(task) ? undefined : task.rows + amount;
+}
+
+export function addRow(change: Change, task: TaskRecord, row: Row): void {
+  change.set(change.keys.row + row.id, encodeRow(row));
+  countRows(task, 1);
+}
+
+export function deleteRow(change: Change, task: TaskRecord, id: string): void {
+  change.delete(change.keys.row + id);
+  countRows(task, -1);
+}
+
+/** For a run that has ended. */
+export function deleteRun(change: Change, task: TaskRecord, id: string): void {
+  removeFromHistory(change, task, id);
+  deleteRow(change, task, id);
+  for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
+  if (task.failed !== id) return;
+  deleteFailedRun(change, id);
+  task.failed = undefined;
+}
+
+/** Answers the ticks of `span`. They join the newest row when that says the same. */
+export function recordUnrun(
+  change: Change,
+  task: TaskRecord,
+  status: 'SKIPPED' | 'MISSED',
+  span: TickSpan & Pick<RunExtra, 'reason' | 'blockedBy'>,
+): void {
+  const { first, last, count, reason, blockedBy } = span;
+  const [newest] = change.peek(() =>
+    change.members(change.keys.history + task.id, { limit: 1, isReversed: true }),
+  );
+  const head = newest === undefined ? undefined : peekRow(change, newest);
+  const earlier =
+    newest && head?.status === status && head.totalSteps === 0 ? loadRow(change, newest) : undefined;
+  const joined = earlier?.extra.count && earlier.extra.reason === reason ? earlier : undefined;
+  const id = joined?.id ?? change.newId('run');
+  if (joined) deleteRow(change, task, id);
+  else {
+    addToHistory(change, task, id);
+    moveInIndexes(change, id, undefined, status);
+    const { owner, runtime } = task;
+    const missed = {
+      taskId: task.id,
+      owner,
+      runtime,
+      runId: id,
+      reason,
+      count,
+      firstTick: first,
+      lastTick: last,
+    };
+    if (status === 'MISSED') raiseAlert(change, 'task.missed', missed);
+  }
+  const extra = {
+    reason,
+    count: count + (joined?.extra.count ?? 0),
+    first: joined?.extra.first ?? first,
+    blockedBy,
+  };
+  addRow(change, task, {
+    id,
+    taskId: task.id,
+    status,
+    trigger: 'schedule',
+    tick: last,
+    totalSteps: 0,
+    completedAt: change.now,
+    extra,
+    steps: new Map(),
+  });
+  countRuns(change, status, count);
+  emitOfTask(change, `task.${status.toLowerCase()}`, task, id, { status, reason, count });
+  trimIfNeeded(change, task);
+}
+
+/** A task keeps its newest `least` rows whatever their age, and never more than `most`. */
+export function retentionOf(
+  { settings }: Reader,
+  task: TaskRecord,
+): { least: number; most: number; age: number } {
+  const most = task.keepRuns ?? settings.historyRuns;
+  return {
+    least: isLive(task) ? Math.min(most, settings.historyKeptRuns) : 0,
+    most,
+    age: task.keepFor ?? settings.historyAge,
+  };
+}
+
+/** Follows a new row. It mostly reads nothing: once a row may expire, the task has a time to be looked at again. */
+export function trimIfNeeded(change: Change, task: TaskRecord): void {
+  const { least, most } = retentionOf(change, task);
+  const isOver = task.rows === undefined || task.rows > most;
+  if (mayOverlap(task) || (!isOver && !isLive(task)))
+    change.addMember(change.keys.expiries, task.id, change.now);
+  else if (isOver || task.rows === least + 1) trimHistory(change, task);
+}
+
+/**
+ * Drops the rows past the task's count or age, a page at most, and notes when to look again. Age counts from a row's
+ * end. Its id gives the earliest that this can be, which spares most rows a read.
+ */
+export function trimHistory(change: Change, task: TaskRecord): { hasMore: boolean } {
+  const { keys, now } = change;
+  const { least, most, age } = retentionOf(change, task);
+  const { ids, rows } = oldestRows(change, task);
+  let [left, dropped, nextLook] = [rows, 0, Infinity];
+  for (const id of ids) {
+    if (left <= least) break;
+    const earliest = left > most ? now : createdAtOf(id) + age;
+    const expiry = earliest > now || left > most ? earliest : (peekRow(change, id).completedAt ?? now) + age;
+    if (expiry > now) nextLook = Math.min(nextLook, expiry);
+    else {
+      deleteRun(change, task, id);
+      dropped += 1;
+    }
+    // No later row can have expired either.
+    left = earliest > now ? least : left - 1;
+  }
+  task.rows = mayOverlap(task) ? undefined : rows - dropped;
+
+  const hasMore = left > least && dropped > 0;
+  if (left > least) nextLook = now;
+  const deletableAt = task.endedAt === undefined ? Infinity : task.endedAt + age;
+  // Past that time, only the end of an open run brings the task back.
+  lookAgainAt(change, task, nextLook === Infinity && deletableAt > now ? deletableAt : nextLook);
+  return { hasMore };
+}
+
+function oldestRows(change: Change, task: TaskRecord): { ids: string[]; rows: number } {
+  const { least, most } = retentionOf(change, task);
+  const history = change.keys.history + task.id;
+  const open = new Set([...openRunsOf(change, task), ...(task.queued ?? [])]);
+  // With no count to go by, the page has a fixed size, so that it is read at the same instant as the count.
+  const limit =
+    task.rows === undefined
+      ? TRIM_PAGE + 2 * change.settings.maxQueuedRuns + 1
+      : Math.min(TRIM_PAGE, task.rows > most ? task.rows - most + 1 : Math.max(1, task.rows - least)) +
+        open.size;
+  return change.peek(() => ({
+    ids: change
+      .members(history, { limit })
+      .filter((id) => !open.has(id))
+      .slice(0, TRIM_PAGE),
+    rows: task.rows ?? change.count(membersOf(history)) - open.size,
+  }));
+}
+
+function lookAgainAt(change: Change, task: TaskRecord, time: number): void {
+  const { keys, now } = change;
+  if (mayOverlap(task)) {
+    // A run that ends meanwhile sets this score. While they keep coming it is left due, since no commit could expect it.
+    const lastEnd = change.peek(() => change.score(keys.expiries, task.id)) ?? 0;
+    if (lastEnd > now - SECOND && lastEnd <= now) return;
+    change.score(keys.expiries, task.id);
+  }
+  if (time === Infinity) change.removeMember(keys.expiries, task.id);
+  else change.addMember(keys.expiries, task.id, time);
+}

@@ -1,0 +1,100 @@
+import type { WaitKind } from '@tickwright/runtime';
+import type { State, StepChanges, Wait as StepWait } from '@tickwright/runtime';
+import type { Change } from '../change/change.ts';
+import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
+import { type Kept, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
+import type { RunClaim } from './claim-run.ts';
+import { type Ending, endRun } from './end-run.ts';
+import { type OpenRun, recordSteps, runIn, saveRun } from './open-run.ts';
+import { beginWait, keepPlaces } from './run-waits.ts';
+
+// What the worker that holds a run can do with it. It remembers the records, so these mostly read nothing.
+
+export interface Parking {
+  changes: StepChanges;
+  reason: WaitKind;
+  /** With none, only one of `limits` wakes the run. */
+  until?: number;
+  limits?: string[];
+  wait?: StepWait;
+}
+
+function loadHeldRun(change: Change, claim: RunClaim): OpenRun | undefined {
+  const work = loadHeld(change, claim);
+  return work && runIn(work);
+}
+
+function loadTaskOf(change: Change, { task, taskRecord }: RunClaim): TaskRecord {
+  change.assume(change.keys.taskRecords, task.id, taskRecord);
+  return expectTask(change, task.id);
+}
+
+/** Records steps of a run: usually one that ended, and the mark on the next. */
+export function checkpointRun(
+  change: Change,
+  { claim, changes }: { claim: RunClaim; changes: StepChanges },
+): Kept {
+  const run = loadHeldRun(change, claim);
+  if (!run) return { standing: 'lost' };
+  recordSteps(change, run, changes);
+  return { standing: standingOf(run.work), record: saveRun(change, run) };
+}
+
+/** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
+export function parkRun(
+  change: Change,
+  { claim, changes, reason, until, limits, wait }: Parking & { claim: RunClaim },
+): 'WAITING' | 'CANCELLED' | 'lost' {
+  const run = loadHeldRun(change, claim);
+  if (!run) return 'lost';
+  const { work, rare } = run;
+  const due = limits && rare.isWoken ? change.now : until;
+  keepPlaces(change, run, limits);
+  if (work.cancel !== undefined) {
+    const task = loadTaskOf(change, claim);
+    endRun(
+      change,
+      task,
+      run,
+      { status: 'CANCELLED', extra: { reason: work.cancel }, changes },
+      claim.records,
+    );
+    saveTask(change, task);
+    return 'CANCELLED';
+  }
+  recordSteps(change, run, changes);
+  rare.wait = { kind: reason };
+  if (wait) beginWait(change, run, wait);
+  else if (due === undefined) release(change, work);
+  else makeDue(change, work, due);
+  saveRun(change, run);
+  return 'WAITING';
+}
+
+/** Ends the run, and starts the task's next one. Returns false, and changes nothing, if the holder was replaced. */
+export function finishRun(
+  change: Change,
+  { claim, ending, state }: { claim: RunClaim; ending: Ending; state?: State },
+): boolean {
+  const run = loadHeldRun(change, claim);
+  if (!run) return false;
+  const task = loadTaskOf(change, claim);
+  if (state) task.state = withState(task.state, state);
+  const { cancel } = run.work;
+  const isCancelled = ending.status === 'CANCELLED' && cancel !== undefined;
+  endRun(
+    change,
+    task,
+    run,
+    isCancelled ? { ...ending, extra: { ...ending.extra, reason: cancel } } : ending,
+    claim.records,
+  );
+  saveTask(change, task);
+  return true;
+}
+
+/** Name by name, so that runs which overlap keep each other's values. */
+function withState(state: State | undefined, changes: State): State | undefined {
+  const values = Object.entries({ ...state, ...changes }).filter(([, json]) => json !== 'null');
+  return values.length > 0 ? Object.fromEntries(values) : undefined;
+}

@@ -1,0 +1,204 @@
+import type { RunStatus, Trigger } from '@tickwright/core';
+import type { State, StepChanges, StepPath, StepRecord, WaitKind } from '@tickwright/runtime';
+import { emit } from '../activity.ts';
+import type { Change, Reader } from '../change/change.ts';
+import { numberIn, parseOptional, rareColumn } from '../columns.ts';
+import { type Work, decodeWork, encodeWork, loadWork, saveWork } from '../work/leases.ts';
+import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
+
+/** Why a run is parked. Its work's `due` is when it goes on at the latest. */
+export interface Wait {
+  /** Shown as the run's `reason`. */
+  kind: WaitKind;
+  /** The step that an event or an answer will end. Whoever removes this has ended the wait, so it ends once. */
+  step?: StepPath;
+  /** The approval's id. */
+  key?: string;
+}
+
+/** What few runs have. */
+interface Rare {
+  /** A run of a catch-up, a backfill or a resume waits its turn, whatever `overlap` says. */
+  keepsPlace?: true;
+  /** Its tick plus its jitter. */
+  notBefore?: number;
+  wait?: Wait;
+  /** The limits at which it had a place when it last parked. */
+  limits?: string[];
+  /** A limit had room while a worker held it, which may have been about to park it. */
+  isWoken?: true;
+  usedEvents?: string[];
+}
+
+/** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */
+export interface OpenRun {
+  id: string;
+  work: Work;
+  taskId: string;
+  owner: string;
+  runtime: string;
+  trigger: Trigger;
+  tick: number;
+  totalSteps: number;
+  /** Of the task's definition. */
+  edition: number;
+  startedAt: number | undefined;
+  /** The newest lines of its steps. A short run has no others, so it needs no key of its own. */
+  journal: string;
+  /** How often something was moved to its own hash, which holds the older steps and the task's state as it first saw it. */
+  spills: number;
+  rare: Rare;
+}
+
+/** Past this, a checkpoint would spend more on rewriting the journal than on a write of its own. */
+const LONGEST_JOURNAL = 2048;
+const SUMMARY_BYTES = 120;
+const STATE_FIELD = 'state';
+
+const ACTIVITY_OF_STEP: Record<StepRecord['status'], string | undefined> = {
+  running: undefined,
+  waiting: 'step.retrying',
+  done: 'step.completed',
+  skipped: 'step.skipped',
+  failed: 'step.failed',
+  unknown: 'step.failed',
+};
+
+export function runIn(work: Work): OpenRun {
+  const [
+    taskId = '',
+    owner = '',
+    runtime = '',
+    trigger,
+    tick,
+    totalSteps,
+    edition,
+    startedAt,
+    spills,
+    journal = '',
+    rare,
+  ] = work.columns as string[];
+  return {
+    id: work.id,
+    work,
+    taskId,
+    owner,
+    runtime,
+    trigger: trigger as Trigger,
+    tick: Number(tick),
+    totalSteps: Number(totalSteps),
+    edition: Number(edition),
+    startedAt: numberIn(startedAt),
+    journal,
+    spills: Number(spills),
+    rare: parseOptional<Rare>(rare) ?? {},
+  };
+}
+
+function workOf({
+  work,
+  taskId,
+  owner,
+  runtime,
+  trigger,
+  tick,
+  totalSteps,
+  edition,
+  startedAt,
+  spills,
+  journal,
+  rare,
+}: OpenRun): Work {
+  work.columns = [
+    taskId,
+    owner,
+    runtime,
+    trigger,
+    tick,
+    totalSteps,
+    edition,
+    startedAt,
+    spills,
+    journal,
+    rareColumn(rare),
+  ];
+  return work;
+}
+
+export function loadRun(reader: Reader, id: string): OpenRun | undefined {
+  const work = loadWork(reader, id);
+  return work && runIn(work);
+}
+
+/** Returns the record as it is stored. */
+export function saveRun(change: Change, run: OpenRun): string {
+  return saveWork(change, workOf(run));
+}
+
+export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
+  const record = reader.field(reader.keys.failedRuns, id);
+  return record === undefined ? undefined : runIn(decodeWork(id, record));
+}
+
+export function saveFailedRun(change: Change, run: OpenRun): void {
+  change.setField(change.keys.failedRuns, run.id, encodeWork(workOf(run)));
+}
+
+export function deleteFailedRun(change: Change, id: string): void {
+  change.setField(change.keys.failedRuns, id, undefined);
+  change.delete(change.keys.steps + id);
+}
+
+export function statusOfOpen({ work, rare }: OpenRun): RunStatus {
+  return work.holder !== undefined ? 'RUNNING' : rare.wait ? 'WAITING' : 'QUEUED';
+}
+
+function spilledOf(reader: Reader, { id, spills }: OpenRun): Map<string, string> {
+  return spills > 0 ? reader.fields(reader.keys.steps + id) : new Map<string, string>();
+}
+
+export function loadSteps(reader: Reader, run: OpenRun): Steps {
+  return decodeSteps([...spilledOf(reader, run), ...splitLines(run.journal)]);
+}
+
+/** The caller saves the run. */
+export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): void {
+  run.journal += encodeLines(changes);
+  if (run.journal.length <= LONGEST_JOURNAL) return;
+  for (const [field, record] of splitLines(run.journal))
+    change.setField(change.keys.steps + run.id, field, record || undefined);
+  run.journal = '';
+  run.spills += 1;
+}
+
+/** A step that succeeds also ends a run's count of takeovers. */
+export function announceSteps(change: Change, run: OpenRun, changes: StepChanges): void {
+  for (const [path, step] of changes) {
+    const type = step && ACTIVITY_OF_STEP[step.status];
+    if (!type || (step.status === 'waiting' && step.details?.error === undefined)) continue;
+    const fields = step.details && JSON.stringify(step.details);
+    const summary = step.output && startOf(step.output, SUMMARY_BYTES);
+    emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
+    if (step.status === 'done') run.work.takeovers = 0;
+  }
+}
+
+export function recordSteps(change: Change, run: OpenRun, changes: StepChanges): void {
+  storeSteps(change, run, changes);
+  announceSteps(change, run, changes);
+}
+
+/** A run reads its task's state as it was at its start, also after a wait, a takeover or a resume. */
+export function pinState(change: Change, run: OpenRun, state: State | undefined): void {
+  if (!state) return;
+  change.setField(change.keys.steps + run.id, STATE_FIELD, JSON.stringify(state));
+  run.spills += 1;
+}
+
+export function loadPinnedState(reader: Reader, run: OpenRun): State | undefined {
+  return parseOptional<State>(spilledOf(reader, run).get(STATE_FIELD));
+}
+
+export function emitOfRun(change: Change, type: string, run: OpenRun, fields?: string): void {
+  emit(change, type, run, { taskId: run.taskId, runId: run.id, fields });
+}

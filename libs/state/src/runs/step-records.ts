@@ -1,0 +1,142 @@
+import type { StepStatus } from '@tickwright/core';
+import {
+  type StepChanges,
+  type StepDetails,
+  type StepPath,
+  type StepRecord,
+  partOf,
+  partPath,
+  stepOf,
+} from '@tickwright/runtime';
+
+// A step is a line of tab-separated text, because history is what fills Redis and JSON text never holds a tab or a
+// line break: its path, status, attempts, start, duration, details as JSON, output as JSON, and a mark if that is cut.
+
+export interface StoredStep extends StepRecord {
+  /** `output` is only the start of its JSON text. */
+  isCut?: boolean;
+}
+
+export type Steps = Map<StepPath, StoredStep>;
+
+const PATH_PREFIX = '#';
+const LEAST_ERROR_BYTES = 100;
+const encoder = new TextEncoder();
+
+export function encodeStep({
+  status,
+  attempts,
+  startedAt,
+  completedAt,
+  details,
+  output,
+  isCut,
+}: StoredStep): string {
+  const duration = completedAt === undefined ? '' : Math.max(0, completedAt - startedAt);
+  return `${status}\t${attempts}\t${startedAt}\t${duration}\t${details ? JSON.stringify(details) : ''}\t${output ?? ''}${isCut ? '\tcut' : ''}`;
+}
+
+export function decodeStep(text: string): StoredStep {
+  const [status, attempts, startedAt, duration, details, output, cut] = text.split('\t');
+  return {
+    status: status as StepStatus,
+    attempts: Number(attempts),
+    startedAt: Number(startedAt),
+    completedAt: duration ? Number(startedAt) + Number(duration) : undefined,
+    output: output === '' ? undefined : output,
+    details: details ? (JSON.parse(details) as StepDetails) : undefined,
+    isCut: cut !== undefined,
+  };
+}
+
+/** Each line follows a line break. One with no record removes its step. */
+export function encodeLines(steps: ReadonlyMap<StepPath, StoredStep | undefined>): string {
+  let lines = '';
+  for (const [path, step] of steps) lines += `\n${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`;
+  return lines;
+}
+
+/** The last line for each path, as its field in a hash and its record. */
+export function splitLines(lines: string): Map<string, string> {
+  const records = new Map<string, string>();
+  for (const line of lines.split('\n').slice(1)) {
+    const tab = line.indexOf('\t');
+    records.set(line.slice(0, tab), line.slice(tab + 1));
+  }
+  return records;
+}
+
+/** Later fields replace earlier ones. Those that are no step are left out. */
+export function decodeSteps(fields: Iterable<[string, string]>): Steps {
+  const steps: Steps = new Map();
+  for (const [field, record] of new Map(fields))
+    if (record && field.startsWith(PATH_PREFIX))
+      steps.set(field.slice(PATH_PREFIX.length), decodeStep(record));
+  return steps;
+}
+
+export function withChanges(steps: ReadonlyMap<StepPath, StepRecord>, changes: StepChanges): Steps {
+  const changed = new Map(steps);
+  for (const [path, step] of changes) {
+    if (step) changed.set(path, step);
+    else changed.delete(path);
+  }
+  return changed;
+}
+
+/** The start of a text, of at most so many bytes of UTF-8, ending on a whole character. */
+export function startOf(text: string, bytes: number): string {
+  if (text.length * 3 <= bytes) return text;
+  const start = text.slice(0, bytes);
+  return Buffer.byteLength(start) <= bytes
+    ? start
+    : start.slice(0, encoder.encodeInto(start, new Uint8Array(bytes)).read);
+}
+
+/** An output that its postTool hooks never cleared must not reach history, where it would stay unredacted. */
+function withoutHeldOutput(step: StoredStep): StoredStep {
+  if (!step.details?.held) return step;
+  return {
+    ...step,
+    output: undefined,
+    details: { isUnknown: true, error: 'the tool ran, but its output is withheld' },
+  };
+}
+
+function cutOutput(step: StoredStep, bytes: number): StoredStep {
+  const output = step.output && startOf(step.output, bytes);
+  return output === step.output ? step : { ...step, output, isCut: true };
+}
+
+/** Leaves enough to tell why the item failed. */
+function cutError(step: StoredStep, bytes: number): StoredStep {
+  const whole = step.details?.error;
+  const error = whole && startOf(whole, Math.max(bytes, LEAST_ERROR_BYTES));
+  return error === whole ? step : { ...step, details: { ...step.details, error: `${error}…` } };
+}
+
+/**
+ * The steps as history keeps them, with at most `bytes` of each one's output. The items of a loop make up one step's
+ * output, so they share its bytes, in order. Their errors share as many again.
+ */
+export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes: number): Steps {
+  const kept: Steps = new Map();
+  const items: [loop: StepPath, index: number][] = [];
+  for (const [path, step] of steps) {
+    const part = partOf(path);
+    if (typeof part === 'number' && steps.get(stepOf(path))?.details?.parts === 'items')
+      items.push([stepOf(path), part]);
+    else kept.set(path, cutOutput(withoutHeldOutput(step), bytes));
+  }
+  const room = new Map<StepPath, { outputs: number; errors: number }>();
+  for (const [loop, index] of items.sort((a, b) => a[1] - b[1])) {
+    const { outputs, errors } = room.get(loop) ?? { outputs: bytes, errors: bytes };
+    const step = withoutHeldOutput(steps.get(partPath(loop, index)) as StoredStep);
+    kept.set(partPath(loop, index), cutOutput(cutError(step, errors), outputs));
+    room.set(loop, {
+      outputs: Math.max(0, outputs - Buffer.byteLength(step.output ?? '')),
+      errors: Math.max(0, errors - Buffer.byteLength(step.details?.error ?? '')),
+    });
+  }
+  return kept;
+}

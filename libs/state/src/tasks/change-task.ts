@@ -1,0 +1,215 @@
+import { type Schedule, dueTicks, nextTick, ticksOf } from '@tickwright/core';
+import type { Change } from '../change/change.ts';
+import { replaceDefinition } from '../runs/editions.ts';
+import { startNextInQueue } from '../runs/end-run.ts';
+import { recordUnrun, trimHistory } from '../runs/history.ts';
+import { deliver } from '../work/outbox.ts';
+import { type Definition, encodeDefinition } from './definition-codec.ts';
+import { cancelRunsOf } from './end-task.ts';
+import { quotaInTheWay, takeQuota } from './owners.ts';
+import {
+  type Identity,
+  type Policies,
+  type StoredTask,
+  type TaskRecord,
+  emitOfTask,
+  encodeTask,
+  forgetLatest,
+  isLive,
+  keyFieldOf,
+  loadLatest,
+  loadWholeTask,
+  saveTask,
+} from './task-record.ts';
+import { forgetKey, pause, retire, schedule, setStatus, unschedule } from './task-status.ts';
+
+// What a caller can do with a task.
+
+/** A task that passed every check and is ready to be stored. */
+export interface Draft {
+  definition: Definition;
+  policies: Policies;
+}
+
+/** The caller checked its request against this revision, and must do so again if the task has changed since. */
+export interface Seen {
+  id: string;
+  revision: number;
+}
+
+export type TaskRefusal = { refused: 'stale' | 'key_taken' } | { refused: 'quota'; quota: number };
+
+const STALE = { refused: 'stale' } as const;
+
+/** A one-off's tick counts even when it is already a moment old. */
+function firstTick(given: Schedule, now: number): number | undefined {
+  return nextTick(given, ticksOf(given).repeats ? now : 0);
+}
+
+interface Creation extends Draft {
+  identity: Identity;
+  /** A task that no longer answers for the digest. */
+  supersedes?: string;
+  dryRun?: boolean;
+}
+
+/** Stores a new task, if its key or digest is free and its owner has room. Returns its id, which is empty in a dry run. */
+export function createTask(
+  change: Change,
+  { identity, definition, policies, supersedes, dryRun }: Creation,
+): string | TaskRefusal {
+  const { keys, now } = change;
+  const field = keyFieldOf(identity);
+  const holder = field && change.field(keys.taskKeys, field);
+  if (holder && holder !== supersedes) return { refused: 'key_taken' };
+  const quota = quotaInTheWay(change, identity.owner);
+  if (quota !== undefined) return { refused: 'quota', quota };
+  if (dryRun) return '';
+
+  const id = change.newId('task');
+  const task: TaskRecord = {
+    id,
+    ...identity,
+    ...policies,
+    status: 'active',
+    revision: 1,
+    priority: takeQuota(change, identity.owner),
+    watermark: now,
+  };
+  if (task.overlap !== 'allow') task.rows = 0;
+  schedule(change, task, firstTick(definition.schedule, definition.since) ?? now);
+  change.setField(keys.taskRecords, id, encodeTask(task));
+  change.setField(keys.taskDefinitions, id, encodeDefinition(definition));
+  change.index(keys.tasks, id);
+  change.addMember(keys.ownerTasks + task.owner, id);
+  if (field) change.setField(keys.taskKeys, field, id);
+  emitOfTask(change, 'task.registered', task);
+  return id;
+}
+
+function loadUnchanged(change: Change, { id, revision }: Seen): StoredTask | undefined {
+  const task = loadWholeTask(change, id);
+  return task?.record.revision === revision ? task : undefined;
+}
+
+/** Answers the due ticks that have no answer yet, those of a pause included. */
+function skipOwedTicks(change: Change, { record: task, definition }: StoredTask, reason: string): void {
+  if (isLive(task)) {
+    const owed = dueTicks(definition.schedule, task.watermark, change.now);
+    if (owed) recordUnrun(change, task, 'SKIPPED', { ...owed, reason: task.paused ? 'paused' : reason });
+    // A tick that comes before the commit would be owed too.
+    change.hasCome(nextTick(definition.schedule, Math.max(change.now, task.watermark)) ?? 0);
+  }
+  task.watermark = Math.max(task.watermark, change.now);
+}
+
+interface Update extends Seen, Draft {
+  isNewSchedule: boolean;
+  /** The runs so far still count against `maxRuns` under a new schedule. */
+  keepsRunCount: boolean;
+  dryRun?: boolean;
+}
+
+/** Replaces a task's definition. A new schedule counts from now, and revives a finished task. */
+export function updateTask(change: Change, update: Update): 'changed' | TaskRefusal {
+  const { definition, policies, isNewSchedule } = update;
+  const stored = loadUnchanged(change, update);
+  if (!stored) return STALE;
+  const task = stored.record;
+  const isRevived = isNewSchedule && task.status === 'finished';
+  const quota = isRevived ? quotaInTheWay(change, task.owner) : undefined;
+  if (quota !== undefined) return { refused: 'quota', quota };
+  if (update.dryRun) return 'changed';
+
+  const isMoved = isNewSchedule || task.pool !== policies.pool;
+  if (isMoved) unschedule(change, task);
+  if (isNewSchedule) skipOwedTicks(change, stored, 'schedule_changed');
+  if (isNewSchedule && !update.keepsRunCount) task.scheduledRuns = undefined;
+  if (isRevived) {
+    task.priority = takeQuota(change, task.owner);
+    task.endedAt = undefined;
+    setStatus(change, task, 'active');
+  }
+  replaceDefinition(change, task, encodeDefinition(definition));
+  applyPolicies(change, task, policies);
+
+  const first = firstTick(definition.schedule, change.now);
+  if (isMoved && task.status === 'active') {
+    if (first !== undefined) schedule(change, task, first);
+    // The new pool's timetable may already be past a tick that this task is still owed.
+    if (!isNewSchedule && task.timetable && dueTicks(definition.schedule, task.watermark, change.now))
+      deliver(change, task.pool, task.id);
+  }
+  // A paused one-off for "now" is already a moment old, and still gets its row.
+  if (isNewSchedule && task.paused && !task.timetable && first !== undefined)
+    task.watermark = Math.min(task.watermark, first - 1);
+
+  task.revision += 1;
+  task.updatedAt = change.now;
+  startNextInQueue(change, task);
+  trimHistory(change, task);
+  saveTask(change, task);
+  emitOfTask(change, 'task.updated', task);
+  return 'changed';
+}
+
+function applyPolicies(change: Change, task: TaskRecord, policies: Policies): void {
+  if (task.overlap === 'allow' && policies.overlap !== 'allow') {
+    Object.assign(task, loadLatest(change, task), { hasOverlapped: true });
+    forgetLatest(change, task);
+  }
+  const { runtime, pool, timetable, maxRuns, overlap, pauseAfter, keepRuns, keepFor, fullOutputs } = policies;
+  Object.assign(task, {
+    runtime,
+    pool,
+    timetable,
+    maxRuns,
+    overlap,
+    pauseAfter,
+    keepRuns,
+    keepFor,
+    fullOutputs,
+  } satisfies Record<keyof Policies, unknown>);
+}
+
+function changeStatus(
+  change: Change,
+  seen: Seen,
+  reason: string,
+  apply: (task: StoredTask) => void,
+): 'changed' | TaskRefusal {
+  const task = loadUnchanged(change, seen);
+  if (!task) return STALE;
+  skipOwedTicks(change, task, reason);
+  apply(task);
+  saveTask(change, task.record);
+  return 'changed';
+}
+
+export function pauseTask(
+  change: Change,
+  { by, reason, ...seen }: Seen & { by: string; reason?: string },
+): 'changed' | TaskRefusal {
+  return changeStatus(change, seen, 'paused', ({ record }) => pause(change, record, by, reason));
+}
+
+/** A task whose schedule ran out during the pause finishes instead. */
+export function resumeTask(change: Change, seen: Seen): 'changed' | TaskRefusal {
+  return changeStatus(change, seen, 'paused', ({ record: task, definition }) => {
+    const next = nextTick(definition.schedule, change.now);
+    if (next === undefined) return retire(change, task, 'finished');
+    setStatus(change, task, 'active');
+    task.paused = task.failures = undefined;
+    schedule(change, task, next);
+    emitOfTask(change, 'task.resumed', task);
+  });
+}
+
+/** The status is the lasting intent. Runs past the first page are cancelled by later commits, or when they come due. */
+export function cancelTask(change: Change, seen: Seen): 'changed' | TaskRefusal {
+  return changeStatus(change, seen, 'task_cancelled', ({ record: task }) => {
+    retire(change, task, 'cancelled');
+    forgetKey(change, task);
+    cancelRunsOf(change, task);
+  });
+}

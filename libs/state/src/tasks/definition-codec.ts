@@ -1,0 +1,55 @@
+import type { JsonObject, Schedule, Step, TaskContent } from '@tickwright/core';
+
+/** What the user asked for, with the runtime's defaults filled in. */
+export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
+  schedule: Schedule;
+  /** When the schedule was set, which is what a relative `at` counts from. */
+  since: number;
+  /** The runtime's version when the task was saved. */
+  version: string;
+}
+
+// Field names would be a third of a typical definition, so the usual shapes are stored by position.
+type PackedSchedule = Schedule | [cron: string, timezone: string];
+type PackedStep = Step | [tool: string, params: JsonObject];
+type Packed = [
+  name: string,
+  schedule: PackedSchedule,
+  routine: PackedStep[],
+  since: number,
+  version: string,
+  options: object,
+];
+
+function hasOnlyTwoFields(value: object): boolean {
+  return Object.values(value).filter((field) => field !== undefined).length === 2;
+}
+
+function packStep(step: Step): PackedStep {
+  return 'tool' in step && step.params && hasOnlyTwoFields(step) ? [step.tool, step.params] : step;
+}
+
+export function encodeDefinition({
+  name,
+  schedule,
+  routine,
+  since,
+  version,
+  ...options
+}: Definition): string {
+  const packed: PackedSchedule =
+    'cron' in schedule && hasOnlyTwoFields(schedule) ? [schedule.cron, schedule.timezone] : schedule;
+  return JSON.stringify([name, packed, routine.map(packStep), since, version, options] satisfies Packed);
+}
+
+export function decodeDefinition(json: string): Definition {
+  const [name, schedule, routine, since, version, options] = JSON.parse(json) as Packed;
+  return {
+    name,
+    schedule: Array.isArray(schedule) ? { cron: schedule[0], timezone: schedule[1] } : schedule,
+    routine: routine.map((step) => (Array.isArray(step) ? { tool: step[0], params: step[1] } : step)),
+    since,
+    version,
+    ...options,
+  };
+}

@@ -1,0 +1,98 @@
+import type { Change } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { dropAllUnused } from '../runs/editions.ts';
+import { cancelOpenRun, endRun } from '../runs/end-run.ts';
+import { deleteRun, retentionOf, trimHistory } from '../runs/history.ts';
+import { type OpenRun, loadRun } from '../runs/open-run.ts';
+import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
+import { deleteTask, retire } from './task-status.ts';
+
+// The end of a task, a page at a time: its open runs, its history, and last its record.
+
+/** Small, because each may have megabytes of steps to read. */
+const RUNS_PER_PAGE = 10;
+
+/** The first page of the runs that fit, and whether there are more. The newest in the queue go first. */
+function pageOfRuns(
+  change: Change,
+  task: TaskRecord,
+  fits: (run: OpenRun) => boolean,
+): { runs: OpenRun[]; hasMore: boolean } {
+  const ids = [...(task.queued ?? []).toReversed(), ...openRunsOf(change, task)];
+  const fitting = change.peek(() => ids.flatMap((id) => loadRun(change, id) ?? []).filter(fits));
+  const runs = fitting.slice(0, RUNS_PER_PAGE).flatMap(({ id }) => loadRun(change, id) ?? []);
+  return { runs, hasMore: fitting.length > RUNS_PER_PAGE };
+}
+
+/** For a task that is cancelled. The caller saves it. */
+export function cancelRunsOf(change: Change, task: TaskRecord): { hasMore: boolean } {
+  const { runs, hasMore } = pageOfRuns(change, task, ({ work }) => work.cancel === undefined);
+  for (const run of runs) cancelOpenRun(change, task, run, 'task_cancelled');
+  // The end of a run moves the time at which the task is looked at again.
+  change.addMember(change.keys.expiries, task.id, change.now);
+  return { hasMore };
+}
+
+export function continueCancel(change: Change, id: string): { hasMore: boolean } {
+  const task = loadTask(change, id);
+  if (!task) return { hasMore: false };
+  const page = cancelRunsOf(change, task);
+  saveTask(change, task);
+  return page;
+}
+
+/** Goes on with a cancel, applies retention, and deletes an ended task with nothing left to show. True if there is more. */
+export function tidyTask(change: Change, id: string): boolean {
+  const { keys, now } = change;
+  const task = loadTask(change, id);
+  if (!task) {
+    change.removeMember(keys.expiries, id);
+    return false;
+  }
+  const hasOpenRuns = task.queued !== undefined || openRunsOf(change, task).length > 0;
+  const hasMore =
+    (task.status === 'cancelled' && hasOpenRuns && cancelRunsOf(change, task).hasMore) ||
+    trimHistory(change, task).hasMore;
+  dropAllUnused(change, task);
+  const isPastRetention = task.endedAt !== undefined && task.endedAt + retentionOf(change, task).age <= now;
+  if (isPastRetention && change.isBelow(membersOf(keys.history + id), 1)) deleteTask(change, task);
+  else saveTask(change, task);
+  return hasMore;
+}
+
+export interface ErasedTasks {
+  tasks: number;
+  runs: number;
+  hasMore: boolean;
+}
+
+/** Deletes up to `limit` of an owner's tasks and runs, open ones included. */
+export function eraseTasks(change: Change, { owner, limit }: { owner: string; limit: number }): ErasedTasks {
+  const { keys } = change;
+  const ids = change.members(keys.ownerTasks + owner, { limit });
+  const erased = { tasks: 0, runs: 0, hasMore: true };
+  let room = limit;
+  for (const task of ids.flatMap((id) => loadTask(change, id) ?? [])) {
+    if (room <= 0) break;
+    if (isLive(task)) retire(change, task, 'cancelled');
+    const { runs: open, hasMore } = pageOfRuns(change, task, () => true);
+    for (const run of open) stopRun(change, task, run);
+    const rows = hasMore ? [] : change.members(keys.history + task.id, { limit }).slice(0, room);
+    for (const id of rows) deleteRun(change, task, id);
+    erased.runs += rows.length;
+    room -= rows.length + open.length + 1;
+    if (!change.isBelow(membersOf(keys.history + task.id), 1)) saveTask(change, task);
+    else {
+      deleteTask(change, task);
+      erased.tasks += 1;
+    }
+  }
+  erased.hasMore = erased.tasks < ids.length || ids.length === limit;
+  return erased;
+}
+
+/** A held run is ended here too. Its worker hears the cancellation, and the fence refuses what it still writes. */
+function stopRun(change: Change, task: TaskRecord, run: OpenRun): void {
+  if (run.work.holder !== undefined) change.send('PUBLISH', change.keys.cancellations, run.id);
+  endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'task_cancelled' } });
+}

@@ -1,0 +1,226 @@
+import type { Overlap, RunStatus, TaskStatus } from '@tickwright/core';
+import type { State } from '@tickwright/runtime';
+import { emit } from '../activity.ts';
+import type { Change, Reader } from '../change/change.ts';
+import { joinColumns, numberIn, rareColumn, splitColumns, textIn } from '../columns.ts';
+import { type Definition, decodeDefinition } from './definition-codec.ts';
+import type { Pause } from './owners.ts';
+
+// A task is two values: its definition, which may be large, and this small record.
+
+/** What follows from the definition, copied here so that ending a run need not read that. */
+export interface Policies {
+  runtime: string;
+  pool: string;
+  timetable?: string;
+  maxRuns?: number;
+  overlap?: Overlap;
+  pauseAfter?: number;
+  keepRuns?: number;
+  keepFor?: number;
+  fullOutputs?: true;
+}
+
+/** What a later registration finds a task by: its key, else its digest. A plain task has neither. */
+export interface Identity {
+  owner: string;
+  key?: string;
+  /** Of the content that it was registered with, if that asked to `deduplicate`. */
+  digest?: string;
+}
+
+export interface TaskRecord extends Policies, Identity {
+  id: string;
+  status: TaskStatus;
+  /** Rises with each change of definition or status. */
+  revision: number;
+  /** Rises with each change of definition, from 0. A run names the one that it was accepted with. */
+  edition?: number;
+  priority: number;
+  /** Every tick up to here has its answer. */
+  watermark: number;
+  scheduledRuns?: number;
+  /** The open run that has the task's lease. Runs that may overlap are in a set of their own, so this record stays cold. */
+  exclusive?: string;
+  /** The runs that wait their turn, in order. */
+  queued?: string[];
+  /** Its `overlap` was once `allow`, so some such runs may still be open. */
+  hasOverlapped?: true;
+  /** The ended rows of its history, if they have been counted. */
+  rows?: number;
+  /** The newest failed run. */
+  failed?: string;
+  /** Failed runs since the last success or resume. */
+  failures?: number;
+  /** An alert said so. Unlike the count of failures, this outlasts a pause. */
+  isFailing?: true;
+  paused?: Pause;
+  /** What `setState` saved, each value as JSON text. */
+  state?: State;
+  lastRunAt?: number;
+  lastStatus?: RunStatus;
+  updatedAt?: number;
+  endedAt?: number;
+}
+
+export interface StoredTask {
+  id: string;
+  record: TaskRecord;
+  definition: Definition;
+}
+
+export function encodeTask(task: TaskRecord): string {
+  const {
+    id,
+    owner,
+    runtime,
+    pool,
+    timetable,
+    status,
+    revision,
+    priority,
+    watermark,
+    lastRunAt,
+    lastStatus,
+    rows,
+    exclusive,
+    ...rest
+  } = task;
+  return joinColumns([
+    owner,
+    runtime,
+    pool,
+    timetable,
+    status,
+    revision,
+    priority,
+    watermark,
+    lastRunAt,
+    lastStatus,
+    rows,
+    exclusive,
+    rareColumn(rest),
+  ]);
+}
+
+export function decodeTask(id: string, text: string): TaskRecord {
+  const [
+    owner,
+    runtime,
+    pool,
+    timetable,
+    status,
+    revision,
+    priority,
+    watermark,
+    lastRunAt,
+    lastStatus,
+    rows,
+    exclusive,
+    rest,
+  ] = splitColumns(text);
+  const task = {
+    id,
+    owner,
+    runtime,
+    pool,
+    timetable: textIn(timetable),
+    status,
+    revision: Number(revision),
+    priority: Number(priority),
+    watermark: Number(watermark),
+    lastRunAt: numberIn(lastRunAt),
+    lastStatus: textIn(lastStatus),
+    rows: numberIn(rows),
+    exclusive: textIn(exclusive),
+  } as TaskRecord;
+  return rest ? Object.assign(task, JSON.parse(rest) as object) : task;
+}
+
+export function loadTask(reader: Reader, id: string): TaskRecord | undefined {
+  const text = reader.field(reader.keys.taskRecords, id);
+  return text === undefined ? undefined : decodeTask(id, text);
+}
+
+/** For a task that has open runs or history, and so cannot have been deleted. */
+export function expectTask(reader: Reader, id: string): TaskRecord {
+  const task = loadTask(reader, id);
+  if (!task) throw new Error(`the record of ${id} is missing`);
+  return task;
+}
+
+/** The definition is only peeked at: it changes with the record, which is read in the same round or an earlier one. */
+export function loadWholeTask(reader: Reader, id: string): StoredTask | undefined {
+  const record = loadTask(reader, id);
+  const json = reader.peek(() => reader.field(reader.keys.taskDefinitions, id));
+  return record && json !== undefined ? { id, record, definition: decodeDefinition(json) } : undefined;
+}
+
+/** Writes nothing if nothing has changed. Returns the record as it is stored. */
+export function saveTask(change: Change, task: TaskRecord): string {
+  const text = encodeTask(task);
+  if (text !== change.field(change.keys.taskRecords, task.id))
+    change.setField(change.keys.taskRecords, task.id, text);
+  return text;
+}
+
+export function isLive({ status }: TaskRecord): boolean {
+  return status === 'active' || status === 'paused';
+}
+
+export function emitOfTask(
+  change: Change,
+  type: string,
+  task: TaskRecord,
+  runId?: string,
+  fields?: object,
+): void {
+  emit(change, type, task, { taskId: task.id, runId, fields: fields && JSON.stringify(fields) });
+}
+
+/** The field under which the task is found by its key or its digest. No key holds a line break, so they cannot meet. */
+export function nameOf({ key, digest }: Identity): string | undefined {
+  return key ?? (digest && `\n${digest}`);
+}
+
+export function keyFieldOf(identity: Identity): string | undefined {
+  const name = nameOf(identity);
+  return name === undefined ? undefined : `${identity.owner}\n${name}`;
+}
+
+export function mayOverlap({ overlap, hasOverlapped }: TaskRecord): boolean {
+  return overlap === 'allow' || hasOverlapped === true;
+}
+
+/** The runs that are past the queue, oldest first. */
+export function openRunsOf(reader: Reader, task: TaskRecord): string[] {
+  const ids = mayOverlap(task)
+    ? reader.peek(() => reader.members(reader.keys.overlapping + task.id, { limit: Number.MAX_SAFE_INTEGER }))
+    : [];
+  return task.exclusive === undefined ? ids : [...ids, task.exclusive].sort();
+}
+
+type Latest = Pick<TaskRecord, 'lastRunAt' | 'lastStatus'>;
+
+/** While runs may overlap, these are kept beside the record, which every one of them would otherwise rewrite. */
+export function noteLatest(change: Change, task: TaskRecord, latest: Latest): void {
+  if (task.overlap !== 'allow') return void Object.assign(task, latest);
+  for (const [name, value] of Object.entries(latest))
+    change.setField(change.keys.latestRuns, `${task.id} ${name}`, String(value));
+}
+
+export function loadLatest(reader: Reader, task: TaskRecord): Latest {
+  const beside = (name: keyof Latest): string | undefined =>
+    task.overlap === 'allow'
+      ? reader.peek(() => reader.field(reader.keys.latestRuns, `${task.id} ${name}`))
+      : undefined;
+  return {
+    lastRunAt: numberIn(beside('lastRunAt')) ?? task.lastRunAt,
+    lastStatus: (beside('lastStatus') as RunStatus | undefined) ?? task.lastStatus,
+  };
+}
+
+export function forgetLatest(change: Change, { id }: TaskRecord): void {
+  for (const name of ['lastRunAt', 'lastStatus'])
+    change.setField(change.keys.latestRuns, `${id} ${name}`, undefined);
+}

@@ -1,0 +1,103 @@
+import type { TaskStatus } from '@tickwright/core';
+import type { Change } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
+import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
+import { returnQuota } from './owners.ts';
+import { type TaskRecord, emitOfTask, forgetLatest, isLive, keyFieldOf } from './task-record.ts';
+
+// A task's status, and the place on a timetable or a timer that goes with being active. The caller saves the task.
+
+/** A pool's timetables are scored by their next tick. Each has a set of members, which sort by priority and then id. */
+export function membersKey(keys: Change['keys'], pool: string, timetable: string): string {
+  return `${keys.members}${pool}:${timetable}`;
+}
+
+function memberOf({ id, priority }: TaskRecord): string {
+  return priority.toString(16).padStart(5, '0') + id;
+}
+
+export function splitMember(member: string): { id: string; priority: number } {
+  return { id: member.slice(5), priority: parseInt(member.slice(0, 5), 16) };
+}
+
+export function schedule(change: Change, task: TaskRecord, nextTick: number): void {
+  const { id, pool, timetable } = task;
+  if (timetable === undefined) {
+    // A one-off for "now" is already a moment old, and still owed.
+    task.watermark = Math.min(task.watermark, nextTick - 1);
+    return deliverAt(change, pool, id, nextTick, task.priority);
+  }
+  change.addMember(membersKey(change.keys, pool, timetable), memberOf(task));
+  // The sweep of a tick that has come may already be past this member.
+  if (change.hasCome(nextTick)) deliver(change, pool, id, task.priority);
+  const timetables = change.keys.timetables + pool;
+  const due = change.score(timetables, timetable);
+  // The earliest tick wins: the members so far may all have a later startAt.
+  if (due === undefined || nextTick < due) change.addMember(timetables, timetable, nextTick);
+  if (due === undefined) change.jobs.push({ kind: 'arm', pool, timetable, due: nextTick });
+}
+
+export function unschedule(change: Change, task: TaskRecord): void {
+  const { keys } = change;
+  const { id, pool, timetable } = task;
+  if (task.status !== 'active') return;
+  if (timetable === undefined)
+    return clearTimer(
+      change,
+      pool,
+      id,
+      change.peek(() => change.score(keys.timers + pool, id)),
+    );
+  const members = membersKey(keys, pool, timetable);
+  change.removeMember(members, memberOf(task));
+  if (!change.isBelow(membersOf(members), 1)) return;
+  change.removeMember(keys.timetables + pool, timetable);
+  change.setField(keys.sweepCursors + pool, timetable, undefined);
+  change.jobs.push({ kind: 'disarm', pool, timetable });
+}
+
+/** Lets a list find the few tasks that are not active among millions. */
+export function setStatus(change: Change, task: TaskRecord, status: TaskStatus): void {
+  if (task.status !== 'active') change.removeMember(change.keys.tasksByStatus + task.status, task.id);
+  if (status !== 'active') change.addMember(change.keys.tasksByStatus + status, task.id);
+  task.status = status;
+  task.revision += 1;
+}
+
+export function pause(change: Change, task: TaskRecord, by: string, reason: string | undefined): void {
+  unschedule(change, task);
+  setStatus(change, task, 'paused');
+  task.paused = { by, at: change.now, reason };
+  emitOfTask(change, 'task.paused', task, undefined, { by, reason });
+}
+
+/** Its record stays for as long as its history. */
+export function retire(change: Change, task: TaskRecord, status: 'finished' | 'cancelled'): void {
+  unschedule(change, task);
+  if (isLive(task)) returnQuota(change, task.owner);
+  setStatus(change, task, status);
+  task.paused = undefined;
+  task.endedAt = change.now;
+  change.addMember(change.keys.expiries, task.id, change.now);
+  emitOfTask(change, `task.${status}`, task);
+}
+
+export function forgetKey(change: Change, task: TaskRecord): void {
+  const field = keyFieldOf(task);
+  if (field && change.field(change.keys.taskKeys, field) === task.id)
+    change.setField(change.keys.taskKeys, field, undefined);
+}
+
+/** For an ended task whose history is gone. */
+export function deleteTask(change: Change, task: TaskRecord): void {
+  const { keys } = change;
+  forgetKey(change, task);
+  forgetLatest(change, task);
+  change.removeMember(keys.tasksByStatus + task.status, task.id);
+  change.setField(keys.taskRecords, task.id, undefined);
+  change.setField(keys.taskDefinitions, task.id, undefined);
+  change.delete(keys.pastDefinitions + task.id);
+  change.index(keys.tasks, task.id, 'UNINDEX');
+  change.removeMember(keys.ownerTasks + task.owner, task.id);
+  change.removeMember(keys.expiries, task.id);
+}
