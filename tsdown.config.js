@@ -40,10 +40,12 @@ const servicesStayOutside = {
 // A short command spends its time finding and loading modules, so it gets its own copy of those that it always needs.
 const CLI_PACKAGES = [
   'commander',
+  'cron-parser',
   'eventsource-parser',
   'fast-string-truncated-width',
   'fast-string-width',
   'fastest-levenshtein',
+  'luxon',
   'zod',
 ];
 

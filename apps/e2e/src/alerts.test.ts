@@ -25,7 +25,7 @@ const runOnce = async (world: World, { id }: { id: string }) => world.ended(awai
 
 const alertKeys = async ({ redis, settings }: World) =>
   (await redis.keys(`${settings.prefix}:*`)).filter((key) =>
-    /:alerts$|(open|lease):alert_|(timers|outbox):_alerts/.test(key),
+    /:unsent-alerts$|lease:alert_|(timers|outbox):_alerts/.test(key),
   );
 
 /** An alert is stored with its change, so once none is stored, all that were raised have been sent or dropped. */

@@ -109,20 +109,19 @@ function awaitRate(change: Change, { id, pool, rate }: Limit): void {
   deliverAt(change, pool, id, oldest[1] + rate.per);
 }
 
-function forgetIfIdle(change: Change, { id, pool, rate }: Limit): void {
+function forgetIfIdle(change: Change, { id, pool }: Limit): void {
   const { keys } = change;
   const isIdle =
     change.isBelow(fieldsOf(keys.permits + id), 1) && change.isBelow(membersOf(keys.reservations + id), 1);
   if (pool === undefined || !isIdle) return;
   change.setField(keys.limitRules, id, undefined);
   change.removeMember(keys.limits, id);
-  if (rate)
-    clearTimer(
-      change,
-      pool,
-      id,
-      change.peek(() => change.score(keys.timers + pool, id)),
-    );
+  clearTimer(
+    change,
+    pool,
+    id,
+    change.peek(() => change.score(keys.timers + pool, id)),
+  );
 }
 
 /** Ends every change to a limit. */

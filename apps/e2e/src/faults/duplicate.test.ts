@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-import { readFileSync, readdirSync } from 'node:fs';
 import { DAY, toInstant } from '@tickwright/core';
 import { PermanentError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
@@ -62,24 +60,16 @@ test('workers whose clocks are 5 s apart run each tick once, and none early', as
   expect(fleet.calls()).toHaveLength(40);
 });
 
-const LUA = new URL('../../../../libs/engine/src/store/lua/', import.meta.url);
-const scripts = readdirSync(LUA)
-  .map((file) => ({ name: file.replace('.lua', ''), text: readFileSync(new URL(file, LUA), 'utf8') }))
-  .filter(({ text }) => text.includes('function handle('));
-
-/** Loses the first reply to each call of these scripts, and to one call of every other. Gives the names as they are hit. */
-function loseReplies(proxy, always) {
-  const [nameBySha, calls, lost] = [new Map(), new Set(), new Set()];
-  const matches = ([verb, script = '', ...args]) => {
-    if (verb === 'eval') {
-      const sha = createHash('sha1').update(script).digest('hex');
-      nameBySha.set(sha, scripts.find(({ text }) => script.includes(text))?.name);
-      script = sha;
-    }
-    const name = nameBySha.get(script);
-    if (!name || calls.has(args.join()) || (lost.has(name) && !always.includes(name))) return false;
-    calls.add(args.join());
-    lost.add(name);
+/** Loses the first reply to each commit that has one of the `always` words, and to one with each of the `once` words. */
+function loseReplies(proxy, always, once) {
+  const [calls, lost] = [new Set(), new Set()];
+  const matches = ([, , , , , callId, , plan, ...words]) => {
+    if (!plan?.includes('verdictLife') || calls.has(callId)) return false;
+    const marks = [...always, ...once.filter((mark) => !lost.has(mark))];
+    const found = marks.filter((mark) => words.some((word) => word.includes(mark)));
+    if (found.length === 0) return false;
+    calls.add(callId);
+    for (const mark of found) lost.add(mark);
     queueMicrotask(() => proxy.dropNextReply(matches));
     return true;
   };
@@ -87,30 +77,28 @@ function loseReplies(proxy, always) {
   return lost;
 }
 
-test('a script whose reply is lost and that is sent again has the same result', async () => {
+test('a commit whose reply is lost and that is sent again has the same result', async () => {
   const changes = [
-    'create-task',
-    'update-task',
-    'pause-task',
-    'resume-task',
-    'cancel-task',
-    'update-owner',
-    'start-runs',
-    'resume-run',
-    'cancel-run',
+    'task.registered',
+    'task.updated',
+    'task.paused',
+    'task.resumed',
+    'task.cancelled',
+    'taskQuota',
+    'run.resumed',
   ];
-  const writes = ['claim-tick', 'claim-run', 'checkpoint', 'park-run', 'finish-run', 'settle-job'];
-  const duties = [
-    'open-store',
-    'heartbeat',
-    'sweep',
-    'renew-lease',
-    'take-overdue-jobs',
-    'offer-takeovers',
-    'expire-history',
+  const writes = [
+    'task.started',
+    'step.completed',
+    'step.retrying',
+    'task.failed',
+    'task.completed',
+    ':outbox-jobs',
   ];
+  const maintenance = [':meta', ':workers', ':sweep-cursors:', ':reachable', ':seat:retention'];
   const proxy = await startProxy();
-  const lost = loseReplies(proxy, [...changes, ...writes]);
+  const always = [...changes, ...writes];
+  const lost = loseReplies(proxy, always, maintenance);
   const world = createWorld({ url: proxy.url });
   const { tasks, runs, owners } = world.engine;
   const calls = [];
@@ -136,7 +124,9 @@ test('a script whose reply is lost and that is sent again has the same result', 
     await tasks.backfill(task.id, { from: toInstant(world.tick - DAY), to: toInstant(world.tick - DAY) })
   ).items;
   await hold.entered();
-  await eventually(() => lost.has('renew-lease'));
+  // While the tool waits, only a renewal names the lease.
+  always.push(':lease:');
+  await eventually(() => lost.has(':lease:'));
   await runs.cancel(held.id);
   await world.ended(held);
 
@@ -153,5 +143,5 @@ test('a script whose reply is lost and that is sent again has the same result', 
   expect(outline(await world.history(task))).toEqual(['CANCELLED cancelled', 'SUCCESS']);
   expect([hold.calls.length, calls]).toEqual([1, ['a', 'b', 'b', 'b']]);
   expect((await owners.get(owner)).tasks).toBe(0);
-  expect([...lost]).toEqual(expect.arrayContaining([...changes, ...writes, ...duties]));
+  expect([...lost]).toEqual(expect.arrayContaining([...changes, ...writes, ...maintenance]));
 });

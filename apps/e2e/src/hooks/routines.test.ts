@@ -233,7 +233,7 @@ test('a call that a hook made unsafe to repeat is not repeated after a takeover'
   );
   const run = await world.start([{ tool: 'request', params: { method: 'GET' } }]);
   await request.entered();
-  await world.redis.hset(world.keyOf(run.id, `open:${run.id}`), 'holder', 'a dead worker');
+  await world.editWork(run.id, () => ({ holder: 'a dead worker' }));
   await world.redis.del(world.keyOf(run.id, `lease:${run.taskId}`));
   await world.redis.zadd(world.keyOf(run.id, 'deadlines'), 0, run.id);
   expect(await world.ended(run)).toMatchObject({ reason: 'worker_lost', outcomeUnknown: true });

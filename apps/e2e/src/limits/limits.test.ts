@@ -13,7 +13,7 @@ import {
   startProxy,
 } from '../support/index.ts';
 
-const LIMIT_KEYS = /:(limits|limit-rules|leavers|(permits|offers|line|timers):.*)$/;
+const LIMIT_KEYS = /:(limits|limit-rules|cancelled-waiters|(permits|reservations|line|timers):.*)$/;
 const SLOW = [{ tool: 'slow' }];
 
 async function start(world: World, owner: string, routine: Parameters<World['register']>[0] = SLOW) {
@@ -96,7 +96,8 @@ describe("a tool's concurrency", () => {
     expect((await world.ended(await start(world, 'user:a', [{ tool: 'noop' }]))).status).toBe('SUCCESS');
 
     // The permit outlasts many reviews and more than a lease, and they deliver nothing.
-    const lastJobId = () => world.redis.get(world.keyOf(run.id, 'clock'));
+    const [counter] = await world.redis.keys(world.keyOf(run.id, 'bull:default.runs*:id'));
+    const lastJobId = () => world.redis.get(counter!);
     const [first, before] = [await nextReview(world, run), await lastJobId()];
     await eventually(async () => (await nextReview(world, run)) > first + 900);
     expect(await lastJobId()).toBe(before);
@@ -130,7 +131,9 @@ describe("a tool's concurrency", () => {
 
     await world.engine.runs.cancel(one.id);
     await world.engine.tasks.cancel(other.taskId);
-    await eventually(async () => !(await limitKeys(world)).some((key) => /line:|leavers/.test(key)));
+    await eventually(
+      async () => !(await limitKeys(world)).some((key) => /line:|cancelled-waiters/.test(key)),
+    );
     slow.openAll();
     await leavesNothing(world);
     expect(slow.calls).toHaveLength(1);
@@ -144,14 +147,14 @@ describe("a tool's concurrency", () => {
     await slow.entered();
     const run = await startWaiting(world, 'user:a');
 
-    // What a worker leaves that dies between making an offer and waking its run.
+    // What a worker leaves that dies between making a reservation and waking its run.
     const lines = (await limitKeys(world)).filter((key) => key.includes(':line:'));
-    const offers = lines.sort()[0]!.replace(':line:', ':offers:');
+    const reservations = lines.sort()[0]!.replace(':line:', ':reservations:');
     await world.redis
       .multi()
       .del(lines)
-      .del(offers.replace(':offers:', ':permits:'))
-      .sadd(offers, run.id)
+      .del(reservations.replace(':reservations:', ':permits:'))
+      .zadd(reservations, 0, run.id)
       .exec();
     await slow.entered(2);
     slow.openAll();

@@ -82,7 +82,7 @@ describe('a delay', () => {
     const proxy = await startProxy();
     let commands = 0;
     void proxy.dropNextReply((words) => {
-      if (words.some((word) => /envelope-body:|"id":"rewake_/.test(word))) commands += 1;
+      if (words.some((word) => /:envelope:rewake_/.test(word))) commands += 1;
       return false;
     });
     await world.startWorker(world.config, { redis: proxy.url });

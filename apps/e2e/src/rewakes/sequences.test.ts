@@ -107,7 +107,7 @@ test('any sequence ends each envelope exactly once and returns the quota to zero
   );
   await fc.assert(property, { seed: 3, numRuns: 40, endOnFailure: true });
 
-  const held = /:(pending|waits|listeners|timers|open|lease|deadlines)\b/;
+  const held = /:(pending|waits|listeners|timers|work|lease|deadlines)\b/;
   await eventually(async () =>
     expect((await world.storedKeys()).filter((name) => held.test(name))).toEqual([]),
   );

@@ -134,7 +134,7 @@ test('a repeat completes an event that reached only some partitions, with its fi
   expect(await world.redis.pttl(held!)).toBeGreaterThan(DAY - HOUR);
   await world.redis.del(held!);
   const { redis, bases } = world;
-  const broken = bases.filter((base) => !held!.startsWith(base)).map((base) => `${base}clock`);
+  const broken = bases.filter((base) => !held!.startsWith(base)).map((base) => `${base}last-id`);
   const clocks = await Promise.all(broken.map((key) => redis.get(key)));
   await Promise.all(broken.map((key) => redis.multi().del(key).rpush(key, 'unreadable').exec()));
   expect((await post('k', 1, 'one')).status).toBe(500);

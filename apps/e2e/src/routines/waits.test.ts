@@ -26,7 +26,7 @@ async function start(tools = {}, settings = {}) {
     },
     /** What waits keep in Redis, apart from what expires by itself. */
     async leftovers() {
-      const patterns = ['approval*', 'waits', 'listeners', 'timers:*', 'open:*'];
+      const patterns = ['approval*', 'waits', 'listeners', 'timers:*', 'work', 'steps:*'];
       const found = await Promise.all(
         patterns.map((each) => world.redis.keys(`${world.settings.prefix}:{*}:${each}`)),
       );
@@ -159,10 +159,8 @@ describe('a wait for an event', () => {
     const run = await world.park([waitFor()]);
     await world.worker.close();
     await world.alice.events.send(paid({ n: 1 }));
-    const key = world.keyOf(run.id, `open:${run.id}`);
-    const [wait, record] = await world.redis.hmget(key, 'wait', '#0');
     const backdated = (text) => text.replace(String(Date.parse(run.waitingUntil)), '1');
-    await world.redis.hset(key, { due: 1, wait: backdated(wait), '#0': backdated(record) });
+    await world.editWork(run.id, ({ columns }) => ({ due: 1, columns: columns.map(backdated) }));
     await world.startWorker(configWith({}));
     expect(await world.ended(run)).toMatchObject({ status: 'SUCCESS', steps: [{ output: { n: 1 } }] });
   });

@@ -10,7 +10,15 @@ import {
 } from '@tickwright/core';
 import { type WorkerOptions, createEngine, keysOf, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
-import { decodeDefinition, decodeTask, encodeDefinition, encodeTask } from '@tickwright/state';
+import {
+  type Work,
+  decodeDefinition,
+  decodeTask,
+  decodeWork,
+  encodeDefinition,
+  encodeTask,
+  encodeWork,
+} from '@tickwright/state';
 import { pino } from 'pino';
 import { cleanUpLater } from './cleanup.ts';
 import { eventually } from './eventually.ts';
@@ -88,6 +96,11 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     keyOf,
     /** Changes a task's stored record, and its definition's `schedule` and `since`, in place. */
     editTask,
+    /** Changes the record of an open run in place. */
+    async editWork(id: string, edit: (work: Work) => Partial<Work>) {
+      const work = decodeWork(id, (await redis.hget(keyOf(id, 'work'), id))!);
+      await redis.hset(keyOf(id, 'work'), id, encodeWork({ ...work, ...edit(work) }));
+    },
     /** The last tick of the cron that `register` uses by default. */
     tick: daily.tick,
     cron: daily.cron,

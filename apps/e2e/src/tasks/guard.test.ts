@@ -65,7 +65,7 @@ test('a second delivery cannot take a run over before the time that it was offer
   const task = await world.register(NOOP);
   await world.makeDue(task);
   const { id } = await guard.tryBegin(task.id, world.tick);
-  const offerFor = (time) => world.redis.hset(world.keyOf(id, `open:${id}`), 'offeredFor', time);
+  const offerFor = (time) => world.editWork(id, () => ({ takeoverAt: time }));
   await world.redis.del(world.keyOf(id, 'deadlines'), world.keyOf(id, `lease:${task.id}`));
   await offerFor(Date.now() + DAY);
   expect(await guard.tryContinue(id)).toBeUndefined();
@@ -91,13 +91,13 @@ test('a process that stalled while a reply was waiting still sees a tick that ha
 test('runs on their last takeover go one at a time, until the wait has been too long', async () => {
   const world = await createIdleWorld({ noop }, { partitions: 1 });
   const guard = guardOn(world);
-  const abandonTwice = async (offeredFor) => {
+  const abandonTwice = async (takeoverAt) => {
     const task = await world.register(NOOP);
     await world.makeDue(task);
     const { id } = await guard.tryBegin(task.id, world.tick);
     await world.redis.zrem(world.keyOf(id, 'deadlines'), id);
     await world.redis.del(world.keyOf(id, `lease:${task.id}`));
-    await world.redis.hset(world.keyOf(id, `open:${id}`), { takeovers: 1, offeredFor });
+    await world.editWork(id, () => ({ takeovers: 1, takeoverAt }));
     return id;
   };
   const [first, second, overdue] = [

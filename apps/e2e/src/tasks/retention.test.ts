@@ -71,7 +71,8 @@ test('keys level off under steady fires, and return to the start after cancellin
   const world = await createIdleWorld(tools, { partitions: 1, historyRuns: 2, taskQuota: 100 });
   await world.start();
   // Each of these is capped or expires by itself.
-  const bounded = /:(reply:.*|replicas:.*|run-counts:.*|activity.*|clock|reachable|bull:[^:]+:(?!repeat).*)$/;
+  const bounded =
+    /:(reply:.*|replicas:.*|run-counts:.*|activity.*|last-id|seat:retention|reachable|bull:[^:]+:(?!repeat).*)$/;
   const keys = async () =>
     (await world.redis.keys(`${world.settings.prefix}:*`)).filter((key) => !bounded.test(key)).sort();
   const atStart = await keys();

@@ -17,10 +17,10 @@ test('a slow reply makes its time err early, but is no skew and moves no instant
   const clock = hearFromRedisAheadBy(0);
   vi.advanceTimersByTime(100);
   expect(clock.now()).toBe(Date.now() - 20);
-  expect([clock.skew, clock.toLocal(1_000_000)]).toEqual([0, 1_000_000]);
+  expect(clock.skew).toBe(0);
 });
 
 test('clocks that differ move an instant by no more than they do', () => {
-  expect(hearFromRedisAheadBy(3000).toLocal(1_000_000)).toBe(1_000_000 - 2980);
-  expect(hearFromRedisAheadBy(-3000).toLocal(1_000_000)).toBe(1_000_000 + 2995);
+  expect(hearFromRedisAheadBy(3000).skew + 1_000_000).toBe(1_000_000 - 2980);
+  expect(hearFromRedisAheadBy(-3000).skew + 1_000_000).toBe(1_000_000 + 2995);
 });

@@ -101,7 +101,19 @@ export function decodeEnvelope(text: string): EnvelopeRecord {
 export function encodeEnvelope(record: EnvelopeRecord): string {
   const { id, status, attempt, due, endedAt, fire, withdrawn, chained, outcome } = record;
   const { kind, pool, owner, runtime, hookId, name, about, firstScheduledAt, since, used } = record;
-  const facts = [kind, pool, owner, runtime, hookId, name, about, firstScheduledAt, since, used?.join(' ')];
+  const facts = [
+    kind,
+    pool,
+    owner,
+    runtime,
+    hookId,
+    name,
+    about,
+    firstScheduledAt,
+    since,
+    used?.join(' '),
+    '',
+  ];
   return joinColumns([
     id,
     status,
