@@ -61,6 +61,9 @@ test.each([
   [withParam([2 ** 60]), 'params.x[0]', 'send it as text'],
   [withParam({ a: new Map() }), 'params.x.a', 'an instance of Map'],
   [withParam('$step.0.result[0]'), 'params.x', 'write ${{ steps.due[0] }}'],
+  [withParam('$STEP.0.result'), 'params.x', 'write ${{ steps.due }}'],
+  [withParam('at ${run.tick}'), 'params.x', 'write ${{ run.tick }}'],
+  [{ ...withParam('#{{ item.id }}'), forEach: '[1]' }, 'params.x', 'write ${{ item.id }}'],
   [withParam('in {{ steps.due.city }}'), 'params.x', 'write ${{ steps.due.city }}'],
   [withParam('${steps.due.rows.0.id}'), 'params.x', 'write ${{ steps.due.rows[0].id }}'],
   [withParam('{{steps["due"]}}'), 'params.x', 'write ${{ steps.due }}'],
@@ -81,6 +84,10 @@ test.each([
   const fault = faultOf(first, step);
   expect(fault.message).toContain(fix);
   expect(fault.field).toBe(field ? `routine[1].${field}` : 'routine[1]');
+});
+
+test("another program's template passes if it names nothing that the step could read", () => {
+  expect(faultOf(first, withParam('{{ item.id }} {{ task.title }} {{ run }}'))).toBeUndefined();
 });
 
 test('an id with a dash is read with brackets', () => {

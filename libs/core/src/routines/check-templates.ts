@@ -80,10 +80,15 @@ export function bareExpressionFaults(
 const ACCESS = String.raw`(?:\.\w[\w-]{0,99}|\[\d{1,9}\]|\[["'][^"'\n]{1,100}["']\]){1,32}`;
 const STARTS_WITH_ACCESS = new RegExp(`^${ACCESS}`);
 /** The openings of other template languages: `{{ steps.a }}`, `${steps.a}`, `{steps.a}` and `$steps.a`. */
-const FOREIGN_REFERENCE = new RegExp(String.raw`(?:\{\s{0,9}\$?|\$\(?)steps?(${ACCESS})`, 'g');
+const FOREIGN_REFERENCE = new RegExp(String.raw`(?:\{\s{0,9}\$?|\$\(?)steps?(${ACCESS})`, 'gi');
+/** The same for our other variables, whose names are too common to refuse after a lone `$` or `{`. */
+const FOREIGN_VARIABLE = new RegExp(
+  String.raw`(?:\{\{|\$\{)\s{0,9}(item|run|task)\b(${ACCESS})?(?=\s{0,9}\})`,
+  'g',
+);
 
 function isTemplateOrLookalike(value: unknown): value is string {
-  return typeof value === 'string' && (isTemplate(value) || value.includes('step'));
+  return typeof value === 'string' && (isTemplate(value) || /step|\{/i.test(value));
 }
 
 /** How to read a part of a step's output. */
@@ -104,9 +109,18 @@ function lookalikeFault(text: string, position: Position): string | undefined {
     const fix = isIndex
       ? spellingOf(Number(name), rest.replace(/^\.(result|output)\b/, ''), position)
       : spellingOf(name, rest, position);
-    return `${quote(written.replace(/^\W+/, ''))} is not in \${{ }}, so it would not be filled in; ${fix}`;
+    return unfilled(written.replace(/^\W+/, ''), fix);
+  }
+  for (const [, variable = '', access = ''] of text.matchAll(FOREIGN_VARIABLE)) {
+    const fields: readonly string[] = variable === 'run' ? SCOPE_FIELDS.run : SCOPE_FIELDS.task;
+    if (variable === 'item' ? position.hasItem : fields.includes(access.slice(1)))
+      return unfilled(variable + access, `write \${{ ${variable}${access} }}`);
   }
   return undefined;
+}
+
+function unfilled(reference: string, fix: string): string {
+  return `${quote(reference)} is not in \${{ }}, so it would not be filled in; ${fix}`;
 }
 
 function stepReferenceFault(

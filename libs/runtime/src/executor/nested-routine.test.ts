@@ -29,6 +29,8 @@ const pieces = [
   '.0.result',
   '$step.0.result',
   '{{ steps.s }}',
+  '{{ run.id }}',
+  'STEP',
   "'",
   '"',
   '\\',

@@ -19,7 +19,7 @@ const TEMPLATE_FIELDS = ['sleep', 'waitFor', 'approval', 'setState'];
 const EXPRESSION_FIELDS = ['if', 'stop', 'forEach'];
 
 /** What the new task would fill in, or refuse as a misspelt reference. */
-const TEMPLATE_SYNTAX = /\$\{\{|(?<=[$({]\s{0,9})steps?(?=[.[])/g;
+const TEMPLATE_SYNTAX = /\$\{\{|(?<=[$({]\s{0,9})(?:steps?(?=[.[])|(?:item|run|task)\b)/gi;
 /** What could end a string in an expression, or the expression. */
 const EXPRESSION_SYNTAX = /['"\\\r\n${}]/g;
 

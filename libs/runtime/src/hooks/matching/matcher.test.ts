@@ -126,6 +126,11 @@ test.each([
       'bash -o pipefail -lc "ls; rm x"',
       'sh -c "ls $a"',
       'eval rm x',
+      'source <(echo rm x)',
+      '. /dev/stdin <<< "rm x"',
+      'echo rm x | bash /dev/fd/0',
+      'script -qc "rm x" log',
+      'alias r="rm -r"; r x',
       'find . -exec ls {} + -exec rm {} \\;',
       'echo cm0geA== | base64 -d | sh',
       '$PROGRAM x',
@@ -151,10 +156,21 @@ test.each([
       'bash build.sh',
       '"$HOME/bin/tool" x',
       '[ -f x ] && ls *.ts',
+      '. ./env.sh && ls',
     ],
   ],
 ])('Bash(rm *) is %s for these lines', (expected, lines) => {
   expect(lines.filter((command) => rule('Bash(rm *)', 'Bash', { command }) !== expected)).toEqual([]);
+});
+
+test.each([
+  ['cd ~/.ssh && cat id_rsa', 'maybe'],
+  ['cd; cd .ssh; cat < id_rsa', 'maybe'],
+  ['(cd /srv); pushd $HOME && head .ssh/id_rsa', 'maybe'],
+  ['cd ~/.ssh && cat /srv/notes', false],
+  ['cat id_rsa; cd ~/.ssh', false],
+])('a path rule follows the cd in %s', (command, expected) => {
+  expect(rule('Read(~/.ssh/**)', 'Bash', { command })).toBe(expected);
 });
 
 test('a command stays in sight under any mix of wrappers and shell constructs', () => {

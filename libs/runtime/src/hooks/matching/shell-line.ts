@@ -35,6 +35,7 @@ interface Word {
 /** The parser's time grows faster than the line for some forms, such as many here-documents. */
 const LONGEST_LINE = 32_000;
 const DEEPEST_NESTING = 16;
+const MOST_FOLDERS = 32;
 /** Nested commands repeat their text, so the total is bounded to keep the work linear. */
 const TEXT_PER_CHARACTER = 32;
 
@@ -43,10 +44,11 @@ const namesIn = (text: string): Set<string> => new Set(text.split(/\s+/));
 const PLAIN_WRAPPERS = namesIn('timeout time nice nohup stdbuf command builtin noglob xargs');
 const OTHER_WRAPPERS =
   namesIn(`env sudo doas exec setsid ionice flock watch chroot chrt taskset strace busybox
-  nocorrect caffeinate unbuffer parallel npx bunx ssh su trap`);
+  nocorrect caffeinate unbuffer parallel npx bunx ssh su trap script`);
 /** These take one operand, such as a duration, before the command. */
-const WITH_OPERAND = namesIn('timeout flock chroot chrt taskset ssh su');
-const SHELLS = namesIn('sh bash zsh dash ksh ash fish');
+const WITH_OPERAND = namesIn('timeout flock chroot chrt taskset ssh su script');
+const SHELLS = namesIn('sh bash zsh dash ksh ash fish source .');
+const STANDARD_INPUT = /^\/(dev\/(stdin|fd\/)|proc\/self\/fd\/)/;
 const FIND_ACTIONS = namesIn('-exec -execdir -ok -okdir');
 const FILE_READERS = namesIn('cat head tail sed grep less more');
 const FILE_WRITERS = namesIn('tee sed');
@@ -64,6 +66,8 @@ export function readShellLine(line: string): ShellLine {
 
 class LineReader {
   readonly result: ShellLine = { spellings: [], files: [], hasSubstitution: false, isOpaque: false };
+  /** Where a `cd` may have led, latest last. It may also have failed, or have been in a subshell. */
+  readonly #folders: string[] = [];
   #textLeft: number;
 
   constructor(line: string) {
@@ -86,7 +90,7 @@ class LineReader {
       if (['Script', 'AndOr', 'Pipeline', 'Command'].includes(node.type))
         this.#add({ text: source.slice(node.pos, node.end), isCertain });
       if (node.type === 'Redirect' && node.target)
-        this.result.files.push({ path: node.target.value, isWritten: node.operator.includes('>') });
+        this.#addFile(node.target.value, node.operator.includes('>'));
       if (node.type === 'Command') this.#readSimpleCommand(node, source, isCertain, depth);
       forEachChild(node, (child) => visit(child, source));
     };
@@ -114,6 +118,10 @@ class LineReader {
       this.#readWrapped(program, args, isCertain && PLAIN_WRAPPERS.has(first.value), depth + 1);
     else if (SHELLS.has(program)) this.#readShellCall(args, depth + 1);
     else if (program === 'eval') this.#readAsLine(args, depth + 1);
+    else if (program === 'alias')
+      for (const word of args)
+        this.#readAsLine([{ ...word, value: word.value.replace(/^[^=]*=?/, '') }], depth + 1);
+    else if (program === 'cd' || program === 'pushd') this.#noteFolder(args);
     else if (program === 'find') this.#readFindActions(args, depth + 1);
     else if (program === 'git')
       for (const start of operandStarts(args, 0))
@@ -137,7 +145,7 @@ class LineReader {
     const operands = operandStarts(args, 0).flatMap((start) => args[start] ?? []);
     if (has(/^-(?=[a-z]*c)[a-z]+$/i)) for (const word of operands) this.#readAsLine([word], depth);
     // With no script, a shell runs what it is sent.
-    else if (has(/^-s?$/) || !(has(/^--(version|help)$/) || operands.some(({ isKnown }) => isKnown)))
+    else if (has(/^-s?$/) || !(has(/^--(version|help)$/) || operands.some(isScript)))
       this.result.isOpaque = true;
   }
 
@@ -161,8 +169,18 @@ class LineReader {
   #noteFiles(program: string, args: Word[]): void {
     const isWritten = FILE_WRITERS.has(program);
     if (!isWritten && !FILE_READERS.has(program)) return;
-    for (const { value: path } of args)
-      if (!path.startsWith('-')) this.result.files.push({ path, isWritten });
+    for (const { value: path } of args) if (!path.startsWith('-')) this.#addFile(path, isWritten);
+  }
+
+  #addFile(path: string, isWritten: boolean): void {
+    for (const each of new Set([path, ...this.#folders.map((folder) => pathFrom(folder, path))]))
+      this.result.files.push({ path: each, isWritten });
+  }
+
+  #noteFolder(args: Word[]): void {
+    const folder = args.find(({ value }) => !value.startsWith('-'))?.value ?? '~';
+    this.#folders.push(folder, pathFrom(this.#folders.at(-1) ?? '.', folder));
+    if (this.#folders.length > MOST_FOLDERS) throw new RangeError('the line changes folder too often');
   }
 
   #addWords(words: Word[], isCertain: boolean): void {
@@ -195,6 +213,14 @@ function operandStarts(args: Word[], operandsBefore: number): number[] {
     if (!mayBeValue) break;
   }
   return starts;
+}
+
+function isScript({ value, isKnown }: Word): boolean {
+  return isKnown && !STANDARD_INPUT.test(value);
+}
+
+function pathFrom(folder: string, path: string): string {
+  return /^[/~$]/.test(path) ? path : `${folder}/${path}`;
 }
 
 function wordOf(word: CommandArgument): Word {
