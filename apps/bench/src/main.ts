@@ -8,11 +8,20 @@ import { sizes } from './sizes.ts';
 import { idleTasks, storedRuns } from './memory.ts';
 import { TABLE_HEAD, type Workload, formatRow } from './report.ts';
 import { Rig } from './rig.ts';
-import { fsync, fullHistory, largeStorm, slowSteps, storm, timetables } from './storm-workloads.ts';
+import {
+  fsync,
+  fullHistory,
+  largeStorm,
+  otherBuild,
+  slowSteps,
+  storm,
+  timetables,
+} from './storm-workloads.ts';
 
 const workloads = new Map<string, Workload>(
   Object.entries({
     storm,
+    otherBuild,
     fullHistory,
     timetables,
     largeStorm,

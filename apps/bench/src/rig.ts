@@ -35,6 +35,8 @@ export class Rig {
   readonly redis: Redis;
   readonly key = randomBytes(16).toString('hex');
   apiUrl = '';
+  /** The build whose API and workers it starts. */
+  cli = CLI;
   readonly #folder: string;
   readonly #closers: (() => Promise<void>)[] = [];
   readonly #children: ChildProcess[] = [];
@@ -80,7 +82,7 @@ export class Rig {
   }
 
   async startApi(): Promise<Tickwright> {
-    this.apiUrl = (await this.start([CLI, 'api'], 'api listening')).url ?? '';
+    this.apiUrl = (await this.start([this.cli, 'api'], 'api listening')).url ?? '';
     return createClient({ url: this.apiUrl, key: this.key });
   }
 
@@ -91,7 +93,7 @@ export class Rig {
   }
 
   async startWorker(): Promise<ChildProcess> {
-    return (await this.start([CLI, 'worker', '--config', CONFIG], 'worker ready')).child;
+    return (await this.start([this.cli, 'worker', '--config', CONFIG], 'worker ready')).child;
   }
 
   async info(...fields: string[]): Promise<number> {

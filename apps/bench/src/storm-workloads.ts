@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Row, type Workload, alternate, repeat } from './report.ts';
 import { type OwnFigures, type Storm, baselineStorm, ownStorm } from './storm.ts';
 
@@ -37,6 +38,27 @@ export const storm: Workload = async (pairs) => {
     3,
   );
   return [row, redisTime(own), longestScript(own)];
+};
+
+/** `BENCH_BUILD` is another checkout that has been built, such as that of the last release. */
+export const otherBuild: Workload = async (pairs) => {
+  const folder = process.env.BENCH_BUILD;
+  if (!folder) return [];
+  const cli = resolve(folder, 'dist/cli.js');
+  const [own, other] = await alternate(
+    pairs,
+    () => ownStorm({ tasks: TASKS }),
+    () => ownStorm({ tasks: TASKS, cli }),
+  );
+  return [
+    {
+      workload: 'Storm, beside another build',
+      unit: 'fires/s',
+      own: own.firesPerSecond,
+      beside: other.firesPerSecond,
+    },
+    { ...redisTime(own), beside: other.redisMicrosPerRun },
+  ];
 };
 
 export const fullHistory: Workload = async (pairs) => {

@@ -11,6 +11,8 @@ export interface Storm {
   workers?: number;
   routine?: Routine;
   redisArgs?: string[];
+  /** The `cli.js` of another build. */
+  cli?: string;
   /** Each run then drops an older one, as it does in a store that has been running for a while. */
   isHistoryFull?: true;
 }
@@ -73,6 +75,7 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
   const { tasks, timetables = 1, workers = 1, routine, redisArgs, isHistoryFull } = storm;
   return Rig.with(async (rig) => {
     const { redis } = rig;
+    rig.cli = storm.cli ?? rig.cli;
     const [client, ...children] = await Promise.all([
       rig.startApi(),
       ...Array.from({ length: workers }, () => rig.startWorker()),

@@ -176,7 +176,8 @@ export function announceSteps(change: Change, run: OpenRun, changes: StepChanges
   for (const [path, step] of changes) {
     const type = step && ACTIVITY_OF_STEP[step.status];
     if (!type || (step.status === 'waiting' && step.details?.error === undefined)) continue;
-    const fields = step.details && JSON.stringify(step.details);
+    const fields =
+      step.details && JSON.stringify({ ...step.details, credentials: undefined, held: undefined });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);
     emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
     if (step.status === 'done') run.work.takeovers = 0;

@@ -99,7 +99,11 @@ function withoutHeldOutput(step: StoredStep): StoredStep {
   return {
     ...step,
     output: undefined,
-    details: { isUnknown: true, error: 'the tool ran, but its output is withheld' },
+    details: {
+      isUnknown: true,
+      error: 'the tool ran, but its output is withheld',
+      credentials: step.details.credentials,
+    },
   };
 }
 
