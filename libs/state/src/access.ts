@@ -66,9 +66,7 @@ export function loadStandingApproval(reader: Reader, grant: Grant): string | und
 
 /** Each as JSON. */
 export function loadStandingApprovalsOf(reader: Reader, owner: string): string[] {
-  const entries = reader.members(reader.keys.ownerStandingApprovals + owner, {
-    limit: Number.MAX_SAFE_INTEGER,
-  });
+  const entries = reader.plainSet(reader.keys.ownerStandingApprovals + owner);
   return entries.flatMap((entry) => {
     const [runtime = '', field = ''] = entry.split('\t');
     return reader.field(reader.keys.standingApprovals + runtime, field) ?? [];
@@ -88,7 +86,6 @@ export function setStandingApproval(
     fieldOf(grant),
     record && (earlier ?? JSON.stringify(record)),
   );
-  if (record) change.addMember(index, entry);
-  else change.removeMember(index, entry);
+  change.send(record ? 'SADD' : 'SREM', index, entry);
   return { earlier };
 }

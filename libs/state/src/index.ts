@@ -14,6 +14,7 @@ export * from './events/fan-out.ts';
 export * from './events/stored-events.ts';
 export * from './fleet/fleet.ts';
 export * from './fleet/stamp.ts';
+export * from './format-2.ts';
 export * from './ids.ts';
 export * from './keys.ts';
 export * from './limits.ts';

@@ -1,4 +1,4 @@
-/** Every key of a partition. A name that ends in a colon takes an id. */
+/** Every key of a partition. A name that ends in a colon takes an id. The names in format-2.ts are not free. */
 export const KEY_NAMES = {
   // Partition 0 alone holds what the whole store shares.
   apiKeys: 'api-keys',
@@ -7,7 +7,7 @@ export const KEY_NAMES = {
   workers: 'workers',
   leaderLock: 'seat:',
   standingApprovals: 'standing-approvals:',
-  ownerStandingApprovals: 'standing-approvals-for:',
+  ownerStandingApprovals: 'standing-approvals-of:',
 
   meta: 'meta',
   lastId: 'last-id',
@@ -20,14 +20,14 @@ export const KEY_NAMES = {
   cancellations: 'cancellations',
   wakeUps: 'wake-ups',
 
-  taskRecords: 'task-records',
+  taskRecords: 'tasks-by-id',
   taskDefinitions: 'task-definitions',
   pastDefinitions: 'past-definitions:',
   latestRuns: 'latest-runs',
   tasks: 'tasks',
   taskKeys: 'task-keys',
   owners: 'owners',
-  ownerCounts: 'owner-counts',
+  ownerCounts: 'task-counts',
   ownerTasks: 'tasks-of:',
   tasksByStatus: 'tasks-that:',
 
@@ -50,7 +50,7 @@ export const KEY_NAMES = {
   envelope: 'envelope:',
   envelopeBody: 'envelope-body:',
   envelopes: 'envelopes',
-  envelopeNames: 'envelope-names',
+  envelopeNames: 'envelopes-by-name',
   envelopeExpiries: 'envelope-expiries',
   pending: 'pending',
   ownerPending: 'pending-of:',

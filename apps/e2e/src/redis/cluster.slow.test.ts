@@ -47,7 +47,7 @@ test('a storm loads all three primaries, and survives the failover of one', asyn
   const given = new Cluster(nodes, { redisOptions, lazyConnect: true });
   const world = createWorld({ url: cluster.url, prefix: 'tw', partitions: 6, lease: '6s' });
   const storm = await prepareStorm(world, { redis: given });
-  const held = await Promise.all(cluster.primaries.map(({ redis }) => redis.keys('tw:*:task-records')));
+  const held = await Promise.all(cluster.primaries.map(({ redis }) => redis.keys('tw:*:tasks-by-id')));
   expect(held.map((keys) => keys.length)).toEqual([2, 2, 2]);
 
   await storm.survive(() => doomed.kill());

@@ -55,7 +55,7 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
   const keyOf = (id: string, name: string) => bases[Number(id.split('_')[2])] + name;
 
   async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
-    const [records, definitions] = [keyOf(id, 'task-records'), keyOf(id, 'task-definitions')];
+    const [records, definitions] = [keyOf(id, 'tasks-by-id'), keyOf(id, 'task-definitions')];
     const record = decodeTask(id, (await redis.hget(records, id))!);
     const definition = decodeDefinition((await redis.hget(definitions, id))!);
     const result = edit(record, definition);
@@ -161,7 +161,7 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
      */
     async passDays(days: number) {
       for (const base of bases) {
-        for (const id of await redis.hkeys(`${base}task-records`)) {
+        for (const id of await redis.hkeys(`${base}tasks-by-id`)) {
           await editTask(id, (record, definition) => {
             record.watermark -= days * DAY;
             if (record.paused) record.paused.at -= days * DAY;

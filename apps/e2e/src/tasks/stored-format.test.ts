@@ -31,7 +31,7 @@ test.each([2])('a store of format %i reads the same, and all its open work goes 
 });
 
 test.each([
-  ['a newer format', { format: 3 }, {}, 'upgrade Tickwright'],
+  ['a newer format', { format: 4 }, {}, 'upgrade Tickwright'],
   ['a format that no release wrote', { format: 1 }, {}, 'use an empty Redis'],
   ['another number of partitions', { format: 2 }, { partitions: 2 }, 'TICKWRIGHT_PARTITIONS'],
 ])('a store with %s is refused by the engine and the worker', async (_name, meta, settings, message) => {

@@ -1,5 +1,6 @@
 import { TickwrightError } from '@tickwright/core';
-import { FORMAT_VERSION, type Stamp, loadStamp, stampPartition } from '@tickwright/state';
+import { FORMAT_VERSION, type Stamp, loadStamp, needsMigration, stampPartition } from '@tickwright/state';
+import { migrateFormat2 } from './migrate-format-2.ts';
 import { isBadLogin, isOutage } from './outage.ts';
 import type { Store } from './store.ts';
 import { sleep } from './timers.ts';
@@ -19,17 +20,20 @@ export async function waitUntilOpen(store: Store, patience: number): Promise<voi
   }
 }
 
-/** Learns or fixes the number of partitions. */
+/** Learns or fixes the number of partitions, and migrates a store of an earlier release. */
 export async function openStore(store: Store): Promise<void> {
-  const { partitions } = await stamp(store, 0, store.settings.partitions);
-  store.partitions = partitions;
+  const first = await stamp(store, 0, store.settings.partitions);
+  store.partitions = first.partitions;
   const others = store.allPartitions().slice(1);
-  await Promise.all(others.map((partition) => stamp(store, partition, partitions)));
+  const rest = await Promise.all(others.map((partition) => stamp(store, partition, first.partitions)));
+  if ([first, ...rest].some(({ format }) => needsMigration(format))) await migrateFormat2(store);
 }
 
 /** For a store that is open. */
 export async function noticeLoss(store: Store, partition: number): Promise<void> {
-  const { createdAt } = await stamp(store, partition, store.partitions);
+  const { format, createdAt } = await stamp(store, partition, store.partitions);
+  if (needsMigration(format))
+    throw refusal(`the store has gone back to format ${format}; stop every process, and start them again`);
   if (createdAt <= (store.createdAt[partition] ?? 0)) return;
   store.createdAt[partition] = createdAt;
   store.log.error(
@@ -51,7 +55,7 @@ async function stamp(store: Store, partition: number, partitions: number | undef
     partitions: partitions ?? 1,
     knownSince: store.createdAt[partition],
   });
-  if (found.format !== FORMAT_VERSION) {
+  if (found.format !== FORMAT_VERSION && !needsMigration(found.format)) {
     const fix =
       found.format > FORMAT_VERSION
         ? 'upgrade Tickwright'

@@ -79,6 +79,7 @@ export type Reader = Pick<
   | 'score'
   | 'members'
   | 'scored'
+  | 'plainSet'
   | 'indexed'
   | 'count'
   | 'isBelow'

@@ -109,7 +109,8 @@ export class Keyspace {
     const [first = '', second = ''] = words;
     const hash = (): Map<string, string> | undefined => this.#get(key);
     const scores = (): Range => byScore(key, { min: scoreOf(first), max: scoreOf(second) });
-    const names = (range: Range): string[] => this.#range(key, range, words.at(-1)).map(([member]) => member);
+    const names = (range: Range, limit: number | string | undefined = words.at(-1)): string[] =>
+      this.#range(key, range, limit).map(([member]) => member);
     switch (name) {
       case 'MGET':
         return [key, ...words].map((each) => this.#get<string>(each) ?? null);
@@ -121,6 +122,8 @@ export class Keyspace {
         return words.map((field) => hash()?.get(field) ?? null);
       case 'HGETALL':
         return [...(hash() ?? [])].flat();
+      case 'SMEMBERS':
+        return names(byName(key, {}), Infinity);
       case 'HLEN':
       case 'ZCARD':
         return hash()?.size ?? 0;
@@ -185,8 +188,10 @@ export class Keyspace {
           if (first !== 'XX') for (const [score, member] of pairsOf(words)) set.add(member, Number(score));
           else if (set.score(third) !== undefined) set.add(third, Number(second));
         });
+      case 'SADD':
       case 'INDEX':
         return this.#edit(key, SortedSet, (set) => words.forEach((id) => set.add(id, 0)));
+      case 'SREM':
       case 'ZREM':
       case 'UNINDEX':
         return this.#edit(key, SortedSet, (set) => words.forEach((member) => set.remove(member)));

@@ -112,6 +112,11 @@ export class Transaction {
     return this.#range(key, byScore(key, range), range.limit);
   }
 
+  /** A whole set with no scores, sorted, as it was stored. It is always a peek. */
+  plainSet(key: string): string[] {
+    return ((this.snapshot.reply(`set ${key}`, ['SMEMBERS', key]) ?? []) as string[]).toSorted();
+  }
+
   /** The newest ids of a chunked index from `oldest` up to `before`, as they were stored. It is always a peek. */
   indexed(key: string, oldest: string, before: string, limit: number): string[] {
     const command = ['INDEXED', key, oldest, before, String(limit)];
