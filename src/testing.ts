@@ -1,2 +1,12 @@
-export { type HookOptions, type TestHook, runHook } from '@tickwright/engine';
-export { type RoutineOptions, type TestEvent, type TestRun, runRoutine } from '@tickwright/runtime';
+export {
+  type HookOptions,
+  type RoutineOptions,
+  type StageOptions as TestEngineOptions,
+  type TestEngine,
+  type TestEvent,
+  type TestHook,
+  type TestRun,
+  runHook,
+  runRoutine,
+  startTestEngine,
+} from '@tickwright/engine';

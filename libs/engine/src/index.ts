@@ -9,6 +9,8 @@ export { troubleLog } from './store/trouble-log.ts';
 export { METRICS_TYPE } from './telemetry/exposition.ts';
 export { metricsBeforeStart } from './telemetry/worker-metrics.ts';
 export { type HookOptions, type TestHook, runHook } from './testing/run-hook.ts';
+export { type RoutineOptions, type TestRun, runRoutine } from './testing/run-routine.ts';
+export { type StageOptions, type TestEngine, type TestEvent, startTestEngine } from './testing/stage.ts';
 export type { Lease } from './worker/active-leases.ts';
 export { type AlertOptions, webhookSignerOf } from './worker/alert-receiver.ts';
 export {

@@ -35,11 +35,18 @@ export class MemoryBroker {
     this.#timers = timers;
   }
 
-  /** One process's view. */
-  connect(settings: Settings): Queues {
+  /** One process's view. `hasTasks` says whether a timetable still needs its wake-ups. */
+  connect(settings: Settings, hasTasks: (lane: Lane, timetable: string) => boolean): Queues {
     return {
       add: async (partition, jobs) =>
-        jobs.forEach((job) => this.#add(this.#laneOf({ partition, pool: job.pool }), job)),
+        jobs.forEach((job) => {
+          const lane = { partition, pool: job.pool };
+          if (job.kind !== 'disarm') return this.#add(this.#laneOf(lane), job);
+          if (hasTasks(lane, job.timetable)) return;
+          const { timers } = this.#laneOf(lane);
+          timers.get(job.timetable)?.();
+          timers.delete(job.timetable);
+        }),
       consumeWork: (lane) => this.#consumeWork(this.#laneOf(lane), settings),
       consumeWakeUps: (lane, answer) => this.#consumeWakeUps(this.#laneOf(lane), answer),
       isArmed: async (lane, timetable) => this.#laneOf(lane).timers.has(timetable),
@@ -74,7 +81,7 @@ export class MemoryBroker {
     else if (job.kind === 'set-timer') this.#wakeAt(lane, job.due, { due: job.due });
     else if (job.kind === 'arm')
       this.#wakeAt(lane, job.timetable, { due: job.due, timetable: job.timetable });
-    // A wake-up that nothing needs any more does no harm, so none is taken back.
+    // A timer that nothing needs any more does no harm, so none is taken back.
   }
 
   #enqueue(lane: MemoryLane, job: WorkJob): void {

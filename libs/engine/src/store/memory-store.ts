@@ -1,4 +1,11 @@
-import { type Commit, Keyspace, type Read, type ReadResult, type StreamEntry } from '@tickwright/state';
+import {
+  type Commit,
+  Keyspace,
+  type Read,
+  type ReadResult,
+  type StreamEntry,
+  membersKey,
+} from '@tickwright/state';
 import { MemoryBroker } from '../queues/memory-queues.ts';
 import type { Queues } from '../queues/queues.ts';
 import { openStore } from './open-store.ts';
@@ -38,7 +45,10 @@ export class MemoryStore extends Store {
   ) {
     super(options, retryMode, timers, nonce);
     this.server = server;
-    this.queues = server.broker.connect(this.settings);
+    this.queues = server.broker.connect(this.settings, ({ partition, pool }, timetable) => {
+      const commands = [['ZCARD', membersKey(this.keys(partition), pool, timetable)]];
+      return server.keyspace.read({ commands, ids: 0 }).replies[0] !== 0;
+    });
   }
 
   ready(): Promise<void> {

@@ -6,6 +6,8 @@ export interface Timers {
   elapsed(): number;
   /** Returns the way to stop it. */
   start(delay: number, fire: () => void): () => void;
+  /** For the next pass of a maintenance loop, which a test's clock need not stop for. Default: `start`. */
+  startMaintenance?: Timers['start'];
   /** Runs once all that is ready now has run. */
   afterThisTurn(work: () => void): void;
   random(): number;

@@ -1,52 +1,35 @@
-import type { Envelope, FireOutcome, HookEvent } from '@tickwright/core';
-import {
-  type HookFacts,
-  type HookRunResult,
-  Stage,
-  type StageOptions,
-  type TestEvent,
-} from '@tickwright/runtime';
-import { showEnvelope } from '@tickwright/state';
-import { MemoryRewakes } from './memory-rewakes.ts';
+import type { Envelope, HookEvent } from '@tickwright/core';
+import { type HookFacts, type HookRunResult, type ScheduleRewake, callHooks } from '@tickwright/runtime';
+import { Stage, type StageOptions } from './stage.ts';
 
 export interface HookOptions extends StageOptions {
   /** What the host would pass, such as `toolName` and `toolInput`. */
   context?: HookFacts;
 }
 
-/** Calls the runtime's hooks for one event as the hook runner does, and keeps the rewakes that they ask for. */
-export async function runHook(event: HookEvent, options: HookOptions): Promise<TestHook> {
-  const stage = new Stage(options);
-  const rewakes = new MemoryRewakes(stage);
-  const result = await stage.callHooks(event, options.context ?? {}, async (owner, input) =>
-    rewakes.schedule(owner, input),
-  );
-  const hook: TestHook = {
-    result,
-    fires: rewakes.fires,
-    get pending() {
-      return [...rewakes.pending].map(({ record, body }) => showEnvelope(record, body));
-    },
-    async advance(duration) {
-      await stage.advance(duration, () => rewakes.fireAllDue());
-      return hook;
-    },
-    async send({ fromOwner, ...sent }) {
-      stage.storeEvent(sent, fromOwner);
-      return hook.advance('0s');
-    },
-  };
-  return hook;
+/** Calls the runtime's hooks for one event as the hook runner does, and schedules the rewakes that they ask for. */
+export async function runHook(
+  event: HookEvent,
+  { context = {}, ...options }: HookOptions,
+): Promise<TestHook> {
+  const hook = await new TestHook({ ...options, owner: context.owner ?? options.owner }).start();
+  return hook.begin(event, context);
 }
 
-/** A hook under test. Each method resolves once the refires that it caused have returned. */
-export interface TestHook {
+/** A hook under test, with the engine that fires its rewakes. */
+export class TestHook extends Stage {
   /** Of the live call. */
-  readonly result: HookRunResult;
-  /** Each refire so far, retries included. */
-  readonly fires: readonly FireOutcome[];
-  readonly pending: Envelope[];
-  advance(duration: string): Promise<TestHook>;
-  /** As a service or the webhook would, or with `fromOwner` as the owner's own key would. */
-  send(event: TestEvent & { fromOwner?: boolean }): Promise<TestHook>;
+  result!: HookRunResult;
+
+  get pending(): Envelope[] {
+    return this.rewakes.filter(({ status }) => status === 'pending');
+  }
+
+  async begin(event: HookEvent, context: HookFacts): Promise<this> {
+    const { runtime, runtimeId, store, owner } = this;
+    const schedule: ScheduleRewake = (principal, input) => this.client.as(principal).rewakes.schedule(input);
+    const host = { runtime, runtimeId, log: store.log, now: () => store.now(), schedule };
+    this.result = await callHooks(host, event, { ...context, owner });
+    return this.advance('0s');
+  }
 }

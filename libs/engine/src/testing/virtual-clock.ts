@@ -58,18 +58,28 @@ export class VirtualClock implements Timers {
     while (this.#turnsToCome > 0);
   }
 
-  /** Fires the timers on the way in order, and lets `settle` finish what each began before the next. */
-  async advance(duration: number, settle = (): Promise<void> => this.settle()): Promise<void> {
+  /**
+   * Fires the timers on the way in order, and lets `settle` finish what each began before the next. `arrive` comes first
+   * at each new instant.
+   */
+  async advance(
+    duration: number,
+    settle = (): Promise<void> => this.settle(),
+    arrive?: () => Promise<void>,
+  ): Promise<void> {
     const end = this.#now + duration;
     await settle();
-    while ((this.#timers[0]?.due ?? Infinity) <= end) {
-      const { due, fire } = this.#takeFirst();
-      if (!fire) continue;
-      this.#now = due;
-      fire();
-      await settle();
+    for (;;) {
+      while (this.#timers[0] && !this.#timers[0].fire) this.#takeFirst();
+      const due = this.#timers[0]?.due ?? Infinity;
+      if (Math.min(due, end) > this.#now) {
+        this.#now = Math.min(due, end);
+        if (arrive) await arrive();
+      } else if (due <= end) {
+        this.#takeFirst().fire?.();
+        await settle();
+      } else return;
     }
-    this.#now = end;
   }
 
   #takeFirst(): Timer {

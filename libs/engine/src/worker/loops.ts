@@ -24,7 +24,9 @@ export class Loops {
       } catch (error) {
         if (!this.#isStopped) this.#store.reportTrouble(`${name} failed`, error);
       }
-      if (!this.#isStopped) loop.stopTimer = this.#store.timers.start(interval, start);
+      const { timers } = this.#store;
+      if (!this.#isStopped)
+        loop.stopTimer = timers.startMaintenance?.(interval, start) ?? timers.start(interval, start);
     };
     const start = (): void => {
       loop.lastPass = run();

@@ -81,6 +81,7 @@ export function startWorker(options: WorkerOptions): Promise<Worker> {
 export async function startWorkerOn(
   open: (retryMode: RetryMode, logger?: Store['log']) => Store,
   options: WorkOptions,
+  { watchesFiles = true } = {},
 ): Promise<Worker> {
   const runtimes = new Runtimes(options.config);
   const { concurrency, pools } = parseInput(optionsSchema, options);
@@ -115,7 +116,13 @@ export async function startWorkerOn(
       metrics: new WorkerMetrics(),
     };
     const slots = new Slots(concurrency, store.timers);
-    const stop = await work(worker, { pools: served, slots, receiver, plugins: options.plugins ?? [] });
+    const stop = await work(worker, {
+      pools: served,
+      slots,
+      receiver,
+      plugins: options.plugins ?? [],
+      watchesFiles,
+    });
     let closing: Promise<void> | undefined;
     return {
       id: worker.id,
@@ -144,12 +151,13 @@ interface Setup {
   slots: Slots;
   receiver: Receiver | undefined;
   plugins: readonly Plugin[];
+  watchesFiles: boolean;
 }
 
 /** Starts all that a worker does, and returns the way to stop it. */
 async function work(
   worker: WorkerContext,
-  { pools, slots, receiver, plugins }: Setup,
+  { pools, slots, receiver, plugins, watchesFiles }: Setup,
 ): Promise<() => Promise<void>> {
   const { store, leases } = worker;
   const { settings, timers } = store;
@@ -205,12 +213,12 @@ async function work(
     maintenance.every(interval, 'clearing wait queues', () => removeCancelledWaiters(store, partition));
     maintenance.every(interval, 'handing out events', () => continueStalledFanOuts(store, partition));
   }
-  const stopWatchingHooks = watchHooksFiles(worker);
+  const stopWatchingHooks = watchesFiles ? watchHooksFiles(worker) : undefined;
 
   const within = (patience: number, ...work: Promise<unknown>[]): Promise<boolean> =>
     endsWithin(patience, Promise.allSettled(work), (delay, fire) => timers.start(delay, fire));
   return async () => {
-    stopWatchingHooks();
+    stopWatchingHooks?.();
     maintenance.stop();
     sweeps.stop();
     presence.stop();

@@ -19,7 +19,7 @@ import { z } from 'zod';
 import { type Config, checkConfig } from '../config.ts';
 import { type Plugin, startPlugins } from '../plugin.ts';
 import { Runtime } from '../runtime.ts';
-import { type ArmedRewakes, armRewakes } from './arm-rewakes.ts';
+import { type ArmedRewakes, type ScheduleRewake, armRewakes } from './arm-rewakes.ts';
 import { watchHooksFile } from './file/watch.ts';
 import type { Decision, HookFacts } from './hook.ts';
 import { hostScheduler } from './host-scheduler.ts';
@@ -85,11 +85,7 @@ export function createHookRunner(options: HookRunnerOptions): HookRunner {
       'context',
     ]);
     await started;
-    const pass = await runHooks(runtime.hooks, hookContextOf(event, runtimeId, facts), {
-      log,
-      now: Date.now,
-    });
-    return { ...mergePass(pass), failures: pass.failures, ...(await armRewakes(pass, schedule, log)) };
+    return callHooks({ runtime, runtimeId, log, now: Date.now, schedule }, event, facts);
   }
 
   async function close(): Promise<void> {
@@ -109,7 +105,25 @@ export function createHookRunner(options: HookRunnerOptions): HookRunner {
   };
 }
 
-function runtimeOf(config: unknown, runtimeId: string): Runtime {
+interface Host {
+  runtime: Runtime;
+  runtimeId: string;
+  log: Logger;
+  now: () => number;
+  schedule: ScheduleRewake;
+}
+
+/** Calls the hooks of one event, and schedules the rewakes that they return. */
+export async function callHooks(
+  { runtime, runtimeId, log, now, schedule }: Host,
+  event: HookEvent,
+  facts: HookFacts & { owner: string },
+): Promise<HookRunResult> {
+  const pass = await runHooks(runtime.hooks, hookContextOf(event, runtimeId, facts), { log, now });
+  return { ...mergePass(pass), failures: pass.failures, ...(await armRewakes(pass, schedule, log)) };
+}
+
+export function runtimeOf(config: unknown, runtimeId: string): Runtime {
   checkConfig(config);
   const found = config.runtimes.find(({ id }) => id === splitRuntimeId(runtimeId).base);
   if (found) return new Runtime(found, config.credentials);

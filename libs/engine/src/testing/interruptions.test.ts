@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runRoutine } from '../testing/index.ts';
+import { runRoutine } from './run-routine.ts';
 
 const call = { tool: 'work' };
 const stepArbitrary = fc.oneof(

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { runRoutine } from '../testing/index.ts';
+import { runRoutine } from './run-routine.ts';
 
 const call = (tool, step = {}, options = {}) =>
   runRoutine([{ tool: 't', maxRetries: 0, ...step }], { tools: { t: tool }, ...options });
@@ -260,7 +260,7 @@ describe('a credential that a run has used', () => {
     ];
     const run = await (await start(routine, { echo, fail }, undefined, { logger })).advance('2m');
     expect([run.steps[2].output, run.steps[4].error]).toEqual(['<[redacted]>', 'bad [redacted]']);
-    expect(lines.map(({ msg }) => msg)).toEqual(['[redacted]']);
+    expect(lines.map(({ msg }) => msg)).toEqual(['[redacted]', 'run ended']);
   });
 
   test('is still redacted in a retry, and after a resume', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { runRoutine } from '../testing/index.ts';
-import { OutcomeUnknownError, PermanentError, RetryAfterError } from '../tool-errors.ts';
+import { runRoutine } from './run-routine.ts';
+import { OutcomeUnknownError, PermanentError, RetryAfterError } from '@tickwright/runtime';
 
 const echo = { run: (input) => input };
 const give = (id, value) => ({ id, tool: 'echo', params: value });
@@ -46,10 +46,10 @@ describe('expressions', () => {
       next: 2,
       says: 'user:test {"n":1} [7]',
       run: {
-        id: 'run_test_1',
+        id: run.id,
         tick: '2030-01-02T07:00:00.000Z',
         previousTick: '2030-01-01T07:00:00.000Z',
-        url: 'https://example.com/console/runs/run_test_1',
+        url: `https://example.com/console/runs/${run.id}`,
       },
     });
   });

@@ -1,8 +1,6 @@
+import { encodeDefinition, loadWholeTask } from '@tickwright/state';
 import { expect, test } from 'vitest';
-import { runRoutine } from '../testing/index.ts';
-import { MemoryRun } from '../testing/memory-run.ts';
-import { TestRun } from '../testing/run-routine.ts';
-import { Stage } from '../testing/stage.ts';
+import { TestRun, runRoutine } from './run-routine.ts';
 
 const outputsOf = (run) => run.steps.map(({ output }) => output);
 const approval = {
@@ -64,13 +62,14 @@ test.each([
   { approval: { prompt: 'Go?', timeout: '5M' } },
 ])('the stored step %j waits five minutes, though a new one is refused', async (step) => {
   await expect(runRoutine([step], {})).rejects.toThrow('ambiguous');
-  const stage = new Stage({});
-  const { owner, runtimeId } = stage;
-  const task = { name: 'stored', schedule: { at: '2030-01-01T00:00:00.000Z' } };
-  const spec = { runId: 'r', taskId: 't', owner, runtimeId, tick: stage.now(), routine: [step], task };
-  const stored = new MemoryRun(stage, spec, {}, []);
-  stored.claim();
-  const run = await new TestRun(stage, stored, true).advance('0s');
+  const run = await new TestRun({}).start();
+  await run.register([{ sleep: '1s' }], {});
+  const storeStep = (change, id) => {
+    const definition = { ...loadWholeTask(change, id)?.definition, routine: [step] };
+    change.setField(change.keys.taskDefinitions, id, encodeDefinition(definition));
+  };
+  await run.store.commitTo(run.taskId, storeStep, run.taskId);
+  await run.begin();
   expect((await run.advance('299s')).status).toBe('WAITING');
   expect((await run.advance('1s')).status).not.toBe('WAITING');
 });

@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { runRoutine } from '../testing/index.ts';
-import { PermanentError } from '../tool-errors.ts';
+import { runRoutine } from './run-routine.ts';
+import { PermanentError } from '@tickwright/runtime';
 
 const never = () => new Promise(() => undefined);
 const step = { tool: 'greet', params: { name: 'kim' }, timeout: '10s', maxRetries: 1 };

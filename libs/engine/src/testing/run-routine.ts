@@ -1,0 +1,145 @@
+import {
+  type JsonObject,
+  type Run,
+  type RunStatus,
+  type RunStep,
+  type ScheduleInput,
+  type TaskInput,
+  TickwrightError,
+  ownerSchema,
+  parseInput,
+  requireApprover,
+} from '@tickwright/core';
+import { type State, toState, valuesOf } from '@tickwright/runtime';
+import { type Change, expectTask, partitionOfId, saveTask } from '@tickwright/state';
+import { Stage, type StageOptions } from './stage.ts';
+
+export interface RoutineOptions extends StageOptions {
+  /** What earlier runs of the task left. */
+  state?: JsonObject;
+  /** Gives `run.previousTick`; by default there is none. */
+  schedule?: ScheduleInput;
+  /** The tools for which a hook's `ask` lets the call through. */
+  standingApprovals?: string[];
+}
+
+function setState(change: Change, { id, state }: { id: string; state: State }): void {
+  saveTask(change, { ...expectTask(change, id), state });
+}
+
+/** Registers a routine as a paused task, then runs it once until it ends or must wait. */
+export async function runRoutine(routine: TaskInput['routine'], options: RoutineOptions): Promise<TestRun> {
+  const run = await new TestRun(options).start();
+  await run.register(routine, options);
+  return run.begin();
+}
+
+/** A run under test, with the engine that it runs on. */
+export class TestRun extends Stage {
+  /** What the task's next run would read. */
+  state: JsonObject = {};
+  /** The approval that it waits for. */
+  approval: { prompt: string; approvers: string[]; expiresAt: string } | undefined;
+  taskId = '';
+  id = '';
+  #run!: Run;
+
+  async register(
+    routine: TaskInput['routine'],
+    { schedule, state, standingApprovals = [] }: RoutineOptions,
+  ): Promise<void> {
+    const { client, owner, runtimeId: runtime } = this;
+    const { id } = await client.as(owner).tasks.register({
+      name: 'test',
+      runtime,
+      routine,
+      // A one-off has no previous tick, and must not come due before the pause.
+      schedule: schedule && schedule.at === undefined ? schedule : { at: '1d' },
+      keepOutputs: 'full',
+    });
+    this.taskId = id;
+    await client.tasks.pause(id);
+    if (state) await this.store.commitTo(id, setState, { id, state: toState(state) });
+    for (const tool of standingApprovals) await client.standingApprovals.grant(runtime, { tool, owner });
+  }
+
+  async begin(): Promise<this> {
+    this.id = (await this.client.tasks.run(this.taskId)).id;
+    return this.advance('0s');
+  }
+
+  get status(): RunStatus {
+    return this.#run.status;
+  }
+
+  /** Why it waits or stopped. */
+  get reason(): string | undefined {
+    return this.#run.reason;
+  }
+
+  get error(): string | undefined {
+    return this.#run.error;
+  }
+
+  get steps(): RunStep[] {
+    return this.#run.steps;
+  }
+
+  get completedSteps(): number {
+    return this.#run.completedSteps;
+  }
+
+  get outcomeUnknown(): boolean {
+    return this.#run.outcomeUnknown ?? false;
+  }
+
+  /** `by` is a principal; default an admin. */
+  approve(by?: string, comment?: string): Promise<this> {
+    return this.#answer('approve', by, comment);
+  }
+
+  deny(by?: string, comment?: string): Promise<this> {
+    return this.#answer('deny', by, comment);
+  }
+
+  async cancel(): Promise<this> {
+    await this.client.runs.cancel(this.id);
+    return this.advance('0s');
+  }
+
+  async resume(options: { unknownOutcome?: 'retry' | 'skip' } = {}): Promise<this> {
+    await this.client.runs.resume(this.id, options);
+    return this.advance('0s');
+  }
+
+  protected override async refresh(): Promise<void> {
+    const { client, store, taskId } = this;
+    await super.refresh();
+    this.#run = await client.runs.get(this.id);
+    this.state = valuesOf(
+      await store.view(partitionOfId(taskId), (reader) => expectTask(reader, taskId).state ?? {}),
+    );
+    const { approvalId } = this.#run;
+    const pending = approvalId === undefined ? undefined : await client.approvals.get(approvalId);
+    this.approval = pending && {
+      prompt: pending.prompt,
+      approvers: pending.approvers ?? [],
+      expiresAt: pending.expiresAt,
+    };
+  }
+
+  async #answer(
+    verdict: 'approve' | 'deny',
+    by: string | undefined,
+    comment: string | undefined,
+  ): Promise<this> {
+    const { approvalId } = this.#run;
+    if (approvalId === undefined || !this.approval)
+      throw new TickwrightError('conflict', `the run waits for no approval; it is ${this.status}`);
+    const caller = { role: 'admin', owner: parseInput(ownerSchema.optional(), by, ['by']) } as const;
+    // The API would tell a stranger only that there is no such approval.
+    requireApprover(caller, this.approval.approvers);
+    await this.clientOf(caller).approvals[verdict](approvalId, { comment });
+    return this.advance('0s');
+  }
+}

@@ -1,2 +1,0 @@
-export { type RoutineOptions, type TestRun, runRoutine } from './run-routine.ts';
-export { Stage, type StageOptions, type TestEvent } from './stage.ts';
