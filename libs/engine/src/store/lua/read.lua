@@ -19,8 +19,8 @@ function reads.INDEXED(index, oldest, before, count)
   local enough
   for _, first in ipairs(firsts) do
     for _, id in ipairs(redis.call('LRANGE', index .. ':' .. first, 0, -1)) do ids[#ids + 1] = id end
-    -- All of the first list but its first id may be past the range.
-    enough = enough or #ids + count - 1
+    -- All of the first list may be past the range, since the id that names it may have been removed.
+    enough = enough or #ids + count
     if #ids >= enough then break end
   end
   return ids
