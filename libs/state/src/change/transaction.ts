@@ -129,7 +129,7 @@ export class Transaction {
   }
 
   count(counter: Command): number {
-    const stored = Number(this.snapshot.reply(counter.join('\0'), counter));
+    const stored = this.#storedCount(counter);
     this.#expectCount(counter, stored, stored);
     return stored + this.#growthOf(counter);
   }
@@ -137,7 +137,7 @@ export class Transaction {
   /** Expects only that the answer stays the same, so that writers who each add one do not conflict. */
   isBelow(counter: Command, ceiling: number): boolean {
     const room = ceiling - this.#growthOf(counter);
-    const isBelow = Number(this.snapshot.reply(counter.join('\0'), counter)) < room;
+    const isBelow = this.#storedCount(counter) < room;
     this.#expectCount(counter, isBelow ? 0 : room, isBelow ? room - 1 : Number.MAX_SAFE_INTEGER);
     return isBelow;
   }
@@ -257,7 +257,7 @@ export class Transaction {
     let edits = this.#edits.get(key);
     if (!edits) this.#edits.set(key, (edits = { kind, values: new Map(), growth: 0 }));
     let earlier = edits.values.get(name);
-    if (earlier === undefined) earlier = this.snapshot.known(key, name);
+    if (earlier === undefined) earlier = this.#isDeleted(key) ? null : this.snapshot.known(key, name);
     const wasThere = earlier === undefined ? value === null : earlier !== null;
     edits.growth += Number(value !== null) - Number(wasThere);
     edits.values.set(name, value);
@@ -294,6 +294,10 @@ export class Transaction {
     return range.entriesOf(values);
   }
 
+  #storedCount(counter: Command): number {
+    return this.#isDeleted(counter[1] ?? '') ? 0 : Number(this.snapshot.reply(counter.join('\0'), counter));
+  }
+
   #growthOf([command, key = '', field = '']: Command): number {
     return (
       (command === 'HGET' ? this.#tallies.get(key)?.get(field)?.amount : this.#edits.get(key)?.growth) ?? 0
@@ -301,7 +305,7 @@ export class Transaction {
   }
 
   #expectCount(command: Command, least: number, most: number): void {
-    if (this.#isPeeking) return;
+    if (this.#isPeeking || this.#isDeleted(command[1] ?? '')) return;
     const id = command.join('\0');
     const earlier = this.#expectedReplies.get(id);
     if (!earlier || 'values' in earlier) this.#expectedReplies.set(id, { command, least, most });
