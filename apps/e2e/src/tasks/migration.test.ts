@@ -167,3 +167,43 @@ test('the reads with which the previous release begins a write fail afterwards',
     await expect(redis.zrangebylex(`${base}envelope-names`, '-', '+')).rejects.toThrow('WRONGTYPE');
   }
 });
+
+/** A story's task and run, for states that the fixture lacks. */
+function caseOf(world: World, name: string) {
+  const { taskId, runId } = fixture.cases.find(({ story }) => story === name) as {
+    taskId: string;
+    runId: string;
+  };
+  async function editRecord(fields: object) {
+    const key = world.keyOf(taskId, 'task-records');
+    const columns = (await world.redis.hget(key, taskId))!.split('\0');
+    columns[12] = JSON.stringify({ ...JSON.parse(columns[12] || '{}'), ...fields });
+    await world.redis.hset(key, taskId, columns.join('\0'));
+  }
+  return { taskId, runId, editRecord };
+}
+
+test('runs that overlapped still hold back a task that has stopped allowing it', async () => {
+  const world = await oldStore();
+  const { taskId, runId, editRecord } = caseOf(world, 'two open at once');
+  await editRecord({ overlap: 'skip' });
+  await expect(world.engine.tasks.run(taskId)).rejects.toThrow(runId);
+});
+
+test("a run that has begun keeps the state that it pinned, or else gets its task's", async () => {
+  const world = await oldStore();
+  const cases = ['sleeping, with state to set', 'sleeping for long'].map((name) => caseOf(world, name));
+  for (const { editRecord } of cases) await editRecord({ state: { cursor: '5' } });
+  await world.engine.start();
+  const pinned = cases.map(({ runId }) => world.redis.hget(world.keyOf(runId, `steps:${runId}`), 'state'));
+  expect(await Promise.all(pinned)).toEqual(['{}', '{"cursor":"5"}']);
+});
+
+test('a run that an old API approved after the fence has a timer in place of its job', async () => {
+  const world = await oldStore();
+  const { runId } = caseOf(world, 'approved');
+  const due = await world.redis.hget(world.keyOf(runId, `open:${runId}`), 'due');
+  await world.engine.start();
+  expect(Number(due)).toBeGreaterThan(0);
+  expect(await world.redis.zscore(world.keyOf(runId, 'timers:default'), runId)).toBe(due);
+});
