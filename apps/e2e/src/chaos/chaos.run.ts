@@ -34,7 +34,7 @@ test(`the promises hold under the faults of seed ${seed}`, { timeout: (minutes +
   const ledger = emptyLedger();
   const deployment = await startDeployment(seed % 2 === 0 ? 2 : 1, ledger);
   const clients = await connectClients(deployment, ledger);
-  const ticks = comingTicks(minutes);
+  const ticks = comingTicks(clients, minutes);
   const { rewakesTold } = await scheduleStorms(clients, seed, tasks, ticks);
 
   const end = Math.max(ticks.at(-1)! + AFTER_LAST_TICK, Date.now() + SHORTEST_RUN);

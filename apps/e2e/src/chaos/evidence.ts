@@ -37,10 +37,14 @@ export interface SentEvent {
 
 /** What the clients asked for, and what they were told. */
 export interface Ledger {
-  tasks: { id: string; name: string; ticks: number[] }[];
+  tasks: { id: string; name: string; ticks: number[]; mayOverlap?: boolean; keptRuns?: number }[];
   manualRuns: { id: string; taskId: string }[];
-  /** The runs that a client tried to cancel. */
-  cancels: string[];
+  /** How many run-nows and backfilled ticks were asked of a task, if more than one run-now. */
+  runsAsked: Record<string, number>;
+  /** The `reason`s that a caller gave a task or a run cause for, each as `id reason`. */
+  excuses: string[];
+  /** The runs that a caller tried to resume, and what it said of a call whose outcome is unknown. */
+  resumes: { runId: string; unknownOutcome: 'retry' | 'skip' }[];
   waits: { runId: string; events: SentEvent[] }[];
   approvals: { runId: string; acks: ('approved' | 'denied')[] }[];
   rewakes: { name: string; events: SentEvent[]; triedCancel?: boolean; wasCancelled?: boolean }[];
@@ -51,7 +55,9 @@ export interface Ledger {
 export const emptyLedger = (): Ledger => ({
   tasks: [],
   manualRuns: [],
-  cancels: [],
+  runsAsked: {},
+  excuses: [],
+  resumes: [],
   waits: [],
   approvals: [],
   rewakes: [],

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../support/index.ts';
-import type { Clients } from './clients.ts';
+import type { Clients } from './callers.ts';
 import { type Deployment, LEASE, skewedBy } from './deployment.ts';
 import { type Dice, createDice } from './dice.ts';
 import { longCallFirst } from './routines.ts';

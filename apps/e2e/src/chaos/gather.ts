@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '@tickwright/core';
-import { OTHER_RUNTIME } from '../rewakes/rig.ts';
 import { eventually, readAll } from '../support/index.ts';
-import type { Clients } from './clients.ts';
+import type { Clients } from './callers.ts';
 import { type Deployment, LEASE } from './deployment.ts';
 import type { Evidence } from './evidence.ts';
+import { HOOKS_RUNTIME } from './runtimes.js';
 import { OWNERS } from './stories.ts';
 
 /** A last takeover may wait ten leases for its turn, after a spread of two. */
@@ -36,7 +36,7 @@ async function settle({ activity }: Clients, isDone: () => Promise<boolean> | bo
 
 async function quotasInUse({ world: { engine } }: Deployment) {
   const owners = await Promise.all(OWNERS.map((owner) => engine.owners.get(owner)));
-  const { pending } = await engine.rewakes.getQuota(OTHER_RUNTIME);
+  const { pending } = await engine.rewakes.getQuota(HOOKS_RUNTIME);
   return [
     ...owners.filter(({ tasks }) => tasks !== 0).map(({ owner, tasks }) => `${tasks} tasks of ${owner}`),
     ...(pending === 0 ? [] : [`${pending} pending rewakes`]),

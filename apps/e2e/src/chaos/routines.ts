@@ -2,7 +2,7 @@ import type { Step } from '@tickwright/core';
 import type { Dice } from './dice.ts';
 
 /** A call that names its own place in the routine, so that the checker need not trust the idempotency key for it. */
-const call = (tool: string, step: number | string, params = {}): Step => ({
+export const call = (tool: string, step: number | string, params = {}): Step => ({
   tool,
   params: { step: String(step), ...params },
 });

@@ -1,17 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '@tickwright/core';
-import type { Clients } from './clients.ts';
+import type { Clients } from './callers.ts';
 import { createDice } from './dice.ts';
 import { anyRoutine } from './routines.ts';
-import { OWNERS, oneOffs, registerTasks, rewakeOn, stories } from './stories.ts';
+import { OWNERS, type Story, oneOffs, registerTasks, rewakeOn, stories } from './stories.ts';
 
 const BATCH = 250;
 const CRON_REWAKES = 30;
 const BEAT = 500;
 
 /** The next `count` whole minutes, leaving time to register before the first. */
-export function comingTicks(count: number) {
-  const first = Math.ceil((Date.now() + 10_000) / MINUTE) * MINUTE;
+export function comingTicks({ now }: Clients, count: number) {
+  const first = Math.ceil((now() + 10_000) / MINUTE) * MINUTE;
   return Array.from({ length: count }, (_, index) => first + index * MINUTE);
 }
 
@@ -24,7 +23,7 @@ export async function scheduleStorms(clients: Clients, seed: number, count: numb
   const cronRewake = rewakeOn(() => ({
     trigger: { cron },
     maxAttempts: ticks.length,
-    timeout: `${ticks.at(-1)! + 5000 - Date.now()}ms`,
+    timeout: `${ticks.at(-1)! + 5000 - clients.now()}ms`,
   }));
   const rewakes = Array.from({ length: CRON_REWAKES }, (_, index) =>
     cronRewake(clients, createDice(`${seed} cron ${index}`), `cron-rewake-${index}`),
@@ -45,16 +44,25 @@ export async function scheduleStorms(clients: Clients, seed: number, count: numb
   return { rewakesTold: Promise.all(rewakes) };
 }
 
-/** Starts a batch of one-offs and one of each story at every beat until `end`, and waits for them. */
-export async function keepBusy(clients: Clients, seed: number, oneOffsPerSecond: number, end: number) {
+/** Starts a batch of one-offs and one of each story twice a second. */
+export function keepBusy(clients: Clients, seed: number, oneOffsPerSecond: number, end: number) {
   const all = [oneOffs(Math.ceil((oneOffsPerSecond * BEAT) / 1000)), ...stories];
+  return tellStories(clients, all, { seed, title: 'story', beat: BEAT, end });
+}
+
+/** Starts one of each story at every beat until `end`, and waits for them. */
+export async function tellStories(
+  clients: Clients,
+  all: Story[],
+  { seed, title, beat, end }: { seed: number; title: string; beat: number; end: number },
+) {
   const begun: Promise<unknown>[] = [];
-  while (Date.now() < end) {
+  while (clients.now() < end) {
     for (const story of all) {
-      const name = `story-${begun.length}`;
+      const name = `${title}-${begun.length}`;
       begun.push(story(clients, createDice(`${seed} ${name}`), name));
     }
-    await sleep(BEAT);
+    await clients.sleep(beat);
   }
   await Promise.all(begun);
 }

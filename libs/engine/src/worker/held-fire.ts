@@ -92,7 +92,7 @@ export class HeldFire implements HeldWork {
         runtime,
         envelope,
         { cause, payload, dueAt },
-        { stopper, log: store.log },
+        { stopper, log: store.log, startTimer: (delay, fire) => store.timers.start(delay, fire) },
       );
       return afterResult(store, firing, result);
     } catch (error) {

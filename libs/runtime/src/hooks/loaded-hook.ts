@@ -66,6 +66,8 @@ export interface LoadedHook {
 export interface HookCallOptions {
   log: Logger;
   stopper?: Stopper;
+  /** Keeps the hook's time limit. Default: a real timer. */
+  startTimer?: typeof startTimer;
 }
 
 export const resultFields = {
@@ -137,7 +139,7 @@ function withoutOwnParts({ signal, log, ...facts }: BaseHookContext): BaseHookCo
 export async function callHook(
   hook: LoadedHook,
   hookContext: BaseHookContext,
-  { log, stopper }: HookCallOptions,
+  { log, stopper, startTimer: start = startTimer }: HookCallOptions,
 ): Promise<HookAnswer> {
   if (stopper?.reason) throw stopper.reason;
   const controller = new AbortController();
@@ -151,7 +153,7 @@ export async function callHook(
     fail(reason);
     abortGuarded(controller, reason, context);
   };
-  const stopTimer = startTimer(hook.timeout, () => {
+  const stopTimer = start(hook.timeout, () => {
     abort(new DOMException(`timed out after ${formatDuration(hook.timeout)}`, 'TimeoutError'));
   });
   stopper?.calls.add(abort);

@@ -72,6 +72,10 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     early: ({ fires }) => Object.assign(fires[0], { cause: 'delay', at: TICK - 5000 }),
   },
   'every tick is answered': { 'no answer': ({ ledger }) => ledger.tasks[0].ticks.push(TICK + 60_000) },
+  'runs overlapped only where allowed': {
+    'started while': ({ activity }) =>
+      activity.push(...['run', 'second'].map((runId) => ({ type: 'task.started', taskId: 'task', runId }))),
+  },
   'every run ended, and says why': {
     WAITING: ({ runs }) => (runs[0].status = 'WAITING'),
     SUCCESS: ({ runs }) => (runs[0].completedSteps = 2),
@@ -92,6 +96,7 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
   },
   'history matches the side effects': {
     'it is absent': ({ runs }) => runs[0].steps.pop(),
+    'it is skipped': ({ runs }) => (runs[0].steps[2].status = 'skipped'),
     'it is failed': ({ runs }) => (runs[0].steps[2].status = 'failed'),
     'none of its calls': ({ calls }) => calls.pop(),
   },
@@ -122,6 +127,16 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'stored 0 times': ({ envelopes }) => envelopes.pop(),
     'stored 2 times': ({ envelopes }) => again(envelopes, 0, { id: 'second' }),
     'the cancel of': ({ ledger }) => (ledger.rewakes[0].wasCancelled = true),
+  },
+  'history is as long as its retention': {
+    'more than 1': ({ ledger, runs }) => {
+      ledger.tasks[0].keptRuns = 1;
+      again(runs, 0, { id: 'second' });
+    },
+    'had room for': ({ ledger, runs, activity }) => {
+      ledger.tasks[0].keptRuns = 1;
+      activity.push({ type: 'task.started', taskId: runs.shift().taskId });
+    },
   },
   'quotas and limits are back at zero': { permits: ({ leftovers }) => leftovers.push('permits') },
   'no 500, crash or gap in the activity': { 500: ({ ledger }) => ledger.surprises.push('500') },

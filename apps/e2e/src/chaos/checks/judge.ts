@@ -8,6 +8,7 @@ const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
   'no tick ran twice': ticks.noTickRanTwice,
   'nothing ran early': ticks.nothingRanEarly,
   'every tick is answered': ticks.everyTickIsAnswered,
+  'runs overlapped only where allowed': ticks.runsTookTurns,
   'every run ended, and says why': ticks.everyRunEnded,
   'no finished step was repeated': steps.noFinishedStepWasRepeated,
   'no non-idempotent step took effect twice': steps.unrepeatableStepsRanOnce,
@@ -16,6 +17,7 @@ const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
   'each wait ended once': waits.eachWaitEndedOnce,
   'each rewake ended once': waits.eachRewakeEndedOnce,
   'what was acknowledged is stored once': stored.acknowledgedIsStoredOnce,
+  'history is as long as its retention': stored.retentionIsKept,
   'quotas and limits are back at zero': stored.nothingIsLeftOver,
   'no 500, crash or gap in the activity': stored.nothingElseWentWrong,
 };

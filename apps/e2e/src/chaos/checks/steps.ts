@@ -1,5 +1,5 @@
 import type { Run } from '@tickwright/core';
-import type { Call, Evidence } from '../evidence.ts';
+import type { Call, Evidence, Ledger } from '../evidence.ts';
 import { distinct, groupBy, repeated } from './groups.ts';
 
 const stepOf = ({ runId, step }: Call) => `${runId} step ${step}`;
@@ -15,8 +15,19 @@ const recordedSteps = (runs: Run[]) =>
     ),
   );
 
+/** The calls of the runs that history must still have. A task with a short retention forgets its older ones. */
+export function rememberedCalls({ ledger, runs, calls }: Evidence) {
+  const forgetful = new Set(ledger.tasks.filter(({ keptRuns }) => keptRuns).map(({ id }) => id));
+  const kept = new Set(runs.map(({ id }) => id));
+  return calls.filter(({ taskId, runId }) => !forgetful.has(taskId) || kept.has(runId));
+}
+
+const resumedWith = ({ resumes }: Ledger, choice: string) =>
+  resumes.filter(({ unknownOutcome }) => unknownOutcome === choice).map(({ runId }) => runId);
+
 /** By attempt and not by time, because a thawed worker may still make the call that it was entering. */
-export function* noFinishedStepWasRepeated({ runs, calls, activity }: Evidence) {
+export function* noFinishedStepWasRepeated(evidence: Evidence) {
+  const { runs, calls, activity } = evidence;
   const recorded = recordedSteps(runs);
   for (const [name, own] of groupBy(calls, stepOf)) {
     const output = recorded.get(name)?.output;
@@ -24,7 +35,7 @@ export function* noFinishedStepWasRepeated({ runs, calls, activity }: Evidence) 
     if (finisher && own.some((call) => call !== finisher && call.attempt >= finisher.attempt))
       yield `${name} was called again after the attempt that finished it`;
   }
-  for (const { runId, saw } of calls) {
+  for (const { runId, saw } of rememberedCalls(evidence)) {
     for (const [step, receipt] of saw.entries())
       if (receipt && recorded.get(`${runId} step ${step}`)?.output !== receipt)
         yield `${runId} step ${step} handed on another output than history has`;
@@ -34,9 +45,13 @@ export function* noFinishedStepWasRepeated({ runs, calls, activity }: Evidence) 
     yield `${name} was completed more than once`;
 }
 
-export function* unrepeatableStepsRanOnce({ calls }: Evidence) {
+/** Each resume with `retry` asks for one more call. */
+export function* unrepeatableStepsRanOnce({ ledger, calls }: Evidence) {
   const effects = calls.filter(({ idempotent, receipt }) => !idempotent && receipt);
-  for (const name of repeated(effects, stepOf)) yield `${name} took effect more than once`;
+  const retries = groupBy(resumedWith(ledger, 'retry'), String);
+  for (const [name, own] of groupBy(effects, stepOf))
+    if (own.length > 1 + (retries.get(own[0]!.runId)?.length ?? 0))
+      yield `${name} took effect more than once`;
 }
 
 export function* eachStepKeptItsKey({ calls }: Evidence) {
@@ -45,12 +60,18 @@ export function* eachStepKeptItsKey({ calls }: Evidence) {
   for (const key of repeated(pairs, ({ key }) => key)) yield `several steps had the key ${key}`;
 }
 
-export function* historyMatchesEffects({ runs, calls }: Evidence) {
-  const recorded = recordedSteps(runs);
-  const effects = calls.filter(({ receipt }) => receipt);
-  for (const name of new Set(effects.map(stepOf))) {
+export function* historyMatchesEffects(evidence: Evidence) {
+  const recorded = recordedSteps(evidence.runs);
+  const mayHaveSkipped = new Set(resumedWith(evidence.ledger, 'skip'));
+  const effects = rememberedCalls(evidence).filter(({ receipt }) => receipt);
+  for (const call of distinct(effects, stepOf)) {
+    const name = stepOf(call);
     const status = recorded.get(name)?.status ?? 'absent';
-    if (status !== 'done' && status !== 'unknown')
+    if (
+      status !== 'done' &&
+      status !== 'unknown' &&
+      !(status === 'skipped' && mayHaveSkipped.has(call.runId))
+    )
       yield `${name} took effect, but in history it is ${status}`;
   }
   const stepByReceipt = new Map(effects.map((call) => [call.receipt, stepOf(call)]));

@@ -18,6 +18,21 @@ export function* acknowledgedIsStoredOnce({ ledger, tasks, runs, envelopes }: Ev
   }
 }
 
+export function* retentionIsKept({ ledger, runs, activity }: Evidence) {
+  const rowsOf = groupBy(runs, ({ taskId }) => taskId);
+  const startsOf = groupBy(
+    activity.filter(({ type }) => type === 'task.started'),
+    ({ taskId }) => taskId,
+  );
+  for (const { id, keptRuns } of ledger.tasks) {
+    if (!keptRuns) continue;
+    const rows = rowsOf.get(id)?.length ?? 0;
+    if (rows > keptRuns) yield `${id} keeps ${rows} rows, which is more than ${keptRuns}`;
+    if (rows < Math.min(keptRuns, startsOf.get(id)?.length ?? 0))
+      yield `${id} dropped rows that it had room for`;
+  }
+}
+
 export const nothingIsLeftOver = ({ leftovers }: Evidence) => leftovers;
 
 export const nothingElseWentWrong = ({ ledger }: Evidence) => ledger.surprises;

@@ -1,9 +1,12 @@
 import { MINUTE, type Run, isOpen } from '@tickwright/core';
 import type { Evidence } from '../evidence.ts';
-import { distinct, repeated } from './groups.ts';
+import { distinct, groupBy, repeated } from './groups.ts';
+import { rememberedCalls } from './steps.ts';
 
 /** The journal's clock and Redis's may drift apart a little. A skewed worker is off by five seconds or more. */
 const CLOCK_TOLERANCE = 1000;
+
+const ENDINGS = ['task.completed', 'task.failed', 'task.cancelled'];
 
 /** A row of skipped or missed ticks stands for `count` minutes in a row. */
 const answersIn = (runs: Run[]) =>
@@ -16,13 +19,18 @@ const answersIn = (runs: Run[]) =>
       ),
     );
 
-export function* noTickRanTwice({ runs, calls }: Evidence) {
+export function* noTickRanTwice(evidence: Evidence) {
+  const { ledger, runs } = evidence;
   for (const tick of repeated(answersIn(runs), String)) yield `history answers ${tick} more than once`;
-  const seenByTools = distinct(calls, ({ runId }) => runId);
+  const asked = runs.filter(({ trigger }) => trigger !== 'schedule');
+  const askedIds = new Set(asked.map(({ id }) => id));
+  const seenByTools = distinct(rememberedCalls(evidence), ({ runId }) => runId).filter(
+    ({ runId }) => !askedIds.has(runId),
+  );
   for (const tick of repeated(seenByTools, ({ taskId, tick }) => `${taskId} at ${tick}`))
     yield `several runs called tools for ${tick}`;
-  const manual = runs.filter(({ trigger }) => trigger === 'manual');
-  for (const task of repeated(manual, ({ taskId }) => taskId)) yield `one run-now ran ${task} more than once`;
+  for (const [task, { length }] of groupBy(asked, ({ taskId }) => taskId))
+    if (length > (ledger.runsAsked[task as string] ?? 1)) yield `one run-now ran ${task} more than once`;
 }
 
 export function* nothingRanEarly({ calls, fires }: Evidence) {
@@ -38,20 +46,34 @@ export function* everyTickIsAnswered({ ledger, runs }: Evidence) {
     for (const tick of ticks) if (!answers.has(`${id} at ${tick}`)) yield `no answer for ${id} at ${tick}`;
 }
 
-/** No tool here fails for good, so only a lost worker, a cancel or an approval may cut a run short. */
+/** By the activity, which has each task's starts and ends in the order of their commits. */
+export function* runsTookTurns({ ledger, activity }: Evidence) {
+  const exclusive = new Set(ledger.tasks.filter(({ mayOverlap }) => !mayOverlap).map(({ id }) => id));
+  const openRunOf = new Map<string, string>();
+  for (const { type, taskId = '', runId } of activity) {
+    if (!runId || !exclusive.has(taskId)) continue;
+    const open = openRunOf.get(taskId);
+    if (type === 'task.started' && open) yield `${runId} started while ${open} was open`;
+    if (type === 'task.started') openRunOf.set(taskId, runId);
+    else if (runId === open && ENDINGS.includes(type)) openRunOf.delete(taskId);
+  }
+}
+
+/** Only a lost worker, an approval, an overlap or what a caller did may cut a run short. */
 export function* everyRunEnded({ ledger, runs }: Evidence) {
+  const caused = new Set(ledger.excuses);
   const excuses: Record<string, (run: Run) => boolean> = {
     worker_lost: ({ outcomeUnknown }) => outcomeUnknown === true,
     too_many_takeovers: () => true,
-    cancelled: ({ id }) => ledger.cancels.includes(id),
     approval_denied: () => true,
     approval_timeout: () => true,
     overlap: ({ status }) => status === 'SKIPPED',
     superseded: ({ status }) => status === 'SKIPPED' || status === 'MISSED',
   };
   for (const run of runs) {
-    const { id, status, reason = '', error = '' } = run;
-    const isExplained = status === 'SUCCESS' ? run.completedSteps === run.totalSteps : excuses[reason]?.(run);
+    const { id, taskId, status, reason = '', error = '' } = run;
+    const isExcused = [id, taskId].some((each) => caused.has(`${each} ${reason}`)) || excuses[reason]?.(run);
+    const isExplained = status === 'SUCCESS' ? run.completedSteps === run.totalSteps : isExcused;
     if (isOpen(status) || !isExplained) yield `${id} is ${status} ${reason} ${error}`.trim();
   }
 }

@@ -1,0 +1,45 @@
+export const TOOLS_RUNTIME = 'agent:test';
+export const HOOKS_RUNTIME = 'agent:other';
+
+/** Returns a receipt that no other call has, which ties a step in history to one call. */
+const tool = ({ record, sleep, newReceipt }, idempotent, limits) => ({
+  idempotent,
+  ...limits,
+  async run({ step, takes, refusals = 0 }, { taskId, runId, scheduledFor, attempt, idempotencyKey, steps }) {
+    const receipt = attempt > refusals ? newReceipt() : undefined;
+    const saw = steps.map((output) => (typeof output === 'string' ? output : null));
+    const tick = scheduledFor.getTime();
+    record({ taskId, runId, tick, step, attempt, key: idempotencyKey, idempotent, receipt, saw });
+    if (!receipt) throw new Error('refused, with no effect');
+    if (takes) await sleep(takes);
+    return receipt;
+  },
+});
+
+const hook = ({ record, sleep }, id, idempotent) => ({
+  id,
+  event: 'preTool',
+  matcher: 'deploy',
+  idempotent,
+  async run({ correlation, rewake: { attempt, cause, payload, dueAt } }) {
+    record({ rewake: correlation, attempt, cause, event: payload.event, dueAt: dueAt.getTime(), idempotent });
+    await sleep(payload.takes ?? 0);
+    return { rewakes: payload.chains ? [{ trigger: { delay: '500ms' }, reason: 'chained' }] : [] };
+  },
+});
+
+/** `host` is the worker's process, real or simulated. Its `record` is the side effect of each call. */
+export const configOf = (host) => ({
+  runtimes: [
+    {
+      id: TOOLS_RUNTIME,
+      tools: {
+        charge: tool(host, false),
+        sync: tool(host, true),
+        metered: tool(host, true, { concurrency: 40 }),
+        paced: tool(host, true, { rateLimit: { max: 2, per: '1s' } }),
+      },
+    },
+    { id: HOOKS_RUNTIME, hooks: [hook(host, 'once', false), hook(host, 'repeatable', true)] },
+  ],
+});

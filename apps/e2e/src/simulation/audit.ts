@@ -1,0 +1,312 @@
+import {
+  Change,
+  KEY_NAMES,
+  type Keyspace,
+  type Partition,
+  type Reader,
+  Snapshot,
+  hookIndexOf,
+  isLive,
+  isPending,
+  keyFieldOf,
+  kindOf,
+  loadApproval,
+  loadEnvelope,
+  loadEvent,
+  loadEventWait,
+  loadFailedRun,
+  loadRow,
+  loadTask,
+  loadWork,
+  membersKey,
+  pairsOf,
+  runIn,
+  splitMember,
+  statusIndexOf,
+} from '@tickwright/state';
+
+// Works out from the records alone what each index and count must hold. Commits are atomic, so this is true at any instant.
+
+type Name = keyof typeof KEY_NAMES;
+
+const SETS: Name[] = [
+  'tasks',
+  'ownerTasks',
+  'tasksByStatus',
+  'timetables',
+  'members',
+  'runs',
+  'history',
+  'ownerRuns',
+  'runsByStatus',
+  'envelopes',
+  'envelopeExpiries',
+  'pending',
+  'ownerPending',
+  'runtimePending',
+  'hookPending',
+  'approvals',
+  'principalApprovals',
+  'listeners',
+  'limits',
+  'overlapping',
+];
+
+/** What an empty store has, what admins set, and the counts of runs, which outlive them. */
+const LASTING: Name[] = [
+  'meta',
+  'runtimes',
+  'publishers',
+  'workers',
+  'leaderLock',
+  'reachable',
+  'owners',
+  'activity',
+  'activityMeta',
+  'runCounts',
+];
+
+const isUnder = (key: string, name: string) => (name.endsWith(':') ? key.startsWith(name) : key === name);
+
+/** One partition, read directly. */
+export class Contents {
+  readonly keys: Partition['keys'];
+  readonly #keyspace: Keyspace;
+  readonly #partition: Partition;
+  readonly #all: string[];
+
+  constructor(keyspace: Keyspace, partition: Partition) {
+    this.#keyspace = keyspace;
+    this.#partition = partition;
+    this.keys = partition.keys;
+    this.#all = keyspace.keys().filter((key) => key.startsWith(this.keys.base));
+  }
+
+  keysOf(...names: Name[]) {
+    return names.flatMap((name) => this.#all.filter((key) => isUnder(key, this.keys[name])));
+  }
+
+  keysBut(names: Name[]) {
+    return this.#all.filter((key) => !names.some((name) => isUnder(key, this.keys[name])));
+  }
+
+  idsOf(name: Name) {
+    return this.keysOf(name).map((key) => key.slice(this.keys[name].length));
+  }
+
+  fields(key: string) {
+    return new Map(pairsOf(this.#ask('HGETALL', key)));
+  }
+
+  members(key: string, upTo = '+inf') {
+    return pairsOf(this.#ask('ZRANGEBYSCORE', key, '-inf', upTo, 'Infinity')).map(([member]) => member);
+  }
+
+  /** The records that exist, by id. */
+  load<Item>(ids: Iterable<string>, load: (reader: Reader, id: string) => Item | undefined) {
+    const [snapshot, all] = [new Snapshot(0), [...ids]];
+    const reader = new Change(snapshot, this.#partition);
+    const loadAll = () => reader.peek(() => all.map((id) => [id, load(reader, id)] as const));
+    loadAll();
+    const { read, accept } = snapshot.nextRead(0);
+    accept(this.#keyspace.read(read));
+    return new Map(loadAll().filter(([, item]) => item) as [string, Item][]);
+  }
+
+  #ask(...command: string[]) {
+    return this.#keyspace.read({ commands: [command], ids: 0 }).replies[0] as string[];
+  }
+}
+
+/** Notes that a set must have this member. */
+type Owe = (key: string, member: string) => void;
+
+function* differences(what: string, found: Iterable<string>, owed: Iterable<string>) {
+  const [has, wants] = [new Set(found), new Set(owed)];
+  for (const each of wants) if (!has.has(each)) yield `${what} lacks ${each}`;
+  for (const each of has) if (!wants.has(each)) yield `${what} has a stray ${each}`;
+}
+
+function compareCounts(what: string, found: Map<string, string>, amounts: [string, number][]) {
+  const sums = new Map<string, number>();
+  for (const [name, amount] of amounts) sums.set(name, (sums.get(name) ?? 0) + amount);
+  return differences(what, [...found].map(String), [...sums].map(String));
+}
+
+const tasksIn = (store: Contents) => store.load(store.fields(store.keys.taskRecords).keys(), loadTask);
+const workIn = (store: Contents) => [...store.load(store.fields(store.keys.work).keys(), loadWork).values()];
+
+function* auditTasks(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const tasks = tasksIn(store);
+  const toTidy = new Set(store.members(keys.expiries));
+  for (const task of tasks.values()) {
+    const { id, owner, status, pool, timetable } = task;
+    for (const key of [keys.tasks, keys.ownerTasks + owner]) owe(key, id);
+    if (status !== 'active') owe(keys.tasksByStatus + status, id);
+    if (!isLive(task) && !toTidy.has(id)) yield `${id} has ended, but would never be deleted`;
+    if (status !== 'active' || !timetable) continue;
+    owe(keys.timetables + pool, timetable);
+    owe(membersKey(keys, pool, timetable), id);
+  }
+  yield* differences('the definitions', store.fields(keys.taskDefinitions).keys(), tasks.keys());
+  const live = [...tasks.values()].filter(isLive);
+  yield* compareCounts(
+    'the quotas',
+    store.fields(keys.ownerCounts),
+    live.map(({ owner }) => [owner, 1]),
+  );
+  for (const [field, id] of store.fields(keys.taskKeys))
+    if (!tasks.has(id) || keyFieldOf(tasks.get(id)!) !== field)
+      yield `a key leads to ${id}, which does not have it`;
+}
+
+function* auditRuns(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const tasks = tasksIn(store);
+  const open = workIn(store)
+    .filter(({ id }) => kindOf(id) === 'run')
+    .map(runIn);
+  const failed = [...store.load(store.fields(keys.failedRuns).keys(), loadFailedRun).values()];
+  const rows = store.load(store.idsOf('row'), loadRow);
+  for (const { id, taskId, status } of [
+    ...rows.values(),
+    ...open.map((run) => ({ ...run, status: 'RUNNING' as const })),
+  ]) {
+    if (!tasks.has(taskId)) yield `${id} has outlived its task`;
+    const indexes = [
+      keys.runs,
+      keys.history + taskId,
+      keys.ownerRuns + tasks.get(taskId)?.owner,
+      statusIndexOf(store, status),
+    ];
+    for (const key of indexes) if (key) owe(key, id);
+  }
+
+  const all = [...tasks.values()];
+  const inLine = new Set(all.flatMap(({ exclusive = [], queued = [] }) => [exclusive, queued].flat()));
+  for (const { id, taskId } of open) {
+    if (rows.has(id)) yield `${id} is both open and ended`;
+    if (!inLine.delete(id)) owe(keys.overlapping + taskId, id);
+  }
+  for (const id of inLine) yield `a task waits for ${id}, which is not open`;
+  for (const { id, taskId, edition } of [...open, ...failed])
+    if (
+      edition !== (tasks.get(taskId)?.edition ?? 0) &&
+      !store.fields(keys.pastDefinitions + taskId).has(String(edition))
+    )
+      yield `the definition of ${id} is gone`;
+  yield* differences(
+    'the failed runs',
+    failed.map(({ id }) => id),
+    all.flatMap((task) => task.failed ?? []),
+  );
+  yield* compareCounts(
+    "the tasks' counts of rows",
+    new Map(all.filter((task) => task.rows).map((task) => [task.id, String(task.rows)])),
+    [...rows.values()]
+      .filter(({ taskId }) => tasks.get(taskId)?.rows !== undefined)
+      .map(({ taskId }) => [taskId, 1]),
+  );
+}
+
+function* auditWork(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const work = workIn(store);
+  const deadlines = new Set(store.members(keys.deadlines));
+  const jobs = store.fields(keys.outboxJobs);
+  for (const { id, holder, takeoverAt } of work)
+    if (holder && !deadlines.delete(id) && takeoverAt === undefined) yield `${id} is held with no deadline`;
+  for (const id of deadlines) yield `${id} has a deadline, but no holder`;
+  yield* differences(
+    'the outbox',
+    store.keysOf('outbox').flatMap((key) => store.members(key)),
+    jobs.keys(),
+  );
+  for (const limit of store.fields(keys.limitRules).keys()) owe(keys.limits, limit);
+}
+
+function* auditRewakes(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const envelopes = store.load(store.idsOf('envelope'), loadEnvelope);
+  for (const envelope of envelopes.values()) {
+    const { id, owner, runtime, hookId, endedAt } = envelope;
+    owe(keys.envelopes, id);
+    if (endedAt !== undefined) owe(keys.envelopeExpiries, id);
+    const indexes = [
+      keys.pending,
+      keys.ownerPending + owner,
+      keys.runtimePending + runtime,
+      hookIndexOf(store, runtime, hookId),
+    ];
+    if (isPending(envelope)) for (const key of indexes) owe(key, id);
+  }
+  yield* differences("the envelopes' bodies", store.idsOf('envelopeBody'), envelopes.keys());
+}
+
+function* auditWaits(store: Contents, owe: Owe) {
+  const { keys } = store;
+  for (const { id, status, owner, approvers } of store.load(store.idsOf('approval'), loadApproval).values()) {
+    const indexes = [keys.approvals, ...[owner, ...approvers].map((each) => keys.principalApprovals + each)];
+    if (status === 'pending') for (const key of indexes) owe(key, id);
+  }
+  const stored = store.members(keys.eventExpiries);
+  const holders = [...stored, ...store.members(keys.eventsFanningOut)];
+  for (const wait of store.load(store.fields(keys.waits).keys(), loadEventWait).values()) {
+    if ('event' in wait) holders.push(wait.event);
+    else for (const entry of wait.entries) owe(keys.listeners, entry);
+  }
+  const counted = store
+    .idsOf('event')
+    .map((id) => [id, store.fields(keys.event + id).get('holders')!] as const);
+  yield* compareCounts(
+    "the events' holders",
+    new Map(counted),
+    holders.map((id) => [id, 1]),
+  );
+  const events = [...store.load(stored, loadEvent).values()];
+  yield* compareCounts(
+    "the events' bytes",
+    store.fields(keys.eventBytes),
+    events.map(({ owner, bytes }) => [owner, bytes]),
+  );
+}
+
+/** Where an index or a count disagrees with the records. */
+export function* audit(store: Contents) {
+  const owed: string[] = [];
+  for (const part of [auditTasks, auditRuns, auditWork, auditRewakes, auditWaits])
+    yield* part(store, (key, member) => owed.push(`${member} in ${key}`));
+  const found = store.keysOf(...SETS).flatMap((key) => {
+    const isTimetable = key.startsWith(store.keys.members);
+    return store.members(key).map((member) => `${isTimetable ? splitMember(member).id : member} in ${key}`);
+  });
+  yield* differences('an index', found, owed);
+}
+
+/** The keys of work that has yet to end. */
+export function unfinishedWork(store: Contents, now: number) {
+  const due = store.keysOf('timetables').filter((key) => store.members(key, String(now)).length > 0);
+  return [
+    ...due,
+    ...store.keysOf(
+      'work',
+      'lease',
+      'outboxJobs',
+      'timers',
+      'sweepCursors',
+      'pending',
+      'waits',
+      'approvals',
+      'eventsFanningOut',
+      'limits',
+      'permits',
+      'reservations',
+      'waitQueue',
+      'cancelledWaiters',
+    ),
+  ];
+}
+
+/** What must be gone once every task is cancelled and all has expired. */
+export const remains = (store: Contents) => store.keysBut(LASTING);

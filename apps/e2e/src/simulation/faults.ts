@@ -1,0 +1,88 @@
+import { MINUTE } from '@tickwright/core';
+import { partitionOfId } from '@tickwright/state';
+import { type Dice, createDice } from '../chaos/dice.ts';
+import type { Fleet } from './fleet.ts';
+import { TRAPS } from './network.ts';
+
+type Node = Fleet['apis' | 'workers'][number];
+
+/** Resolves when it is over. */
+type Fault = (fleet: Fleet, dice: Dice) => Promise<unknown> | void;
+
+const MEAN_GAP = 400;
+
+const onNode =
+  (name: string, hit: (node: Node, duration: number, fleet: Fleet) => unknown): Fault =>
+  async (fleet, dice) => {
+    const { network, apis, workers, clients } = fleet;
+    const node = dice.pick([...apis, ...workers]);
+    if (node.isRestarting || !node.process.isRunning) return;
+    const duration = network.longDelay();
+    network.faults.push(`${node.kind} ${name}`);
+    await Promise.all([hit(node, duration, fleet), clients.sleep(duration)]);
+  };
+
+const stallServer: Fault = ({ network, clients }) => {
+  const duration = network.longDelay() >> 1;
+  network.stalledUntil = Math.max(network.stalledUntil, clients.now() + duration);
+  network.faults.push('server stalled');
+  return clients.sleep(duration);
+};
+
+/** Delivers the newest tasks and runs once more, whatever state they are in. */
+const strayJobs: Fault = ({ network, clients, store }) => {
+  const ids = clients.activity.slice(-20).flatMap(({ taskId, runId }) => [taskId ?? [], runId ?? []].flat());
+  if (ids.length > 0) network.faults.push('stray jobs');
+  for (const [index, id] of [...new Set(ids)].entries()) {
+    const job = {
+      id: `stray-${network.faults.length}-${index}`,
+      pool: 'default',
+      workIds: [id],
+      priority: 0,
+    };
+    void store.queues.add(partitionOfId(id), [{ kind: 'work', ...job }]);
+  }
+};
+
+const faults: Fault[] = [
+  onNode('killed', (node, duration) => node.restart('kill', duration >> 2)),
+  onNode('restarted', (node, duration) => node.restart('stop', duration >> 2)),
+  onNode('frozen', ({ process }, duration) => process.freeze(duration)),
+  onNode('cut off', ({ process }, duration, { network }) =>
+    network.cutUntil.set(process, process.elapsed() + duration),
+  ),
+  onNode('slowed', ({ process }, duration, { network }) =>
+    network.slowUntil.set(process, process.elapsed() + duration),
+  ),
+  (fleet, dice) => (dice.oneIn(3) ? stallServer(fleet, dice) : undefined),
+  strayJobs,
+  ...TRAPS.map(
+    (trap): Fault =>
+      ({ network }) =>
+        void network.traps.add(trap),
+  ),
+];
+
+/** For so long that ticks pile up, and catch-up has to choose among them. */
+async function killEveryWorker({ network, workers }: Fleet) {
+  network.faults.push('every worker down for two minutes');
+  await Promise.all(
+    workers.filter((node) => !node.isRestarting).map((node) => node.restart('kill', 2 * MINUTE)),
+  );
+}
+
+/** Resolves when the last fault is over, and every process is up. */
+export async function injectFaults(fleet: Fleet, seed: number, end: number) {
+  const { clients, network } = fleet;
+  const dice = createDice(`${seed} faults`);
+  let downtimeAt = seed % 5 === 0 ? clients.now() + dice.between(0, MINUTE) : Infinity;
+  const begun: unknown[] = [];
+  while (clients.now() < end) {
+    const isDowntime = clients.now() >= downtimeAt;
+    if (isDowntime) downtimeAt = Infinity;
+    begun.push(isDowntime ? killEveryWorker(fleet) : dice.pick(faults)(fleet, dice));
+    await clients.sleep(dice.between(0, 2 * MEAN_GAP));
+  }
+  await Promise.all(begun);
+  network.traps.clear();
+}

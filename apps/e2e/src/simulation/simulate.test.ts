@@ -1,0 +1,17 @@
+import { expect, test } from 'vitest';
+import { figuresOf } from '../chaos/report.ts';
+import { simulate } from './simulate.ts';
+
+test('a short simulation breaks no promise, and its seed replays exactly', async () => {
+  const plan = { seed: 2, tasks: 20, minutes: 1 };
+  const { verdicts, evidence, faults, commits, trace } = await simulate(plan);
+  expect(verdicts.filter(({ violations }) => violations.length > 0)).toEqual([]);
+
+  // A run in which nothing happened proves nothing.
+  const { runs, takeovers, approvals, rewakes, events } = figuresOf(evidence, faults);
+  expect(Math.min(takeovers, approvals, rewakes, events, commits.conflicts)).toBeGreaterThan(0);
+  expect(runs).toBeGreaterThan(200);
+  expect(new Set(faults).size).toBeGreaterThan(10);
+
+  expect((await simulate(plan)).trace).toBe(trace);
+});
