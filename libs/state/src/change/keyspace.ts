@@ -206,9 +206,7 @@ export class Keyspace {
       case 'STREAMADD':
         return this.#append(key, first, Number(second), third);
       case 'STREAMEXPIRE':
-        for (let left = Number(this.#query(['STREAMAGED', key, first, second])); left > 0; left -= 1)
-          this.#dropOldest(key, third);
-        return;
+        return void this.#dropOldest(key, third, Number(this.#query(['STREAMAGED', key, first, second])));
       default:
         throw new Error(`the store in memory cannot write with ${name}`);
     }
@@ -220,14 +218,17 @@ export class Keyspace {
     entries.push({ id: this.#now() > time ? `${this.#now()}-0` : `${time}-${sequence + 1}`, text });
     this.#values.set(key, entries);
     let bytes = this.#add(meta, 'bytes', Buffer.byteLength(text) + ENTRY_OVERHEAD);
-    while (bytes > cap && entries.length > 1) bytes = this.#dropOldest(key, meta);
+    while (bytes > cap && entries.length > 1) bytes = this.#dropOldest(key, meta, 1);
     this.#publish(key, '');
   }
 
   /** Returns the bytes that are left. */
-  #dropOldest(key: string, meta: string): number {
-    const { id = '', text = '' } = this.#get<StreamEntry[]>(key)?.shift() ?? {};
-    this.#write(['HSET', meta, 'trimmed', id]);
-    return this.#add(meta, 'bytes', -Buffer.byteLength(text) - ENTRY_OVERHEAD);
+  #dropOldest(key: string, meta: string, count: number): number {
+    let left = Number(this.#query(['HGET', meta, 'bytes']));
+    for (const { id, text } of this.#get<StreamEntry[]>(key)?.splice(0, count) ?? []) {
+      this.#write(['HSET', meta, 'trimmed', id]);
+      left = this.#add(meta, 'bytes', -Buffer.byteLength(text) - ENTRY_OVERHEAD);
+    }
+    return left;
   }
 }
