@@ -24,6 +24,7 @@ import {
   splitMember,
   statusIndexOf,
 } from '@tickwright/state';
+import { groupBy } from '../chaos/checks/groups.ts';
 
 // Works out from the records alone what each index and count must hold. Commits are atomic, so this is true at any instant.
 
@@ -66,28 +67,32 @@ const LASTING: Name[] = [
   'runCounts',
 ];
 
-const isUnder = (key: string, name: string) => (name.endsWith(':') ? key.startsWith(name) : key === name);
-
 /** One partition, read directly. */
 export class Contents {
   readonly keys: Partition['keys'];
   readonly #keyspace: Keyspace;
   readonly #partition: Partition;
-  readonly #all: string[];
+  /** Its keys, by what they have before any id. */
+  readonly #families: Map<unknown, string[]>;
 
   constructor(keyspace: Keyspace, partition: Partition) {
     this.#keyspace = keyspace;
     this.#partition = partition;
     this.keys = partition.keys;
-    this.#all = keyspace.keys().filter((key) => key.startsWith(this.keys.base));
+    const { base } = this.keys;
+    const own = keyspace.keys().filter((key) => key.startsWith(base));
+    this.#families = groupBy(own, (key) =>
+      key.slice(base.length, key.indexOf(':', base.length) + 1 || undefined),
+    );
   }
 
   keysOf(...names: Name[]) {
-    return names.flatMap((name) => this.#all.filter((key) => isUnder(key, this.keys[name])));
+    return names.flatMap((name) => this.#families.get(KEY_NAMES[name]) ?? []);
   }
 
   keysBut(names: Name[]) {
-    return this.#all.filter((key) => !names.some((name) => isUnder(key, this.keys[name])));
+    const spared = new Set(this.keysOf(...names));
+    return [...this.#families.values()].flat().filter((key) => !spared.has(key));
   }
 
   idsOf(name: Name) {

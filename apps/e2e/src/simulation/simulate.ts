@@ -24,7 +24,6 @@ export const MOST_MINUTES = 10;
 const START = Date.parse('2030-01-01T00:00:45Z');
 const AFTER_LAST_TICK = 10 * SECOND;
 const LIFE_BEAT = 4 * SECOND;
-const AUDIT_EVERY = 37 * SECOND;
 const LONGEST_SETTLING = 10 * MINUTE;
 /** How long all that expires is kept, which is longer than any simulation takes to gather its evidence. */
 const AGE = 40 * MINUTE;
@@ -138,9 +137,6 @@ async function play({ seed, tasks, minutes }: Plan, clock: VirtualClock) {
   function auditStore() {
     for (const store of partitionsOf(fleet)) for (const each of audit(store)) disagreements.add(each);
   }
-  async function keepAuditing(end: number) {
-    while (clients.now() + AUDIT_EVERY < end) await clients.sleep(AUDIT_EVERY).then(auditStore);
-  }
 
   const ticks = comingTicks(clients, minutes);
   const end = ticks.at(-1)! + AFTER_LAST_TICK;
@@ -150,7 +146,8 @@ async function play({ seed, tasks, minutes }: Plan, clock: VirtualClock) {
     keepBusy(clients, seed, tasks / 200, end),
     tellStories(clients, storiesUntil(end), { seed, title: 'life', beat: LIFE_BEAT, end }),
     rewakesTold,
-    keepAuditing(end),
+    // In the midst of a storm, when most work is open.
+    clients.sleep(dice.pick(ticks) + dice.between(0, SECOND) - clients.now()).then(auditStore),
   ]);
 
   const evidence = await gatherEvidence(fleet);
