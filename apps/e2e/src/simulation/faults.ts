@@ -1,6 +1,8 @@
 import { MINUTE } from '@tickwright/core';
 import { partitionOfId } from '@tickwright/state';
 import { type Dice, createDice } from '../chaos/dice.ts';
+import { longCallFirst } from '../chaos/routines.ts';
+import { registerTasks, ticksOfOneOff } from '../chaos/stories.ts';
 import type { Fleet } from './fleet.ts';
 import { TRAPS } from './network.ts';
 
@@ -10,6 +12,9 @@ type Node = Fleet['apis' | 'workers'][number];
 type Fault = (fleet: Fleet, dice: Dice) => Promise<unknown> | void;
 
 const MEAN_GAP = 400;
+const LONG_CALL = 2000;
+const FREEZE_STEP = 500;
+const REDELIVERED_AT_THE_END = 200;
 
 const onNode =
   (name: string, hit: (node: Node, duration: number, fleet: Fleet) => unknown): Fault =>
@@ -29,20 +34,42 @@ const stallServer: Fault = ({ network, clients }) => {
   return clients.sleep(duration);
 };
 
-/** Delivers the newest tasks and runs once more, whatever state they are in. */
-const strayJobs: Fault = ({ network, clients, store }) => {
-  const ids = clients.activity.slice(-20).flatMap(({ taskId, runId }) => [taskId ?? [], runId ?? []].flat());
+/** Delivers these tasks and runs once more, whatever state they are in. */
+function addStrayJobs({ network, store }: Fleet, ids: string[]) {
   if (ids.length > 0) network.faults.push('stray jobs');
-  for (const [index, id] of [...new Set(ids)].entries()) {
-    const job = {
-      id: `stray-${network.faults.length}-${index}`,
-      pool: 'default',
-      workIds: [id],
-      priority: 0,
-    };
+  for (const id of new Set(ids)) {
+    const job = { id: `stray-${network.faults.length}-${id}`, pool: 'default', workIds: [id], priority: 0 };
     void store.queues.add(partitionOfId(id), [{ kind: 'work', ...job }]);
   }
-};
+}
+
+const redeliverNewest: Fault = (fleet) =>
+  addStrayJobs(
+    fleet,
+    fleet.clients.activity.slice(-20).flatMap(({ taskId = [], runId = [] }) => [taskId, runId].flat()),
+  );
+
+/** Freezes a worker in a long call, and thaws it when another has that run. Only the fence then stops its writes. */
+async function freezeUntilReplaced({ network, clients, workers, calls }: Fleet, dice: Dice) {
+  const input = {
+    name: `frozen-${clients.now()}-${dice.between(0, 1e6)}`,
+    schedule: { at: 'now' },
+    routine: longCallFirst(LONG_CALL),
+  };
+  const [task] = await registerTasks(clients, [input], ticksOfOneOff);
+  if (!task) return;
+  await clients.sleep(dice.between(100, LONG_CALL / 2));
+  const call: any = calls.findLast(({ taskId }) => taskId === task.id);
+  const { process } = workers.find((node) => node.process.name === call?.worker) ?? {};
+  if (!process?.isRunning) return;
+  network.faults.push('worker frozen until replaced');
+  let isReplaced = false;
+  void clients.next('run.taken_over', task.id).then(() => (isReplaced = true));
+  while (!isReplaced) {
+    process.freeze(FREEZE_STEP);
+    await clients.sleep(FREEZE_STEP - 1);
+  }
+}
 
 const faults: Fault[] = [
   onNode('killed', (node, duration) => node.restart('kill', duration >> 2)),
@@ -55,7 +82,8 @@ const faults: Fault[] = [
     network.slowUntil.set(process, process.elapsed() + duration),
   ),
   (fleet, dice) => (dice.oneIn(3) ? stallServer(fleet, dice) : undefined),
-  strayJobs,
+  redeliverNewest,
+  (fleet, dice) => (dice.oneIn(3) ? freezeUntilReplaced(fleet, dice) : undefined),
   ...TRAPS.map(
     (trap): Fault =>
       ({ network }) =>
@@ -72,11 +100,15 @@ async function killEveryWorker({ network, workers }: Fleet) {
 }
 
 /** Resolves when the last fault is over, and every process is up. */
-export async function injectFaults(fleet: Fleet, seed: number, end: number) {
+export async function injectFaults(fleet: Fleet, seed: number, ticks: number[], end: number) {
   const { clients, network } = fleet;
   const dice = createDice(`${seed} faults`);
   let downtimeAt = seed % 5 === 0 ? clients.now() + dice.between(0, MINUTE) : Infinity;
-  const begun: unknown[] = [];
+  // Each storm meets this one, so that even a short simulation tries the fence.
+  const begun: unknown[] = ticks.map(async (tick) => {
+    await clients.sleep(tick - dice.between(0, LONG_CALL / 2) - clients.now());
+    await freezeUntilReplaced(fleet, dice);
+  });
   while (clients.now() < end) {
     const isDowntime = clients.now() >= downtimeAt;
     if (isDowntime) downtimeAt = Infinity;
@@ -85,4 +117,11 @@ export async function injectFaults(fleet: Fleet, seed: number, end: number) {
   }
   await Promise.all(begun);
   network.traps.clear();
+  addStrayJobs(
+    fleet,
+    clients.ledger.tasks
+      .filter((task) => task.ticks.length > 0)
+      .slice(0, REDELIVERED_AT_THE_END)
+      .map(({ id }) => id),
+  );
 }

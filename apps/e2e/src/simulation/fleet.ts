@@ -37,7 +37,8 @@ export async function startFleet(
 
   function startWorker(process: Process) {
     const config = configOf({
-      record: (entry) => ('rewake' in entry ? fires : calls).push({ ...entry, at: clock.now() }),
+      record: (entry) =>
+        ('rewake' in entry ? fires : calls).push({ ...entry, at: clock.now(), worker: process.name }),
       sleep: (delay: number) => sleep(process, delay),
       newReceipt: () => `receipt-${serial++}`,
     });

@@ -142,7 +142,7 @@ async function play({ seed, tasks, minutes }: Plan, clock: VirtualClock) {
   const end = ticks.at(-1)! + AFTER_LAST_TICK;
   const { rewakesTold } = await scheduleStorms(clients, seed, tasks, ticks);
   await Promise.all([
-    injectFaults(fleet, seed, end),
+    injectFaults(fleet, seed, ticks, end),
     keepBusy(clients, seed, tasks / 200, end),
     tellStories(clients, storiesUntil(end), { seed, title: 'life', beat: LIFE_BEAT, end }),
     rewakesTold,
