@@ -1,3 +1,3 @@
 std = 'lua51'
 max_line_length = 120
-read_globals = { 'redis', 'cjson', 'KEYS', 'ARGV' }
+read_globals = { 'redis', 'cmsgpack', 'KEYS', 'ARGV' }

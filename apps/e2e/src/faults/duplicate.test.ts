@@ -63,10 +63,10 @@ test('workers whose clocks are 5 s apart run each tick once, and none early', as
 /** Loses the first reply to each commit that has one of the `always` words, and to one with each of the `once` words. */
 function loseReplies(proxy, always, once) {
   const [calls, lost] = [new Set(), new Set()];
-  const matches = ([, , , , , callId, , plan, ...words]) => {
+  const matches = ([, , , , , callId, plan]) => {
     if (!plan?.includes('verdictLife') || calls.has(callId)) return false;
     const marks = [...always, ...once.filter((mark) => !lost.has(mark))];
-    const found = marks.filter((mark) => words.some((word) => word.includes(mark)));
+    const found = marks.filter((mark) => plan.includes(mark));
     if (found.length === 0) return false;
     calls.add(callId);
     for (const mark of found) lost.add(mark);

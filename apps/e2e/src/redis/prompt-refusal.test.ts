@@ -28,7 +28,7 @@ test('the wait for a reconnect counts against a silent command after it', async 
   proxy.refuse();
   await sleep(20);
   const call = engine.tasks.get(task.id).catch(({ code }) => code);
-  const rival = silenceAt((words) => words.includes('HMGET'), 1400);
+  const rival = silenceAt((words) => words.some((word) => word.includes('HMGET')), 1400);
   await sleep(600);
   proxy.accept();
   expect(await Promise.race([call, rival])).toBe('unavailable');

@@ -13,6 +13,7 @@ import {
   type Transition,
   decide,
 } from '@tickwright/state';
+import { ChurningMap } from './churning-map.ts';
 import { type Timers, sleep } from './timers.ts';
 
 /** A full job's runs, so that they move together. One commit then holds Redis for a few milliseconds. */
@@ -58,8 +59,8 @@ type Item = Proposal & CommitOptions & Waiter;
 /** Decides the like transitions of one turn of the event loop together, and sends them as one commit. */
 export class GroupCommit {
   readonly #link: Link;
-  readonly #filling = new Map<unknown, Item[]>();
-  readonly #busy = new Map<string, { group: Item[]; waiting?: Item[] }>();
+  readonly #filling = new Map<unknown, Item[] | undefined>();
+  readonly #busy = new ChurningMap<{ group: Item[]; waiting?: Item[] }>();
   #isScheduled = false;
 
   constructor(link: Link) {
@@ -87,13 +88,13 @@ export class GroupCommit {
       this.#isScheduled = true;
       this.#link.timers.afterThisTurn(() => {
         this.#isScheduled = false;
-        for (const [transition, items] of [...this.#filling]) this.#start(transition, items);
+        for (const [transition, items] of this.#filling) if (items) this.#start(transition, items);
       });
     }
   }
 
   #start(transition: unknown, group: Item[]): void {
-    this.#filling.delete(transition);
+    this.#filling.set(transition, undefined);
     // The next in line starts a turn later, when the callers have taken note of what this group stored.
     void this.#commit(group, 0).then(() => this.#link.timers.afterThisTurn(() => this.#free(group)));
   }

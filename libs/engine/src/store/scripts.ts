@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { TickwrightError } from '@tickwright/core';
 import type { Commit, Read, ReadResult, Reply } from '@tickwright/state';
+import { Packr } from 'msgpackr';
 import type { Connect, Connection } from './connection.ts';
 import { isOutage } from './outage.ts';
 import type { RedisClock } from './redis-clock.ts';
@@ -19,7 +20,10 @@ const NO_WAIT =
   'this Redis refuses WAIT, so no write can be confirmed on its replicas; ' +
   'allow the command, or set TICKWRIGHT_WAIT_FOR_REPLICAS to 0 and accept that a failover can repeat or lose work';
 
-type ScriptCommand<Answer> = (words: string[]) => Promise<Answer>;
+/** A commit has thousands of words. As one argument they cost the client and Redis far less than as one each. */
+const packer = new Packr({ useRecords: false, variableMapSize: true });
+
+type ScriptCommand<Answer> = (words: (string | Buffer)[]) => Promise<Answer>;
 type ReadCommand = ScriptCommand<[now: number, firstId: number, replies: Reply[]]>;
 type CommitCommand = ScriptCommand<[now: number, verdict: number, replicas: number]>;
 
@@ -59,19 +63,12 @@ export class Scripts {
     this.#commitNewWork = defineScript(redis, 'commit', '');
   }
 
-  read(partition: number, { commands, ids }: Read): Promise<ReadResult> {
+  read(partition: number, read: Read): Promise<ReadResult> {
     const keys = this.#store.keys(partition);
-    const words = [
-      keys.reply,
-      keys.replicas,
-      keys.lastId,
-      String(ids),
-      JSON.stringify(commands.map(({ length }) => length)),
-    ];
-    for (const command of commands) words.push(...command);
+    const words = [keys.reply, keys.replicas, packer.pack({ ...read, lastId: keys.lastId })];
     return this.#throughOutages(async () => {
       const askedAt = performance.now();
-      const [now, firstId, replies] = await (ids > 0 ? this.#readAndReserve : this.#read)(words);
+      const [now, firstId, replies] = await (read.ids > 0 ? this.#readAndReserve : this.#read)(words);
       this.#clock.hear(now, askedAt);
       return { now, firstId, replies };
     });
@@ -82,11 +79,15 @@ export class Scripts {
     const keys = this.#store.keys(partition);
     const callId = this.#store.newToken();
     const received = (this.#received[partition] ??= []);
-    const words = [keys.reply, keys.replicas, callId, received.splice(0).join(' '), this.#planOf(commit)];
-    for (const expectation of commit.expects)
-      words.push(...expectation.command, ...('values' in expectation ? expectation.values : []));
-    for (const command of commit.writes) words.push(...command);
-
+    const { lease, waitForReplicas } = this.#store.settings;
+    const plan = {
+      ...commit,
+      received: received.splice(0),
+      verdictLife: 10 * lease,
+      replicas: waitForReplicas,
+      replicaMemory: Math.ceil(lease / 2),
+    };
+    const words = [keys.reply, keys.replicas, callId, packer.pack(plan)];
     const startedAt = performance.now();
     return this.#throughOutages(async () => {
       for (;;) {
@@ -109,23 +110,6 @@ export class Scripts {
   close(): void {
     this.#isClosed = true;
     this.#replicas.close();
-  }
-
-  #planOf({ notBefore, before, expects, writes }: Commit): string {
-    const { lease, waitForReplicas } = this.#store.settings;
-    return JSON.stringify({
-      notBefore,
-      before,
-      expects: expects.map((each) =>
-        'values' in each
-          ? { words: each.command.length, values: each.values.length }
-          : { words: each.command.length, least: each.least, most: each.most },
-      ),
-      writes: writes.map(({ length }) => length),
-      verdictLife: 10 * lease,
-      replicas: waitForReplicas,
-      replicaMemory: Math.ceil(lease / 2),
-    });
   }
 
   async #throughOutages<Result>(call: () => Promise<Result>): Promise<Result> {

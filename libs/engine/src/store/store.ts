@@ -123,7 +123,11 @@ export abstract class Store {
     args: Args,
     options?: CommitOptions,
   ): Promise<Result> {
-    return this.commit(transition, partitionOfId(id), args, { record: id, ...options });
+    return this.commit(transition, partitionOfId(id), args, {
+      record: id,
+      once: options?.once,
+      admitsWork: options?.admitsWork,
+    });
   }
 
   async readClock(partition = 0): Promise<number> {

@@ -2,6 +2,7 @@ import { messageOf } from '@tickwright/core';
 import type { Interruption } from '@tickwright/runtime';
 import { type Hold, type Kept, type Standing, renewLease } from '@tickwright/state';
 import type { Report } from '../queues/queues.ts';
+import { ChurningMap } from '../store/churning-map.ts';
 import type { Store } from '../store/store.ts';
 
 /** The right to do one piece of work. Every write carries its token. */
@@ -48,7 +49,7 @@ export function heed(work: HeldWork, standing: Standing): void {
 /** All that a worker holds a lease for. */
 export class ActiveLeases {
   readonly #store: Store;
-  readonly #held = new Map<string, HeldWork>();
+  readonly #held = new ChurningMap<HeldWork>();
   #stopping: Interruption | undefined;
 
   constructor(store: Store) {
@@ -103,6 +104,6 @@ export class ActiveLeases {
   }
 
   async renewAll(): Promise<void> {
-    await Promise.all([...this.#held.values()].map((work) => this.renew(work)));
+    await Promise.all(this.#held.values().map((work) => this.renew(work)));
   }
 }

@@ -33,7 +33,9 @@ export function encodeStep({
   isCut,
 }: StoredStep): string {
   const duration = completedAt === undefined ? '' : Math.max(0, completedAt - startedAt);
-  return `${status}\t${attempts}\t${startedAt}\t${duration}\t${details ? JSON.stringify(details) : ''}\t${output ?? ''}${isCut ? '\tcut' : ''}`;
+  const columns = [status, attempts, startedAt, duration, details && JSON.stringify(details), output];
+  if (isCut) columns.push('cut');
+  return columns.join('\t');
 }
 
 export function decodeStep(text: string): StoredStep {

@@ -4,15 +4,14 @@
 --       2  The prefix of the keys that remember how many replicas there were
 --       Neither exists. Cluster then holds the call back while their slot is being moved.
 -- ARGV  1  This call's id
---       2  The ids of the calls whose replies have arrived, with spaces between them
---       3  A JSON object:
+--       2  A MessagePack map, in which a command is a list of words:
 --            notBefore, before  The bounds on Redis's time, in milliseconds
---            expects            For each expectation {words, values}, or for a count {words, least, most}
---            writes             How many words each write has
+--            expects            A list of {command, values}, or for a count {command, least, most}
+--            writes             A list of commands
+--            received           The ids of the calls whose replies have arrived
 --            verdictLife        How long the verdict is kept
 --            replicas           How many replicas to wait for, or "auto"
 --            replicaMemory      How long a replica that has left still counts
---       Then, in turn, each expectation's command with its values, and each write
 -- Gives Redis's time in milliseconds, 1 if it was applied and 0 if not, and how many replicas must confirm that.
 -- The last is -1 if Redis will not say.
 
@@ -20,7 +19,7 @@ local CHUNK_SIZE = 128
 local ENTRY_OVERHEAD = 16
 
 local call = redis.call
-local plan = cjson.decode(ARGV[3])
+local plan = cmsgpack.unpack(ARGV[2])
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
@@ -117,33 +116,28 @@ function writes.STREAMEXPIRE(stream, time, count, meta)
   for _, entry in ipairs(call('XRANGE', stream, '-', time, 'COUNT', most)) do dropEntry(stream, meta, entry) end
 end
 
--- Returns where the writes begin in ARGV, or nil if an expectation fails.
-local function check()
-  if now < plan.notBefore or now >= plan.before then return nil end
-  local at = 4
-  for _, expected in ipairs(plan.expects) do
-    local reply = call(unpack(ARGV, at, at + expected.words - 1))
-    at = at + expected.words
-    if expected.values then
-      if #reply ~= expected.values then return nil end
-      for index = 1, #reply do
-        if (reply[index] or '') ~= ARGV[at] then return nil end
-        at = at + 1
-      end
-    else
-      local count = tonumber(reply) or 0
-      if count < expected.least or count > expected.most then return nil end
-    end
+local function holds(expected)
+  local reply, values = call(unpack(expected.command)), expected.values
+  if not values then
+    local count = tonumber(reply) or 0
+    return count >= expected.least and count <= expected.most
   end
-  return at
+  for index = 1, #values do
+    if (reply[index] or '') ~= values[index] then return false end
+  end
+  return #reply == #values
 end
 
-local function apply(at)
-  for _, words in ipairs(plan.writes) do
-    local own, last = writes[ARGV[at]], at + words - 1
-    if own then own(unpack(ARGV, at + 1, last)) else call(unpack(ARGV, at, last)) end
-    at = last + 1
+local function applyIfAllHolds()
+  if now < plan.notBefore or now >= plan.before then return 0 end
+  for _, expected in ipairs(plan.expects) do
+    if not holds(expected) then return 0 end
   end
+  for _, command in ipairs(plan.writes) do
+    local own = writes[command[1]]
+    if own then own(unpack(command, 2)) else call(unpack(command)) end
+  end
+  return 1
 end
 
 local function replicasToAwait()
@@ -164,10 +158,8 @@ end
 -- ioredis sends a command again when its reply is lost. The verdict is kept until the caller says that it arrived.
 local verdict = tonumber(call('GET', KEYS[1] .. ARGV[1]))
 if not verdict then
-  for received in string.gmatch(ARGV[2], '%S+') do call('DEL', KEYS[1] .. received) end
-  local writesAt = check()
-  if writesAt then apply(writesAt) end
-  verdict = writesAt and 1 or 0
+  for _, received in ipairs(plan.received) do call('DEL', KEYS[1] .. received) end
+  verdict = applyIfAllHolds()
   call('SET', KEYS[1] .. ARGV[1], verdict, 'PX', plan.verdictLife)
 end
 return { now, verdict, replicasToAwait() }

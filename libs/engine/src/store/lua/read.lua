@@ -1,10 +1,10 @@
 -- Makes several reads at one instant, and reserves microseconds for new ids.
 --
 -- KEYS  Two keys of the partition that do not exist. Cluster then holds the call back while their slot is being moved.
--- ARGV  1  The key of the last microsecond that was reserved
---       2  How many to reserve
---       3  A JSON list of how many words each command has
---       Then the words of the commands, in turn
+-- ARGV  1  A MessagePack map:
+--            commands  A list of commands, each a list of words
+--            ids       How many microseconds to reserve
+--            lastId    The key of the last one that was reserved
 -- Gives Redis's time in milliseconds, the first microsecond that was reserved, and a list of the replies.
 
 local reads = {}
@@ -35,20 +35,17 @@ end
 local clock = redis.call('TIME')
 local micros = clock[1] * 1000000 + clock[2]
 
-local firstId, wanted = 0, tonumber(ARGV[2])
-if wanted > 0 then
-  firstId = math.max((tonumber(redis.call('GET', ARGV[1])) or 0) + 1, micros)
-  redis.call('SET', ARGV[1], string.format('%d', firstId + wanted - 1))
+local read = cmsgpack.unpack(ARGV[1])
+
+local firstId = 0
+if read.ids > 0 then
+  firstId = math.max((tonumber(redis.call('GET', read.lastId)) or 0) + 1, micros)
+  redis.call('SET', read.lastId, string.format('%d', firstId + read.ids - 1))
 end
 
-local replies, at = {}, 4
-for index, length in ipairs(cjson.decode(ARGV[3])) do
-  local own, last = reads[ARGV[at]], at + length - 1
-  if own then
-    replies[index] = own(unpack(ARGV, at + 1, last))
-  else
-    replies[index] = redis.call(unpack(ARGV, at, last))
-  end
-  at = last + 1
+local replies = {}
+for index, command in ipairs(read.commands) do
+  local own = reads[command[1]]
+  if own then replies[index] = own(unpack(command, 2)) else replies[index] = redis.call(unpack(command)) end
 end
 return { math.floor(micros / 1000), firstId, replies }
