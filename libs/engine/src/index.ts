@@ -7,6 +7,7 @@ export type { Queues } from './queues/queues.ts';
 export type { RedisSource } from './store/connection.ts';
 export { keysOf } from './store/hash-tag.ts';
 export { MemoryServer, MemoryStore } from './store/memory-store.ts';
+export { RedisStore } from './store/redis-store.ts';
 export { parseRedisUrl } from './store/redis-url.ts';
 export { type Timers, sleep } from './store/timers.ts';
 export { troubleLog } from './store/trouble-log.ts';

@@ -1,31 +1,23 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { launchRedis } from '@tickwright/local-redis';
+import { RedisStore } from '@tickwright/engine';
 import { Keyspace, byName, byScore, commandsOf, idOf, membersScored, pairsOf } from '@tickwright/state';
 import fc from 'fast-check';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { RedisStore } from './redis-store.ts';
+import { startRedis } from '../support/index.ts';
 
-let dir, server, store, memory;
+let store, memory;
 /** The store in memory follows Redis's clock. */
 let now = 0;
 const FAR = 2 ** 45;
 
 beforeAll(async () => {
-  dir = await mkdtemp(join(tmpdir(), 'tickwright-'));
-  server = await launchRedis({ dir, args: ['--appendonly', 'no'] });
+  const server = await startRedis({ args: ['--appendonly', 'no'] });
   store = new RedisStore({ redis: server.url, logger: pino({ level: 'silent' }) }, 'patient');
   await store.ready();
 });
 
-afterAll(async () => {
-  await store.close();
-  await server.kill();
-  await rm(dir, { recursive: true });
-});
+afterAll(() => store.close());
 
 async function reset() {
   await store.redis.flushall();
