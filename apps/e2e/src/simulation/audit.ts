@@ -30,7 +30,7 @@ import { groupBy } from '../chaos/checks/groups.ts';
 
 type Name = keyof typeof KEY_NAMES;
 
-const SETS: Name[] = [
+export const SETS: Name[] = [
   'tasks',
   'ownerTasks',
   'tasksByStatus',

@@ -44,7 +44,7 @@ function settingsOf(seed: number, lease: number) {
   };
 }
 
-const partitionsOf = ({ network, store }: Fleet) =>
+export const partitionsOf = ({ network, store }: Fleet) =>
   store
     .allPartitions()
     .map(
