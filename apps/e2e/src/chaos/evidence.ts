@@ -1,4 +1,4 @@
-import type { Activity, Envelope, Run } from '@tickwright/core';
+import type { Activity, Envelope, Run, Task } from '@tickwright/core';
 
 /** A tool's own record of a call. One that was refused has no receipt. */
 export interface Call {
@@ -37,7 +37,7 @@ export interface SentEvent {
 
 /** What the clients asked for, and what they were told. */
 export interface Ledger {
-  tasks: { id: string; name: string; ticks: number[]; mayOverlap?: boolean; keptRuns?: number }[];
+  tasks: { id: string; name: string; ticks: number[]; mayOverlap?: boolean }[];
   manualRuns: { id: string; taskId: string }[];
   /** How many run-nows and backfilled ticks were asked of a task, if more than one run-now. */
   runsAsked: Record<string, number>;
@@ -71,7 +71,7 @@ export interface Evidence {
   fires: Fire[];
   activity: Activity[];
   // Read from Redis at the end.
-  tasks: { id: string; name: string }[];
+  tasks: Pick<Task, 'id' | 'name' | 'overlap' | 'retention'>[];
   runs: Run[];
   envelopes: Envelope[];
   /** The quotas in use and the keys of unfinished work, once every task is cancelled. */

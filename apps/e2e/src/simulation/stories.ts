@@ -57,8 +57,8 @@ const lifeOf =
 
     async function run() {
       ledger.runsAsked[task.id] += 1;
-      const reply = await acknowledged(client.tasks.run(task.id), 409, ...(task.keptRuns ? [404] : []));
-      if (reply && !task.keptRuns) ledger.manualRuns.push({ id: reply.id, taskId: task.id });
+      const reply = await acknowledged(client.tasks.run(task.id), 409, ...(input.retention ? [404] : []));
+      if (reply && !input.retention) ledger.manualRuns.push({ id: reply.id, taskId: task.id });
     }
     const moment = () =>
       dice.pick([now() + 3000, ...task.ticks]) +
@@ -139,7 +139,6 @@ const cancelTask = lifeOf(({ client, acknowledged, excuse, task, atTimes, run, n
 
 const shortRetention = lifeOf(
   ({ task, atTimes, run }) => {
-    task.keptRuns = 2;
     // The answers to its ticks are dropped like any other row.
     return atTimes(8, run).then(() => (task.ticks = []));
   },

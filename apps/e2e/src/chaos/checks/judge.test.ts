@@ -80,6 +80,7 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     WAITING: ({ runs }) => (runs[0].status = 'WAITING'),
     SUCCESS: ({ runs }) => (runs[0].completedSteps = 2),
     CANCELLED: ({ runs }) => Object.assign(runs[0], { status: 'CANCELLED', reason: 'cancelled' }),
+    replaced: ({ runs }) => Object.assign(runs[0], { status: 'CANCELLED', reason: 'replaced' }),
     worker_lost: ({ runs }) => Object.assign(runs[0], { status: 'PARTIAL', reason: 'worker_lost' }),
   },
   'no finished step was repeated': {
@@ -129,12 +130,12 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'the cancel of': ({ ledger }) => (ledger.rewakes[0].wasCancelled = true),
   },
   'history is as long as its retention': {
-    'more than 1': ({ ledger, runs }) => {
-      ledger.tasks[0].keptRuns = 1;
+    'more than 1': ({ tasks, runs }) => {
+      tasks[0].retention = { runs: 1 };
       again(runs, 0, { id: 'second' });
     },
-    'had room for': ({ ledger, runs, activity }) => {
-      ledger.tasks[0].keptRuns = 1;
+    'had room for': ({ tasks, runs, activity }) => {
+      tasks[0].retention = { runs: 1 };
       activity.push({ type: 'task.started', taskId: runs.shift().taskId });
     },
   },
@@ -144,6 +145,16 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
 
 test('sound evidence passes every check, and every check has damage to find', () => {
   expect(judge(soundEvidence())).toEqual(Object.keys(damages).map((name) => ({ name, violations: [] })));
+});
+
+test('a task whose registration got no reply is judged by its stored policies', () => {
+  const evidence = soundEvidence();
+  const { ledger, tasks, runs, calls } = evidence;
+  ledger.tasks = [];
+  Object.assign(tasks[0], { overlap: 'replace', retention: { runs: 1 } });
+  Object.assign(runs[0], { status: 'CANCELLED', reason: 'replaced' });
+  again(calls, 0, { runId: 'forgotten', tick: TICK - 60_000, key: 'older', receipt: 'older' });
+  expect(judge(evidence).flatMap(({ violations }) => violations)).toEqual([]);
 });
 
 test.each(

@@ -16,8 +16,8 @@ const recordedSteps = (runs: Run[]) =>
   );
 
 /** The calls of the runs that history must still have. A task with a short retention forgets its older ones. */
-export function rememberedCalls({ ledger, runs, calls }: Evidence) {
-  const forgetful = new Set(ledger.tasks.filter(({ keptRuns }) => keptRuns).map(({ id }) => id));
+export function rememberedCalls({ tasks, runs, calls }: Evidence) {
+  const forgetful = new Set(tasks.filter(({ retention }) => retention?.runs).map(({ id }) => id));
   const kept = new Set(runs.map(({ id }) => id));
   return calls.filter(({ taskId, runId }) => !forgetful.has(taskId) || kept.has(runId));
 }

@@ -18,13 +18,14 @@ export function* acknowledgedIsStoredOnce({ ledger, tasks, runs, envelopes }: Ev
   }
 }
 
-export function* retentionIsKept({ ledger, runs, activity }: Evidence) {
+export function* retentionIsKept({ tasks, runs, activity }: Evidence) {
   const rowsOf = groupBy(runs, ({ taskId }) => taskId);
   const startsOf = groupBy(
     activity.filter(({ type }) => type === 'task.started'),
     ({ taskId }) => taskId,
   );
-  for (const { id, keptRuns } of ledger.tasks) {
+  for (const { id, retention } of tasks) {
+    const keptRuns = retention?.runs;
     if (!keptRuns) continue;
     const rows = rowsOf.get(id)?.length ?? 0;
     if (rows > keptRuns) yield `${id} keeps ${rows} rows, which is more than ${keptRuns}`;

@@ -60,13 +60,15 @@ export function* runsTookTurns({ ledger, activity }: Evidence) {
 }
 
 /** Only a lost worker, an approval, an overlap or what a caller did may cut a run short. */
-export function* everyRunEnded({ ledger, runs }: Evidence) {
+export function* everyRunEnded({ ledger, tasks, runs }: Evidence) {
   const caused = new Set(ledger.excuses);
+  const replacing = new Set(tasks.filter(({ overlap }) => overlap === 'replace').map(({ id }) => id));
   const excuses: Record<string, (run: Run) => boolean> = {
     worker_lost: ({ outcomeUnknown }) => outcomeUnknown === true,
     too_many_takeovers: () => true,
     approval_denied: () => true,
     approval_timeout: () => true,
+    replaced: ({ taskId }) => replacing.has(taskId),
     overlap: ({ status }) => status === 'SKIPPED',
     superseded: ({ status }) => status === 'SKIPPED' || status === 'MISSED',
   };
