@@ -33,9 +33,10 @@ async function commit(writes, more = {}) {
   return isApplied;
 }
 
-/** Leaves out what the contract leaves open: a hash's order, and the ids that an index gives beyond the question. */
+/** Leaves out what the contract leaves open: the order of a hash or a set, and the ids that an index gives beyond the question. */
 function promisedPart([name, , oldest, before, limit], reply) {
   if (name === 'HGETALL') return Object.fromEntries(pairsOf(reply));
+  if (name === 'SMEMBERS') return reply.toSorted();
   if (name !== 'INDEXED') return reply;
   return reply
     .filter((id) => id >= oldest && id < before)
@@ -90,6 +91,7 @@ const write = fc.oneof(
   command('ZREMRANGEBYSCORE', sorted, '-inf', score),
   command('ZADD', 'names', some(fc.constant(0), name)),
   command('ZREM', 'names', name),
+  command(fc.constantFrom('SADD', 'SREM'), 'plain', name),
   command('PUBLISH', 'channel', value),
 );
 const listRead = fc.oneof(
@@ -111,6 +113,7 @@ const anyRead = fc.oneof(
   listRead,
   countRead,
   command('HGETALL', hash),
+  command('SMEMBERS', 'plain'),
   command('GETRANGE', text, '0', '300'),
 );
 
