@@ -50,7 +50,8 @@ const formatsOf = ({ redis, bases }: World) =>
   Promise.all(bases.map((base) => redis.hget(`${base}meta`, 'format')));
 
 /** Only a fence, a page and the last commit name the cursor in a write. */
-const isMigrating = (command: string[]) => command.includes('migration') && command.includes('HSET');
+const isMigrating = (command: string[]) =>
+  ['migration', 'HSET'].every((word) => command.join().includes(word));
 
 test('a migration leaves no old record behind', async () => {
   const contents = await migratedContents();
