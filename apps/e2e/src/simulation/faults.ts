@@ -11,6 +11,8 @@ type Node = Fleet['apis' | 'workers'][number];
 /** Resolves when it is over. */
 type Fault = (fleet: Fleet, dice: Dice) => Promise<unknown> | void;
 
+export const REPLACED = 'worker frozen until replaced';
+
 const MEAN_GAP = 400;
 const LONG_CALL = 2000;
 const FREEZE_STEP = 500;
@@ -62,7 +64,7 @@ async function freezeUntilReplaced({ network, clients, workers, calls }: Fleet, 
   const call: any = calls.findLast(({ taskId }) => taskId === task.id);
   const { process } = workers.find((node) => node.process.name === call?.worker) ?? {};
   if (!process?.isRunning) return;
-  network.faults.push('worker frozen until replaced');
+  network.faults.push(REPLACED);
   let isReplaced = false;
   void clients.next('run.taken_over', task.id).then(() => (isReplaced = true));
   while (!isReplaced) {
@@ -104,10 +106,10 @@ export async function injectFaults(fleet: Fleet, seed: number, ticks: number[], 
   const { clients, network } = fleet;
   const dice = createDice(`${seed} faults`);
   let downtimeAt = seed % 5 === 0 ? clients.now() + dice.between(0, MINUTE) : Infinity;
-  // Each storm meets this one, so that even a short simulation tries the fence.
+  // This one is not left to chance, so that even a short simulation tries the fence.
   const begun: unknown[] = ticks.map(async (tick) => {
     await clients.sleep(tick - dice.between(0, LONG_CALL / 2) - clients.now());
-    await freezeUntilReplaced(fleet, dice);
+    while (!network.faults.includes(REPLACED) && clients.now() < end) await freezeUntilReplaced(fleet, dice);
   });
   while (clients.now() < end) {
     const isDowntime = clients.now() >= downtimeAt;

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { figuresOf } from '../chaos/report.ts';
+import { REPLACED } from './faults.ts';
 import { simulate } from './simulate.ts';
 
 test('a short simulation breaks no promise, and its seed replays exactly', async () => {
@@ -12,6 +13,7 @@ test('a short simulation breaks no promise, and its seed replays exactly', async
   expect(Math.min(takeovers, approvals, rewakes, events, commits.conflicts)).toBeGreaterThan(0);
   expect(runs).toBeGreaterThan(200);
   expect(new Set(faults).size).toBeGreaterThan(10);
+  expect(faults).toContain(REPLACED);
 
   expect((await simulate(plan)).trace).toBe(trace);
 });
