@@ -1,18 +1,34 @@
 import type { Keyring } from './credentials/keyring.ts';
 import type { ToolContext } from './tool.ts';
 
-/** A class's getters, to define on each instance, so that `{ ...context }` has them while they stay lazy. */
-export function ownGetters({ prototype }: { prototype: object }): PropertyDescriptorMap {
-  const getters = Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(
-    ([, each]) => 'get' in each,
-  );
-  return Object.fromEntries(getters.map(([name, getter]) => [name, { ...getter, enumerable: true }]));
-}
-
-/** A context without what `ownGetters` added, none of which belongs in JSON. */
-export function withoutGetters(context: object, getters: PropertyDescriptorMap): object {
-  const names = Object.keys(context).filter((name) => !Object.hasOwn(getters, name));
-  return Object.fromEntries(names.map((name) => [name, Reflect.get(context, name)]));
+/**
+ * Shows the getters of a class as its instances' own members, so that `{...ctx}` keeps them. Defining them on each
+ * instance would cost more than the rest of a quick tool's call.
+ */
+export function ownGetters({ prototype }: { prototype: object }): ProxyHandler<object> {
+  const names: (string | symbol)[] = Object.entries(Object.getOwnPropertyDescriptors(prototype))
+    .filter(([, descriptor]) => 'get' in descriptor)
+    .map(([name]) => name);
+  const own = (target: object, name: string | symbol): PropertyDescriptor | undefined =>
+    Reflect.getOwnPropertyDescriptor(target, name);
+  return {
+    ownKeys: (target) => [...new Set([...Reflect.ownKeys(target), ...names])],
+    getOwnPropertyDescriptor: (target, name) =>
+      own(target, name) ??
+      (names.includes(name)
+        ? { get: (): unknown => Reflect.get(target, name), enumerable: true, configurable: true }
+        : undefined),
+    // Private fields are on the instance, so getters and methods must see it and not the proxy.
+    get(target, name): unknown {
+      const value: unknown = Reflect.get(target, name);
+      const isMethod =
+        typeof value === 'function' &&
+        name !== 'constructor' &&
+        Object.hasOwn(prototype, name) &&
+        !names.includes(name);
+      return isMethod ? value.bind(target) : value;
+    },
+  };
 }
 
 export const KEYRING = Symbol('keyring');

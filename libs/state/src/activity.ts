@@ -30,7 +30,7 @@ export function emit(
   { owner, runtime }: Audience,
   { taskId = '', runId = '', step = '', fields = '', summary = '' }: Partial<ActivityLine> = {},
 ): void {
-  change.activity.push(`${type}\t${owner}\t${runtime}\t${taskId}\t${runId}\t${step}\t${fields}\t${summary}`);
+  change.activity.push([type, owner, runtime, taskId, runId, step, fields, summary].join('\t'));
 }
 
 export function writeActivity(change: Change): void {

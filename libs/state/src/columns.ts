@@ -20,8 +20,8 @@ export function numberIn(column: string | undefined): number | undefined {
 
 /** Fields that few records have share one column, as a JSON object. */
 export function rareColumn(fields: object): string {
-  const json = JSON.stringify(fields);
-  return json === '{}' ? '' : json;
+  for (const name in fields) if (fields[name as keyof object] !== undefined) return JSON.stringify(fields);
+  return '';
 }
 
 export function parseOptional<Value>(json: string | undefined): Value | undefined {

@@ -1,4 +1,4 @@
-import { Gauge, Registry, collectDefaultMetrics } from 'prom-client';
+import { Gauge, type Histogram, Registry, collectDefaultMetrics } from 'prom-client';
 
 export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
@@ -23,6 +23,31 @@ export function gaugeOf(name: string, help: string, samples: number | Sample[]):
   const gauge = new Gauge({ name, help, labelNames: Object.keys(all[0]?.[0] ?? {}), registers: [] });
   for (const [labels, value] of all) gauge.set(labels, value);
   return gauge;
+}
+
+/** `counts` has how many fell in each bucket and in no earlier one. */
+export interface Series {
+  labels: Record<string, string>;
+  counts: number[];
+  count: number;
+  sum: number;
+}
+
+/** prom-client's histogram takes only single observations, and slowly, so this one gives the registry its buckets itself. */
+export function histogramOf(name: string, help: string, bounds: number[], all: Series[]): Histogram {
+  const values = all.flatMap(({ labels, counts, count, sum }) => {
+    let below = 0;
+    const buckets = [
+      ...bounds.map((le, index) => ({ le, value: (below += counts[index] ?? 0) })),
+      { le: '+Inf', value: count },
+    ];
+    return [
+      ...buckets.map(({ le, value }) => ({ metricName: `${name}_bucket`, labels: { le, ...labels }, value })),
+      { metricName: `${name}_sum`, labels, value: sum },
+      { metricName: `${name}_count`, labels, value: count },
+    ];
+  });
+  return { name, get: () => ({ name, help, type: 'histogram', values }) } as unknown as Histogram;
 }
 
 type Metric = Parameters<Registry['registerMetric']>[0];

@@ -2,7 +2,7 @@ import { SECOND, isOpen, runStatusSchema } from '@tickwright/core';
 import { loadRunCounts } from '@tickwright/state';
 import { Counter, type Histogram } from 'prom-client';
 import type { Store } from '../store/store.ts';
-import type { Sample } from './exposition.ts';
+import { type Sample, histogramOf } from './exposition.ts';
 
 /** The lateness buckets that are shown end at these powers of two, in milliseconds: from 8 ms to 70 minutes. */
 const [FIRST_POWER, LAST_POWER] = [3, 22];
@@ -44,20 +44,15 @@ function counterOf(name: string, help: string, samples: Sample[]): Counter {
   return counter;
 }
 
-/** prom-client's histogram takes only single observations, so this one gives the registry its buckets itself. */
 function latenessOf(totals: Totals): Histogram {
-  const name = 'tickwright_tick_lateness_seconds';
-  const buckets = [];
-  for (let power = 0, runs = 0; power <= LAST_POWER; power += 1) {
-    runs += totals(`late${power}`);
-    if (power >= FIRST_POWER) buckets.push({ labels: { le: 2 ** power / SECOND }, value: runs });
-  }
-  buckets.push({ labels: { le: '+Inf' }, value: totals('started') });
-  const values = [
-    ...buckets.map((bucket) => ({ ...bucket, metricName: `${name}_bucket` })),
-    { metricName: `${name}_sum`, value: totals('lateSum') / SECOND },
-    { metricName: `${name}_count`, value: totals('started') },
-  ];
-  const help = 'From a tick, plus its jitter, to the start of its run';
-  return { name, get: () => ({ name, help, type: 'histogram', values }) } as unknown as Histogram;
+  const counts = Array.from({ length: LAST_POWER + 1 }, (_, power) => totals(`late${power}`));
+  counts.unshift(counts.splice(0, FIRST_POWER + 1).reduce((sum, count) => sum + count));
+  const bounds = counts.map((_, index) => 2 ** (FIRST_POWER + index) / SECOND);
+  const series = { labels: {}, counts, count: totals('started'), sum: totals('lateSum') / SECOND };
+  return histogramOf(
+    'tickwright_tick_lateness_seconds',
+    'From a tick, plus its jitter, to the start of its run',
+    bounds,
+    [series],
+  );
 }

@@ -1,8 +1,8 @@
 import { SECOND } from '@tickwright/core';
 import type { CallResult } from '@tickwright/runtime';
-import { Counter, Histogram } from 'prom-client';
+import { Counter } from 'prom-client';
 import type { Store } from '../store/store.ts';
-import { expose, gaugeOf } from './exposition.ts';
+import { type Series, expose, gaugeOf, histogramOf } from './exposition.ts';
 import { commitsOf } from './totals.ts';
 
 /** An MCP server names its own tools, so the config alone does not bound them. */
@@ -17,14 +17,7 @@ export function metricsBeforeStart(): Promise<string> {
 
 /** What one worker knows of itself. A scrape never goes to Redis. */
 export class WorkerMetrics {
-  readonly #tools = new Set<string>();
-  readonly #durations = new Histogram({
-    name: 'tickwright_step_duration_seconds',
-    help: 'The time of each attempt of a tool step',
-    labelNames: ['tool'],
-    buckets: BUCKETS,
-    registers: [],
-  });
+  readonly #durations = new Map<string, Series>();
   readonly #failures = new Counter({
     name: 'tickwright_step_failures_total',
     help: 'Attempts that failed, or whose outcome is unknown',
@@ -33,16 +26,26 @@ export class WorkerMetrics {
   });
 
   countAttempt(name: string, millis: number, result: CallResult): void {
-    if (this.#tools.size < MOST_TOOLS) this.#tools.add(name);
-    const tool = this.#tools.has(name) ? name : OTHER;
-    this.#durations.observe({ tool }, millis / SECOND);
+    const tool = this.#durations.has(name) || this.#durations.size < MOST_TOOLS ? name : OTHER;
+    let series = this.#durations.get(tool);
+    if (!series)
+      this.#durations.set(
+        tool,
+        (series = { labels: { tool }, counts: BUCKETS.map(() => 0), count: 0, sum: 0 }),
+      );
+    const bucket = BUCKETS.findIndex((bound) => millis <= bound * SECOND);
+    if (bucket >= 0) series.counts[bucket] = (series.counts[bucket] ?? 0) + 1;
+    series.count += 1;
+    series.sum += millis / SECOND;
     if (result.kind !== 'done') this.#failures.inc({ tool, reason: result.reason });
   }
 
   scrape(store: Store, slots: { size: number; taken: number }): Promise<string> {
     return expose(store.isConnected, [
       commitsOf(store),
-      this.#durations,
+      histogramOf('tickwright_step_duration_seconds', 'The time of each attempt of a tool step', BUCKETS, [
+        ...this.#durations.values(),
+      ]),
       this.#failures,
       gaugeOf('tickwright_worker_slots', 'Runs that this worker may execute at once', slots.size),
       gaugeOf('tickwright_worker_slots_taken', 'Runs and rewakes that it is executing', slots.taken),

@@ -1,11 +1,10 @@
 import type { Routine } from '@tickwright/core';
-import { type Runtimes, type State, type StepChanges, opensWithCall } from '@tickwright/runtime';
+import { type Runtimes, type State, opensWithCall } from '@tickwright/runtime';
 import {
   type Ending,
   type Parking,
   type RunClaim,
   type Standing,
-  checkpointRun,
   claimRun,
   claimTicks,
   finishRun,
@@ -13,7 +12,7 @@ import {
 } from '@tickwright/state';
 import { RedisStore, type StoreOptions } from '../store/redis-store.ts';
 import { Store } from '../store/store.ts';
-import { type Lease, leaseEnd, remember, renew } from './active-leases.ts';
+import { type Lease, leaseEnd, renew } from './active-leases.ts';
 
 /** Hands out the lease that a worker needs to execute a task. */
 export interface ScheduledExecutionGuard<Held extends Lease = Lease> {
@@ -64,10 +63,6 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
 
   renew(lease: RunLease): Promise<Standing> {
     return renew(this.#store, lease);
-  }
-
-  async checkpoint(lease: RunLease, changes: StepChanges): Promise<Standing> {
-    return remember(lease, await this.#store.commitTo(lease.id, checkpointRun, { claim: lease, changes }));
   }
 
   park(lease: RunLease, parking: Parking): Promise<'WAITING' | 'CANCELLED' | 'lost'> {

@@ -17,12 +17,12 @@ import {
   stateChanges,
   toolsOf,
 } from '@tickwright/runtime';
-import type { RunExtra } from '@tickwright/state';
+import { type RunExtra, checkpointRun } from '@tickwright/state';
 import type { Logger } from 'pino';
 import { listWorkers } from '../operations/catalogue.ts';
 import type { Report } from '../queues/queues.ts';
 import { RunTrace } from '../telemetry/run-trace.ts';
-import { type HeldWork, heed } from './active-leases.ts';
+import { type HeldWork, heed, remember } from './active-leases.ts';
 import type { RunLease } from './execution-guard.ts';
 import { RunPermits } from './run-permits.ts';
 import type { WorkerContext } from './worker-context.ts';
@@ -79,8 +79,11 @@ export class HeldRun implements RunHost, HeldWork {
     return this.#worker.store.timers.start(delay, fire);
   }
 
-  async checkpoint(changes: StepChanges): Promise<void> {
-    heed(this, await this.#worker.guard.checkpoint(this.lease, changes));
+  checkpoint(changes: StepChanges): Promise<void> {
+    const { lease } = this;
+    return this.#worker.store
+      .commitTo(lease.id, checkpointRun, { claim: lease, changes })
+      .then((kept) => heed(this, remember(lease, kept)));
   }
 
   holdsLease(): boolean {

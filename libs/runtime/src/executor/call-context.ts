@@ -1,7 +1,7 @@
 import { type Tickwright, executionIdOf, splitRuntimeId } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { abortGuarded, catchListenerErrors } from '../abort-listeners.ts';
-import { type BuiltInContext, KEYRING, MARK_UNSENT, ownGetters, withoutGetters } from '../context-parts.ts';
+import { type BuiltInContext, KEYRING, MARK_UNSENT, ownGetters } from '../context-parts.ts';
 import type { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
@@ -49,7 +49,6 @@ export class CallContext implements BuiltInContext {
     this.scheduledFor = new Date(run.tick);
     this.attempt = attempt;
     this.idempotencyKey = `${this.executionId}:${path}`;
-    Object.defineProperties(this, LAZY_MEMBERS);
   }
 
   get signal(): AbortSignal {
@@ -78,13 +77,18 @@ export class CallContext implements BuiltInContext {
     return this.#execution.host.tickwrightFor?.(this.owner, this.runtimeId) ?? NO_LIBRARY;
   }
 
-  toJSON(): object {
-    return withoutGetters(this, LAZY_MEMBERS);
-  }
-
   [MARK_UNSENT](): () => void {
     this.#isUnsent = true;
     return () => void (this.#isUnsent = false);
+  }
+
+  /** Only the facts belong in JSON. */
+  toJSON(): object {
+    return { ...this };
+  }
+
+  static forTool(context: CallContext): BuiltInContext {
+    return new Proxy<CallContext>(context, OWN_GETTERS);
   }
 
   static isUnsent(context: CallContext): boolean {
@@ -97,4 +101,4 @@ export class CallContext implements BuiltInContext {
   }
 }
 
-const LAZY_MEMBERS = ownGetters(CallContext);
+const OWN_GETTERS = ownGetters(CallContext);

@@ -55,7 +55,7 @@ export function callTool(
     });
     execution.stopper.calls.add(interrupt);
     try {
-      Promise.resolve(tool.run(input, context)).then(
+      Promise.resolve(tool.run(input, CallContext.forTool(context))).then(
         (value) => {
           settle({ kind: 'done', value });
         },

@@ -12,7 +12,7 @@ import {
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { abortGuarded, catchListenerErrors } from '../abort-listeners.ts';
-import { ownGetters, withoutGetters } from '../context-parts.ts';
+import { ownGetters } from '../context-parts.ts';
 import type { Stopper } from '../stopper.ts';
 import { startTimer } from '../timer.ts';
 import { type BaseHookContext, DECISIONS, type Hook, type HookContext, type HookResult } from './hook.ts';
@@ -113,7 +113,6 @@ class LazyParts {
     this.#controller = controller;
     this.#parentLog = parentLog;
     this.#hookId = hookId;
-    Object.defineProperties(this, LAZY_MEMBERS);
   }
 
   get signal(): AbortSignal {
@@ -125,11 +124,11 @@ class LazyParts {
   }
 
   toJSON(): object {
-    return withoutGetters(this, LAZY_MEMBERS);
+    return { ...this };
   }
 }
 
-const LAZY_MEMBERS = ownGetters(LazyParts);
+const OWN_GETTERS = ownGetters(LazyParts);
 
 function withoutOwnParts({ signal, log, ...facts }: BaseHookContext): BaseHookContext {
   return facts;
@@ -145,7 +144,8 @@ export async function callHook(
   const controller = new AbortController();
   // A host may pass facts of any name.
   const facts = 'signal' in hookContext || 'log' in hookContext ? withoutOwnParts(hookContext) : hookContext;
-  const context = Object.assign(new LazyParts(controller, log, hook.id), facts);
+  const parts = Object.assign(new LazyParts(controller, log, hook.id), facts);
+  const context = new Proxy<typeof parts>(parts, OWN_GETTERS);
   // A copy, so that `updatedInput` is the only way to change what the tool or a later hook gets.
   context.toolInput &&= structuredClone(context.toolInput);
   let fail: (reason: Error) => void;

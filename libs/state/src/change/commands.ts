@@ -36,9 +36,10 @@ const MOST_WORDS = 2000;
 
 /** Spreads the words of a variadic command over as few commands as Lua can take. */
 export function commandsOf(head: Command, words: readonly string[]): Command[] {
+  if (words.length <= MOST_WORDS) return words.length === 0 ? [] : [head.concat(words)];
   const commands: Command[] = [];
   for (let first = 0; first < words.length; first += MOST_WORDS)
-    commands.push(head.concat(words.length > MOST_WORDS ? words.slice(first, first + MOST_WORDS) : words));
+    commands.push(head.concat(words.slice(first, first + MOST_WORDS)));
   return commands;
 }
 

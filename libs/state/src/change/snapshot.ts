@@ -16,8 +16,8 @@ import {
  * that do not depend on each other share a round trip.
  */
 export class Snapshot {
-  /** Whether `assume` counts. After a conflict it does not, since the assumption may be what failed. */
-  readonly #trusts: boolean;
+  /** Whether a transaction may assume a value. After a conflict it does not, since the assumption may be what failed. */
+  readonly trusts: boolean;
   readonly #values = new Map<string, Map<string, string | null>>();
   readonly #replies = new Map<string, Reply>();
   readonly #wantedValues = new Map<string, { kind: TableKind; names: Set<string> }>();
@@ -32,7 +32,7 @@ export class Snapshot {
 
   constructor(now: number, { trusts = true } = {}) {
     this.now = now;
-    this.#trusts = trusts;
+    this.trusts = trusts;
   }
 
   /** Undefined if it has not been read, and null if there is none. */
@@ -40,18 +40,11 @@ export class Snapshot {
     return this.#values.get(key)?.get(name);
   }
 
-  value(kind: TableKind, key: string, name: string): string | null {
-    const value = this.known(key, name);
-    if (value !== undefined) return value;
+  want(kind: TableKind, key: string, name: string): void {
     this.misses += 1;
     const wanted = this.#wantedValues.get(key);
     if (wanted) wanted.names.add(name);
     else this.#wantedValues.set(key, { kind, names: new Set([name]) });
-    return null;
-  }
-
-  assume(key: string, name: string, value: string | null): void {
-    if (this.#trusts && this.known(key, name) === undefined) this.#tableOf(key).set(name, value);
   }
 
   /** `id` is the command's words, joined. */

@@ -20,10 +20,18 @@ import {
 } from './ranges.ts';
 import type { Snapshot } from './snapshot.ts';
 
-/** The net effect on one table. Null removes a name. */
-interface Edits {
+/** One value that a transaction has read or written. Null is none, and undefined is not read or not written. */
+interface Cell {
+  stored: string | null | undefined;
+  written: string | null | undefined;
+  isExpected: boolean;
+  /** The options of its SET, for a key that expires. */
+  expiry: string[] | undefined;
+}
+
+interface Table {
   kind: TableKind;
-  values: Map<string, string | null>;
+  cells: Map<string, Cell>;
   /** A name that was never read counts as new if it is set, and as there if it is removed. */
   growth: number;
 }
@@ -35,12 +43,15 @@ interface Edits {
 export class Transaction {
   readonly now: number;
   protected readonly snapshot: Snapshot;
-  readonly #edits = new Map<string, Edits>();
-  readonly #lifetimes = new Map<string, string[]>();
+  /** It is written first, since a key that is deleted may be filled again afterwards. */
+  readonly #strings: Table = { kind: 'strings', cells: new Map(), growth: 0 };
+  readonly #tables = new Map<string, Table>([[STRINGS, this.#strings]]);
+  /** Tables that were deleted after they were read. They still have their expectations. */
+  readonly #deleted: [string, Table][] = [];
   readonly #tallies = new Map<string, Map<string, { amount: number; dependants: string[] }>>();
   readonly #variadic = new Map<string, { head: Command; words: string[] }>();
   readonly #others: Command[] = [];
-  readonly #expectedValues = new Map<string, { kind: TableKind; names: Set<string> }>();
+
   readonly #expectedReplies = new Map<string, Expectation>();
   #before = Number.MAX_SAFE_INTEGER;
   #isPeeking = false;
@@ -63,7 +74,9 @@ export class Transaction {
 
   /** Spares the read of a value that the caller remembers. If it is wrong, the commit fails and it is read after all. */
   assume(key: string, name: string, value: string | null): void {
-    this.snapshot.assume(key, name, value);
+    if (!this.snapshot.trusts) return;
+    const cell = this.#cell(key === STRINGS ? 'strings' : 'hash', key, name);
+    if (cell.stored === undefined) cell.stored = value;
   }
 
   /** Whether the instant has come. If not, the commit must land before it. */
@@ -79,7 +92,7 @@ export class Transaction {
 
   /** At least the first 300 bytes of a value that may be large. It is always a peek. */
   head(key: string): string | undefined {
-    const written = this.#edits.get(STRINGS)?.values.get(key);
+    const written = this.#strings.cells.get(key)?.written;
     if (written !== undefined) return written ?? undefined;
     return (this.snapshot.reply(`head ${key}`, ['GETRANGE', key, '0', '300']) as string | null) || undefined;
   }
@@ -92,9 +105,9 @@ export class Transaction {
   fields(key: string): Map<string, string> {
     const reply = this.#isDeleted(key) ? null : this.snapshot.reply(`fields ${key}`, ['HGETALL', key]);
     const fields = new Map(pairsOf((reply ?? []) as string[]));
-    for (const [name, value] of this.#edits.get(key)?.values ?? []) {
-      if (value === null) fields.delete(name);
-      else fields.set(name, value);
+    for (const [name, { written }] of this.#tables.get(key)?.cells ?? []) {
+      if (written === null) fields.delete(name);
+      else if (written !== undefined) fields.set(name, written);
     }
     return fields;
   }
@@ -144,21 +157,18 @@ export class Transaction {
 
   /** With `onlyIfAbsent` it is sent as `SET NX`. The caller has read that the key is absent. */
   set(key: string, value: string, lifetime?: { millis: number; onlyIfAbsent?: boolean }): void {
+    const cell = this.#cell('strings', STRINGS, key);
     // A key that this transaction freed is still there when its SET arrives.
-    const isNew = lifetime?.onlyIfAbsent && !this.#edits.get(STRINGS)?.values.has(key);
-    this.#write('strings', STRINGS, key, value);
-    if (lifetime)
-      this.#lifetimes.set(
-        key,
-        isNew ? ['NX', 'PX', String(lifetime.millis)] : ['PX', String(lifetime.millis)],
-      );
-    else this.#lifetimes.delete(key);
+    const condition = lifetime?.onlyIfAbsent && cell.written === undefined ? ['NX'] : [];
+    cell.expiry = lifetime && [...condition, 'PX', String(lifetime.millis)];
+    cell.written = value;
   }
 
   /** For a key of any type. */
   delete(key: string): void {
-    this.#edits.delete(key);
-    this.#write('strings', STRINGS, key, null);
+    const table = this.#tables.get(key);
+    if (table && this.#tables.delete(key)) this.#deleted.push([key, table]);
+    this.#cell('strings', STRINGS, key).written = null;
   }
 
   setField(key: string, name: string, value: string | undefined): void {
@@ -196,23 +206,14 @@ export class Transaction {
 
   toCommit(): Commit {
     const expects = [...this.#expectedReplies.values()];
-    for (const [key, { kind, names }] of this.#expectedValues) {
-      const head = headOf(TABLE_COMMANDS[kind].read, key);
-      for (const command of commandsOf(head, [...names]))
-        expects.push({
-          command,
-          values: command.slice(head.length).map((name) => this.snapshot.known(key, name) ?? ''),
-        });
-    }
+    this.#tables.forEach((table, key) => addExpectations(expects, key, table));
+    for (const [key, table] of this.#deleted) addExpectations(expects, key, table);
     return { notBefore: this.now, before: this.#before, expects, writes: this.#writes() };
   }
 
   #writes(): Command[] {
     const writes: Command[] = [];
-    // Keys are deleted first, since one may be filled again afterwards.
-    const strings = this.#edits.get(STRINGS);
-    if (strings) this.#addWrites(writes, STRINGS, strings);
-    for (const [key, edits] of this.#edits) if (key !== STRINGS) this.#addWrites(writes, key, edits);
+    this.#tables.forEach((table, key) => addWrites(writes, key, table));
     for (const [key, tallies] of this.#tallies) {
       for (const [field, { amount, dependants }] of tallies)
         writes.push(['TALLY', key, field, String(amount), ...dependants]);
@@ -227,58 +228,61 @@ export class Transaction {
     );
   }
 
-  #addWrites(writes: Command[], key: string, { kind, values }: Edits): void {
-    const [removed, written]: [string[], string[]] = [[], []];
-    for (const [name, value] of values) {
-      const lifetime = kind === 'strings' && this.#lifetimes.get(name);
-      if (value === null) removed.push(name);
-      else if (lifetime) writes.push(['SET', name, value, ...lifetime]);
-      else if (kind === 'sorted') written.push(value, name);
-      else written.push(name, value);
-    }
-    // Adding comes first, so that a table is not emptied and made anew.
-    if (written.length > 0) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].write, key), written));
-    if (removed.length > 0) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].remove, key), removed));
+  #table(kind: TableKind, key: string): Table {
+    let table = this.#tables.get(key);
+    if (!table) this.#tables.set(key, (table = { kind, cells: new Map(), growth: 0 }));
+    return table;
+  }
+
+  #cell(kind: TableKind, key: string, name: string, { cells } = this.#table(kind, key)): Cell {
+    let cell = cells.get(name);
+    if (cell) return cell;
+    const isGone = key !== STRINGS && this.#isDeleted(key);
+    // What a deleted table held is known without a read, and expects nothing.
+    cell = {
+      stored: isGone ? null : this.snapshot.known(key, name),
+      written: undefined,
+      isExpected: false,
+      expiry: undefined,
+    };
+    if (isGone) cell.written = null;
+    cells.set(name, cell);
+    return cell;
   }
 
   #value(kind: TableKind, key: string, name: string): string | undefined {
-    const written = this.#edits.get(key)?.values.get(name);
-    if (written !== undefined) return written ?? undefined;
-    if (this.#isDeleted(key)) return undefined;
-    if (!this.#isPeeking) {
-      const expected = this.#expectedValues.get(key);
-      if (expected) expected.names.add(name);
-      else this.#expectedValues.set(key, { kind, names: new Set([name]) });
-    }
-    return this.snapshot.value(kind, key, name) ?? undefined;
+    const cell = this.#cell(kind, key, name);
+    if (cell.written !== undefined) return cell.written ?? undefined;
+    if (cell.stored === undefined) this.snapshot.want(kind, key, name);
+    if (!this.#isPeeking) cell.isExpected = true;
+    return cell.stored ?? undefined;
   }
 
   #write(kind: TableKind, key: string, name: string, value: string | null): void {
-    let edits = this.#edits.get(key);
-    if (!edits) this.#edits.set(key, (edits = { kind, values: new Map(), growth: 0 }));
-    let earlier = edits.values.get(name);
-    if (earlier === undefined) earlier = this.#isDeleted(key) ? null : this.snapshot.known(key, name);
+    const table = this.#table(kind, key);
+    const cell = this.#cell(kind, key, name, table);
+    const earlier = cell.written === undefined ? cell.stored : cell.written;
     const wasThere = earlier === undefined ? value === null : earlier !== null;
-    edits.growth += Number(value !== null) - Number(wasThere);
-    edits.values.set(name, value);
+    table.growth += Number(value !== null) - Number(wasThere);
+    cell.written = value;
   }
 
   #isDeleted(key: string): boolean {
-    return this.#edits.get(STRINGS)?.values.get(key) === null;
+    return this.#strings.cells.get(key)?.written === null;
   }
 
   #range(key: string, range: Range, limit: number): Entry[] {
-    const edits = this.#edits.get(key)?.values;
-    if (!edits) return this.#storedRange(key, range, limit);
+    const cells = this.#tables.get(key)?.cells;
+    if (!cells) return this.#storedRange(key, range, limit);
     const added: Entry[] = [];
-    for (const [member, score] of edits) {
-      const entry: Entry = [member, Number(score)];
-      if (score !== null && range.isPastStart(entry) && range.isBeforeEnd(entry)) added.push(entry);
+    for (const [member, { written }] of cells) {
+      const entry: Entry = [member, Number(written)];
+      if (written && range.isPastStart(entry) && range.isBeforeEnd(entry)) added.push(entry);
     }
     // Edits may hide stored members, so more are read. The steps are few, so that like questions share an answer.
     for (let size = limit; ; size *= 4) {
       const stored = this.#storedRange(key, range, size);
-      const kept = stored.filter(([member]) => !edits.has(member));
+      const kept = stored.filter(([member]) => cells.get(member)?.written === undefined);
       if (kept.length < limit && stored.length === size) continue;
       const entries = [...kept, ...added].sort(compareEntries);
       return (range.isReversed ? entries.reverse() : entries).slice(0, limit);
@@ -300,7 +304,7 @@ export class Transaction {
 
   #growthOf([command, key = '', field = '']: Command): number {
     return (
-      (command === 'HGET' ? this.#tallies.get(key)?.get(field)?.amount : this.#edits.get(key)?.growth) ?? 0
+      (command === 'HGET' ? this.#tallies.get(key)?.get(field)?.amount : this.#tables.get(key)?.growth) ?? 0
     );
   }
 
@@ -311,4 +315,31 @@ export class Transaction {
     if (!earlier || 'values' in earlier) this.#expectedReplies.set(id, { command, least, most });
     else [earlier.least, earlier.most] = [Math.max(earlier.least, least), Math.min(earlier.most, most)];
   }
+}
+
+function addExpectations(expects: Expectation[], key: string, { kind, cells }: Table): void {
+  let names: string[] | undefined;
+  cells.forEach(({ isExpected }, name) => isExpected && (names ??= []).push(name));
+  if (!names) return;
+  const head = headOf(TABLE_COMMANDS[kind].read, key);
+  for (const command of commandsOf(head, names))
+    expects.push({
+      command,
+      values: command.slice(head.length).map((name) => cells.get(name)?.stored ?? ''),
+    });
+}
+
+function addWrites(writes: Command[], key: string, { kind, cells }: Table): void {
+  let removed: string[] | undefined;
+  let pairs: string[] | undefined;
+  cells.forEach(({ written, expiry }, name) => {
+    if (written === undefined) return;
+    if (written === null) (removed ??= []).push(name);
+    else if (expiry) writes.push(['SET', name, written, ...expiry]);
+    else if (kind === 'sorted') (pairs ??= []).push(written, name);
+    else (pairs ??= []).push(name, written);
+  });
+  // Adding comes first, so that a table is not emptied and made anew.
+  if (pairs) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].write, key), pairs));
+  if (removed) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].remove, key), removed));
 }

@@ -48,7 +48,8 @@ function encodeRow({
   extra,
   steps,
 }: Row): string {
-  return `${taskId}\t${status}\t${trigger}\t${tick}\t${totalSteps}\t${startedAt ?? ''}\t${completedAt}\t${rareColumn(extra)}${encodeLines(steps)}`;
+  const header = [taskId, status, trigger, tick, totalSteps, startedAt, completedAt, rareColumn(extra)];
+  return header.join('\t') + encodeLines(steps);
 }
 
 export function loadRow(reader: Reader, id: string): Row | undefined {

@@ -53,9 +53,9 @@ export function decodeStep(text: string): StoredStep {
 
 /** Each line follows a line break. One with no record removes its step. */
 export function encodeLines(steps: ReadonlyMap<StepPath, StoredStep | undefined>): string {
-  let lines = '';
-  for (const [path, step] of steps) lines += `\n${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`;
-  return lines;
+  const lines = [''];
+  steps.forEach((step, path) => lines.push(`${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`));
+  return lines.join('\n');
 }
 
 /** The last line for each path, as its field in a hash and its record. */
