@@ -263,7 +263,7 @@ describe('runtimes', () => {
   });
 
   test('a worker hands back work for a runtime that a peer has, and fails it when nobody does', async () => {
-    const world = createWorld();
+    const world = createWorld({ missingHookWait: '500ms' });
     await world.startWorker({ runtimes: [{ id: 'agent:other' }] });
     const peer = await world.startWorker(configWith({ echo }));
     const tasks = await Promise.all(Array.from({ length: 10 }, () => world.register([{ tool: 'echo' }])));

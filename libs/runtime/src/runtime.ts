@@ -18,7 +18,7 @@ export class Runtime {
   readonly sources = new Map<string, ToolSource>();
   readonly #tools = new Map<string, LoadedTool>();
   readonly #watchers = new Set<() => void>();
-  #info: RuntimeInfo | undefined;
+  #described: { info: RuntimeInfo; fingerprint: string } | undefined;
 
   constructor(config: RuntimeConfig, credentials?: CredentialLookup) {
     this.config = config;
@@ -35,7 +35,12 @@ export class Runtime {
 
   /** What the catalogue is told. The same object until something changes. */
   get info(): RuntimeInfo {
-    return (this.#info ??= this.#describe());
+    return (this.#described ??= this.#describe()).info;
+  }
+
+  /** Tells workers with different tools or hooks apart, also when their configs state one version. */
+  get fingerprint(): string {
+    return (this.#described ??= this.#describe()).fingerprint;
   }
 
   /** Whether a source has yet to list its tools. */
@@ -57,7 +62,7 @@ export class Runtime {
 
   /** Says that `info` is out of date. */
   changed(): void {
-    this.#info = undefined;
+    this.#described = undefined;
     for (const watcher of this.#watchers) watcher();
   }
 
@@ -65,17 +70,17 @@ export class Runtime {
     this.#watchers.add(watcher);
   }
 
-  #describe(): RuntimeInfo {
+  #describe(): { info: RuntimeInfo; fingerprint: string } {
     const { id, version, pool = DEFAULT_POOL, taskDefaults } = this.config;
     const supplied = [...this.sources.values()].flatMap((source) => [...source.tools]);
     const tools = [...new Map([...supplied, ...this.#tools]).values()]
       .map(({ info }) => info)
       .sort((a, b) => (a.name < b.name ? -1 : 1));
-    const derived = createHash('sha256')
+    const fingerprint = createHash('sha256')
       .update(JSON.stringify(tools) + this.hooks.fingerprint)
       .digest('hex')
       .slice(0, 8);
-    return { id, version: version ?? derived, pool, tools, taskDefaults };
+    return { info: { id, version: version ?? fingerprint, pool, tools, taskDefaults }, fingerprint };
   }
 }
 

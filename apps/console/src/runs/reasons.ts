@@ -10,6 +10,7 @@ const REASONS: Partial<Record<string, string>> = {
   replaced: 'A newer run replaced it',
   stopped: 'A stop step ended it early',
   handed_back: 'Handed back for another worker',
+  missing_code: 'Waiting for a worker that has its runtime and tool',
   jitter: 'Waiting out its jitter',
   retry: 'Waiting to retry a step',
   sleep: 'Sleeping',

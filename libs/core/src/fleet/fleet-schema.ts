@@ -31,7 +31,13 @@ export const workerInfoSchema = z.object({
   host: z.string(),
   pid: z.number(),
   pools: z.array(z.string()),
-  runtimes: z.array(z.object({ id: z.string(), version: z.string() })),
+  runtimes: z.array(
+    z.object({
+      id: z.string(),
+      version: z.string(),
+      fingerprint: z.string().describe('Of its tools and hooks, whatever its version says'),
+    }),
+  ),
   concurrency: z.number(),
   running: z.number(),
   clockSkewMs: z.number().describe("The worker's clock minus Redis's"),

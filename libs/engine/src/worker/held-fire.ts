@@ -1,4 +1,4 @@
-import { type JsonObject, messageOf } from '@tickwright/core';
+import { type JsonObject, formatDuration, messageOf, quote } from '@tickwright/core';
 import { type Interruption, type Runtime, Stopper, classifyFailure, refireHook } from '@tickwright/runtime';
 import {
   type FireClaim,
@@ -14,7 +14,7 @@ import {
 } from '@tickwright/state';
 import type { Report } from '../queues/queues.ts';
 import { type HeldWork, type Lease, leaseEnd } from './active-leases.ts';
-import { handBackOrDrop } from './missing-code.ts';
+import { handBackForCode } from './missing-code.ts';
 import type { WorkerContext } from './worker-context.ts';
 
 const WORKER_LOST = 'the worker was lost during the call';
@@ -62,8 +62,7 @@ export class HeldFire implements HeldWork {
     if (record.withdrawn) return this.#handBack(true);
     const runtime = runtimes.resolve(record.runtime);
     const hook = runtime?.hooks.find(record.hookId);
-    if (!runtime || hook?.event !== body.hookEvent)
-      return handBackOrDrop(store, firing, runtime?.info.version);
+    if (!runtime || hook?.event !== body.hookEvent) return this.#handBackOrDrop();
     if (fire.isUnknown && !hook.idempotent) return giveUp(store, firing, WORKER_LOST, true);
     if ((fire.takeovers ?? 0) >= store.settings.maxTakeovers)
       return giveUp(
@@ -99,6 +98,16 @@ export class HeldFire implements HeldWork {
       if (stopper.reason) return this.#handBack(true);
       return afterFailure(store, firing, { ...classifyFailure(error), error: messageOf(error) }, idempotent);
     }
+  }
+
+  async #handBackOrDrop(): Promise<FireEnding> {
+    const { firing } = this.#claim;
+    const { fire, hookId, pool, runtime } = firing.record;
+    const handBack = await handBackForCode(this.#worker, { pool, runtime, missing: fire.missing });
+    if (handBack) return { again: { due: handBack.due, fire: { ...fire, missing: handBack.missing } } };
+    const wait = formatDuration(this.#worker.store.settings.missingHookWait);
+    const error = `for ${wait} no worker had the ${firing.body.hookEvent} hook ${quote(hookId)} of ${runtime}`;
+    return { status: 'dropped', outcome: outcomeOfError(firing, error, fire.isUnknown) };
   }
 
   /** Whoever claims it next decides whether a call that was cut short may be made again. */

@@ -1,9 +1,10 @@
-import type { Settings, Tickwright } from '@tickwright/core';
+import { type Settings, type Tickwright, formatDuration } from '@tickwright/core';
 import {
   type CallResult,
   Execution,
   type HookServices,
   type Interruption,
+  MISSING_CODE,
   type Outcome,
   type Parked,
   type RunHost,
@@ -15,15 +16,14 @@ import {
   execute,
   failed,
   stateChanges,
-  toolsOf,
 } from '@tickwright/runtime';
 import { type RunExtra, checkpointRun } from '@tickwright/state';
 import type { Logger } from 'pino';
-import { listWorkers } from '../operations/catalogue.ts';
 import type { Report } from '../queues/queues.ts';
 import { RunTrace } from '../telemetry/run-trace.ts';
 import { type HeldWork, heed, remember } from './active-leases.ts';
 import type { RunLease } from './execution-guard.ts';
+import { type HandBack, type Need, handBackForCode } from './missing-code.ts';
 import { RunPermits } from './run-permits.ts';
 import type { WorkerContext } from './worker-context.ts';
 
@@ -38,6 +38,8 @@ export class HeldRun implements RunHost, HeldWork {
   readonly #execution: Execution | undefined;
   #permits: RunPermits | undefined;
   #trace: RunTrace | undefined;
+  /** Asked once, however many items of a loop lack their tool. */
+  #handBack: Promise<HandBack | undefined> | undefined;
 
   constructor(worker: WorkerContext, lease: RunLease) {
     this.#worker = worker;
@@ -107,6 +109,21 @@ export class HeldRun implements RunHost, HeldWork {
     return settled;
   }
 
+  async waitsForTool(name: string, hasAnotherVersion: boolean): Promise<boolean> {
+    if (!hasAnotherVersion) return this.#waitsForCode({ name });
+    const { version } = this.lease.definition;
+    return version !== this.#execution?.runtime.info.version && this.#waitsForCode({ name, version });
+  }
+
+  async #waitsForCode(need: Pick<Need, 'name' | 'version'>): Promise<boolean> {
+    const { pool, runtimeId: runtime, missing } = this.lease;
+    const asking = (this.#handBack ??= handBackForCode(this.#worker, { ...need, pool, runtime, missing }));
+    if (await asking) return true;
+    // A loop may go on past the failure, to a step that needs something else.
+    if (this.#handBack === asking) this.#handBack = undefined;
+    return false;
+  }
+
   interrupt(why: Interruption): void {
     this.#execution?.interrupt(why);
   }
@@ -132,7 +149,7 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   #execute(): Promise<Outcome> | Outcome {
-    const { isCancelled, takeovers, definition } = this.lease;
+    const { isCancelled, takeovers } = this.lease;
     const execution = this.#execution;
     if (isCancelled) return { kind: 'cancelled', reason: 'cancelled' };
     if (takeovers >= this.settings.maxTakeovers)
@@ -140,30 +157,17 @@ export class HeldRun implements RunHost, HeldWork {
         'too_many_takeovers',
         `${takeovers} workers in a row were lost at this step; its tool may be crashing them`,
       );
-    const tools = toolsOf(definition.routine);
-    if (execution && tools.every((name) => execution.runtime.tool(name))) return execute(execution);
-    return this.#handBackOrTry(tools);
+    return execution ? execute(execution) : this.#waitForRuntime();
   }
 
-  /** In a deploy, a peer may have the runtime or the tool that this worker lacks. */
-  async #handBackOrTry(tools: string[]): Promise<Outcome> {
-    const { store, catalogue, id } = this.#worker;
+  async #waitForRuntime(): Promise<Outcome> {
+    if (await this.#waitsForCode({})) return MISSING_CODE;
     const { runtimeId, pool } = this.lease;
-    const [wanted, workers] = await Promise.all([catalogue.find(runtimeId), listWorkers(store)]);
-    const hasEveryTool = wanted && tools.every((name) => wanted.tools.some((tool) => tool.name === name));
-    const peerHasIt = workers.some(
-      (worker) =>
-        worker.id !== id &&
-        worker.pools.includes(pool) &&
-        worker.runtimes.some(
-          (runtime) =>
-            runtime.id === wanted?.id &&
-            (!this.#execution || (hasEveryTool && runtime.version === wanted.version)),
-        ),
+    const wait = formatDuration(this.settings.missingHookWait);
+    return failed(
+      'unknown_runtime',
+      `for ${wait} no worker in the pool "${pool}" had the runtime ${runtimeId}`,
     );
-    if (peerHasIt) return { kind: 'parked', until: this.now() + 100, reason: 'handed_back' };
-    if (this.#execution) return execute(this.#execution);
-    return failed('unknown_runtime', `no live worker in the pool "${pool}" has the runtime ${runtimeId}`);
   }
 
   /** Stores the outcome with the last records of the steps. */
@@ -181,8 +185,11 @@ export class HeldRun implements RunHost, HeldWork {
     changes: StepChanges,
     limits: string[] | undefined,
   ): Promise<string> {
-    const due = this.#permits?.isWoken ? 0 : until === UNTIL_WOKEN ? undefined : until;
-    const status = await this.#worker.guard.park(this.lease, { changes, reason, until: due, limits, wait });
+    const { due: dueForCode = until, missing } = (this.#handBack && (await this.#handBack)) ?? {};
+    const earliest = Math.min(until, dueForCode);
+    const due = this.#permits?.isWoken ? 0 : earliest === UNTIL_WOKEN ? undefined : earliest;
+    const parking = { changes, reason, until: due, limits, wait, missing };
+    const status = await this.#worker.guard.park(this.lease, parking);
     return status === 'lost' ? this.#lost() : status;
   }
 

@@ -67,7 +67,11 @@ export class Presence {
       host: hostname(),
       pid: process.pid,
       ...this.#load(),
-      runtimes: runtimes.map((runtime) => ({ id: runtime.id, version: runtime.info.version })),
+      runtimes: this.#worker.runtimes.all.map(({ info: { id, version }, fingerprint }) => ({
+        id,
+        version,
+        fingerprint,
+      })),
       clockSkewMs: store.clockSkew,
       startedAt: toInstant(this.#since),
       lastSeenAt: toInstant(store.now()),

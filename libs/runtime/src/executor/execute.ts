@@ -59,15 +59,6 @@ export function opensWithCall([first]: Routine, runtime?: Runtime): boolean {
   return first !== undefined && isPlainCall(first) && !runtime?.tool(first.tool)?.limit;
 }
 
-export function toolsOf(routine: Routine): string[] {
-  const tools: string[] = [];
-  for (const { tool, parallel } of routine) {
-    if (tool !== undefined) tools.push(tool);
-    else if (parallel) tools.push(...toolsOf(parallel));
-  }
-  return tools;
-}
-
 export function countCompleted(records: ReadonlyMap<StepPath, StepRecord>): number {
   let count = 0;
   while (isFinished(records.get(stepPath(count)))) count += 1;

@@ -54,6 +54,8 @@ export interface RunHost {
   /** By this process's own monotonic clock, which also runs while it is frozen. */
   holdsLease(): boolean;
   renewLease(): Promise<void>;
+  /** Whether a step should wait for another worker, since this one lacks its tool or has one that refuses its params. */
+  waitsForTool?(name: string, hasAnotherVersion: boolean): Promise<boolean>;
   /** For metrics and spans. It must make the call at once, because the lease has just been checked. */
   observeCall?(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult>;
   /** A host with no store has none. */

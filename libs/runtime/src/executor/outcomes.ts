@@ -53,7 +53,15 @@ export type Wait = { path: StepPath; until: number } & (
 
 /** Why a run is parked. */
 export type WaitKind =
-  'sleep' | 'retry' | 'event' | 'approval' | 'jitter' | 'tool_limit' | 'owner_limit' | 'handed_back';
+  | 'sleep'
+  | 'retry'
+  | 'event'
+  | 'approval'
+  | 'jitter'
+  | 'tool_limit'
+  | 'owner_limit'
+  | 'handed_back'
+  | 'missing_code';
 
 /** The `until` of a run that no timer wakes. */
 export const UNTIL_WOKEN = Number.MAX_SAFE_INTEGER;
@@ -72,6 +80,9 @@ export type Halt =
 export type Outcome = { kind: 'done' } | Halt;
 
 export const DONE: Outcome = { kind: 'done' };
+
+/** The host says when another worker should try. */
+export const MISSING_CODE: Parked = { kind: 'parked', until: UNTIL_WOKEN, reason: 'missing_code' };
 
 const ERROR_CHARACTERS = 2000;
 

@@ -8,7 +8,9 @@ import type { Execution, PlacedStep } from './execution.ts';
 import {
   type CallFailure,
   type CallResult,
+  type Failed,
   type Halt,
+  MISSING_CODE,
   type Outcome,
   type StepRecord,
   failed,
@@ -60,18 +62,19 @@ export function runToolStep(
   }
 
   const loaded = runtime.tool(step.tool);
-  if (!loaded) {
-    return failStep(
-      execution,
-      path,
-      failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`),
-    );
-  }
+  if (!loaded)
+    return waitOrFail(placed, failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`));
   const prepared = prepareInput(placed, loaded);
-  if (prepared.kind === 'failed') return failStep(execution, path, prepared);
+  if (prepared.kind === 'failed') return waitOrFail(placed, prepared);
   return prepared.kind === 'pending'
     ? startAfterCheck(placed, loaded, prepared)
     : startAttempt(placed, { loaded, prepared, earlier, isClaimed });
+}
+
+/** In a deploy, another worker may have the tool that the step was written for. */
+async function waitOrFail({ execution, path, step }: PlacedStep, failure: Failed): Promise<Outcome> {
+  const waits = await execution.host.waitsForTool?.(step.tool, failure.reason !== 'unknown_tool');
+  return waits ? (execution.halt() ?? MISSING_CODE) : failStep(execution, path, failure);
 }
 
 interface Attempt {

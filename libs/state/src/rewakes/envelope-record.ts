@@ -9,6 +9,7 @@ import type { Refired } from '@tickwright/runtime';
 import type { Change, Reader } from '../change/change.ts';
 import { joinColumns, numberIn, parseOptional, splitColumns, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
+import type { MissingCode } from '../work/leases.ts';
 
 /** A fire that has been claimed and has not ended. It lasts through retries, hand-backs and takeovers. */
 export interface Fire {
@@ -20,8 +21,8 @@ export interface Fire {
   takeovers?: number;
   /** An earlier call of the hook may have taken effect. */
   isUnknown?: true;
-  /** When a worker first found that it lacks the hook, and the versions of the runtime that do. */
-  missing?: { since: number; versions?: string[] };
+  /** Set once a worker has lacked its hook. */
+  missing?: MissingCode;
 }
 
 /** The part of an envelope that changes, with the facts that its transitions need. */

@@ -5,7 +5,7 @@ import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { retire } from '../tasks/task-status.ts';
-import { type Hold, acquire, claim, release } from '../work/leases.ts';
+import { type Hold, type MissingCode, acquire, claim, release } from '../work/leases.ts';
 import { admit } from './admit.ts';
 import { definitionOf } from './editions.ts';
 import { endRun } from './end-run.ts';
@@ -44,6 +44,7 @@ export interface RunClaim extends Hold {
   readonly isCancelled: boolean;
   /** Its owner has a `concurrency`, so it needs a permit first. */
   readonly isOwnerLimited: boolean;
+  readonly missing?: MissingCode;
 }
 
 interface TickClaim {
@@ -195,6 +196,7 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     isFromTick: false,
     takeovers: work.takeovers,
     isCancelled: work.cancel !== undefined,
+    missing: rare.missing,
     isOwnerLimited: loadOverrides(change, run.owner).concurrency !== undefined,
   };
 }

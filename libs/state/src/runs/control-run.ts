@@ -97,6 +97,7 @@ export function resumeRun(
   moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
   storeSteps(change, run, changes);
   run.rare.keepsPlace = true;
+  run.rare.missing = undefined;
   emitOfRun(change, 'run.resumed', run);
   enqueue(change, task, run);
   saveTask(change, task);

@@ -2,7 +2,7 @@ import type { WaitKind } from '@tickwright/runtime';
 import type { State, StepChanges, Wait as StepWait } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
-import { type Kept, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
+import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
 import type { RunClaim } from './claim-run.ts';
 import { type Ending, endRun } from './end-run.ts';
 import { type OpenRun, recordSteps, runIn, saveRun } from './open-run.ts';
@@ -17,6 +17,7 @@ export interface Parking {
   until?: number;
   limits?: string[];
   wait?: StepWait;
+  missing?: MissingCode;
 }
 
 function loadHeldRun(change: Change, claim: RunClaim): OpenRun | undefined {
@@ -43,7 +44,7 @@ export function checkpointRun(
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
 export function parkRun(
   change: Change,
-  { claim, changes, reason, until, limits, wait }: Parking & { claim: RunClaim },
+  { claim, changes, reason, until, limits, wait, missing }: Parking & { claim: RunClaim },
 ): 'WAITING' | 'CANCELLED' | 'lost' {
   const run = loadHeldRun(change, claim);
   if (!run) return 'lost';
@@ -64,6 +65,7 @@ export function parkRun(
   }
   recordSteps(change, run, changes);
   rare.wait = { kind: reason };
+  rare.missing = missing;
   if (wait) beginWait(change, run, wait);
   else if (due === undefined) release(change, work);
   else makeDue(change, work, due);

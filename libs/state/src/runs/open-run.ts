@@ -3,7 +3,7 @@ import type { State, StepChanges, StepPath, StepRecord, WaitKind } from '@tickwr
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { numberIn, parseOptional, rareColumn } from '../columns.ts';
-import { type Work, decodeWork, encodeWork, loadWork, saveWork } from '../work/leases.ts';
+import { type MissingCode, type Work, decodeWork, encodeWork, loadWork, saveWork } from '../work/leases.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
@@ -28,6 +28,7 @@ interface Rare {
   /** A limit had room while a worker held it, which may have been about to park it. */
   isWoken?: true;
   usedEvents?: string[];
+  missing?: MissingCode;
 }
 
 /** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */

@@ -27,6 +27,15 @@ export interface Work {
   columns: (string | number | undefined)[];
 }
 
+/** What workers have found about the code that some work needs. */
+export interface MissingCode {
+  name?: string;
+  /** Since when no live worker may have had it. */
+  since?: number;
+  /** The fingerprints of the runtimes that lack it. */
+  lacking?: string[];
+}
+
 /** How a worker shows that it has some work. */
 export interface Hold {
   readonly id: string;
