@@ -19,6 +19,7 @@ export {
   RetryAfterError,
   defineConfig,
   defineHook,
+  defineRoutine,
   defineTool,
   withoutCredentials,
 } from '@tickwright/runtime';
@@ -35,6 +36,7 @@ export type {
   HookRunnerOptions,
   HttpOptions,
   McpServerConfig,
+  NamedRoutine,
   RewakeContext,
   Tool,
   ToolContext,

@@ -12,6 +12,7 @@ const statusByCode = {
   invalid_cron: 422,
   unknown_runtime: 422,
   unknown_tool: 422,
+  unknown_routine: 422,
   rate_limited: 429,
   internal: 500,
   unavailable: 503,

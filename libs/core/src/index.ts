@@ -31,6 +31,7 @@ export * from './rewakes/index.ts';
 export * from './routines/check-params.ts';
 export * from './routines/check-routine.ts';
 export * from './routines/json-schema.ts';
+export * from './routines/named-routine.ts';
 export * from './routines/routine-schema.ts';
 export * from './routines/wait-schema.ts';
 export * from './runs/run-schema.ts';

@@ -7,6 +7,7 @@ import {
   parseInput,
   poolSchema,
   quote,
+  routineNameSchema,
   runtimeIdSchema,
   splitRuntimeId,
   taskDefaultsSchema,
@@ -15,9 +16,11 @@ import { z } from 'zod';
 import type { CredentialLookup } from './credentials/credential.ts';
 import { type HooksConfig, hooksConfigFields } from './hooks/hook-config.ts';
 import { type HttpOptions, httpOptionsSchema } from './http/http-options.ts';
+import { type NamedRoutine, namedRoutineSchema } from './named-routine.ts';
 import { type McpServerConfig, checkMcpServers } from './sources/mcp-servers.ts';
 import { toolLimitFields } from './tool-limit.ts';
 import type { Tool } from './tool.ts';
+import { zodSchemaField } from './zod-input.ts';
 
 export interface RuntimeConfig extends HooksConfig {
   /** `agent:<name>`. */
@@ -26,6 +29,7 @@ export interface RuntimeConfig extends HooksConfig {
   version?: string;
   pool?: string;
   tools?: Record<string, Tool>;
+  routines?: Record<string, NamedRoutine>;
   /** Each server's tools are offered as `<server>.<tool>`. */
   mcpServers?: Record<string, McpServerConfig>;
   /** Offers the tool `http.request`. */
@@ -47,9 +51,7 @@ export const functionSchema = z.custom((value) => typeof value === 'function', '
 
 const toolSchema = z.strictObject({
   description: z.string().optional(),
-  input: z
-    .custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema; give JSON Schema as inputSchema')
-    .optional(),
+  input: zodSchemaField('must be a zod 4 schema; give JSON Schema as inputSchema').optional(),
   inputSchema: jsonObjectSchema.optional(),
   idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
   routineParam: z.string().optional(),
@@ -65,6 +67,7 @@ const runtimeSchema = z.strictObject({
   version: nameSchema(100).optional(),
   pool: poolSchema.optional(),
   tools: z.record(nameSchema(200), toolSchema).optional(),
+  routines: z.record(routineNameSchema, namedRoutineSchema).optional(),
   mcpServers: z.record(z.string(), jsonObjectSchema).optional(),
   http: httpOptionsSchema.optional(),
   ...hooksConfigFields,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { DEFAULT_POOL, type RuntimeInfo, splitRuntimeId } from '@tickwright/core';
+import { DEFAULT_POOL, type RoutineLimits, type RuntimeInfo, splitRuntimeId } from '@tickwright/core';
 import { type Config, type RuntimeConfig, checkConfig } from './config.ts';
 import type { CredentialLookup } from './credentials/credential.ts';
 import { HookRegistry } from './hooks/registry.ts';
@@ -7,6 +7,7 @@ import { httpOptionsSchema } from './http/http-options.ts';
 import { httpTool } from './http/http-tool.ts';
 import { HTTP_TOOL } from './http/request-schema.ts';
 import { type LoadedTool, loadTool } from './loaded-tool.ts';
+import { type LoadedRoutine, checkNamedRoutine, loadRoutine } from './named-routine.ts';
 import { ToolSource } from './sources/tool-source.ts';
 
 /** A runtime as one process has it. */
@@ -16,6 +17,7 @@ export class Runtime {
   readonly hooks: HookRegistry;
   /** Its MCP servers, by name. */
   readonly sources = new Map<string, ToolSource>();
+  readonly routines = new Map<string, LoadedRoutine>();
   readonly #tools = new Map<string, LoadedTool>();
   readonly #watchers = new Set<() => void>();
   #described: { info: RuntimeInfo; fingerprint: string } | undefined;
@@ -30,6 +32,8 @@ export class Runtime {
     for (const [name, server] of Object.entries(config.mcpServers ?? {})) {
       if (!server.disabled) this.sources.set(name, new ToolSource(name, server, () => this.changed()));
     }
+    for (const [name, routine] of Object.entries(config.routines ?? {}))
+      this.routines.set(name, loadRoutine(name, routine));
     this.hooks = new HookRegistry(this);
   }
 
@@ -50,9 +54,13 @@ export class Runtime {
 
   /** A tool of the config hides a source's tool of the same name. */
   tool(name: string): LoadedTool | undefined {
-    return (
-      this.#tools.get(name) ?? this.sources.get(name.slice(0, Math.max(0, name.indexOf('.'))))?.tool(name)
-    );
+    return this.#tools.get(name) ?? this.#sourceOf(name)?.tool(name);
+  }
+
+  /** Throws a problem that names the step at fault. */
+  checkRoutines(limits: RoutineLimits): void {
+    for (const routine of this.routines.values())
+      checkNamedRoutine(routine, this.info, limits, (tool) => this.#sourceOf(tool) !== undefined);
   }
 
   /** The tool or the MCP server whose calls count under this name. */
@@ -70,17 +78,25 @@ export class Runtime {
     this.#watchers.add(watcher);
   }
 
+  #sourceOf(tool: string): ToolSource | undefined {
+    return this.sources.get(tool.slice(0, Math.max(0, tool.indexOf('.'))));
+  }
+
   #describe(): { info: RuntimeInfo; fingerprint: string } {
     const { id, version, pool = DEFAULT_POOL, taskDefaults } = this.config;
     const supplied = [...this.sources.values()].flatMap((source) => [...source.tools]);
     const tools = [...new Map([...supplied, ...this.#tools]).values()]
       .map(({ info }) => info)
       .sort((a, b) => (a.name < b.name ? -1 : 1));
+    const routines = this.routines.size > 0 ? [...this.routines.values()].map(({ info }) => info) : undefined;
     const fingerprint = createHash('sha256')
       .update(JSON.stringify(tools) + this.hooks.fingerprint)
       .digest('hex')
       .slice(0, 8);
-    return { info: { id, version: version ?? fingerprint, pool, tools, taskDefaults }, fingerprint };
+    return {
+      info: { id, version: version ?? fingerprint, pool, tools, routines, taskDefaults },
+      fingerprint,
+    };
   }
 }
 

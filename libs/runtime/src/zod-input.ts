@@ -3,6 +3,11 @@ import { z } from 'zod';
 
 // zod has no public way to read a check, or to parse synchronously where it can. So package.json pins its version.
 
+/** A field of the config that holds a schema. */
+export function zodSchemaField(message: string): z.ZodType<z.ZodType> {
+  return z.custom<z.ZodType>((value) => value instanceof z.ZodType, message);
+}
+
 /** `safeParse` would abandon a refinement that has begun, and leave its rejection unhandled. `safeParseAsync` always waits. */
 export function parseOnce(
   schema: z.ZodType,

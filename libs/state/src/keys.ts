@@ -31,6 +31,11 @@ export const KEY_NAMES = {
   ownerTasks: 'tasks-of:',
   tasksByStatus: 'tasks-that:',
 
+  routines: 'routines:',
+  routinesPublished: 'routines-published',
+  routineBody: 'routine-body:',
+  routineHolders: 'routine-holders',
+
   work: 'work',
   lease: 'lease:',
   deadlines: 'deadlines',

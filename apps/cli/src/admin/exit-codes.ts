@@ -12,6 +12,7 @@ const EXIT_BY_CODE: Record<ErrorCode, number> = {
   invalid_cron: EXIT.badInput,
   unknown_runtime: EXIT.badInput,
   unknown_tool: EXIT.badInput,
+  unknown_routine: EXIT.badInput,
   not_found: EXIT.notFound,
   unauthorized: EXIT.notAllowed,
   forbidden: EXIT.notAllowed,

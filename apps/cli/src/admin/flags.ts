@@ -25,7 +25,6 @@ const HELP: Record<string, string> = {
   pauseAfterFailures: 'Pauses the task after this many failed runs in a row',
   reason: 'Why, for whoever looks later',
   retention: 'How much history to keep: {"runs": 20, "age": "7d"}',
-  routine: 'The steps: [{"tool": "greet", "params": {}}]',
   schedule: 'Such as {"cron": "0 7 * * *", "jitter": "5m"}',
   to: 'An instant',
 };
@@ -88,6 +87,10 @@ function optionFor(field: string, schema: z.ZodType): Option {
   if (PAST_INSTANTS.includes(field))
     return new Option(`${flag} <time>`, withNote('or a duration ago, such as 2h')).argParser(
       parsePastInstant,
+    );
+  if (field === 'routine')
+    return new Option(`${flag} <name or json>`, withNote('such as [{"tool": "greet"}]')).argParser((text) =>
+      /^\s*[[{]/.test(text) ? parseJson(text) : text,
     );
   if (takesText(inner)) return new Option(`${flag} <text>`, help);
   if (inner instanceof z.ZodArray && takesText(inner.element as z.ZodType))

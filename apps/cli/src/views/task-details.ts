@@ -5,6 +5,7 @@ import { describePause, lastRunOf } from './task-views.ts';
 
 export function taskDetails(task: Task): string[] {
   const { startAt, endAt, maxRuns, jitter } = task.schedule;
+  const { routine } = task;
   const ticks = ticksOf(task.schedule);
   return [
     ...fields({
@@ -15,6 +16,8 @@ export function taskDetails(task: Task): string[] {
       Set: task.set,
       Owner: task.owner,
       Runtime: task.runtime,
+      Routine: typeof routine === 'string' ? routine : undefined,
+      Input: task.input && JSON.stringify(task.input),
       Status: task.status,
       Paused: describePause(task.paused),
       Schedule: ticks.label(localTime) + (ticks.repeats ? ` (${ticks.describe()})` : ''),
@@ -28,7 +31,8 @@ export function taskDetails(task: Task): string[] {
       Last: lastRunOf(task, when),
       Created: when(task.createdAt),
     }),
-    '',
-    ...task.routine.map((step, index) => `Step ${index}  ${JSON.stringify(step)}`),
+    ...(typeof routine === 'string'
+      ? []
+      : ['', ...routine.map((step, index) => `Step ${index}  ${JSON.stringify(step)}`)]),
   ];
 }

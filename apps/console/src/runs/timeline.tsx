@@ -13,7 +13,8 @@ const PARTS_SHOWN = 5;
 export function Timeline({ run, task }: { run: Run; task: Task }): VNode {
   if (run.totalSteps === 0) return <p class="muted">No step ran.</p>;
   // A run keeps its outcomes, but not the routine that it began with.
-  const routine = task.routine.length === run.totalSteps ? task.routine : [];
+  const steps = run.routine === undefined && Array.isArray(task.routine) ? task.routine : [];
+  const routine = steps.length === run.totalSteps ? steps : [];
   const mayDiffer = routine.length > 0 && run.startedAt !== null && task.updatedAt > run.startedAt;
   return (
     <>

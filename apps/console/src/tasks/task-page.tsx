@@ -1,4 +1,4 @@
-import type { Task, TaskDigest } from '@tickwright/core';
+import type { Step, Task, TaskDigest } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useRoute } from 'preact-iso/router';
 import { call } from '../api/call.ts';
@@ -28,7 +28,7 @@ export function TaskPage(): VNode {
 }
 
 function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
-  const { schedule } = task;
+  const { schedule, routine } = task;
   return (
     <Page
       title={task.name}
@@ -64,6 +64,8 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
             facts={{
               Owner: <Owner owner={task.owner} />,
               Runtime: task.runtime,
+              Routine: typeof routine === 'string' ? <code>{routine}</code> : undefined,
+              Input: task.input && <Value value={task.input} />,
               Key: task.key,
               Overlap: task.overlap,
               'Catch-up': task.catchUp + (task.catchUpWindow ? `, within ${task.catchUpWindow}` : ''),
@@ -75,22 +77,28 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
           />
         </Card>
       </div>
-      <details class="card">
-        <summary>
-          <h2>Routine</h2> <span class="muted">{counted(task.routine.length, 'step')}</span>
-        </summary>
-        <ol class="routine">
-          {task.routine.map((step, index) => (
-            <li>
-              <StepName index={index} step={step} />
-              {restOf(step) && <Value value={restOf(step)} />}
-            </li>
-          ))}
-        </ol>
-      </details>
+      {Array.isArray(routine) && <Steps title="Routine" steps={routine} />}
       <h2>History</h2>
       <History taskId={task.id} />
     </Page>
+  );
+}
+
+function Steps({ title, steps }: { title: string; steps: Step[] }): VNode {
+  return (
+    <details class="card">
+      <summary>
+        <h2>{title}</h2> <span class="muted">{counted(steps.length, 'step')}</span>
+      </summary>
+      <ol class="routine">
+        {steps.map((step, index) => (
+          <li>
+            <StepName index={index} step={step} />
+            {restOf(step) && <Value value={restOf(step)} />}
+          </li>
+        ))}
+      </ol>
+    </details>
   );
 }
 

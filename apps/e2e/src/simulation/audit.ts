@@ -58,6 +58,10 @@ const LASTING: Name[] = [
   'meta',
   'runtimes',
   'publishers',
+  'routines',
+  'routinesPublished',
+  'routineBody',
+  'routineHolders',
   'workers',
   'leaderLock',
   'reachable',
@@ -201,6 +205,18 @@ function* auditRuns(store: Contents, owe: Owe) {
       !store.fields(keys.pastDefinitions + taskId).has(String(edition))
     )
       yield `the definition of ${id} is gone`;
+  const versions = [
+    ...store
+      .keysOf('routines')
+      .flatMap((key) => [...store.fields(key).values()].map((entry) => entry.split(' ')[0]!)),
+    ...[...open, ...failed].flatMap(({ rare }) => rare.routine?.version ?? []),
+  ];
+  yield* differences("the routines' versions", store.idsOf('routineBody'), versions);
+  yield* compareCounts(
+    "the routines' holders",
+    store.fields(keys.routineHolders),
+    versions.map((version) => [version, 1]),
+  );
   yield* differences(
     'the failed runs',
     failed.map(({ id }) => id),

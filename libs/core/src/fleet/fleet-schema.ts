@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonObjectSchema } from '../input/json.ts';
+import { routineInfoSchema } from '../routines/named-routine.ts';
 import { taskDefaultsSchema } from '../tasks/task-schema.ts';
 
 export const DEFAULT_POOL = 'default';
@@ -22,6 +23,7 @@ export const runtimeInfoSchema = z.object({
   version: z.string(),
   pool: z.string(),
   tools: z.array(toolInfoSchema),
+  routines: z.array(routineInfoSchema).optional(),
   taskDefaults: taskDefaultsSchema.optional(),
 });
 export type RuntimeInfo = z.infer<typeof runtimeInfoSchema>;

@@ -27,7 +27,17 @@ export function parseInput<Schema extends z.ZodType>(
 
 /** A second parse: passing an error map to every parse would slow the ones that succeed. */
 export function explainIssues(schema: z.ZodType, input: unknown): z.core.$ZodIssue[] {
-  return schema.safeParse(input, { error: explain }).error?.issues ?? [];
+  return schema.safeParse(input, { error: explain }).error?.issues.flatMap(narrowUnion) ?? [];
+}
+
+/** If only one side of a union takes a value of this type, the caller meant that side, and its faults say more. */
+function narrowUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const [meant, ...others] = issue.errors.filter(
+    (side) => !side.some(({ code, path }) => code === 'invalid_type' && path.length === 0),
+  );
+  if (!meant || others.length > 0) return [issue];
+  return meant.flatMap((inner) => narrowUnion({ ...inner, path: [...issue.path, ...inner.path] }));
 }
 
 export function faultsOf(issues: readonly z.core.$ZodIssue[], at: Path = []): Fault[] {

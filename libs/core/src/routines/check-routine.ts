@@ -18,6 +18,7 @@ import {
   handleStep,
   tagStep,
 } from './routine-schema.ts';
+import type { RoutineInfo } from './named-routine.ts';
 import { kindFault } from './step-kind.ts';
 
 export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxStateBytes' | 'maxDepth'>;
@@ -39,17 +40,22 @@ const SIZED_FIELDS = [
 const stateNameSchema = nameSchema(100);
 
 /** Throws unless the routine could run on this runtime as the catalogue knows it. */
-export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: RoutineLimits): void {
+export function checkRoutine(
+  routine: Routine,
+  runtime: RuntimeInfo,
+  limits: RoutineLimits,
+  at: Path = ['routine'],
+): void {
   const placed = routine.flatMap((step, index): Placed[] => [
-    { step, index, at: ['routine', index] },
+    { step, index, at: [...at, index] },
     ...(step.parallel ?? []).map((branch, part) => ({
       step: branch,
       index,
-      at: ['routine', index, 'parallel', part],
+      at: [...at, index, 'parallel', part],
     })),
   ]);
-  checkStepCount({ routine }, limits);
-  checkSize(placed, limits);
+  checkStepCount({ routine }, limits, at);
+  checkSize(placed, limits, at);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
   const shared = { ids, budget: new Budget() };
@@ -57,8 +63,32 @@ export function checkRoutine(routine: Routine, runtime: RuntimeInfo, limits: Rou
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
+/** Throws unless the runtime has a routine of this name. */
+export function requireRoutine(
+  { id, routines = [] }: RuntimeInfo,
+  name: string,
+  at: Path = ['routine'],
+): RoutineInfo {
+  const routine = routines.find((each) => each.name === name);
+  if (routine) return routine;
+  const names = routines.map((each) => each.name);
+  const fix =
+    names.length > 0 ? suggest(name, names) : 'give a list of steps, or add it to "routines" in the config';
+  throw fieldError('unknown_routine', formatPath(at), `${id} has no routine ${quote(name)}; ${fix}`);
+}
+
+/** Throws unless the input fits the routine's schema. No input counts as an empty object. */
+export function checkRoutineInput({ name, inputSchema }: RoutineInfo, input: unknown): void {
+  const faults = paramFaults({ name, inputSchema, idempotent: false }, input ?? {}, [], ['input'], false);
+  if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults);
+}
+
 /** Takes any input that may have a routine, so that one far past the limit is refused before it is parsed. */
-export function checkStepCount(input: unknown, { maxSteps }: Pick<Settings, 'maxSteps'>): void {
+export function checkStepCount(
+  input: unknown,
+  { maxSteps }: Pick<Settings, 'maxSteps'>,
+  at: Path = ['routine'],
+): void {
   const listIn = (value: unknown, field: string): unknown[] =>
     isJsonObject(value) && Array.isArray(value[field]) ? value[field] : [];
   const count = listIn(input, 'routine').reduce<number>(
@@ -66,10 +96,14 @@ export function checkStepCount(input: unknown, { maxSteps }: Pick<Settings, 'max
     0,
   );
   if (count > maxSteps)
-    throw fieldError('too_large', 'routine', `has ${count} steps, over the limit of ${maxSteps}`);
+    throw fieldError('too_large', formatPath(at), `has ${count} steps, over the limit of ${maxSteps}`);
 }
 
-function checkSize(placed: Placed[], { maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits): void {
+function checkSize(
+  placed: Placed[],
+  { maxParamsBytes, maxStateBytes, maxDepth }: RoutineLimits,
+  whole: Path,
+): void {
   let bytes = 0;
   for (const { step, at } of placed) {
     for (const field of SIZED_FIELDS) {
@@ -82,7 +116,7 @@ function checkSize(placed: Placed[], { maxParamsBytes, maxStateBytes, maxDepth }
     if (bytes > maxParamsBytes) {
       throw fieldError(
         'too_large',
-        'routine',
+        formatPath(whole),
         `its params together are over the limit of ${formatBytes(maxParamsBytes)}`,
       );
     }

@@ -22,7 +22,7 @@ const SCOPE_FIELDS = {
 } as const;
 
 const FAULTS_SOUGHT = 10;
-const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'item']);
+const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'input', 'item']);
 
 /** Where in a routine an expression stands, which decides what it may read. */
 export interface Position {

@@ -33,6 +33,7 @@ export const runSchema = z.object({
   taskId: z.string(),
   owner: z.string(),
   runtime: z.string(),
+  routine: z.string().optional().describe('The named routine that it runs'),
   status: runStatusSchema,
   trigger: triggerSchema,
   scheduledFor: z.string().describe('The tick; the newest one in a row that stands for several'),

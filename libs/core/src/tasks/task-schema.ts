@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
+import { jsonObjectSchema } from '../input/json.ts';
 import { nameSchema, proseSchema } from '../input/text.ts';
 import {
   durationSchema,
@@ -8,7 +9,7 @@ import {
   positiveDurationSchema,
   timezoneSchema,
 } from '../input/time.ts';
-import { routineSchema } from '../routines/routine-schema.ts';
+import { nameOrStepsSchema } from '../routines/named-routine.ts';
 import { runStatusSchema } from '../runs/run-schema.ts';
 
 export const scheduleSchema = z.strictObject({
@@ -59,7 +60,8 @@ const contentFields = {
     .describe('The set of the file that `tickwright apply` keeps it in step with'),
   runtime: runtimeIdSchema,
   schedule: scheduleSchema,
-  routine: routineSchema,
+  routine: nameOrStepsSchema,
+  input: jsonObjectSchema.optional().describe('Data that expressions read as input; never a template'),
   ...policyFields,
 };
 
@@ -85,6 +87,7 @@ export const taskPatchSchema = z
     ...contentFields,
     description: contentFields.description.nullable(),
     set: contentFields.set.nullable(),
+    input: contentFields.input.nullable(),
     schedule: z.strictObject(clearable(scheduleSchema.shape)),
     ...clearable(policyFields),
     retention: z.strictObject(clearable(retentionFields)).nullable(),

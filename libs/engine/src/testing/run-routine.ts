@@ -15,6 +15,8 @@ import { type Change, expectTask, partitionOfId, saveTask } from '@tickwright/st
 import { Stage, type StageOptions } from './stage.ts';
 
 export interface RoutineOptions extends StageOptions {
+  /** What expressions read as `input`. */
+  input?: JsonObject;
   /** What earlier runs of the task left. */
   state?: JsonObject;
   /** Gives `run.previousTick`; by default there is none. */
@@ -46,13 +48,14 @@ export class TestRun extends Stage {
 
   async register(
     routine: TaskInput['routine'],
-    { schedule, state, standingApprovals = [] }: RoutineOptions,
+    { schedule, input, state, standingApprovals = [] }: RoutineOptions,
   ): Promise<void> {
     const { client, owner, runtimeId: runtime } = this;
     const { id } = await client.as(owner).tasks.register({
       name: 'test',
       runtime,
       routine,
+      input,
       // A one-off has no previous tick, and must not come due before the pause.
       schedule: schedule && schedule.at === undefined ? schedule : { at: '1d' },
       keepOutputs: 'full',

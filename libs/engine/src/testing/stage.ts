@@ -30,7 +30,7 @@ import { type Operator, operateOn, surfaceFor } from '../operations/operator.ts'
 import type { CommitOptions } from '../store/group-commit.ts';
 import { MemoryServer, MemoryStore } from '../store/memory-store.ts';
 import type { Timers } from '../store/timers.ts';
-import { startWorkerOn } from '../worker/start-worker.ts';
+import { type Worker, startWorkerOn } from '../worker/start-worker.ts';
 import { VirtualClock } from './virtual-clock.ts';
 
 export interface StageOptions {
@@ -68,6 +68,8 @@ export interface TestEngine {
   advance(duration: string): Promise<this>;
   /** Sends an event for the owner. One that comes early is kept. */
   send(event: TestEvent): Promise<this>;
+  /** Stops the worker as a deploy would, and starts one with this config. The test's `tools` and `hooks` still apply. */
+  deploy(config: Config): Promise<this>;
   /** Loses the worker in mid-call; another takes over from what was stored. */
   crash(): Promise<this>;
 }
@@ -115,6 +117,15 @@ function showEnvelopes(reader: Reader): Envelope[] {
   });
 }
 
+function withTestCode(config: Config, { tools, hooks = [] }: StageOptions): Config {
+  const runtimes = config.runtimes.map((each) => ({
+    ...each,
+    tools: withMocks(each, tools),
+    hooks: [...(each.hooks ?? []), ...hooks],
+  }));
+  return { ...config, runtimes };
+}
+
 /** The production operations and one worker, on the store in memory and a clock that the test moves. */
 export class Stage implements TestEngine {
   readonly client: Tickwright;
@@ -123,7 +134,9 @@ export class Stage implements TestEngine {
   protected readonly runtime: Runtime;
   protected readonly owner: string;
   protected readonly store: WatchedStore;
-  readonly #config: Config;
+  readonly #options: StageOptions;
+  #config: Config;
+  #worker: Worker | undefined;
   readonly #operator: Operator;
   readonly #clock: VirtualClock;
   readonly #waitsForTools: boolean;
@@ -131,14 +144,10 @@ export class Stage implements TestEngine {
   readonly #passes = new Set<{ due: number; start: () => void }>();
 
   constructor(options: StageOptions) {
-    const { config, tools, hooks = [], now = new Date(), owner = 'user:test', waitForTools = true } = options;
+    const { config, now = new Date(), owner = 'user:test', waitForTools = true } = options;
     this.runtimeId = options.runtime ?? config?.runtimes[0]?.id ?? 'agent:test';
-    const runtimes = (config?.runtimes ?? [{ id: this.runtimeId }]).map((each) => ({
-      ...each,
-      tools: withMocks(each, tools),
-      hooks: [...(each.hooks ?? []), ...hooks],
-    }));
-    this.#config = { ...config, runtimes };
+    this.#options = options;
+    this.#config = withTestCode(config ?? { runtimes: [{ id: this.runtimeId }] }, options);
     this.runtime = runtimeOf(this.#config, this.runtimeId);
     this.owner = parseInput(ownerSchema, owner, ['owner']);
     this.#waitsForTools = waitForTools;
@@ -181,7 +190,7 @@ export class Stage implements TestEngine {
 
   async start(): Promise<this> {
     // A test never closes its worker, so that must hold nothing open.
-    await startWorkerOn(() => this.store, { config: this.#config }, { watchesFiles: false });
+    this.#worker = await startWorkerOn(() => this.store, { config: this.#config }, { watchesFiles: false });
     await this.#clock.settle();
     return this;
   }
@@ -199,6 +208,15 @@ export class Stage implements TestEngine {
 
   async send({ fromOwner, ...event }: TestEvent): Promise<this> {
     await this.clientOf({ role: fromOwner ? 'owner' : 'service', owner: this.owner }).events.send(event);
+    return this.advance('0s');
+  }
+
+  async deploy(config: Config): Promise<this> {
+    const closing = this.#worker?.close();
+    await this.#settle();
+    await closing;
+    this.#config = withTestCode(config, this.#options);
+    await this.start();
     return this.advance('0s');
   }
 

@@ -1,4 +1,4 @@
-import { type Settings, type Tickwright, formatDuration } from '@tickwright/core';
+import { type Settings, type Tickwright, formatDuration, quote } from '@tickwright/core';
 import {
   type CallResult,
   Execution,
@@ -15,6 +15,7 @@ import {
   endStatusOf,
   execute,
   failed,
+  parseRoutineInput,
   stateChanges,
 } from '@tickwright/runtime';
 import { type RunExtra, checkpointRun } from '@tickwright/state';
@@ -34,7 +35,7 @@ export class HeldRun implements RunHost, HeldWork {
   readonly settings: Settings;
   readonly log: Logger;
   readonly #worker: WorkerContext;
-  /** Undefined if this worker lacks the runtime. */
+  /** Undefined if this worker lacks the runtime, or the run has no steps to go by. */
   readonly #execution: Execution | undefined;
   #permits: RunPermits | undefined;
   #trace: RunTrace | undefined;
@@ -46,17 +47,17 @@ export class HeldRun implements RunHost, HeldWork {
     this.lease = lease;
     this.settings = worker.store.settings;
     this.log = worker.store.log;
-    const { id, task, runtimeId, tick, definition } = lease;
+    const { id, task, runtimeId, tick, definition, body } = lease;
     const runtime = worker.runtimes.resolve(runtimeId);
-    if (!runtime) return;
-    const { routine } = definition;
+    if (!runtime || !body) return;
     const run = {
       runId: id,
       taskId: task.id,
       owner: task.owner,
       runtimeId,
       tick,
-      routine,
+      routine: body.steps,
+      input: definition.input,
       task: definition,
       taskKey: task.key,
     };
@@ -149,7 +150,7 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   #execute(): Promise<Outcome> | Outcome {
-    const { isCancelled, takeovers } = this.lease;
+    const { isCancelled, takeovers, body } = this.lease;
     const execution = this.#execution;
     if (isCancelled) return { kind: 'cancelled', reason: 'cancelled' };
     if (takeovers >= this.settings.maxTakeovers)
@@ -157,7 +158,18 @@ export class HeldRun implements RunHost, HeldWork {
         'too_many_takeovers',
         `${takeovers} workers in a row were lost at this step; its tool may be crashing them`,
       );
-    return execution ? execute(execution) : this.#waitForRuntime();
+    if (!execution) return body ? this.#waitForRuntime() : this.#waitForRoutine();
+    const refusal =
+      body?.inputSchema && parseRoutineInput(execution, this.lease.routineName ?? '', body.inputSchema);
+    return refusal ?? execute(execution);
+  }
+
+  /** Each claim looks the name up again. */
+  async #waitForRoutine(): Promise<Outcome> {
+    if (await this.#waitsForCode({})) return MISSING_CODE;
+    const { runtimeId, routineName } = this.lease;
+    const wait = formatDuration(this.settings.missingHookWait);
+    return failed('unknown_routine', `for ${wait} ${runtimeId} had no routine ${quote(routineName)}`);
   }
 
   async #waitForRuntime(): Promise<Outcome> {
@@ -225,8 +237,9 @@ export class HeldRun implements RunHost, HeldWork {
   }
 }
 
-function driftOf({ definition }: RunLease, { info }: Runtime): RunExtra['versions'] {
-  return definition.version === info.version
+/** A named routine comes with its runtime, so the task's version says nothing about it. */
+function driftOf({ definition, routineName }: RunLease, { info }: Runtime): RunExtra['versions'] {
+  return routineName !== undefined || definition.version === info.version
     ? undefined
     : { registered: definition.version, used: info.version };
 }

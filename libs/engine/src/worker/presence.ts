@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { type RuntimeInfo, type WorkerInfo, toInstant } from '@tickwright/core';
 import { type Runtime, oneAtATime } from '@tickwright/runtime';
-import { heartbeat, leaveFleet } from '@tickwright/state';
+import { heartbeat, leaveFleet, publishRoutines } from '@tickwright/state';
 import { noticeLoss } from '../store/open-store.ts';
 import { digestOf } from '../store/store.ts';
 import type { WorkerContext } from './worker-context.ts';
@@ -76,7 +76,21 @@ export class Presence {
       startedAt: toInstant(this.#since),
       lastSeenAt: toInstant(store.now()),
     };
-    await store.commit(heartbeat, 0, { info, since: this.#since, runtimes });
+    const { at, published } = await store.commit(heartbeat, 0, { info, since: this.#since, runtimes });
+    const mine = this.#worker.runtimes.all.filter(({ config }) => published.includes(config.id));
+    await Promise.all(mine.map((runtime) => this.#publishRoutines(runtime, at)));
+  }
+
+  async #publishRoutines({ config, routines }: Runtime, at: number): Promise<void> {
+    const { store } = this.#worker;
+    const publication = {
+      runtime: config.id,
+      at,
+      routines: [...routines.values()].map(({ info: { name, version }, body }) => ({ name, version, body })),
+    };
+    await Promise.all(
+      store.allPartitions().map((partition) => store.commit(publishRoutines, partition, publication)),
+    );
   }
 
   #digestOf(runtime: RuntimeInfo): string {

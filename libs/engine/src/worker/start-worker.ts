@@ -102,6 +102,7 @@ export async function startWorkerOn(
   };
 
   try {
+    for (const runtime of runtimes.all) runtime.checkRoutines(store.settings);
     await waitUntilOpen(store, Infinity);
     const catalogue = new Catalogue(store);
     const worker: WorkerContext = {

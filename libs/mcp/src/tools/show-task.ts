@@ -39,7 +39,8 @@ export function showDefinition(task: Task, zone: string): JsonObject {
     schedule: ticksOf(task.schedule).repeats
       ? { type: 'cron', cron_expression: cron, timezone: zone, ...bounds, maxRuns, jitter }
       : { type: 'once', at: localTime(at, zone), timezone: zone },
-    routine: task.routine.map(showStep),
+    routine: typeof task.routine === 'string' ? task.routine : task.routine.map(showStep),
+    input: task.input,
     ...{ overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs },
   };
 }

@@ -17,6 +17,7 @@ export interface RunSpec {
   runtimeId: string;
   tick: number;
   routine: Routine;
+  input?: unknown;
   task: { name: string; schedule: Schedule };
   taskKey?: string;
 }

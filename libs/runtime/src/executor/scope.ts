@@ -45,6 +45,7 @@ function variablesAt(execution: Execution, index: number): Scope {
     steps: earlierSteps(execution, index),
     // A task's first run has no state yet, and could never save one if reading it failed.
     state: nullWhenMissing(valuesOf(state)),
+    input: run.input ?? null,
     run: {
       id: run.runId,
       tick: toInstant(run.tick),

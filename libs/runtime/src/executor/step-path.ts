@@ -18,6 +18,9 @@ export function listPath(loop: StepPath): StepPath {
   return partPath(loop, 'list');
 }
 
+/** Holds a run's input as its routine's schema gave it, if that differs from what was sent. It is not a step. */
+export const INPUT_PATH = '-1.input';
+
 /** The index of the step that a path is, or belongs to. */
 export function stepIndexOf(path: StepPath): number {
   return parseInt(path);

@@ -39,14 +39,19 @@ function outranks(mine: Publisher, current: Publisher): boolean {
 /**
  * Says that a worker is alive, and publishes its runtimes. An entry in the catalogue belongs to the newest live worker
  * that knows all the runtime's tools, so that it does not flap while old and new workers run side by side.
+ * Returns the runtimes whose entries are this worker's.
  */
-export function heartbeat(change: Change, { info, since, runtimes }: Heartbeat): void {
+export function heartbeat(
+  change: Change,
+  { info, since, runtimes }: Heartbeat,
+): { at: number; published: string[] } {
   const { keys, settings, now } = change;
   change.setField(keys.workers, info.id, `${now + settings.lease} ${JSON.stringify(info)}`);
   for (const [id, entry] of change.fields(keys.workers))
     if (parseInt(entry) <= now && parseInt(change.field(keys.workers, id) ?? '0') <= now)
       change.setField(keys.workers, id, undefined);
 
+  const published: string[] = [];
   const alive = change.fields(keys.workers);
   for (const { id, digest, isPartial, info: runtime } of runtimes) {
     const [mine, current] = [{ worker: info.id, since, digest, isPartial }, loadPublisher(change, id)];
@@ -54,7 +59,9 @@ export function heartbeat(change: Change, { info, since, runtimes }: Heartbeat):
       continue;
     if (current?.digest !== digest) change.setField(keys.runtimes, id, JSON.stringify(runtime));
     change.setField(keys.publishers, id, JSON.stringify(mine));
+    published.push(id);
   }
+  return { at: now, published };
 }
 
 export function leaveFleet(change: Change, workerId: string): void {

@@ -1,6 +1,7 @@
-import type { Trigger } from '@tickwright/core';
+import type { Routine, Trigger } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { findRoutine, holdRoutine } from '../fleet/routines.ts';
 import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
 import { newWork } from '../work/leases.ts';
 import { dropIfUnused } from './editions.ts';
@@ -22,7 +23,8 @@ import { type OpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
 export interface NewRun {
   trigger: Trigger;
   tick: number;
-  totalSteps: number;
+  /** Its steps, or the name to look up. */
+  routine: Routine | string;
   keepsPlace?: true;
   notBefore?: number;
 }
@@ -84,7 +86,12 @@ export function admit(
   if (place === 'overlap' || place === 'queue_full')
     return { refused: place, blockedBy: openRunsOf(change, task)[0] };
 
-  const { trigger, tick, totalSteps, keepsPlace, notBefore } = wanted;
+  const { trigger, tick, keepsPlace, notBefore } = wanted;
+  const { routine, totalSteps } =
+    typeof wanted.routine === 'string'
+      ? findRoutine(change, task.runtime, wanted.routine)
+      : { routine: undefined, totalSteps: wanted.routine.length };
+  holdRoutine(change, routine);
   const id = change.newId('run');
   const run: OpenRun = {
     id,
@@ -99,7 +106,7 @@ export function admit(
     startedAt: undefined,
     journal: '',
     spills: 0,
-    rare: { keepsPlace, notBefore },
+    rare: { keepsPlace, notBefore, routine },
   };
   addToHistory(change, task, id);
   moveInIndexes(change, id, undefined, 'QUEUED');

@@ -1,6 +1,7 @@
-import { type Routine, jitterOffset, nextTick, planTicks } from '@tickwright/core';
+import { type Routine, type RoutineBody, jitterOffset, nextTick, planTicks } from '@tickwright/core';
 import type { State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
+import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
@@ -33,6 +34,9 @@ export interface RunClaim extends Hold {
   readonly pool: string;
   /** The one that the run was accepted with. */
   readonly definition: Definition;
+  /** Undefined if no worker has published the routine that it names. */
+  readonly body: RoutineBody | undefined;
+  readonly routineName: string | undefined;
   readonly tick: number;
   readonly records: Steps;
   readonly state: State | undefined;
@@ -60,6 +64,21 @@ function begin(change: Change, task: TaskRecord, run: OpenRun): void {
   noteLatest(change, task, { lastRunAt: change.now });
   if (run.trigger === 'schedule') countStart(change, run.rare.notBefore ?? run.tick);
   emitOfRun(change, 'task.started', run);
+}
+
+/** A name that led nowhere when the run was created is looked up again. The caller saves the run. */
+function bodyOf(change: Change, run: OpenRun, { routine }: Definition): RoutineBody | undefined {
+  const { rare } = run;
+  if (!rare.routine) return { steps: routine as Routine };
+  if (rare.routine.version === undefined) {
+    ({ routine: rare.routine, totalSteps: run.totalSteps } = findRoutine(
+      change,
+      run.runtime,
+      rare.routine.name,
+    ));
+    holdRoutine(change, rare.routine);
+  }
+  return loadRoutineBody(change, rare.routine);
 }
 
 /**
@@ -90,7 +109,8 @@ export function claimTicks(
   if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
   const overrides = loadOverrides(change, task.owner);
   const isOwnerLimited = overrides.concurrency !== undefined;
-  const markedByClaim = !isOwnerLimited && opensWithCall(routine, task.runtime) ? '0' : undefined;
+  const markedByClaim =
+    !isOwnerLimited && typeof routine !== 'string' && opensWithCall(routine, task.runtime) ? '0' : undefined;
   const started: { run?: OpenRun; record?: string } = {};
   const startNow = (run: OpenRun): boolean => {
     if (started.run || !acquire(change, run.work, token)) return false;
@@ -107,7 +127,7 @@ export function claimTicks(
     const wanted = {
       trigger: 'schedule',
       tick,
-      totalSteps: routine.length,
+      routine,
       keepsPlace: plan.keepsPlace,
       notBefore: jitter > 0 ? tick + jitter : undefined,
     } as const;
@@ -139,6 +159,8 @@ export function claimTicks(
     runtimeId: run.runtime,
     pool: run.work.pool,
     definition,
+    body: bodyOf(change, run, definition),
+    routineName: run.rare.routine?.name,
     tick: run.tick,
     records: new Map(),
     state: task.state,
@@ -180,6 +202,8 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   rare.wait = undefined;
   if (wasHeld) emitOfRun(change, 'run.taken_over', run);
   if (run.startedAt === undefined) begin(change, task, run);
+  const definition = definitionOf(change, whole, run);
+  const body = bodyOf(change, run, definition);
   return {
     id,
     token,
@@ -188,7 +212,9 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     taskRecord: saveTask(change, task),
     runtimeId: run.runtime,
     pool: work.pool,
-    definition: definitionOf(change, whole, run),
+    definition,
+    body,
+    routineName: rare.routine?.name,
     tick: run.tick,
     records: loadSteps(change, run),
     state: loadPinnedState(change, run),

@@ -50,7 +50,7 @@ export function startRuns(
     return { refused: 'queue_full' };
 
   const outcomes = ticks.map((tick) =>
-    admit(change, task, { trigger, tick, totalSteps: definition.routine.length, keepsPlace }),
+    admit(change, task, { trigger, tick, routine: definition.routine, keepsPlace }),
   );
   saveTask(change, task);
   return (

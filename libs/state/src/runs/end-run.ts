@@ -2,6 +2,7 @@ import type { EndStatus, StepChanges, StepPath, StepRecord } from '@tickwright/r
 import { raiseAlert } from '../alerts.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { releaseRoutine } from '../fleet/routines.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
 import { pause } from '../tasks/task-status.ts';
 import { deleteWork, makeDue } from '../work/leases.ts';
@@ -69,7 +70,7 @@ export function endRun(
     totalSteps,
     startedAt,
     completedAt,
-    extra,
+    extra: run.rare.routine ? { ...extra, routine: run.rare.routine.name } : extra,
     steps: kept,
   });
   moveInIndexes(change, id, 'RUNNING', status);
@@ -96,8 +97,9 @@ export function endRun(
 }
 
 /** Deletes the run's record, and takes it off the task's lists. */
-export function leaveTask(change: Change, task: TaskRecord, { id, work }: OpenRun): void {
+export function leaveTask(change: Change, task: TaskRecord, { id, work, rare }: OpenRun): void {
   deleteWork(change, work);
+  releaseRoutine(change, rare.routine);
   if (task.exclusive === id) task.exclusive = undefined;
   else if (task.queued?.includes(id))
     setQueue(

@@ -20,6 +20,7 @@ export interface RunExtra {
   count?: number;
   first?: number;
   blockedBy?: string;
+  routine?: string;
 }
 
 export interface Row {

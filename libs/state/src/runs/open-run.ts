@@ -1,8 +1,16 @@
 import type { RunStatus, Trigger } from '@tickwright/core';
-import type { State, StepChanges, StepPath, StepRecord, WaitKind } from '@tickwright/runtime';
+import {
+  INPUT_PATH,
+  type State,
+  type StepChanges,
+  type StepPath,
+  type StepRecord,
+  type WaitKind,
+} from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { numberIn, parseOptional, rareColumn } from '../columns.ts';
+import { type RoutineRef, holdRoutine, releaseRoutine } from '../fleet/routines.ts';
 import { type MissingCode, type Work, decodeWork, encodeWork, loadWork, saveWork } from '../work/leases.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
 
@@ -29,6 +37,7 @@ interface Rare {
   isWoken?: true;
   usedEvents?: string[];
   missing?: MissingCode;
+  routine?: RoutineRef;
 }
 
 /** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */
@@ -143,9 +152,11 @@ export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
 
 export function saveFailedRun(change: Change, run: OpenRun): void {
   change.setField(change.keys.failedRuns, run.id, encodeWork(workOf(run)));
+  holdRoutine(change, run.rare.routine);
 }
 
 export function deleteFailedRun(change: Change, id: string): void {
+  releaseRoutine(change, loadFailedRun(change, id)?.rare.routine);
   change.setField(change.keys.failedRuns, id, undefined);
   change.delete(change.keys.steps + id);
 }
@@ -176,7 +187,8 @@ export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): 
 export function announceSteps(change: Change, run: OpenRun, changes: StepChanges): void {
   for (const [path, step] of changes) {
     const type = step && ACTIVITY_OF_STEP[step.status];
-    if (!type || (step.status === 'waiting' && step.details?.error === undefined)) continue;
+    if (!type || path === INPUT_PATH || (step.status === 'waiting' && step.details?.error === undefined))
+      continue;
     const fields =
       step.details && JSON.stringify({ ...step.details, credentials: undefined, held: undefined });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);

@@ -15,7 +15,7 @@ type PackedStep = Step | [tool: string, params: JsonObject];
 type Packed = [
   name: string,
   schedule: PackedSchedule,
-  routine: PackedStep[],
+  routine: PackedStep[] | string,
   since: number,
   version: string,
   options: object,
@@ -29,6 +29,10 @@ function packStep(step: Step): PackedStep {
   return 'tool' in step && step.params && hasOnlyTwoFields(step) ? [step.tool, step.params] : step;
 }
 
+function unpackStep(step: PackedStep): Step {
+  return Array.isArray(step) ? { tool: step[0], params: step[1] } : step;
+}
+
 export function encodeDefinition({
   name,
   schedule,
@@ -39,7 +43,8 @@ export function encodeDefinition({
 }: Definition): string {
   const packed: PackedSchedule =
     'cron' in schedule && hasOnlyTwoFields(schedule) ? [schedule.cron, schedule.timezone] : schedule;
-  return JSON.stringify([name, packed, routine.map(packStep), since, version, options] satisfies Packed);
+  const steps = typeof routine === 'string' ? routine : routine.map(packStep);
+  return JSON.stringify([name, packed, steps, since, version, options] satisfies Packed);
 }
 
 export function decodeDefinition(json: string): Definition {
@@ -47,7 +52,7 @@ export function decodeDefinition(json: string): Definition {
   return {
     name,
     schedule: Array.isArray(schedule) ? { cron: schedule[0], timezone: schedule[1] } : schedule,
-    routine: routine.map((step) => (Array.isArray(step) ? { tool: step[0], params: step[1] } : step)),
+    routine: typeof routine === 'string' ? routine : routine.map(unpackStep),
     since,
     version,
     ...options,

@@ -26,7 +26,10 @@ export type TaskOfRun = TaskRecord & { ahead?: string };
 
 function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
   const { id, taskId, trigger, tick, totalSteps, startedAt, work, rare } = open;
-  const extra = { reason: work.cancel === undefined ? rare.wait?.kind : 'cancelling' };
+  const extra = {
+    reason: work.cancel === undefined ? rare.wait?.kind : 'cancelling',
+    routine: rare.routine?.name,
+  };
   return {
     id,
     taskId,
@@ -69,6 +72,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     taskId,
     owner: task.owner,
     runtime: task.runtime,
+    routine: extra.routine,
     status,
     trigger: run.trigger,
     scheduledFor: toInstant(run.tick),

@@ -5,10 +5,14 @@ import {
   type TaskContent,
   type TaskDefaults,
   TickwrightError,
+  boundedJson,
   checkRoutine,
+  checkRoutineInput,
   fieldError,
   formatDuration,
   nextTick,
+  refuseLongNumbers,
+  requireRoutine,
   requireRuntime,
   resolveSchedule,
   ticksOf,
@@ -29,13 +33,21 @@ export async function draftTask(
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
   const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
-  checkRoutine(content.routine, runtime, store.settings);
+  const { maxParamsBytes, maxDepth } = store.settings;
+  if (content.input)
+    refuseLongNumbers(boundedJson(content.input, ['input'], { bytes: maxParamsBytes, depth: maxDepth }), [
+      'input',
+    ]);
+  if (typeof content.routine === 'string')
+    checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
+  else checkRoutine(content.routine, runtime, store.settings);
   const definition: Definition = {
     name: content.name,
     description: content.description,
     set: content.set,
     schedule,
     routine: content.routine,
+    input: content.input,
     overlap: content.overlap ?? defaults?.overlap,
     catchUp: content.catchUp ?? defaults?.catchUp,
     catchUpWindow: content.catchUpWindow ?? defaults?.catchUpWindow,
@@ -99,8 +111,8 @@ export function checkRoutineWillRun(
     record.status === 'finished' ||
     (record.status === 'paused' && nextTick(stored.schedule, now) === undefined);
   if (!hasRunOut || !firesAlike(definition.schedule, stored.schedule)) return;
-  const routine: unknown = JSON.parse(JSON.stringify(definition.routine));
-  if (policies.runtime === record.runtime && isDeepStrictEqual(routine, stored.routine)) return;
+  const work = ({ routine, input }: Definition): unknown => JSON.parse(JSON.stringify({ routine, input }));
+  if (policies.runtime === record.runtime && isDeepStrictEqual(work(definition), work(stored))) return;
   throw fieldError(
     'conflict',
     'key',

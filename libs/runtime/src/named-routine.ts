@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import {
+  type Routine,
+  type RoutineBody,
+  type RoutineInfo,
+  type RoutineLimits,
+  type RuntimeInfo,
+  checkRoutine,
+  routineSchema,
+} from '@tickwright/core';
+import { z } from 'zod';
+import { refusingUnknownFields, toJsonSchema, zodSchemaField } from './zod-input.ts';
+
+/** Steps that live in the config, and that tasks and runs refer to by name. */
+export interface NamedRoutine<Input = unknown> {
+  description?: string;
+  /** Checked when a task is registered, and again when a run starts. Expressions read what it gives as `input`. */
+  input?: z.ZodType<unknown, Input>;
+  steps: Routine;
+}
+
+/** Only adds types. */
+export function defineRoutine<Input>(routine: NamedRoutine<Input>): NamedRoutine<Input> {
+  return routine;
+}
+
+export const namedRoutineSchema = z.strictObject({
+  description: z.string().optional(),
+  input: zodSchemaField('must be a zod 4 schema').optional(),
+  steps: routineSchema,
+});
+
+export interface LoadedRoutine {
+  info: RoutineInfo;
+  body: RoutineBody;
+  validator: z.ZodType | undefined;
+}
+
+export function loadRoutine(name: string, routine: NamedRoutine): LoadedRoutine {
+  const { description, input, ...rest } = namedRoutineSchema.parse(routine);
+  const body = { ...rest, inputSchema: input && toJsonSchema(input) };
+  const version = createHash('sha256').update(JSON.stringify(body)).digest('hex').slice(0, 16);
+  return {
+    info: { name, description, version, totalSteps: body.steps.length, inputSchema: body.inputSchema },
+    body,
+    validator: input && refusingUnknownFields(input),
+  };
+}
+
+/** `isSupplied` says that a tool is an MCP server's. Such a server may be down, which must not stop a worker. */
+export function checkNamedRoutine(
+  { info, body }: LoadedRoutine,
+  runtime: RuntimeInfo,
+  limits: RoutineLimits,
+  isSupplied: (tool: string) => boolean,
+): void {
+  const supplied = body.steps
+    .flatMap(({ tool, parallel = [] }) => tool ?? parallel.map((branch) => branch.tool))
+    .filter(isSupplied)
+    .map((name) => ({ name, idempotent: false }));
+  const known = { ...runtime, tools: [...runtime.tools, ...supplied] };
+  checkRoutine(body.steps, known, limits, ['routines', info.name, 'steps']);
+}
