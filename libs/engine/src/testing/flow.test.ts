@@ -257,3 +257,18 @@ describe('parallel', () => {
     expect([run.status, run.reason, run.outcomeUnknown]).toEqual(['FAILURE', 'timeout', true]);
   });
 });
+
+test.each([
+  ['invalid_input', { n: '${{ item == 1 ? steps.none.n : item }}' }, 'failed'],
+  ['bad_output', { n: '${{ item }}' }, 'unknown'],
+])(
+  "a loop that waits for one item's retry keeps the reason %s of another",
+  async (reason, params, status) => {
+    const { note } = noting({ 2: new Error('busy') }).tools;
+    const run = await runRoutine([give('none', {}), loop({ concurrency: 2, params })], {
+      tools: { echo, note: { run: (input) => (input.n === 1 ? 'x'.repeat(2 ** 21) : note.run(input)) } },
+    });
+    await run.advance('5s');
+    expect([run.reason, ...statusesOf(run.steps[1])]).toEqual([reason, status, 'done']);
+  },
+);

@@ -15,6 +15,8 @@ export interface StepRecord {
 /** What only some records have. */
 export interface StepDetails {
   error?: string;
+  /** Why an item or a branch failed. The run may wait or change hands before it ends for that reason. */
+  reason?: string;
   /** The attempts that count against `maxRetries`; one cut short by a dead worker does not. */
   failures?: number;
   /** When a waiting step goes on. */

@@ -90,7 +90,7 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     if (hasFailed(record))
       noteFailure(
         index,
-        record?.status === 'unknown' ? 'outcome_unknown' : 'step_failed',
+        record?.details?.reason ?? (record?.status === 'unknown' ? 'outcome_unknown' : 'step_failed'),
         record?.details?.error,
       );
     else if (!isFinished(record)) open.push([index, step]);

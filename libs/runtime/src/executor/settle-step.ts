@@ -7,10 +7,11 @@ import {
   type Failed,
   type Halt,
   type Outcome,
+  type StepDetails,
   type StepRecord,
   failed,
 } from './outcomes.ts';
-import type { StepPath } from './step-path.ts';
+import { type StepPath, partOf } from './step-path.ts';
 
 const LONGEST_BACKOFF = HOUR;
 
@@ -28,6 +29,10 @@ export function mayHaveTakenEffect(record: StepRecord | undefined): boolean {
   return record?.status === 'running' || record?.details?.isUnknown === true;
 }
 
+function detailsOf(path: StepPath, { error, reason }: Failed): StepDetails {
+  return partOf(path) === undefined ? { error } : { error, reason };
+}
+
 /** Fails a step without calling its tool. An attempt that an earlier worker left open stays unknown. */
 export function failStep(execution: Execution, path: StepPath, failure: Failed): Failed {
   const now = execution.host.now();
@@ -37,7 +42,7 @@ export function failStep(execution: Execution, path: StepPath, failure: Failed):
     attempts: earlier?.attempts ?? 0,
     startedAt: earlier?.startedAt ?? now,
     completedAt: now,
-    details: { error: failure.error },
+    details: detailsOf(path, failure),
   });
   return failure;
 }
@@ -51,7 +56,7 @@ export function endStep(
   failure: Failed,
 ): Halt {
   const completedAt = execution.host.now();
-  execution.record(path, { status, attempts, startedAt, completedAt, details: { error: failure.error } });
+  execution.record(path, { status, attempts, startedAt, completedAt, details: detailsOf(path, failure) });
   const halt = execution.halt();
   return halt && halt.kind !== 'parked' ? halt : failure;
 }

@@ -190,7 +190,8 @@ export function announceSteps(change: Change, run: OpenRun, changes: StepChanges
     if (!type || path === INPUT_PATH || (step.status === 'waiting' && step.details?.error === undefined))
       continue;
     const fields =
-      step.details && JSON.stringify({ ...step.details, credentials: undefined, held: undefined });
+      step.details &&
+      JSON.stringify({ ...step.details, credentials: undefined, held: undefined, reason: undefined });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);
     emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
     if (step.status === 'done') run.work.takeovers = 0;
