@@ -121,9 +121,9 @@ async function checkRuns(
   do {
     const page = await client.runs.list({ limit: 1000, cursor });
     for (const run of page.items) {
-      if (run.status !== 'SUCCESS' || run.scheduledFor !== toInstant(tick) || seen.has(run.taskId))
+      if (run.status !== 'SUCCESS' || run.scheduledFor !== toInstant(tick) || seen.has(String(run.taskId)))
         throw new Error(`wrong run: ${JSON.stringify(run)}`);
-      seen.add(run.taskId);
+      seen.add(String(run.taskId));
       startedAt = Math.min(startedAt, Date.parse(run.startedAt ?? ''));
       finishedAt = Math.max(finishedAt, Date.parse(run.completedAt ?? ''));
     }

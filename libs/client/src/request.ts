@@ -38,6 +38,10 @@ export function ownerHeader(owner: string | undefined): Record<string, string> {
 export function queryOf(input: JsonObject): string {
   const pairs = Object.entries(input).flatMap(([field, given]) => {
     if (given === undefined) return [];
+    if (field === 'metadata' && isJsonObject(given))
+      return Object.entries(given).map(
+        ([name, value]) => `${encode(field, `${field}[${name}]`)}=${encode(field, queryText(field, value))}`,
+      );
     // A query string has no empty list, and leaving a filter out would match everything.
     const values: unknown[] = Array.isArray(given) && given.length > 0 ? given : [given];
     return values.map((value) => `${encode(field, field)}=${encode(field, queryText(field, value))}`);

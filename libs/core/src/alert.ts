@@ -4,7 +4,8 @@ export interface Alert {
   /** When the change happened. */
   timestamp: string;
   data: {
-    taskId: string;
+    /** Absent for an approval of a run that has no task. */
+    taskId?: string;
     /** Absent if the task has been deleted since. */
     taskName?: string;
     taskKey?: string;

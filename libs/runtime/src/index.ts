@@ -6,6 +6,7 @@ export { redactPath } from './credentials/redaction.ts';
 export * from './executor/execute.ts';
 export * from './executor/execution.ts';
 export * from './executor/outcomes.ts';
+export { lastStepRun, runOutputJson } from './executor/outputs.ts';
 export * from './executor/resume.ts';
 export * from './executor/routine-input.ts';
 export { showProgress, stopReason } from './executor/show-steps.ts';

@@ -19,7 +19,8 @@ export interface ToolContext {
   /** As the task names it, with any discriminator. */
   readonly runtimeId: string;
   readonly discriminator: string | undefined;
-  readonly taskId: string;
+  /** Null in a run that has no task. */
+  readonly taskId: string | null;
   readonly runId: string;
   readonly executionId: string;
   /** The tick. */

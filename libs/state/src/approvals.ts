@@ -11,7 +11,7 @@ export interface StoredApproval {
   id: string;
   status: ApprovalStatus;
   run: string;
-  task: string;
+  task?: string;
   owner: string;
   runtime: string;
   prompt: string;

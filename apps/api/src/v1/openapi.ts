@@ -107,6 +107,7 @@ function queryParameters(input: z.ZodType): JsonObject[] {
     name,
     in: 'query',
     required: required.includes(name),
+    ...(schema.type === 'object' && { style: 'deepObject', explode: true }),
     schema,
   }));
 }

@@ -36,8 +36,16 @@ export function queryReader(schema: z.ZodType): Reader<JsonObject> {
     if (body !== undefined && !(isJsonObject(body) && Object.keys(body).length === 0)) {
       throw new TickwrightError('invalid_request', 'this route takes no body; use the query string');
     }
-    const entries = Object.entries(query as Query);
-    return Object.fromEntries(entries.map(([name, text]) => [name, convert(text, fields.get(name))]));
+    const input = new Map<string, unknown>();
+    for (const [name, text] of Object.entries(query as Query)) {
+      // An object's fields come as `metadata[order]=42`.
+      const [, outer = '', inner = ''] = /^(\w+)\[(.*)\]$/s.exec(name) ?? [];
+      const earlier = input.get(outer) ?? {};
+      if (fields.get(outer)?.type === 'object' && isJsonObject(earlier))
+        input.set(outer, { ...earlier, [inner]: text });
+      else input.set(name, convert(text, fields.get(name)));
+    }
+    return Object.fromEntries(input);
   };
 }
 

@@ -9,6 +9,11 @@ import { historyColumns, runDetails } from '../views/run-views.ts';
 export function define(command: Command, session: Session): void {
   addExamples(command, 'runs list --status failure --since 1h', 'runs watch --owner user:alice');
   const runs = new OperationCommands(command, session, 'runs');
+  runs.add('start', {
+    view: runDetails,
+    takesFile: true,
+    examples: [`runs start --runtime agent:mail --tool send --input '{"to": "kim@example.com"}'`],
+  });
   runs.addList('list', {
     columns: {
       ID: ({ id }) => id,

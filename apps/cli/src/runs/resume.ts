@@ -14,7 +14,7 @@ type ResumeInput = Parameters<Tickwright['runs']['resume']>[1];
 
 interface Outcome {
   id: string;
-  taskId: string;
+  taskId: string | null;
   result: 'resumed' | 'would resume' | 'refused';
   error?: string;
 }
@@ -26,7 +26,7 @@ async function findResumable(session: Session, client: Tickwright, filter: JsonO
     const failed = found.items.filter(({ status }) => status === 'FAILURE' || status === 'PARTIAL');
     return { ...found, items: failed.map((run) => ({ ...run, steps: [] })) };
   });
-  return [...new Map(items.reverse().map((run) => [run.taskId, run])).values()];
+  return [...new Map(items.reverse().map((run) => [run.taskId ?? run.id, run])).values()];
 }
 
 async function resumeOne(client: Tickwright, { id, taskId }: Run, input: ResumeInput): Promise<Outcome> {

@@ -20,8 +20,12 @@ export const historyColumns: Columns<Run> = {
   NOTE: noteOn,
 };
 
+function shortJson(value: unknown): string | undefined {
+  return value === undefined ? undefined : cut(JSON.stringify(value), SHOWN_OUTPUT);
+}
+
 function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
-  const output = step.output === undefined ? undefined : cut(JSON.stringify(step.output), SHOWN_OUTPUT);
+  const output = shortJson(step.output);
   const result = step.error ?? output ?? (step.waitingUntil && `until ${when(step.waitingUntil)}`);
   const parts = (step.parts ?? []).flatMap((part) => stepRows(part, `${label}.${part.index}`));
   return [[label, step.status, step.attempts, took(step), result], ...parts];
@@ -33,6 +37,8 @@ export function runDetails(run: Run): string[] {
     ...fields({
       Run: run.id,
       Task: run.taskId,
+      Tool: run.tool,
+      Routine: run.routine,
       Owner: run.owner,
       Runtime: run.runtime,
       Status: `${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`,
@@ -46,6 +52,10 @@ export function runDetails(run: Run): string[] {
       Started: when(run.startedAt),
       'Waits until': when(run.waitingUntil),
       Took: took(run),
+      'Concurrency key': run.concurrencyKey,
+      Metadata: shortJson(run.metadata),
+      Input: shortJson(run.input),
+      Output: shortJson(run.output),
     }),
     ...(steps.length > 0 ? ['', ...align([['STEP', 'STATUS', 'ATTEMPTS', 'TOOK', 'RESULT'], ...steps])] : []),
   ];

@@ -51,13 +51,20 @@ export async function digestsOf(ids: string[]): Promise<TaskDigest[]> {
 
 export type Named<Item> = Item & { taskName: string };
 
-export async function withTaskNames<Item extends { taskId: string }>(
+export function nameWithoutTask({ tool, routine }: { tool?: string; routine?: string }): string {
+  return tool ?? routine ?? 'A routine with no task';
+}
+
+export async function withTaskNames<Item extends { taskId: string | null; tool?: string; routine?: string }>(
   page: Page<Item>,
 ): Promise<Page<Named<Item>>> {
-  const digests = await digestsOf(page.items.map(({ taskId }) => taskId));
+  const digests = await digestsOf(page.items.flatMap(({ taskId }) => taskId ?? []));
   const names = new Map(digests.map(({ task }) => [task.id, task.name]));
   return {
     ...page,
-    items: page.items.map((item) => ({ ...item, taskName: names.get(item.taskId) ?? item.taskId })),
+    items: page.items.map((item) => ({
+      ...item,
+      taskName: item.taskId === null ? nameWithoutTask(item) : (names.get(item.taskId) ?? item.taskId),
+    })),
   };
 }

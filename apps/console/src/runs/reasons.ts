@@ -12,6 +12,8 @@ const REASONS: Partial<Record<string, string>> = {
   handed_back: 'Handed back for another worker',
   missing_code: 'Waiting for a worker that has its runtime and tool',
   jitter: 'Waiting out its jitter',
+  not_due: 'Waiting for its time',
+  concurrency_key: 'Waiting for earlier runs with its concurrency key',
   retry: 'Waiting to retry a step',
   sleep: 'Sleeping',
   event: 'Waiting for an event',

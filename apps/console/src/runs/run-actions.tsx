@@ -5,7 +5,7 @@ import { Action } from '../parts/action.tsx';
 
 const CHOICES = { skip: 'Skip the step', retry: 'Retry the step' };
 
-export function RunActions({ run, task }: { run: Run; task: Task }): VNode | null {
+export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | null {
   const { id, status } = run;
   if (run.completedAt === null) {
     return (
@@ -17,11 +17,14 @@ export function RunActions({ run, task }: { run: Run; task: Task }): VNode | nul
         perform={() => call('POST /v1/runs/:id/cancel', id)}
         done="The run is being cancelled."
       >
-        <p>It cannot be resumed, and a step under way may still take effect. The task keeps its schedule.</p>
+        <p>
+          It cannot be resumed, and a step under way may still take effect.
+          {task && ' The task keeps its schedule.'}
+        </p>
       </Action>
     );
   }
-  if ((status !== 'FAILURE' && status !== 'PARTIAL') || task.status === 'cancelled') return null;
+  if ((status !== 'FAILURE' && status !== 'PARTIAL') || task?.status === 'cancelled') return null;
   return (
     <Action
       key="resume"

@@ -2,10 +2,12 @@ import type { Run, Task } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useRoute } from 'preact-iso/router';
 import { call } from '../api/call.ts';
+import { nameWithoutTask } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
 import { counted, inWords } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { Card, Facts, Loaded, Owner, Page, Unavailable, When } from '../parts/page.tsx';
+import { Value } from '../parts/value.tsx';
 import { paths, withQuery } from '../paths.ts';
 import { reasonInWords } from './reasons.ts';
 import { RunActions } from './run-actions.tsx';
@@ -14,14 +16,14 @@ import { Timeline } from './timeline.tsx';
 
 export interface RunOfTask {
   run: Run;
-  task: Task;
+  task: Task | undefined;
 }
 
 export function RunPage(): VNode {
   const { id = '' } = useRoute().params;
   const load = async (): Promise<RunOfTask> => {
     const run = await call('GET /v1/runs/:id', id);
-    return { run, task: await call('GET /v1/tasks/:id', run.taskId) };
+    return { run, task: run.taskId === null ? undefined : await call('GET /v1/tasks/:id', run.taskId) };
   };
   const live = useLive(id, load, { follow: { runId: id } });
   if (live.error && !live.data) return <Unavailable title="Run" error={live.error} />;
@@ -29,14 +31,14 @@ export function RunPage(): VNode {
 }
 
 function RunView({ run, task }: RunOfTask): VNode {
-  const lead = (
+  const lead = task && (
     <>
       One run of <a href={paths.task(task.id)}>this task</a>
     </>
   );
   return (
     <Page
-      title={task.name}
+      title={task?.name ?? nameWithoutTask(run)}
       badge={<Badge {...run} />}
       lead={lead}
       actions={<RunActions run={run} task={task} />}
@@ -60,6 +62,9 @@ function RunView({ run, task }: RunOfTask): VNode {
               Started: run.startedAt && <When at={run.startedAt} />,
               Duration: durationOf(run),
               Steps: run.totalSteps > 0 && `${run.completedSteps} of ${counted(run.totalSteps, 'step')} done`,
+              'Concurrency key': run.concurrencyKey,
+              Metadata: run.metadata && <Value value={run.metadata} />,
+              Input: run.input !== undefined && <Value value={run.input} />,
               Id: <code>{run.id}</code>,
             }}
           />

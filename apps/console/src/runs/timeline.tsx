@@ -10,12 +10,12 @@ import { PartName, StepName } from './step-name.tsx';
 /** Of a step's parts, this many are shown at first, and this many more of those that are not done. */
 const PARTS_SHOWN = 5;
 
-export function Timeline({ run, task }: { run: Run; task: Task }): VNode {
+export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
   if (run.totalSteps === 0) return <p class="muted">No step ran.</p>;
   // A run keeps its outcomes, but not the routine that it began with.
-  const steps = run.routine === undefined && Array.isArray(task.routine) ? task.routine : [];
+  const steps = run.routine === undefined && Array.isArray(task?.routine) ? task.routine : [];
   const routine = steps.length === run.totalSteps ? steps : [];
-  const mayDiffer = routine.length > 0 && run.startedAt !== null && task.updatedAt > run.startedAt;
+  const mayDiffer = task && routine.length > 0 && run.startedAt !== null && task.updatedAt > run.startedAt;
   return (
     <>
       <ol class="timeline">

@@ -54,3 +54,10 @@ export function actingFor(caller: Caller, owner: string | undefined): Caller {
   }
   return { ...caller, owner };
 }
+
+/** A service that acts for one user may be passing on a body that this user wrote. */
+export function requireOwnOwner({ owner }: Caller, named: string | undefined): void {
+  if (owner === undefined || (named ?? owner) === owner) return;
+  const message = `this call acts for ${owner}; leave the field out, or act for ${quote(named)}`;
+  throw TickwrightError.fromFaults('forbidden', [{ field: 'owner', message }]);
+}

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { problemSchema } from '../errors.ts';
+import { metadataSchema } from '../input/metadata.ts';
 import { proseSchema } from '../input/text.ts';
 import { instantSchema } from '../input/time.ts';
 import { runSchema, runStatusSchema } from '../runs/run-schema.ts';
+import { type StartInput, runInputSchema, startSchema } from '../runs/start-schema.ts';
 import {
   type TaskInput,
   savedTaskSchema,
@@ -22,10 +24,14 @@ const listFilters = {
   ...pageFields,
 };
 
+const metadataFilter = metadataSchema.optional().describe('Only those that have all of these values');
+
 export const pauseInput = z.strictObject({ reason: proseSchema(500).optional() });
 
 // Each task is parsed on its own, so that a bad one fails alone.
 const uncheckedTask = z.unknown().describe('A task, as for POST /v1/tasks') as z.ZodType<unknown, TaskInput>;
+
+const uncheckedStart = z.unknown().describe('A run, as for POST /v1/runs') as z.ZodType<unknown, StartInput>;
 
 export const taskOperations = {
   register: {
@@ -114,7 +120,7 @@ export const taskOperations = {
     path: '/v1/tasks/:id/run',
     summary: 'Run a task now, beside its schedule',
     roles: WRITERS,
-    input: noInput,
+    input: z.strictObject({ input: runInputSchema.describe("Any JSON, in place of the task's own input") }),
     output: runSchema,
     status: 202,
   },
@@ -146,6 +152,23 @@ export const taskOperations = {
 } as const satisfies Record<string, Operation>;
 
 export const runOperations = {
+  start: {
+    method: 'POST',
+    path: '/v1/runs',
+    summary: 'Start a run of a tool or a routine, with no task',
+    roles: WRITERS,
+    input: startSchema,
+    output: runSchema,
+    status: 202,
+  },
+  startBatch: {
+    method: 'POST',
+    path: '/v1/runs/batch',
+    summary: 'Start many runs, with a run or a problem for each',
+    roles: WRITERS,
+    input: z.strictObject({ runs: z.array(uncheckedStart) }),
+    output: z.object({ items: z.array(z.union([runSchema, problemSchema])) }),
+  },
   list: {
     method: 'GET',
     path: '/v1/runs',
@@ -154,6 +177,7 @@ export const runOperations = {
     input: z.strictObject({
       status: runStatusSchema.optional(),
       outcomeUnknown: z.boolean().optional(),
+      metadata: metadataFilter,
       ...listFilters,
     }),
     output: pageOf(runSchema),

@@ -1,13 +1,13 @@
 import { type Fault, TickwrightError, fieldError, quote } from '../errors.ts';
 import { Budget } from '../expressions/index.ts';
-import type { RuntimeInfo } from '../fleet/fleet-schema.ts';
+import type { RuntimeInfo, ToolInfo } from '../fleet/fleet-schema.ts';
 import { boundedJson, byteLength, formatBytes, isJsonObject } from '../input/json.ts';
 import { refuseLongNumbers } from '../input/long-numbers.ts';
 import { suggest } from '../input/nearest.ts';
 import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
 import { nameSchema } from '../input/text.ts';
 import type { Settings } from '../settings.ts';
-import { STEPS_PARAM, declaredStepsParam, paramFaults } from './check-params.ts';
+import { STEPS_PARAM, type Templated, declaredStepsParam, paramFaults } from './check-params.ts';
 import { type Position, bareExpressionFaults, checkTemplates } from './check-templates.ts';
 import {
   type Routine,
@@ -166,20 +166,39 @@ const CHECKS: StepHandlers<[Position, Path, RuntimeInfo], Fault[]> = {
   ],
 };
 
+function requireTool(runtime: RuntimeInfo, wanted: string, at: Path): ToolInfo {
+  const tool = runtime.tools.find(({ name }) => name === wanted);
+  if (tool) return tool;
+  const fix = suggest(
+    wanted,
+    runtime.tools.map(({ name }) => name),
+  );
+  throw fieldError(
+    'unknown_tool',
+    formatPath([...at, 'tool']),
+    `${runtime.id} has no tool ${quote(wanted)}; ${fix}`,
+  );
+}
+
+/** The param that the run fills in, if the tool asks for it. */
+function suppliedTo(tool: ToolInfo): Templated[] {
+  return declaredStepsParam(tool) ? [{ path: [STEPS_PARAM], isText: false, isMissing: true }] : [];
+}
+
 function callFaults(step: ToolStep, position: Position, at: Path, runtime: RuntimeInfo): Fault[] {
-  const tool = runtime.tools.find(({ name }) => name === step.tool);
-  if (!tool) {
-    const fix = suggest(
-      step.tool,
-      runtime.tools.map(({ name }) => name),
-    );
-    throw fieldError(
-      'unknown_tool',
-      formatPath([...at, 'tool']),
-      `${runtime.id} has no tool ${quote(step.tool)}; ${fix}`,
-    );
-  }
+  const tool = requireTool(runtime, step.tool, at);
   const { faults, templated } = checkTemplates(step.params, position, [...at, 'params']);
-  if (declaredStepsParam(tool)) templated.push({ path: [STEPS_PARAM], isText: false, isMissing: true });
-  return [...faults, ...paramFaults(tool, step.params ?? {}, templated, [...at, 'params'])];
+  return [
+    ...faults,
+    ...paramFaults(tool, step.params ?? {}, [...templated, ...suppliedTo(tool)], [...at, 'params']),
+  ];
+}
+
+/** For a run of one tool, whose input is its params and holds no template. */
+export function checkToolCall(name: string, input: unknown, runtime: RuntimeInfo): void {
+  const tool = requireTool(runtime, name, []);
+  if (!isJsonObject(input))
+    throw fieldError('invalid_request', 'input', "must be a JSON object, since it is the tool's params");
+  const faults = paramFaults(tool, input, suppliedTo(tool), ['input']);
+  if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults);
 }

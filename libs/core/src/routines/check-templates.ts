@@ -17,7 +17,7 @@ import { type Path, formatPath } from '../input/parse-input.ts';
 import type { Templated } from './check-params.ts';
 
 const SCOPE_FIELDS = {
-  run: ['id', 'tick', 'previousTick', 'url'],
+  run: ['id', 'tick', 'previousTick', 'url', 'trigger'],
   task: ['id', 'key', 'name', 'owner', 'runtime'],
 } as const;
 

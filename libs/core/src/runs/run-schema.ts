@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { metadataSchema } from '../input/metadata.ts';
 import { RUN_STATUSES } from './run-status.ts';
 
 export const runStatusSchema = z.enum(RUN_STATUSES);
 
-export const triggerSchema = z.enum(['schedule', 'manual', 'backfill']);
+export const triggerSchema = z.enum(['schedule', 'manual', 'backfill', 'event', 'start', 'parent']);
 export type Trigger = z.infer<typeof triggerSchema>;
 
 export const stepStatusSchema = z.enum(['running', 'waiting', 'done', 'skipped', 'failed', 'unknown']);
@@ -30,12 +31,16 @@ export type RunStep = z.infer<typeof runStepSchema>;
 export const runSchema = z.object({
   id: z.string(),
   executionId: z.string(),
-  taskId: z.string(),
+  taskId: z.string().nullable().describe('Null for a run that was started on its own, and for a child'),
   owner: z.string(),
   runtime: z.string(),
   routine: z.string().optional().describe('The named routine that it runs'),
   status: runStatusSchema,
   trigger: triggerSchema,
+  tool: z.string().optional().describe('The tool that it was started with'),
+  input: z.unknown().optional().describe('The input that it was given'),
+  metadata: metadataSchema.optional(),
+  concurrencyKey: z.string().optional(),
   scheduledFor: z.string().describe('The tick; the newest one in a row that stands for several'),
   startedAt: z.string().nullable(),
   completedAt: z.string().nullable(),
@@ -53,10 +58,12 @@ export const runSchema = z.object({
     .object({ registered: z.string(), used: z.string() })
     .optional()
     .describe('Set when the runtime had drifted'),
+  output: z.unknown().optional().describe('Once it has succeeded, the output of the last step that ran'),
+  outputCut: stepFields.outputCut,
   steps: z.array(runStepSchema),
 });
 export type Run = z.infer<typeof runSchema>;
 
-export function executionIdOf(taskId: string, runId: string): string {
-  return `routine:${taskId}:${runId}`;
+export function executionIdOf(taskId: string | undefined, runId: string): string {
+  return taskId === undefined ? `routine:${runId}` : `routine:${taskId}:${runId}`;
 }

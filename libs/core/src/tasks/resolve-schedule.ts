@@ -42,26 +42,27 @@ function refuse(field: keyof ScheduleInput, message: string): TickwrightError {
   return fieldError('invalid_request', `schedule.${field}`, message);
 }
 
-function readAt(at: string, now: number): number {
+export function readAt(at: string, now: number, path = ['schedule', 'at']): number {
+  const refuseAt = (message: string): TickwrightError =>
+    fieldError('invalid_request', path.join('.'), message);
   const text = at.trim();
   if (text.toLowerCase() === 'now') return now;
   const epoch = epochFault(text);
-  if (epoch) throw refuse('at', epoch);
+  if (epoch) throw refuseAt(epoch);
   // The duration's own check explains a bare number and the limit.
   if (readDuration(text) !== undefined || /^\d+$/.test(text)) {
-    return now + toMillis(parseInput(durationSchema, text, ['schedule', 'at']));
+    return now + toMillis(parseInput(durationSchema, text, path));
   }
   const instant = instantSchema.safeParse(text);
   if (!instant.success) {
-    throw refuse(
-      'at',
+    throw refuseAt(
       `${quote(at)} is not a time; write an instant with an offset ("2030-01-31T07:00:00+09:00"), ` +
         'a duration from now ("90s", "2d") or "now"',
     );
   }
   const millis = Date.parse(instant.data);
   if (millis >= now) return millis;
-  throw refuse('at', `${quote(at)} is in the past (it is ${toInstant(now)}); give a later time, or "now"`);
+  throw refuseAt(`${quote(at)} is in the past (it is ${toInstant(now)}); give a later time, or "now"`);
 }
 
 function resolveRecurring(

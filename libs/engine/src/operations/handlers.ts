@@ -17,6 +17,7 @@ import { cancelByHook, getQuota, setQuota, storeRewake, withdrawRewake } from '.
 import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
 import { backfill, reopenRun, runNow, stopRun } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
+import { startBatch, startOne } from './runs/start-runs.ts';
 import { listTasks, requireTask, showTask } from './tasks/read-tasks.ts';
 import { patchTask, registerBatch, registerTask } from './tasks/save-task.ts';
 import { taskStatusHandlers } from './tasks/task-status.ts';
@@ -37,7 +38,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
       readHistory(store, await requireTask(store, caller, id), input),
     why: explainLastTick,
   },
-  runs: { list: listRuns, get: getRun, cancel: stopRun, resume: reopenRun },
+  runs: { start: startOne, startBatch, list: listRuns, get: getRun, cancel: stopRun, resume: reopenRun },
   rewakes: {
     schedule: storeRewake,
     list: listRewakes,

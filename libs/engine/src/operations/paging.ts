@@ -13,6 +13,8 @@ export interface Index {
   partition: number;
   key: string;
   isChunked?: true;
+  /** What stands before each id, in a set that several lists share. */
+  prefix?: string;
 }
 
 export interface Listing<Item> {
@@ -78,13 +80,20 @@ interface Range {
 /** The newest `count` ids of the range. */
 function readIds(
   store: Store,
-  { partition, key, isChunked }: Index,
+  { partition, key, isChunked, prefix = '' }: Index,
   { oldest, before, count }: Range,
 ): Promise<string[]> {
   return store.view(partition, (reader) =>
     isChunked
       ? reader.indexed(key, oldest, before, count)
-      : reader.members(key, { min: `[${oldest}`, max: `(${before}`, limit: count, isReversed: true }),
+      : reader
+          .members(key, {
+            min: `[${prefix}${oldest}`,
+            max: `(${prefix}${before}`,
+            limit: count,
+            isReversed: true,
+          })
+          .map((entry) => entry.slice(prefix.length)),
   );
 }
 

@@ -30,7 +30,7 @@ export class RunTrace {
 
   private constructor(tracer: Tracer, lease: RunLease, now: number) {
     const attributes = {
-      'tickwright.task.id': lease.task.id,
+      'tickwright.task.id': lease.task?.id,
       'tickwright.run.id': lease.id,
       'tickwright.runtime': lease.runtimeId,
       'tickwright.tick': toInstant(lease.tick),

@@ -49,6 +49,7 @@ describe('expressions', () => {
         id: run.id,
         tick: '2030-01-02T07:00:00.000Z',
         previousTick: '2030-01-01T07:00:00.000Z',
+        trigger: 'manual',
         url: `https://example.com/console/runs/${run.id}`,
       },
     });

@@ -116,7 +116,7 @@ class HeldAlert implements HeldWork {
 
 async function messageFor(store: Store, id: string, { type, data }: StoredAlert): Promise<Alert> {
   const { firstTick, lastTick, expiresAt, ...rest } = data;
-  const task = await readTask(store, rest.taskId);
+  const task = rest.taskId === undefined ? undefined : await readTask(store, rest.taskId);
   return {
     type,
     timestamp: toInstant(createdAtOf(id)),

@@ -47,19 +47,21 @@ export class HeldRun implements RunHost, HeldWork {
     this.lease = lease;
     this.settings = worker.store.settings;
     this.log = worker.store.log;
-    const { id, task, runtimeId, tick, definition, body } = lease;
+    const { id, task, owner, runtimeId, tick, trigger, given, definition, body } = lease;
     const runtime = worker.runtimes.resolve(runtimeId);
     if (!runtime || !body) return;
     const run = {
       runId: id,
-      taskId: task.id,
-      owner: task.owner,
+      taskId: task?.id,
+      owner,
       runtimeId,
       tick,
       routine: body.steps,
-      input: definition.input,
+      trigger,
+      input: given?.input === undefined ? definition.input : given.input,
+      isToolCall: given?.tool === undefined ? undefined : (true as const),
       task: definition,
-      taskKey: task.key,
+      taskKey: task?.key,
     };
     this.#execution = new Execution(run, runtime, this, lease.records);
     this.#execution.markedByClaim = lease.markedByClaim;
@@ -134,8 +136,8 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   describe(): Omit<Report, 'outcome'> {
-    const { id, task } = this.lease;
-    return { subject: task.id, owner: task.owner, run: id };
+    const { id, task, owner } = this.lease;
+    return { subject: task?.id ?? id, owner, run: id };
   }
 
   async perform(): Promise<string> {
@@ -221,7 +223,7 @@ export class HeldRun implements RunHost, HeldWork {
     )
       return this.#lost();
 
-    const fields = { taskId: lease.task.id, runId: lease.id, status, reason };
+    const fields = { taskId: lease.task?.id, runId: lease.id, status, reason };
     if (versions)
       this.log.warn(
         { ...fields, versions },
@@ -232,7 +234,7 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   #lost(): string {
-    this.log.warn({ taskId: this.lease.task.id, runId: this.lease.id }, 'another worker took this run over');
+    this.log.warn({ taskId: this.lease.task?.id, runId: this.lease.id }, 'another worker took this run over');
     return 'taken over';
   }
 }

@@ -4,6 +4,7 @@ import {
   expireActivity,
   expireEnvelopes,
   expireEvents,
+  expireRuns,
   holdLeaderLock,
   offerTakeovers,
   releaseLeaderLock,
@@ -82,7 +83,7 @@ async function tidyTasks(store: Store, partition: number): Promise<void> {
 
 /** Deletes all that is past its age or its count. One worker does this for the whole store. */
 export async function applyRetention(store: Store, partition: number): Promise<void> {
-  const expiries = [expireEnvelopes, expireEvents, expireActivity].map((expire) =>
+  const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity].map((expire) =>
     inPages(() => store.commit(expire, partition, undefined)),
   );
   await Promise.all([tidyTasks(store, partition), ...expiries]);

@@ -52,10 +52,7 @@ export class RunPermits implements Permits {
   }
 
   async takeForOwner(): Promise<Parked | undefined> {
-    const {
-      task: { owner },
-      pool,
-    } = this.#lease;
+    const { owner, pool } = this.#lease;
     const limit = ownerLimitId(this.#store, owner);
     const parked = await this.#take(limit, { pool, owner }, WHOLE_RUN, 'owner_limit');
     if (!parked) this.#ownerLimit = limit;
@@ -77,12 +74,12 @@ export class RunPermits implements Permits {
    * It keeps its owner's permit while it waits for a tool's, or it might never have both at once.
    */
   async giveUp({ kind }: Outcome): Promise<string[] | undefined> {
-    const { id, task } = this.#lease;
+    const { id, owner } = this.#lease;
     const queues = [...this.#waiters.keys()];
     const ownerLimit = this.#ownerLimit;
     if (kind === 'parked' && queues.length > 0) return ownerLimit ? [...queues, ownerLimit] : queues;
     await Promise.all(
-      queues.map((limit) => changeLimit(this.#store, stopWaiting, { limit, run: id, owner: task.owner })),
+      queues.map((limit) => changeLimit(this.#store, stopWaiting, { limit, run: id, owner })),
     );
     if (ownerLimit) await changeLimit(this.#store, returnPermit, this.#permit(ownerLimit, WHOLE_RUN));
     return undefined;
@@ -99,7 +96,7 @@ export class RunPermits implements Permits {
       ...this.#permit(limit, path),
       rule,
       run: this.#lease.id,
-      owner: this.#lease.task.owner,
+      owner: this.#lease.owner,
     };
     if (waiter === waiters[0] && (await changeLimit(this.#store, takePermit, request)).isGranted) {
       waiters.shift();

@@ -21,7 +21,7 @@ export class CallContext implements BuiltInContext {
   readonly owner: string;
   readonly runtimeId: string;
   readonly discriminator: string | undefined;
-  readonly taskId: string;
+  readonly taskId: string | null;
   readonly runId: string;
   readonly executionId: string;
   readonly scheduledFor: Date;
@@ -43,7 +43,7 @@ export class CallContext implements BuiltInContext {
     this.owner = run.owner;
     this.runtimeId = run.runtimeId;
     this.discriminator = splitRuntimeId(run.runtimeId).discriminator;
-    this.taskId = run.taskId;
+    this.taskId = run.taskId ?? null;
     this.runId = run.runId;
     this.executionId = executionIdOf(run.taskId, run.runId);
     this.scheduledFor = new Date(run.tick);

@@ -1,4 +1,4 @@
-import type { Routine, Schedule, Settings, Tickwright, ToolStep } from '@tickwright/core';
+import type { Routine, Schedule, Settings, Tickwright, ToolStep, Trigger } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { Keyring } from '../credentials/keyring.ts';
 import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
@@ -12,13 +12,17 @@ import type { StepPath } from './step-path.ts';
 
 export interface RunSpec {
   runId: string;
-  taskId: string;
+  taskId: string | undefined;
   owner: string;
   runtimeId: string;
   tick: number;
   routine: Routine;
+  trigger: Trigger;
+  /** Data, which is never read as a template. */
   input?: unknown;
-  task: { name: string; schedule: Schedule };
+  /** The routine is one call to a tool, whose params are the input. */
+  isToolCall?: true;
+  task: { name?: string; schedule?: Schedule };
   taskKey?: string;
 }
 

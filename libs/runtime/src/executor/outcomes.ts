@@ -60,6 +60,7 @@ export type WaitKind =
   | 'event'
   | 'approval'
   | 'jitter'
+  | 'not_due'
   | 'tool_limit'
   | 'owner_limit'
   | 'handed_back'

@@ -36,6 +36,19 @@ export function outputJson(records: Records, path: StepPath): string {
   return JSON.stringify(outputs);
 }
 
+/** The last step that ran in a run that has succeeded. Its output is the run's. */
+export function lastStepRun(records: Records): StepPath | undefined {
+  let last: StepPath | undefined;
+  for (let index = 0; records.has(stepPath(index)); index += 1)
+    if (records.get(stepPath(index))?.status !== 'skipped') last = stepPath(index);
+  return last;
+}
+
+export function runOutputJson(records: Records): string {
+  const last = lastStepRun(records);
+  return last === undefined ? 'null' : outputJson(records, last);
+}
+
 /** The steps and branches that have an id. */
 export function pathsById(routine: Routine, group?: StepPath): [id: string, path: StepPath][] {
   return routine.flatMap(({ id, parallel = [] }, index) => {

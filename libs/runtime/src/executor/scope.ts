@@ -40,7 +40,7 @@ function earlierSteps({ run, records }: Execution, index: number): JsonObject {
 
 function variablesAt(execution: Execution, index: number): Scope {
   const { run, host, state = {} } = execution;
-  const previousTick = ticksOf(run.task.schedule).previous(run.tick - 1);
+  const previousTick = run.task.schedule && ticksOf(run.task.schedule).previous(run.tick - 1);
   return {
     steps: earlierSteps(execution, index),
     // A task's first run has no state yet, and could never save one if reading it failed.
@@ -48,14 +48,15 @@ function variablesAt(execution: Execution, index: number): Scope {
     input: run.input ?? null,
     run: {
       id: run.runId,
+      trigger: run.trigger,
       tick: toInstant(run.tick),
       previousTick: previousTick === undefined ? null : toInstant(previousTick),
       url: `${host.settings.publicUrl.replace(/\/$/, '')}/console/runs/${run.runId}`,
     },
     task: {
-      id: run.taskId,
+      id: run.taskId ?? null,
       key: run.taskKey ?? null,
-      name: run.task.name,
+      name: run.task.name ?? null,
       owner: run.owner,
       runtime: run.runtimeId,
     },

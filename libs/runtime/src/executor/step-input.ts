@@ -38,6 +38,9 @@ function fillParams(
   { tool, params = {} }: ToolStep,
   routineParam: string | undefined,
 ): JsonObject {
+  const { isToolCall, input = {} } = execution.run;
+  // A copy, since a tool may change its params before a retry.
+  if (isToolCall) return structuredClone(input) as JsonObject;
   if (tool !== HTTP_TOOL && routineParam === undefined)
     return fillTemplates(execution, path, params) as JsonObject;
   return withFill(execution, path, (fill) => {

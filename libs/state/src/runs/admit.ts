@@ -1,9 +1,6 @@
-import type { Routine, Trigger } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
-import { findRoutine, holdRoutine } from '../fleet/routines.ts';
 import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
-import { newWork } from '../work/leases.ts';
 import { dropIfUnused } from './editions.ts';
 import {
   cancelOpenRun,
@@ -11,33 +8,34 @@ import {
   hasLeftovers,
   leaveTask,
   makeExclusive,
-  makeReady,
   setQueue,
   startNextInQueue,
 } from './end-run.ts';
 import { addToHistory, moveInIndexes, recordUnrun, removeFromHistory } from './history.ts';
-import { type OpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
+import { type NewRun, type OpenRun, emitOfRun, loadRun, newRun, saveRun } from './open-run.ts';
+import { makeReady } from './readiness.ts';
+import { type RunBody, attachBody } from './run-body.ts';
 
 // The overlap policies: whether a new run opens, waits its turn, or is refused. The caller saves the task.
-
-export interface NewRun {
-  trigger: Trigger;
-  tick: number;
-  /** Its steps, or the name to look up. */
-  routine: Routine | string;
-  keepsPlace?: true;
-  notBefore?: number;
-}
 
 export interface Blocked {
   refused: 'overlap' | 'queue_full';
   blockedBy?: string;
 }
 
-type Place = 'exclusive' | 'overlapping' | 'queue';
+type Place = 'exclusive' | 'overlapping' | 'eventRuns' | 'queue';
 
-function placeFor(change: Change, task: TaskRecord, { keepsPlace }: NewRun): Place | Blocked['refused'] {
+function placeFor(
+  change: Change,
+  task: TaskRecord,
+  { trigger, keepsPlace }: NewRun,
+): Place | Blocked['refused'] {
   const { maxQueuedRuns } = change.settings;
+  // Runs from events are beside the policy: they neither wait for the task's other runs nor hold those up.
+  if (trigger === 'event')
+    return change.isBelow(membersOf(change.keys.eventRuns + task.id), maxQueuedRuns)
+      ? 'eventRuns'
+      : 'queue_full';
   const overlap = keepsPlace ? 'queue-all' : (task.overlap ?? 'skip');
   if (overlap === 'allow') {
     const room = maxQueuedRuns - (task.exclusive ? 1 : 0);
@@ -71,7 +69,7 @@ export function enqueue(change: Change, task: TaskRecord, run: OpenRun): void {
   saveRun(change, run);
   const replaced = task.overlap === 'replace' && !run.rare.keepsPlace ? openRunsOf(change, task) : [];
   for (const open of replaced.flatMap((id) => loadRun(change, id) ?? []))
-    if (!open.rare.keepsPlace) cancelOpenRun(change, task, open, 'replaced');
+    if (!open.rare.keepsPlace && open.trigger !== 'event') cancelOpenRun(change, task, open, 'replaced');
   startNextInQueue(change, task);
 }
 
@@ -79,35 +77,19 @@ export function enqueue(change: Change, task: TaskRecord, run: OpenRun): void {
 export function admit(
   change: Change,
   task: TaskRecord,
-  wanted: NewRun,
+  wanted: NewRun & { body?: RunBody },
   startNow?: (run: OpenRun) => boolean,
 ): OpenRun | Blocked {
   const place = placeFor(change, task, wanted);
   if (place === 'overlap' || place === 'queue_full')
     return { refused: place, blockedBy: openRunsOf(change, task)[0] };
 
-  const { trigger, tick, keepsPlace, notBefore } = wanted;
-  const { routine, totalSteps } =
-    typeof wanted.routine === 'string'
-      ? findRoutine(change, task.runtime, wanted.routine)
-      : { routine: undefined, totalSteps: wanted.routine.length };
-  holdRoutine(change, routine);
-  const id = change.newId('run');
-  const run: OpenRun = {
-    id,
-    work: newWork(id, task.pool),
-    taskId: task.id,
-    owner: task.owner,
-    runtime: task.runtime,
-    trigger,
-    tick,
-    totalSteps,
-    edition: task.edition ?? 0,
-    startedAt: undefined,
-    journal: '',
-    spills: 0,
-    rare: { keepsPlace, notBefore, routine },
-  };
+  const run = newRun(change, task, wanted);
+  const { id } = run;
+  if (wanted.body) {
+    attachBody(change, run, wanted.body);
+    task.hasRunBodies = true;
+  }
   addToHistory(change, task, id);
   moveInIndexes(change, id, undefined, 'QUEUED');
   if (place === 'queue') {
@@ -116,8 +98,9 @@ export function admit(
     return run;
   }
   if (place === 'exclusive') makeExclusive(task, run);
-  else change.addMember(change.keys.overlapping + task.id, id);
-  if ((notBefore ?? 0) > change.now || !startNow?.(run)) {
+  else change.addMember(change.keys[place] + task.id, id);
+  if (place === 'eventRuns') task.hasEventRuns = true;
+  if ((wanted.notBefore ?? 0) > change.now || !startNow?.(run)) {
     makeReady(change, run);
     saveRun(change, run);
   }

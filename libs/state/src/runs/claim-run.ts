@@ -1,8 +1,14 @@
-import { type Routine, type RoutineBody, jitterOffset, nextTick, planTicks } from '@tickwright/core';
+import {
+  type Routine,
+  type RoutineBody,
+  type Trigger,
+  jitterOffset,
+  nextTick,
+  planTicks,
+} from '@tickwright/core';
 import type { State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
-import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { retire } from '../tasks/task-status.ts';
@@ -21,19 +27,23 @@ import {
   saveRun,
   storeSteps,
 } from './open-run.ts';
+import { type RunBody, type RunDefinition, loadBody, loadOwnDefinition } from './run-body.ts';
 import { countStart } from './run-counts.ts';
 import { endWait, takeEvent } from './run-waits.ts';
 import type { Steps } from './step-records.ts';
 
 /** A run in a worker's hands, with all that the worker needs to execute it. */
 export interface RunClaim extends Hold {
-  readonly task: TaskRecord;
+  readonly task: TaskRecord | undefined;
   /** The task's record as it was stored, which spares the end of the run a read. */
-  taskRecord: string;
+  taskRecord: string | undefined;
+  readonly owner: string;
+  readonly trigger: Trigger;
+  readonly given: RunBody | undefined;
   readonly runtimeId: string;
   readonly pool: string;
   /** The one that the run was accepted with. */
-  readonly definition: Definition;
+  readonly definition: RunDefinition;
   /** Undefined if no worker has published the routine that it names. */
   readonly body: RoutineBody | undefined;
   readonly routineName: string | undefined;
@@ -58,16 +68,16 @@ interface TickClaim {
   opensWithCall: (routine: Routine, runtimeId: string) => boolean;
 }
 
-function begin(change: Change, task: TaskRecord, run: OpenRun): void {
+function begin(change: Change, task: TaskRecord | undefined, run: OpenRun): void {
   run.startedAt = change.now;
-  pinState(change, run, task.state);
-  noteLatest(change, task, { lastRunAt: change.now });
+  pinState(change, run, task?.state);
+  if (task) noteLatest(change, task, { lastRunAt: change.now });
   if (run.trigger === 'schedule') countStart(change, run.rare.notBefore ?? run.tick);
   emitOfRun(change, 'task.started', run);
 }
 
 /** A name that led nowhere when the run was created is looked up again. The caller saves the run. */
-function bodyOf(change: Change, run: OpenRun, { routine }: Definition): RoutineBody | undefined {
+function bodyOf(change: Change, run: OpenRun, { routine }: RunDefinition): RoutineBody | undefined {
   const { rare } = run;
   if (!rare.routine) return { steps: routine as Routine };
   if (rare.routine.version === undefined) {
@@ -156,6 +166,9 @@ export function claimTicks(
     record,
     task,
     taskRecord,
+    owner: task.owner,
+    trigger: run.trigger,
+    given: undefined,
     runtimeId: run.runtime,
     pool: run.work.pool,
     definition,
@@ -172,18 +185,26 @@ export function claimTicks(
   };
 }
 
+/** A named routine comes with its runtime, so it has no version to drift from. */
+function definitionByName({ rare: { routine } }: OpenRun): RunDefinition | undefined {
+  return routine && { routine: routine.name, version: '' };
+}
+
 /** Takes an open run that is due, that has been handed its event, or whose holder was given up for dead. */
 export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefined {
   hasOverrides(change);
   const run = loadRun(change, id);
-  const whole = run && loadWholeTask(change, run.taskId);
-  if (!run || !whole) return undefined;
+  const [given, own] = [loadBody(change, id), loadOwnDefinition(change, id)];
+  const whole = run?.taskId === undefined ? undefined : loadWholeTask(change, run.taskId);
+  if (!run || (run.taskId !== undefined && !whole)) return undefined;
+  const definition = whole ? definitionOf(change, whole, run) : (own ?? definitionByName(run));
+  if (!definition) return undefined;
   const { work, rare } = run;
-  const task = whole.record;
+  const task = whole?.record;
   const wasHeld = work.holder !== undefined;
 
   // Its task's cancel has yet to reach it.
-  if (task.status === 'cancelled' && !wasHeld) {
+  if (task?.status === 'cancelled' && !wasHeld) {
     endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'task_cancelled' } });
     saveTask(change, task);
     return undefined;
@@ -202,14 +223,16 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   rare.wait = undefined;
   if (wasHeld) emitOfRun(change, 'run.taken_over', run);
   if (run.startedAt === undefined) begin(change, task, run);
-  const definition = definitionOf(change, whole, run);
   const body = bodyOf(change, run, definition);
   return {
     id,
     token,
     record: saveRun(change, run),
     task,
-    taskRecord: saveTask(change, task),
+    taskRecord: task && saveTask(change, task),
+    owner: run.owner,
+    trigger: run.trigger,
+    given,
     runtimeId: run.runtime,
     pool: work.pool,
     definition,

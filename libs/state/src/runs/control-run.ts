@@ -4,7 +4,7 @@ import { loadApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, loadOverrides } from '../tasks/owners.ts';
-import { type TaskRecord, expectTask, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
+import { type TaskRecord, loadTask, loadWholeTask, saveTask, taskOfRun } from '../tasks/task-record.ts';
 import { makeDue } from '../work/leases.ts';
 import { type Blocked, admit, enqueue } from './admit.ts';
 import { cancelOpenRun, endRun } from './end-run.ts';
@@ -18,15 +18,20 @@ import {
   saveRun,
   storeSteps,
 } from './open-run.ts';
+import type { RunBody } from './run-body.ts';
 import { endWait, endedStep } from './run-waits.ts';
+import { openWithoutTask } from './start-run.ts';
 
 // What others than its holder can do with a run.
 
 export type RunRefusal = Blocked | { refused: 'gone' | 'owner_paused' | 'not_newest'; blockedBy?: undefined };
 
-function refusalToStart(change: Change, task: TaskRecord): RunRefusal | undefined {
-  if (task.status === 'cancelled') return { refused: 'gone' };
-  return loadOverrides(change, task.owner).paused && { refused: 'owner_paused' };
+function refusalToStart(
+  change: Change,
+  { owner, status }: Pick<TaskRecord, 'owner'> & Partial<TaskRecord>,
+): RunRefusal | undefined {
+  if (status === 'cancelled') return { refused: 'gone' };
+  return loadOverrides(change, owner).paused && { refused: 'owner_paused' };
 }
 
 /** Adds runs beside the schedule: one for now, or a backfill's, which wait in order. The watermark stays. */
@@ -36,7 +41,8 @@ export function startRuns(
     taskId,
     trigger,
     ticksOf,
-  }: { taskId: string; trigger: Trigger; ticksOf?: (definition: Definition) => number[] },
+    body,
+  }: { taskId: string; trigger: Trigger; body?: RunBody; ticksOf?: (definition: Definition) => number[] },
 ): { runs: string[] } | RunRefusal {
   hasOverrides(change);
   const whole = loadWholeTask(change, taskId);
@@ -50,7 +56,7 @@ export function startRuns(
     return { refused: 'queue_full' };
 
   const outcomes = ticks.map((tick) =>
-    admit(change, task, { trigger, tick, routine: definition.routine, keepsPlace }),
+    admit(change, task, { trigger, tick, routine: definition.routine, keepsPlace, body }),
   );
   saveTask(change, task);
   return (
@@ -63,44 +69,48 @@ export function startRuns(
 /** A run that has already ended stays as it is. */
 export function cancelRun(change: Change, id: string): 'cancelled' {
   const run = loadRun(change, id);
-  const task = run && loadTask(change, run.taskId);
-  if (run && task) {
-    cancelOpenRun(change, task, run, 'cancelled');
-    saveTask(change, task);
-  }
+  const task = run && taskOfRun(change, run);
+  if (run) cancelOpenRun(change, task, run, 'cancelled');
+  if (task) saveTask(change, task);
   return 'cancelled';
 }
 
 interface Resumption {
   id: string;
-  taskId: string;
+  taskId: string | undefined;
   /** Of the failure that the caller saw. */
   completedAt: number | undefined;
   unknownOutcome: 'retry' | 'skip' | undefined;
 }
 
-/** Opens a task's newest failed run again, behind any run that is open. */
+/** Opens a failed run again, behind any run that is open. */
 export function resumeRun(
   change: Change,
   { id, taskId, completedAt, unknownOutcome }: Resumption,
 ): 'resumed' | RunRefusal {
-  const [task, run, row] = [loadTask(change, taskId), loadFailedRun(change, id), peekRow(change, id)];
-  if (!task) return { refused: 'gone' };
+  const task = taskId === undefined ? undefined : loadTask(change, taskId);
+  const [run, row] = [loadFailedRun(change, id), peekRow(change, id)];
+  if (taskId !== undefined && !task) return { refused: 'gone' };
   const changes = run && changesToResume(loadSteps(change, run), unknownOutcome, change.now);
-  const refusal = refusalToStart(change, task);
+  const refusal = task ? refusalToStart(change, task) : run && refusalToStart(change, run);
   if (refusal) return refusal;
   if (!run || !changes || row.completedAt !== completedAt) return { refused: 'not_newest' };
 
   change.setField(change.keys.failedRuns, id, undefined);
-  task.failed = undefined;
   deleteRow(change, task, id);
   moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
   storeSteps(change, run, changes);
   run.rare.keepsPlace = true;
   run.rare.missing = undefined;
   emitOfRun(change, 'run.resumed', run);
-  enqueue(change, task, run);
-  saveTask(change, task);
+  if (task) {
+    task.failed = undefined;
+    enqueue(change, task, run);
+    saveTask(change, task);
+  } else {
+    change.removeMember(change.keys.runExpiries, id);
+    openWithoutTask(change, run);
+  }
   return 'resumed';
 }
 
@@ -131,10 +141,10 @@ export function answerApproval(
     makeDue(change, run.work, change.now);
     saveRun(change, run);
   } else {
-    const task = expectTask(change, run.taskId);
+    const task = taskOfRun(change, run);
     endWait(change, run, verdict, by);
     endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'approval_denied' }, changes });
-    saveTask(change, task);
+    if (task) saveTask(change, task);
   }
   return 'answered';
 }

@@ -32,7 +32,8 @@ export function replaceDefinition(change: Change, task: TaskRecord, json: string
   dropAllUnused(change, task);
   // Runs that overlap start without a write to the record, so there may be one that has not been seen.
   const mayBeStarting = task.overlap === 'allow' && !change.isBelow(membersOf(keys.overlapping + task.id), 1);
-  if (mayBeStarting || isInUse(change, task, edition))
+  const mayHaveEventRuns = task.hasEventRuns && !change.isBelow(membersOf(keys.eventRuns + task.id), 1);
+  if (mayBeStarting || mayHaveEventRuns || isInUse(change, task, edition))
     change.setField(
       keys.pastDefinitions + task.id,
       String(edition),

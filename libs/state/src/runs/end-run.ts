@@ -1,13 +1,19 @@
-import type { EndStatus, StepChanges, StepPath, StepRecord } from '@tickwright/runtime';
+import {
+  type EndStatus,
+  type StepChanges,
+  type StepPath,
+  type StepRecord,
+  runOutputJson,
+} from '@tickwright/runtime';
 import { raiseAlert } from '../alerts.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { releaseRoutine } from '../fleet/routines.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
 import { pause } from '../tasks/task-status.ts';
-import { deleteWork, makeDue } from '../work/leases.ts';
+import { deleteWork } from '../work/leases.ts';
 import { dropIfUnused } from './editions.ts';
-import { type RunExtra, addRow, moveInIndexes, trimIfNeeded } from './history.ts';
+import { type RunExtra, addRow, expiryOf, moveInIndexes, trimIfNeeded } from './history.ts';
 import {
   type OpenRun,
   announceSteps,
@@ -20,6 +26,8 @@ import {
   saveRun,
   storeSteps,
 } from './open-run.ts';
+import { leaveKeyQueue, makeReady } from './readiness.ts';
+import { dropOwnDefinition, keepWholeOutput } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { endWait, keepPlaces } from './run-waits.ts';
 import { stepsForHistory, withChanges } from './step-records.ts';
@@ -46,7 +54,7 @@ const NO_CHANGES: StepChanges = new Map();
 /** A holder passes the steps that it has in memory, so that none has to be read. */
 export function endRun(
   change: Change,
-  task: TaskRecord,
+  task: TaskRecord | undefined,
   run: OpenRun,
   { status, changes = NO_CHANGES, extra = {} }: Ending<EndStatus | 'SKIPPED'>,
   steps: ReadonlyMap<StepPath, StepRecord> = loadSteps(change, run),
@@ -56,10 +64,9 @@ export function endRun(
   keepPlaces(change, run, undefined);
   announceSteps(change, run, changes);
 
-  const kept = stepsForHistory(
-    withChanges(steps, changes),
-    task.fullOutputs ? Infinity : change.settings.historyOutputBytes,
-  );
+  const whole = withChanges(steps, changes);
+  const outputBytes = task?.fullOutputs ? Infinity : change.settings.historyOutputBytes;
+  const kept = stepsForHistory(whole, outputBytes);
   const completedAt = Math.max(change.now, startedAt ?? 0);
   addRow(change, task, {
     id,
@@ -82,14 +89,38 @@ export function endRun(
     JSON.stringify({ status, reason: extra.reason, error: extra.error }),
   );
 
-  leaveTask(change, task, run);
-  if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
-  if (status === 'PARTIAL' || status === 'FAILURE') {
-    keepAsFailed(change, task, run, changes);
-    noteFailure(change, task, { runId: id, status, reason: extra.reason, error: extra.error });
-  } else {
+  leaveKeyQueue(change, run);
+  if (task) leaveTask(change, task, run);
+  else {
+    deleteWork(change, run.work);
+    releaseRoutine(change, run.rare.routine);
+    change.tally(change.keys.startedCounts, run.owner, -1);
+    change.addMember(change.keys.runExpiries, id, expiryOf(change, { status, completedAt }));
+  }
+  if (status === 'SUCCESS' && (trigger === 'start' || trigger === 'manual') && run.rare.hasBody) {
+    const output = runOutputJson(whole);
+    if (Buffer.byteLength(output) > outputBytes) keepWholeOutput(change, id, output);
+  }
+  if (status === 'PARTIAL' || status === 'FAILURE') keepAsFailed(change, task, run, changes);
+  else {
     if (run.spills > 0) change.delete(change.keys.steps + id);
-    dropIfUnused(change, task, run.edition);
+    if (run.rare.hasDefinition) dropOwnDefinition(change, id);
+  }
+  if (task) moveTaskOn(change, task, run, status, extra);
+}
+
+function moveTaskOn(
+  change: Change,
+  task: TaskRecord,
+  { id, startedAt, edition }: OpenRun,
+  status: EndStatus | 'SKIPPED',
+  { reason, error }: RunExtra,
+): void {
+  if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
+  if (status === 'PARTIAL' || status === 'FAILURE')
+    noteFailure(change, task, { runId: id, status, reason, error });
+  else {
+    dropIfUnused(change, task, edition);
     if (status === 'SUCCESS') noteSuccess(change, task, id);
   }
   startNextInQueue(change, task);
@@ -97,7 +128,7 @@ export function endRun(
 }
 
 /** Deletes the run's record, and takes it off the task's lists. */
-export function leaveTask(change: Change, task: TaskRecord, { id, work, rare }: OpenRun): void {
+export function leaveTask(change: Change, task: TaskRecord, { id, work, trigger, rare }: OpenRun): void {
   deleteWork(change, work);
   releaseRoutine(change, rare.routine);
   if (task.exclusive === id) task.exclusive = undefined;
@@ -106,22 +137,28 @@ export function leaveTask(change: Change, task: TaskRecord, { id, work, rare }: 
       task,
       task.queued.filter((each) => each !== id),
     );
-  else change.removeMember(change.keys.overlapping + task.id, id);
+  else change.removeMember(change.keys[trigger === 'event' ? 'eventRuns' : 'overlapping'] + task.id, id);
 }
 
 export function setQueue(task: TaskRecord, ids: string[]): void {
   task.queued = ids.length > 0 ? ids : undefined;
 }
 
-/** The newest failed run stays whole, so that it can be resumed. */
-function keepAsFailed(change: Change, task: TaskRecord, run: OpenRun, changes: StepChanges): void {
-  const replaced = task.failed;
+/** A task's newest failed run, and each that has no task, stays whole, so that it can be resumed. */
+function keepAsFailed(
+  change: Change,
+  task: TaskRecord | undefined,
+  run: OpenRun,
+  changes: StepChanges,
+): void {
+  const replaced = task?.failed;
   const edition =
     replaced && task.edition !== undefined ? loadFailedRun(change, replaced)?.edition : undefined;
   if (replaced) deleteFailedRun(change, replaced);
   storeSteps(change, run, changes);
   Object.assign(run.work, { takeovers: 0, cancel: undefined });
   saveFailedRun(change, run);
+  if (!task) return;
   task.failed = run.id;
   if (edition !== undefined) dropIfUnused(change, task, edition);
 }
@@ -160,13 +197,6 @@ export function hasLeftovers(change: Change, task: TaskRecord): boolean {
   );
 }
 
-/** Makes a run that is past the queue due, at once or after its jitter. The caller saves it. */
-export function makeReady(change: Change, run: OpenRun): void {
-  const { notBefore = 0 } = run.rare;
-  run.rare.wait = notBefore > change.now ? { kind: 'jitter' } : undefined;
-  makeDue(change, run.work, Math.max(notBefore, change.now));
-}
-
 export function makeExclusive(task: TaskRecord, run: OpenRun): void {
   task.exclusive = run.id;
   run.work.leaseName = task.id;
@@ -184,10 +214,21 @@ export function startNextInQueue(change: Change, task: TaskRecord): void {
 }
 
 /** A run that a worker holds is ended by that worker, which hears of it at once or at its next write. */
-export function cancelOpenRun(change: Change, task: TaskRecord, run: OpenRun, reason: string): void {
+export function cancelOpenRun(
+  change: Change,
+  task: TaskRecord | undefined,
+  run: OpenRun,
+  reason: string,
+): void {
   if (run.work.holder === undefined)
     return endRun(change, task, run, { status: 'CANCELLED', extra: { reason } });
   run.work.cancel ??= reason;
   saveRun(change, run);
   change.send('PUBLISH', change.keys.cancellations, run.id);
+}
+
+/** Ends even a held run. Its worker hears the cancellation, and the fence refuses what it still writes. */
+export function stopRun(change: Change, task: TaskRecord | undefined, run: OpenRun, reason: string): void {
+  if (run.work.holder !== undefined) change.send('PUBLISH', change.keys.cancellations, run.id);
+  endRun(change, task, run, { status: 'CANCELLED', extra: { reason } });
 }

@@ -2,10 +2,11 @@ import { RUN_STATUSES, type RunStatus, SECOND, type TickSpan, type Trigger, isOp
 import { raiseAlert } from '../alerts.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
-import { numberIn, parseOptional, rareColumn } from '../columns.ts';
+import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
 import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
 import { deleteFailedRun } from './open-run.ts';
+import { deleteBody } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
 
@@ -25,7 +26,7 @@ export interface RunExtra {
 
 export interface Row {
   id: string;
-  taskId: string;
+  taskId: string | undefined;
   status: RunStatus;
   trigger: Trigger;
   tick: number;
@@ -57,10 +58,10 @@ export function loadRow(reader: Reader, id: string): Row | undefined {
   const text = reader.get(reader.keys.row + id);
   if (text === undefined) return undefined;
   const [header = ''] = text.split('\n', 1);
-  const [taskId = '', status, trigger, tick, totalSteps, startedAt, completedAt, extra] = header.split('\t');
+  const [taskId, status, trigger, tick, totalSteps, startedAt, completedAt, extra] = header.split('\t');
   return {
     id,
-    taskId,
+    taskId: textIn(taskId),
     status: status as RunStatus,
     trigger: trigger as Trigger,
     tick: Number(tick),
@@ -72,13 +73,14 @@ export function loadRow(reader: Reader, id: string): Row | undefined {
   };
 }
 
-/** A row may be large, and these come first. */
+/** A row may be large, and these come first. `taskId` is empty for a run with no task. */
 export function peekRow(
   reader: Reader,
   id: string,
-): { status?: string; totalSteps?: number; completedAt?: number } {
-  const [, status, , , totalSteps, , completedAt] = reader.head(reader.keys.row + id)?.split('\t') ?? [];
-  return { status, totalSteps: numberIn(totalSteps), completedAt: numberIn(completedAt) };
+): { taskId?: string; status?: string; totalSteps?: number; completedAt?: number } {
+  const [taskId, status, , , totalSteps, , completedAt] =
+    reader.head(reader.keys.row + id)?.split('\t') ?? [];
+  return { taskId, status, totalSteps: numberIn(totalSteps), completedAt: numberIn(completedAt) };
 }
 
 /** Lets a list find the few runs with an unusual status among millions. All open runs share one index. */
@@ -97,43 +99,59 @@ export function moveInIndexes(
   if (joined) change.addMember(joined, id);
 }
 
-export function addToHistory(change: Change, task: TaskRecord, id: string): void {
-  const { keys } = change;
-  change.addMember(keys.history + task.id, id);
-  change.addMember(keys.ownerRuns + task.owner, id);
-  change.index(keys.runs, id);
+export function addToLists(change: Change, owner: string, id: string): void {
+  change.addMember(change.keys.ownerRuns + owner, id);
+  change.index(change.keys.runs, id);
 }
 
-export function removeFromHistory(change: Change, task: TaskRecord, id: string): void {
+export function addToHistory(change: Change, task: TaskRecord, id: string): void {
+  change.addMember(change.keys.history + task.id, id);
+  addToLists(change, task.owner, id);
+}
+
+/** A run's task, or its owner if it has none. */
+type Keeper = TaskRecord | { owner: string };
+
+export function removeFromHistory(change: Change, keeper: Keeper, id: string): void {
   const { keys } = change;
-  change.removeMember(keys.history + task.id, id);
-  change.removeMember(keys.ownerRuns + task.owner, id);
+  if ('id' in keeper) change.removeMember(keys.history + keeper.id, id);
+  change.removeMember(keys.ownerRuns + keeper.owner, id);
   change.index(keys.runs, id, 'UNINDEX');
+  if (!('id' in keeper) || keeper.hasRunBodies) deleteBody(change, id);
 }
 
 /** Runs that overlap leave the record alone, so it cannot count their rows. */
-function countRows(task: TaskRecord, amount: number): void {
-  task.rows = task.rows === undefined || mayOverlap(task) ? undefined : task.rows + amount;
+function countRows(task: TaskRecord | undefined, amount: number): void {
+  if (task) task.rows = task.rows === undefined || mayOverlap(task) ? undefined : task.rows + amount;
 }
 
-export function addRow(change: Change, task: TaskRecord, row: Row): void {
+export function addRow(change: Change, task: TaskRecord | undefined, row: Row): void {
   change.set(change.keys.row + row.id, encodeRow(row));
   countRows(task, 1);
 }
 
-export function deleteRow(change: Change, task: TaskRecord, id: string): void {
+export function deleteRow(change: Change, task: TaskRecord | undefined, id: string): void {
   change.delete(change.keys.row + id);
   countRows(task, -1);
 }
 
 /** For a run that has ended. */
-export function deleteRun(change: Change, task: TaskRecord, id: string): void {
-  removeFromHistory(change, task, id);
+export function deleteRun(change: Change, keeper: Keeper, id: string): void {
+  const task = 'id' in keeper ? keeper : undefined;
+  removeFromHistory(change, keeper, id);
   deleteRow(change, task, id);
   for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
-  if (task.failed !== id) return;
+  if (task && task.failed !== id) return;
   deleteFailedRun(change, id);
-  task.failed = undefined;
+  if (task) task.failed = undefined;
+}
+
+/** When a run that has no task is deleted. */
+export function expiryOf(
+  { settings }: Reader,
+  { status, completedAt = 0 }: { status?: string; completedAt?: number },
+): number {
+  return completedAt + (status === 'SUCCESS' ? settings.succeededRunAge : settings.historyAge);
 }
 
 /** Answers the ticks of `span`. They join the newest row when that says the same. */
@@ -251,7 +269,7 @@ function oldestRows(change: Change, task: TaskRecord): { ids: string[]; rows: nu
   // With no count to go by, the page has a fixed size, so that it is read at the same instant as the count.
   const limit =
     task.rows === undefined
-      ? TRIM_PAGE + 2 * change.settings.maxQueuedRuns + 1
+      ? TRIM_PAGE + (task.hasEventRuns ? 3 : 2) * change.settings.maxQueuedRuns + 1
       : Math.min(TRIM_PAGE, task.rows > most ? task.rows - most + 1 : Math.max(1, task.rows - least)) +
         open.size;
   return change.peek(() => ({

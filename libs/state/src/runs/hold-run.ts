@@ -25,7 +25,8 @@ function loadHeldRun(change: Change, claim: RunClaim): OpenRun | undefined {
   return work && runIn(work);
 }
 
-function loadTaskOf(change: Change, { task, taskRecord }: RunClaim): TaskRecord {
+function loadTaskOf(change: Change, { task, taskRecord }: RunClaim): TaskRecord | undefined {
+  if (!task || taskRecord === undefined) return undefined;
   change.assume(change.keys.taskRecords, task.id, taskRecord);
   return expectTask(change, task.id);
 }
@@ -60,7 +61,7 @@ export function parkRun(
       { status: 'CANCELLED', extra: { reason: work.cancel }, changes },
       claim.records,
     );
-    saveTask(change, task);
+    if (task) saveTask(change, task);
     return 'CANCELLED';
   }
   recordSteps(change, run, changes);
@@ -81,7 +82,7 @@ export function finishRun(
   const run = loadHeldRun(change, claim);
   if (!run) return false;
   const task = loadTaskOf(change, claim);
-  if (state) task.state = withState(task.state, state);
+  if (task && state) task.state = withState(task.state, state);
   const { cancel } = run.work;
   const isCancelled = ending.status === 'CANCELLED' && cancel !== undefined;
   endRun(
@@ -91,7 +92,7 @@ export function finishRun(
     isCancelled ? { ...ending, extra: { ...ending.extra, reason: cancel } } : ending,
     claim.records,
   );
-  saveTask(change, task);
+  if (task) saveTask(change, task);
   return true;
 }
 

@@ -1,4 +1,4 @@
-import type { RunStatus, Trigger } from '@tickwright/core';
+import type { Routine, RunStatus, Trigger } from '@tickwright/core';
 import {
   INPUT_PATH,
   type State,
@@ -9,9 +9,17 @@ import {
 } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
-import { numberIn, parseOptional, rareColumn } from '../columns.ts';
-import { type RoutineRef, holdRoutine, releaseRoutine } from '../fleet/routines.ts';
-import { type MissingCode, type Work, decodeWork, encodeWork, loadWork, saveWork } from '../work/leases.ts';
+import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
+import { type RoutineRef, findRoutine, holdRoutine, releaseRoutine } from '../fleet/routines.ts';
+import {
+  type MissingCode,
+  type Work,
+  decodeWork,
+  encodeWork,
+  loadWork,
+  newWork,
+  saveWork,
+} from '../work/leases.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
@@ -28,7 +36,7 @@ export interface Wait {
 interface Rare {
   /** A run of a catch-up, a backfill or a resume waits its turn, whatever `overlap` says. */
   keepsPlace?: true;
-  /** Its tick plus its jitter. */
+  /** Its tick plus its jitter, or the time that it was started for. */
   notBefore?: number;
   wait?: Wait;
   /** The limits at which it had a place when it last parked. */
@@ -38,13 +46,18 @@ interface Rare {
   usedEvents?: string[];
   missing?: MissingCode;
   routine?: RoutineRef;
+  hasBody?: true;
+  hasDefinition?: true;
+  concurrencyKey?: string;
+  /** In the queue of that key. */
+  keyPlace?: 'first' | 'behind';
 }
 
 /** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */
 export interface OpenRun {
   id: string;
   work: Work;
-  taskId: string;
+  taskId: string | undefined;
   owner: string;
   runtime: string;
   trigger: Trigger;
@@ -74,9 +87,47 @@ const ACTIVITY_OF_STEP: Record<StepRecord['status'], string | undefined> = {
   unknown: 'step.failed',
 };
 
+export interface NewRun {
+  trigger: Trigger;
+  tick: number;
+  /** Its steps, or the name to look up. */
+  routine: Routine | string;
+  keepsPlace?: true;
+  notBefore?: number;
+}
+
+/** `home` is its task, or stands in for one. The caller saves the run. */
+export function newRun(
+  change: Change,
+  home: { id?: string; owner: string; runtime: string; pool: string; edition?: number },
+  { trigger, tick, routine: wanted, keepsPlace, notBefore }: NewRun,
+): OpenRun {
+  const { routine, totalSteps } =
+    typeof wanted === 'string'
+      ? findRoutine(change, home.runtime, wanted)
+      : { routine: undefined, totalSteps: wanted.length };
+  holdRoutine(change, routine);
+  const id = change.newId('run');
+  return {
+    id,
+    work: newWork(id, home.pool),
+    taskId: home.id,
+    owner: home.owner,
+    runtime: home.runtime,
+    trigger,
+    tick,
+    totalSteps,
+    edition: home.edition ?? 0,
+    startedAt: undefined,
+    journal: '',
+    spills: 0,
+    rare: { keepsPlace, notBefore, routine },
+  };
+}
+
 export function runIn(work: Work): OpenRun {
   const [
-    taskId = '',
+    taskId,
     owner = '',
     runtime = '',
     trigger,
@@ -91,7 +142,7 @@ export function runIn(work: Work): OpenRun {
   return {
     id: work.id,
     work,
-    taskId,
+    taskId: textIn(taskId),
     owner,
     runtime,
     trigger: trigger as Trigger,
@@ -140,6 +191,14 @@ export function loadRun(reader: Reader, id: string): OpenRun | undefined {
   return work && runIn(work);
 }
 
+/** Reads each only when its turn comes, since the end of one run may change another. */
+export function* loadEach(reader: Reader, ids: Iterable<string>): Generator<OpenRun> {
+  for (const id of ids) {
+    const run = loadRun(reader, id);
+    if (run) yield run;
+  }
+}
+
 /** Returns the record as it is stored. */
 export function saveRun(change: Change, run: OpenRun): string {
   return saveWork(change, workOf(run));
@@ -158,6 +217,7 @@ export function saveFailedRun(change: Change, run: OpenRun): void {
 export function deleteFailedRun(change: Change, id: string): void {
   releaseRoutine(change, loadFailedRun(change, id)?.rare.routine);
   change.setField(change.keys.failedRuns, id, undefined);
+  change.setField(change.keys.runDefinitions, id, undefined);
   change.delete(change.keys.steps + id);
 }
 

@@ -1,9 +1,9 @@
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { dropAllUnused } from '../runs/editions.ts';
-import { cancelOpenRun, endRun } from '../runs/end-run.ts';
+import { cancelOpenRun, stopRun } from '../runs/end-run.ts';
 import { deleteRun, retentionOf, trimHistory } from '../runs/history.ts';
-import { type OpenRun, loadRun } from '../runs/open-run.ts';
+import { type OpenRun, loadEach, loadRun } from '../runs/open-run.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
 import { deleteTask, retire } from './task-status.ts';
 
@@ -17,17 +17,17 @@ function pageOfRuns(
   change: Change,
   task: TaskRecord,
   fits: (run: OpenRun) => boolean,
-): { runs: OpenRun[]; hasMore: boolean } {
+): { runs: string[]; hasMore: boolean } {
   const ids = [...(task.queued ?? []).toReversed(), ...openRunsOf(change, task)];
   const fitting = change.peek(() => ids.flatMap((id) => loadRun(change, id) ?? []).filter(fits));
-  const runs = fitting.slice(0, RUNS_PER_PAGE).flatMap(({ id }) => loadRun(change, id) ?? []);
+  const runs = fitting.slice(0, RUNS_PER_PAGE).map(({ id }) => id);
   return { runs, hasMore: fitting.length > RUNS_PER_PAGE };
 }
 
 /** For a task that is cancelled. The caller saves it. */
 export function cancelRunsOf(change: Change, task: TaskRecord): { hasMore: boolean } {
   const { runs, hasMore } = pageOfRuns(change, task, ({ work }) => work.cancel === undefined);
-  for (const run of runs) cancelOpenRun(change, task, run, 'task_cancelled');
+  for (const run of loadEach(change, runs)) cancelOpenRun(change, task, run, 'task_cancelled');
   // The end of a run moves the time at which the task is looked at again.
   change.addMember(change.keys.expiries, task.id, change.now);
   return { hasMore };
@@ -76,7 +76,7 @@ export function eraseTasks(change: Change, { owner, limit }: { owner: string; li
     if (room <= 0) break;
     if (isLive(task)) retire(change, task, 'cancelled');
     const { runs: open, hasMore } = pageOfRuns(change, task, () => true);
-    for (const run of open) stopRun(change, task, run);
+    for (const run of loadEach(change, open)) stopRun(change, task, run, 'task_cancelled');
     const rows = hasMore ? [] : change.members(keys.history + task.id, { limit }).slice(0, room);
     for (const id of rows) deleteRun(change, task, id);
     erased.runs += rows.length;
@@ -89,10 +89,4 @@ export function eraseTasks(change: Change, { owner, limit }: { owner: string; li
   }
   erased.hasMore = erased.tasks < ids.length || ids.length === limit;
   return erased;
-}
-
-/** A held run is ended here too. Its worker hears the cancellation, and the fence refuses what it still writes. */
-function stopRun(change: Change, task: TaskRecord, run: OpenRun): void {
-  if (run.work.holder !== undefined) change.send('PUBLISH', change.keys.cancellations, run.id);
-  endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'task_cancelled' } });
 }

@@ -27,7 +27,7 @@ export interface OwnerUpdate {
 }
 
 const PAUSES_KEPT = 20;
-const LAST_PRIORITY = 0xfffff;
+export const LAST_PRIORITY = 0xfffff;
 
 /** Most stores have none. Asked before an owner is known, it spares a second round of reads. */
 export function hasOverrides(reader: Reader): boolean {

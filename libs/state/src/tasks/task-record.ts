@@ -46,6 +46,10 @@ export interface TaskRecord extends Policies, Identity {
   queued?: string[];
   /** Its `overlap` was once `allow`, so some such runs may still be open. */
   hasOverlapped?: true;
+  /** Events have started runs of it, which are in a set of their own. */
+  hasEventRuns?: true;
+  /** Some of its runs have had a body. */
+  hasRunBodies?: true;
   /** The ended rows of its history, if they have been counted. */
   rows?: number;
   /** The newest failed run. */
@@ -149,6 +153,13 @@ export function expectTask(reader: Reader, id: string): TaskRecord {
   return task;
 }
 
+export function taskOfRun(
+  reader: Reader,
+  { taskId }: { taskId: string | undefined },
+): TaskRecord | undefined {
+  return taskId === undefined ? undefined : expectTask(reader, taskId);
+}
+
 /** The definition is only peeked at: it changes with the record, which is read in the same round or an earlier one. */
 export function loadWholeTask(reader: Reader, id: string): StoredTask | undefined {
   const record = loadTask(reader, id);
@@ -188,16 +199,17 @@ export function keyFieldOf(identity: Identity): string | undefined {
   return name === undefined ? undefined : `${identity.owner}\n${name}`;
 }
 
-export function mayOverlap({ overlap, hasOverlapped }: TaskRecord): boolean {
-  return overlap === 'allow' || hasOverlapped === true;
+export function mayOverlap({ overlap, hasOverlapped, hasEventRuns }: TaskRecord): boolean {
+  return overlap === 'allow' || hasOverlapped === true || hasEventRuns === true;
 }
 
-/** The runs that are past the queue, oldest first. */
+/** The runs that are past the queue, oldest first, and then those from events. */
 export function openRunsOf(reader: Reader, task: TaskRecord): string[] {
-  const ids = mayOverlap(task)
-    ? reader.peek(() => reader.members(reader.keys.overlapping + task.id, { limit: Number.MAX_SAFE_INTEGER }))
-    : [];
-  return task.exclusive === undefined ? ids : [...ids, task.exclusive].sort();
+  const all = (key: string): string[] =>
+    reader.peek(() => reader.members(key + task.id, { limit: Number.MAX_SAFE_INTEGER }));
+  const ids = mayOverlap(task) ? all(reader.keys.overlapping) : [];
+  const ofPolicy = task.exclusive === undefined ? ids : [...ids, task.exclusive].sort();
+  return task.hasEventRuns ? [...ofPolicy, ...all(reader.keys.eventRuns)] : ofPolicy;
 }
 
 type Latest = Pick<TaskRecord, 'lastRunAt' | 'lastStatus'>;

@@ -225,10 +225,10 @@ export function deleteWork(change: Change, work: Work): void {
 }
 
 /** Lets go of it until `due`. The caller saves it. */
-export function makeDue(change: Change, work: Work, due: number): void {
+export function makeDue(change: Change, work: Work, due: number, priority?: number): void {
   release(change, work);
   work.due = due;
-  deliverAt(change, work.pool, work.id, due);
+  deliverAt(change, work.pool, work.id, due, priority);
 }
 
 /** Workers call this often, so a gap between calls may have been an outage, in which no holder could renew. */

@@ -1,5 +1,5 @@
-import { type Caller, SYSTEM_OWNER, maySee } from '@tickwright/core';
-import type { PartitionKeys } from '@tickwright/state';
+import { type Caller, type Metadata, SYSTEM_OWNER, maySee } from '@tickwright/core';
+import { type PartitionKeys, labelPrefix } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import type { Index } from '../paging.ts';
 
@@ -12,8 +12,13 @@ export class Scope {
   readonly owner: string | undefined;
   readonly #caller: Caller;
   readonly #filter: Caller;
+  readonly #labels: [name: string, value: string][];
 
-  constructor(caller: Caller, { owner, runtime }: { owner?: string; runtime?: string }) {
+  constructor(
+    caller: Caller,
+    { owner, runtime, metadata = {} }: { owner?: string; runtime?: string; metadata?: Metadata },
+  ) {
+    this.#labels = Object.entries(metadata);
     this.owner = caller.owner ?? owner;
     this.#caller = caller;
     this.#filter = { role: caller.role, owner, runtimes: runtime === undefined ? undefined : [runtime] };
@@ -23,6 +28,10 @@ export class Scope {
     return maySee(this.#caller, subject) && maySee(this.#filter, subject);
   }
 
+  fitsMetadata(metadata: Metadata | undefined): boolean {
+    return this.#labels.every(([name, value]) => metadata?.[name] === value);
+  }
+
   /** The owner's own index where there is one owner, so that others' records are never scanned. */
   indexes(
     store: Store,
@@ -30,8 +39,10 @@ export class Scope {
     byOwner: keyof PartitionKeys,
   ): Index[] {
     const { owner } = this;
+    const [label] = this.#labels;
     return partitionsOf(store, owner).map((partition) => {
       const keys = store.keys(partition);
+      if (label) return { partition, key: keys.labels, prefix: labelPrefix(owner, ...label) };
       return { partition, ...(owner === undefined ? all(keys) : { key: keys[byOwner] + owner }) };
     });
   }

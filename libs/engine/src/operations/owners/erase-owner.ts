@@ -6,6 +6,7 @@ import {
   eraseEnvelopes,
   eraseKeys,
   eraseOverrides,
+  eraseRuns,
   eraseTasks,
   refreshLimit,
 } from '@tickwright/state';
@@ -48,6 +49,15 @@ const STAGES: OwnerStage<{ erased: Counts }>[] = [
       const { hasMore, tasks, runs } = await store.commit(eraseTasks, place.partition, place);
       await removeCancelledWaiters(store, place.partition);
       return { erased: { tasks, runs }, after: hasMore ? 'more' : undefined };
+    },
+  },
+  {
+    name: 'runs',
+    isPerPartition: true,
+    async page({ store }, place) {
+      const { erased, after } = await store.commit(eraseRuns, place.partition, place);
+      await removeCancelledWaiters(store, place.partition);
+      return { erased: { runs: erased }, after };
     },
   },
   sifting('rewakes', eraseEnvelopes),

@@ -1,5 +1,14 @@
-import { type Run, TickwrightError, type Trigger, fieldError, isOpen, ticksBetween } from '@tickwright/core';
-import { type Definition, type RunRefusal, cancelRun, resumeRun, startRuns } from '@tickwright/state';
+import {
+  type Run,
+  TickwrightError,
+  checkRoutineInput,
+  checkedInput,
+  fieldError,
+  requireRoutine,
+  isOpen,
+  ticksBetween,
+} from '@tickwright/core';
+import { type RunRefusal, cancelRun, resumeRun, startRuns } from '@tickwright/state';
 import type { InputOf, Request } from '../request.ts';
 import { requireTask } from '../tasks/read-tasks.ts';
 import { getRun, requireRun } from './read-runs.ts';
@@ -7,7 +16,7 @@ import { getRun, requireRun } from './read-runs.ts';
 function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): TickwrightError {
   const messages: Record<RunRefusal['refused'], string> = {
     gone: 'the task is cancelled',
-    owner_paused: "the task's owner is paused; an admin can resume it",
+    owner_paused: 'the owner is paused; an admin can resume it',
     overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
     queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
     not_newest: "only a task's newest failed run can be resumed",
@@ -18,23 +27,29 @@ function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): 
 async function addRuns(
   request: Request,
   taskId: string,
-  trigger: Trigger,
-  ticksOf?: (definition: Definition) => number[],
+  wanted: Omit<Parameters<typeof startRuns>[1], 'taskId'>,
 ): Promise<string[]> {
   const { store, caller, once } = request;
   await requireTask(store, caller, taskId);
-  const result = await store.commitTo(
-    taskId,
-    startRuns,
-    { taskId, trigger, ticksOf },
-    { once, admitsWork: true },
-  );
+  const result = await store.commitTo(taskId, startRuns, { taskId, ...wanted }, { once, admitsWork: true });
   if ('refused' in result) throw conflict(request, result);
   return result.runs;
 }
 
-export async function runNow(request: Request, id: string): Promise<Run> {
-  const [runId = ''] = await addRuns(request, id, 'manual');
+export async function runNow(request: Request, id: string, { input }: InputOf<'tasks', 'run'>): Promise<Run> {
+  const body = { input: checkedInput(input, request.store.settings) };
+  if (input !== undefined) {
+    const {
+      record,
+      definition: { routine },
+    } = await requireTask(request.store, request.caller, id);
+    if (typeof routine === 'string')
+      checkRoutineInput(
+        requireRoutine(await request.catalogue.require(record.runtime, request.caller), routine),
+        body.input,
+      );
+  }
+  const [runId = ''] = await addRuns(request, id, { trigger: 'manual', body });
   return getRun(request, runId);
 }
 
@@ -44,16 +59,19 @@ export async function backfill(
   range: InputOf<'tasks', 'backfill'>,
 ): Promise<{ items: Run[] }> {
   const { store } = request;
-  const ids = await addRuns(request, id, 'backfill', ({ schedule }) => {
-    const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
-    if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
-    if (to > store.now())
-      throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
-    const most = store.settings.maxQueuedRuns;
-    const ticks = ticksBetween(schedule, from, to, most + 1);
-    if (ticks.length > most)
-      throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
-    return ticks;
+  const ids = await addRuns(request, id, {
+    trigger: 'backfill',
+    ticksOf: ({ schedule }) => {
+      const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
+      if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
+      if (to > store.now())
+        throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
+      const most = store.settings.maxQueuedRuns;
+      const ticks = ticksBetween(schedule, from, to, most + 1);
+      if (ticks.length > most)
+        throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
+      return ticks;
+    },
   });
   return { items: await Promise.all(ids.map((runId) => getRun(request, runId))) };
 }

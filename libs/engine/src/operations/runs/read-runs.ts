@@ -95,7 +95,7 @@ export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'lis
   const scope = new Scope(caller, input);
   const load = runLoader(store, input, async (run) => {
     const task = await readTaskOf(store, run);
-    return task && scope.includes(task) ? task : undefined;
+    return task && scope.includes(task) && scope.fitsMetadata(run.body?.metadata) ? task : undefined;
   });
   const indexes = scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
   return readPage(store, { kind: 'run', indexes, load }, input);

@@ -1,14 +1,17 @@
 import { type Run, executionIdOf, toInstant } from '@tickwright/core';
-import { showProgress, stopReason } from '@tickwright/runtime';
+import { lastStepRun, showProgress, stopReason } from '@tickwright/runtime';
 import {
   type OpenRun,
   type Reader,
   type Row,
+  type StoredBody,
   type TaskRecord,
+  loadBody,
   loadRow,
   loadRun,
   loadSteps,
   loadTask,
+  loadWholeOutput,
   openRunsOf,
   partitionOfId,
   statusOfOpen,
@@ -19,17 +22,20 @@ import { instantOrNull } from '../tasks/read-tasks.ts';
 /** A run as a reader finds it: a row, or what a row would say of an open run. */
 export interface StoredRun extends Row {
   open?: OpenRun;
+  /** When a waiting run goes on at the latest. */
+  due?: number;
+  body?: StoredBody;
+  /** As JSON text, where the row has only its start. */
+  wholeOutput?: string;
 }
 
-/** A run's task, and the run that it waits behind if it is in the queue. */
-export type TaskOfRun = TaskRecord & { ahead?: string };
+/** A run's task, and the run that it waits behind if it is in the queue. A run with no task stands in for one. */
+export type TaskOfRun = Pick<TaskRecord, 'owner' | 'runtime' | 'failed'> & { ahead?: string };
 
 function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
   const { id, taskId, trigger, tick, totalSteps, startedAt, work, rare } = open;
-  const extra = {
-    reason: work.cancel === undefined ? rare.wait?.kind : 'cancelling',
-    routine: rare.routine?.name,
-  };
+  const waitsFor = rare.keyPlace === 'behind' ? 'concurrency_key' : rare.wait?.kind;
+  const extra = { reason: work.cancel === undefined ? waitsFor : 'cancelling', routine: rare.routine?.name };
   return {
     id,
     taskId,
@@ -41,6 +47,7 @@ function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
     extra,
     steps: loadSteps(reader, open),
     open,
+    due: work.due,
   };
 }
 
@@ -49,32 +56,51 @@ export async function readRun(store: Store, id: string): Promise<StoredRun | und
     store.view(partitionOfId(id), (reader) => {
       if (withSpilled) reader.fields(reader.keys.steps + id);
       const [row, open] = [loadRow(reader, id), loadRun(reader, id)];
-      return row ?? (open && (open.spills > 0 && !withSpilled ? 'spilled' : rowOfOpen(reader, open)));
+      const own = { body: loadBody(reader, id), wholeOutput: loadWholeOutput(reader, id) };
+      if (row) return Object.assign(row, own);
+      return (
+        open && (open.spills > 0 && !withSpilled ? 'spilled' : Object.assign(rowOfOpen(reader, open), own))
+      );
     });
   // A long run's steps are read with its record, at one instant, since it may end at any time.
   const found = await look(false);
   return found === 'spilled' ? ((await look(true)) as StoredRun | undefined) : found;
 }
 
-export function readTaskOf(store: Store, { id, taskId }: StoredRun): Promise<TaskOfRun | undefined> {
+export function readTaskOf(store: Store, { id, taskId, body }: StoredRun): Promise<TaskOfRun | undefined> {
+  if (taskId === undefined) return Promise.resolve(body && { ...body, failed: id });
   return store.view(partitionOfId(taskId), (reader) => {
     const task = loadTask(reader, taskId);
     return task?.queued?.includes(id) ? { ...task, ahead: openRunsOf(reader, task)[0] } : task;
   });
 }
 
+function showOutput(
+  { status, steps: records, wholeOutput }: StoredRun,
+  steps: Run['steps'],
+): Pick<Run, 'output' | 'outputCut'> {
+  if (status !== 'SUCCESS') return {};
+  if (wholeOutput !== undefined) return { output: JSON.parse(wholeOutput) };
+  const last = steps[Number(lastStepRun(records))];
+  return { output: last?.output ?? null, outputCut: last?.outputCut };
+}
+
 export function showRun(run: StoredRun, task: TaskOfRun): Run {
-  const { id, taskId, status, extra, open } = run;
+  const { id, taskId, status, extra, open, body } = run;
   const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, open !== undefined);
   return {
     id,
     executionId: executionIdOf(taskId, id),
-    taskId,
+    taskId: taskId ?? null,
     owner: task.owner,
     runtime: task.runtime,
     routine: extra.routine,
     status,
     trigger: run.trigger,
+    tool: body?.tool,
+    input: body?.input,
+    metadata: body?.metadata,
+    concurrencyKey: body?.concurrencyKey,
     scheduledFor: toInstant(run.tick),
     startedAt: instantOrNull(run.startedAt),
     completedAt: instantOrNull(run.completedAt),
@@ -86,9 +112,10 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     count: extra.count,
     firstScheduledFor: instantOrNull(extra.first) ?? undefined,
     blockedBy: task.ahead ?? extra.blockedBy,
-    waitingUntil: status === 'WAITING' ? (instantOrNull(open?.work.due) ?? undefined) : undefined,
+    waitingUntil: status === 'WAITING' ? (instantOrNull(run.due) ?? undefined) : undefined,
     approvalId: open?.rare.wait?.key,
     versions: extra.versions,
+    ...showOutput(run, steps),
     steps,
   };
 }

@@ -5,13 +5,12 @@ import {
   type TaskContent,
   type TaskDefaults,
   TickwrightError,
-  boundedJson,
   checkRoutine,
   checkRoutineInput,
+  checkedInput,
   fieldError,
   formatDuration,
   nextTick,
-  refuseLongNumbers,
   requireRoutine,
   requireRuntime,
   resolveSchedule,
@@ -33,11 +32,7 @@ export async function draftTask(
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
   const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
-  const { maxParamsBytes, maxDepth } = store.settings;
-  if (content.input)
-    refuseLongNumbers(boundedJson(content.input, ['input'], { bytes: maxParamsBytes, depth: maxDepth }), [
-      'input',
-    ]);
+  checkedInput(content.input, store.settings);
   if (typeof content.routine === 'string')
     checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
   else checkRoutine(content.routine, runtime, store.settings);

@@ -6,13 +6,13 @@ import {
   TickwrightError,
   actingFor,
   applyTaskPatch,
-  checkStepCount,
   fieldError,
   instantSchema,
   maySee,
   ownerOf,
   parseInput,
   quote,
+  requireOwnOwner,
   requireRuntime,
   taskInputSchema,
   ticksOf,
@@ -29,6 +29,7 @@ import {
   nameOf,
   updateTask,
 } from '@tickwright/state';
+import { answerEach } from '../batch.ts';
 import type { InputOf, Request } from '../request.ts';
 import { untilSettled } from '../until-settled.ts';
 import { changesNothing, checkRoutineWillRun, draftTask, firesAlike } from './draft.ts';
@@ -38,14 +39,7 @@ import { answersForDigest, digestOfContent, homeOf } from './task-identity.ts';
 type Registration = InputOf<'tasks', 'register'>;
 
 export function registerTask(request: Request, input: Registration): Promise<SavedTask> {
-  const { owner } = request.caller;
-  // A service that acts for one user may be passing on a body that this user wrote.
-  if (owner !== undefined && (input.owner ?? owner) !== owner)
-    throw fieldError(
-      'forbidden',
-      'owner',
-      `this call acts for ${owner}; leave the field out, or act for ${quote(input.owner)}`,
-    );
+  requireOwnOwner(request.caller, input.owner);
   return upsert(request, input);
 }
 
@@ -119,42 +113,21 @@ async function createdByEarlierTry(request: Request, identity: Identity): Promis
   return store.holds('task', id) ? readTask(store, id) : undefined;
 }
 
-export async function registerBatch(
+export function registerBatch(
   request: Request,
   { tasks, dryRun }: InputOf<'tasks', 'registerBatch'>,
 ): Promise<{ items: (SavedTask | Problem)[] }> {
-  const { maxBatch } = request.store.settings;
-  if (tasks.length > maxBatch) {
-    throw fieldError(
-      'too_large',
-      'tasks',
-      `has ${tasks.length} tasks, over the limit of ${maxBatch}; send several batches`,
-    );
-  }
   // Tasks that share a key are saved in the order given, so that the last one stands.
   const lastByKey = new Map<string, Promise<unknown>>();
-  const registerOne = async (task: unknown, index: number): Promise<SavedTask | Problem> => {
-    // A hundred results to a key keep Redis's compact encoding.
-    const once = request.once && {
-      ...request.once,
-      key: `${request.once.key}.${Math.floor(index / 100)}`,
-      part: index,
-    };
-    try {
-      checkStepCount(task, request.store.settings);
-      const input = { ...parseInput(taskInputSchema, task), dryRun };
-      const save = (): Promise<SavedTask> => upsert({ ...request, once }, input);
-      if (input.key === undefined) return await save();
-      const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
-      const saving = lastByKey.get(identity)?.then(save, save) ?? save();
-      lastByKey.set(identity, saving);
-      return await saving;
-    } catch (error) {
-      if (error instanceof TickwrightError) return error.toProblem();
-      throw error;
-    }
-  };
-  return { items: await Promise.all(tasks.map(registerOne)) };
+  return answerEach(request, 'tasks', tasks, (own, task) => {
+    const input = { ...parseInput(taskInputSchema, task), dryRun };
+    const save = (): Promise<SavedTask> => upsert(own, input);
+    if (input.key === undefined) return save();
+    const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
+    const saving = lastByKey.get(identity)?.then(save, save) ?? save();
+    lastByKey.set(identity, saving);
+    return saving;
+  });
 }
 
 export function patchTask(

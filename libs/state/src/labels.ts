@@ -1,0 +1,33 @@
+import { createHash } from 'node:crypto';
+import type { Metadata } from '@tickwright/core';
+import type { Change } from './change/change.ts';
+
+// The index behind the `metadata` filter of lists. Each value has two entries, a prefix and then the record's id: one
+// among everyone's, and one among its owner's, so that an owner's list never scans another's records.
+
+export function labelPrefix(owner: string | undefined, name: string, value: string): string {
+  return createHash('sha256')
+    .update(JSON.stringify([owner, name, value]))
+    .digest('base64url')
+    .slice(0, 16);
+}
+
+interface Labelled {
+  id: string;
+  owner: string;
+}
+
+function entriesOf({ id, owner }: Labelled, metadata: Metadata): string[] {
+  return Object.entries(metadata).flatMap(([name, value]) =>
+    [undefined, owner].map((scope) => labelPrefix(scope, name, value) + id),
+  );
+}
+
+export function addLabels(change: Change, record: Labelled, metadata: Metadata | undefined): void {
+  if (metadata) for (const entry of entriesOf(record, metadata)) change.addMember(change.keys.labels, entry);
+}
+
+export function removeLabels(change: Change, record: Labelled, metadata: Metadata | undefined): void {
+  if (metadata)
+    for (const entry of entriesOf(record, metadata)) change.removeMember(change.keys.labels, entry);
+}

@@ -1,0 +1,82 @@
+import type { Metadata } from '@tickwright/core';
+import type { Change, Reader } from '../change/change.ts';
+import { parseOptional } from '../columns.ts';
+import { addLabels, removeLabels } from '../labels.ts';
+import type { Definition } from '../tasks/definition-codec.ts';
+import type { OpenRun } from './open-run.ts';
+
+// What a run has of its own, beside the record that each checkpoint rewrites. A plain scheduled run has none of it.
+// These values never change, so they are only peeked at.
+
+/** What a run was given. It stays for as long as the run is in history. */
+export interface RunBody {
+  input?: unknown;
+  metadata?: Metadata;
+  concurrencyKey?: string;
+  /** The one tool that it was started with. */
+  tool?: string;
+}
+
+export interface StoredBody extends RunBody {
+  owner: string;
+  runtime: string;
+}
+
+/** What a run executes. A task's definition is one. */
+export type RunDefinition = Pick<Definition, 'routine' | 'version'> & Partial<Definition>;
+
+/** The caller saves the run. */
+export function attachBody(change: Change, run: OpenRun, body: RunBody): void {
+  const { id, owner, runtime, rare } = run;
+  change.setField(
+    change.keys.runBodies,
+    id,
+    JSON.stringify({ owner, runtime, ...body } satisfies StoredBody),
+  );
+  addLabels(change, run, body.metadata);
+  rare.hasBody = true;
+  rare.concurrencyKey = body.concurrencyKey;
+}
+
+export function loadBody(reader: Reader, id: string): StoredBody | undefined {
+  return parseOptional(reader.peek(() => reader.field(reader.keys.runBodies, id)));
+}
+
+/** Gives a run steps of its own, until it can no longer go on. The caller saves the run. */
+export function attachDefinition(change: Change, run: OpenRun, definition: RunDefinition): void {
+  change.setField(change.keys.runDefinitions, run.id, JSON.stringify(definition));
+  run.rare.hasDefinition = true;
+}
+
+export function loadOwnDefinition(reader: Reader, id: string): RunDefinition | undefined {
+  return parseOptional(reader.peek(() => reader.field(reader.keys.runDefinitions, id)));
+}
+
+export function dropOwnDefinition(change: Change, id: string): void {
+  change.setField(change.keys.runDefinitions, id, undefined);
+}
+
+/** History cuts a long output, so whoever asked for the run gets a while to read it whole. */
+export function keepWholeOutput(change: Change, id: string, json: string): void {
+  const { keys, settings, now } = change;
+  change.setField(keys.runOutputs, id, json);
+  change.addMember(keys.runExpiries, id, now + Math.min(settings.wholeOutputAge, settings.succeededRunAge));
+}
+
+export function loadWholeOutput(reader: Reader, id: string): string | undefined {
+  return reader.peek(() => reader.field(reader.keys.runOutputs, id));
+}
+
+export function dropWholeOutput(change: Change, id: string): void {
+  change.setField(change.keys.runOutputs, id, undefined);
+  change.removeMember(change.keys.runExpiries, id);
+}
+
+/** For a run that is leaving history. */
+export function deleteBody(change: Change, id: string): void {
+  const body = loadBody(change, id);
+  if (!body) return;
+  removeLabels(change, { id, owner: body.owner }, body.metadata);
+  change.setField(change.keys.runBodies, id, undefined);
+  dropWholeOutput(change, id);
+}
