@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what a fresh clone lacks. Usage: infra/provide.sh [packages] [redis] [chromium]
+# Installs what a fresh clone lacks. Usage: infra/provide.sh [packages] [redis] [chromium] [luacheck]
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -48,6 +48,12 @@ provide_chromium() {
   if has chromium; then return; fi
   has apt-get || { say "the browser tests need chromium on PATH"; exit 1; }
   apt_install chromium
+}
+
+provide_luacheck() {
+  if has luacheck; then return; fi
+  has apt-get || { say "checking the Lua needs luacheck on PATH"; exit 1; }
+  apt_install lua-check
 }
 
 for need in "$@"; do "provide_$need"; done

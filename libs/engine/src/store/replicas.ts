@@ -12,7 +12,7 @@ interface Round {
 }
 
 /**
- * Learns whether replicas hold a script's writes. WAIT blocks its connection, so it has one of its own, which is
+ * Learns whether replicas hold a commit's writes. WAIT blocks its connection, so it has one of its own, which is
  * opened when a replica is first seen. The calls that come during one wait share the next.
  */
 export class Replicas {
