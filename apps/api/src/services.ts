@@ -2,6 +2,7 @@ import type { Engine } from '@tickwright/engine';
 import type { Logger } from 'pino';
 import type { Gate } from './access/gate.ts';
 import type { SigningKey } from './webhook/signatures.ts';
+import type { WebhookSource } from './webhook/sources.ts';
 
 /** What each group of routes is given. */
 export interface Services {
@@ -9,4 +10,5 @@ export interface Services {
   gate: Gate;
   logger: Logger;
   signingKeys: readonly SigningKey[];
+  webhookSources: ReadonlyMap<string, WebhookSource>;
 }

@@ -6,6 +6,7 @@ import { type Logger, pino } from 'pino';
 import { createGate } from './access/gate.ts';
 import { buildServer } from './server.ts';
 import { signingKeyOf } from './webhook/signatures.ts';
+import { type WebhookSourceConfig, loadWebhookSources } from './webhook/sources.ts';
 
 export interface ApiOptions {
   /** A `redis://` or `rediss://` URL. */
@@ -14,6 +15,8 @@ export interface ApiOptions {
   adminKey: string;
   /** Any of them may sign a webhook: one, or two during a rotation. Without one the webhook answers 503. */
   webhookSecrets?: readonly string[];
+  /** Each is served at `POST /webhooks/<name>`. */
+  webhookSources?: Record<string, WebhookSourceConfig>;
   /** Default 127.0.0.1. */
   host?: string;
   /** Default 7420; 0 picks a free one. */
@@ -33,9 +36,12 @@ export async function startApi(options: ApiOptions): Promise<Api> {
   const engine = createEngine({ redis, settings, logger });
   try {
     const gate = await createGate(engine, adminKey, logger);
-    const signingKeys = (options.webhookSecrets ?? []).map(signingKeyOf);
+    const signingKeys = (options.webhookSecrets ?? []).map((secret) =>
+      signingKeyOf(secret, 'webhookSecrets'),
+    );
+    const webhookSources = loadWebhookSources(options.webhookSources ?? {});
     await engine.start({ waitMs: engine.settings.lease });
-    const server = buildServer({ engine, gate, logger, signingKeys });
+    const server = buildServer({ engine, gate, logger, signingKeys, webhookSources });
     await server.ready();
     const url = await listen(server, host, port);
     let closed: Promise<void> | undefined;

@@ -108,6 +108,7 @@ const settingsSchema = z.strictObject({
   alertRetryDelay: millis(5 * SECOND),
   alertTimeout: millis(15 * SECOND),
   eventAge: millis(DAY),
+  deliveryIdAge: millis(4 * DAY),
   maxEventBytes: count(256 * KIB),
   ownerEventBytes: count(16 * MIB),
   systemEventBytes: count(256 * MIB),

@@ -20,7 +20,7 @@ export interface Engine extends Tickwright, Operator {
   /** The caller that a stored API key stands for. */
   authenticate(secret: string): Promise<Caller | undefined>;
   /** Sends the event in a webhook's body, once per key. Check its signature first: it may name any owner. */
-  acceptWebhook(body: unknown, idempotencyKey?: string): Promise<WebhookReceipt>;
+  acceptWebhook(body: unknown, idempotencyKey?: string, keyAgeMs?: number): Promise<WebhookReceipt>;
   /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
   queues(): Promise<BullQueue[]>;
 }
@@ -36,7 +36,7 @@ export function createEngine(options: EngineOptions): Engine {
     ping: () => withStore(async () => void (await store.readClock())),
     metrics: () => scrapeStore(store, catalogue),
     authenticate: (secret) => withStore(() => authenticate(store, secret)),
-    acceptWebhook: (body, key) => withStore(() => acceptWebhook(store, body, key)),
+    acceptWebhook: (body, key, keyAge) => withStore(() => acceptWebhook(store, body, key, keyAge)),
     queues: () =>
       withStore(async () => {
         const [pools, hasAlerts] = await Promise.all([catalogue.pools(), store.view(0, areAlertsOn)]);

@@ -30,6 +30,25 @@ function describeWebhook(share: Share): JsonObject {
   };
 }
 
+function describeWebhookSource(share: Share): JsonObject {
+  return {
+    operationId: 'webhook.deliver',
+    tags: ['events'],
+    summary: 'Take a delivery from GitHub, Stripe, Slack or a Standard Webhooks sender',
+    description: "Takes no API key. The sender's own signature is checked with the source's secret.",
+    security: [],
+    parameters: [{ name: 'name', in: 'path', required: true, schema: { type: 'string' } }],
+    requestBody: { required: true, content: json({ type: 'object' }) },
+    responses: {
+      200: {
+        description: 'The event is stored. Slack gets no body, and a handshake gets its own answer.',
+        content: json(share('webhook.send.output', webhookReceiptSchema, 'output')),
+      },
+      default: problemResponse,
+    },
+  };
+}
+
 function describeMcp(): JsonObject {
   const message = json({ type: ['object', 'array'], description: 'JSON-RPC 2.0' });
   return {
@@ -73,6 +92,7 @@ function describeMetrics(): JsonObject {
 export function describeOtherRoutes(share: Share): Record<string, JsonObject> {
   return {
     '/rewake/events': { post: describeWebhook(share) },
+    '/webhooks/{name}': { post: describeWebhookSource(share) },
     '/mcp': { post: describeMcp() },
     '/metrics': { get: describeMetrics() },
   };

@@ -4,7 +4,7 @@ import { TickwrightError, messageOf } from '@tickwright/core';
 import { webhookSignerOf } from '@tickwright/engine';
 import type { Webhook } from 'standardwebhooks';
 
-const HEX_SIGNATURE = /^(?:sha256=)?([0-9a-f]{64})$/i;
+const HEX_SHA256 = /^[0-9a-f]{64}$/i;
 
 /** One secret, ready for both schemes. */
 export interface SigningKey {
@@ -12,25 +12,29 @@ export interface SigningKey {
   standard: Webhook;
 }
 
-export function signingKeyOf(secret: string): SigningKey {
-  return { secret, standard: webhookSignerOf(secret, 'webhookSecrets') };
+export function signingKeyOf(secret: string, field: string): SigningKey {
+  return { secret, standard: webhookSignerOf(secret, field) };
 }
 
-function headerOf(headers: IncomingHttpHeaders, name: string): string {
+export function headerOf(headers: IncomingHttpHeaders, name: string): string {
   return String(headers[name] ?? '');
 }
 
-function hasHexSignature(keys: readonly SigningKey[], body: Buffer, header: string): boolean {
-  const hex = HEX_SIGNATURE.exec(header)?.[1];
-  if (hex === undefined) return false;
-  const given = Buffer.from(hex, 'hex');
-  return keys.some(({ secret }) =>
-    timingSafeEqual(given, createHmac('sha256', secret).update(body).digest()),
-  );
+/** Whether one of the signatures is the hex HMAC-SHA256 of these parts under one of the secrets. */
+export function isSignedBy(
+  secrets: readonly string[],
+  parts: (string | Buffer)[],
+  ...signatures: (string | undefined)[]
+): boolean {
+  const given = signatures.flatMap((hex = '') => (HEX_SHA256.test(hex) ? [Buffer.from(hex, 'hex')] : []));
+  return secrets.some((secret) => {
+    const expected = parts.reduce((hmac, part) => hmac.update(part), createHmac('sha256', secret)).digest();
+    return given.some((signature) => timingSafeEqual(signature, expected));
+  });
 }
 
 /** Undefined when one of the keys signed it. */
-function standardFault(
+export function standardFault(
   keys: readonly SigningKey[],
   body: Buffer,
   headers: IncomingHttpHeaders,
@@ -41,7 +45,7 @@ function standardFault(
       standard.verify(body, headers as Record<string, string>, { jsonParse: false });
       return undefined;
     } catch (error) {
-      fault = messageOf(error).toLowerCase();
+      fault = `the Standard Webhooks signature is refused: ${messageOf(error).toLowerCase()}`;
     }
   }
   return fault;
@@ -59,9 +63,16 @@ export function checkSignature(
     const standard = standardFault(keys, body, headers);
     // The signed id, so that a replay cannot pass as new under a header that anyone can add.
     if (standard === undefined) return messageId;
-    fault = `the Standard Webhooks signature is refused: ${standard}`;
+    fault = standard;
   }
-  if (!hasHexSignature(keys, body, headerOf(headers, 'x-rewake-signature')))
+  const signature = headerOf(headers, 'x-rewake-signature').replace(/^sha256=/i, '');
+  if (
+    !isSignedBy(
+      keys.map(({ secret }) => secret),
+      [body],
+      signature,
+    )
+  )
     throw new TickwrightError('unauthorized', fault);
   return headerOf(headers, 'x-rewake-idempotency-key') || messageId || undefined;
 }

@@ -1,4 +1,4 @@
-import { type JsonObject, TickwrightError, isJsonObject, parseOutsideJson } from '@tickwright/core';
+import { type JsonObject, TickwrightError, isJsonObject, notFound, parseOutsideJson } from '@tickwright/core';
 import type { FastifyInstance } from 'fastify';
 import { parseJsonBody } from '../http/json-body.ts';
 import type { Services } from '../services.ts';
@@ -19,7 +19,7 @@ function objectIn(bytes: Buffer): JsonObject {
 /** Takes events from systems that have no API key. The body stays bytes until its signature is checked. */
 export function webhookRoute(
   scope: FastifyInstance,
-  { engine, signingKeys }: Services,
+  { engine, signingKeys, webhookSources }: Services,
   done: () => void,
 ): void {
   // The type plays no part here, and Fastify would refuse a malformed one before the signature is checked.
@@ -40,5 +40,23 @@ export function webhookRoute(
     const idempotencyKey = checkSignature([current, ...others], body, headers);
     return engine.acceptWebhook(objectIn(body), idempotencyKey);
   });
+  scope.post<{ Body?: Buffer; Params: { name: string } }>(
+    '/webhooks/:name',
+    { bodyLimit },
+    async ({ body = Buffer.alloc(0), headers, params: { name } }, reply) => {
+      const source = webhookSources.get(name);
+      if (!source) throw notFound('webhook source', name);
+      const received = source.receive({ bytes: body, headers });
+      if ('answer' in received) return received.answer;
+      // No header holds a line break, so this cannot be a key of the other route.
+      const receipt = await engine.acceptWebhook(
+        received.event,
+        `${name}\n${received.id}`,
+        engine.settings.deliveryIdAge,
+      );
+      // Slack shows the body of an answer to the user who gave the command.
+      return source.scheme === 'slack' ? reply.send() : receipt;
+    },
+  );
   done();
 }

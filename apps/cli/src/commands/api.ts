@@ -7,6 +7,7 @@ export const apiCommand = new Command('api')
     `
 Needs REDIS_URL and TICKWRIGHT_ADMIN_KEY. Listens on HOST (127.0.0.1) and PORT (7420).
 TICKWRIGHT_WEBHOOK_SECRET switches the webhook on.
+TICKWRIGHT_WEBHOOK_SOURCES_FILE lists senders such as GitHub.
 
 Example:
   REDIS_URL=redis://localhost TICKWRIGHT_ADMIN_KEY_FILE=admin-key tickwright api`,

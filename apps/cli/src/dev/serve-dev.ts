@@ -13,6 +13,7 @@ import { LOOPBACK, readAlerts, readApiPort, readSecret, readWebhookSecrets } fro
 import { createLogger } from '../service/logger.ts';
 import { readRedisUrl } from '../service/redis-url.ts';
 import { type OnStop, runService } from '../service/run-service.ts';
+import { readWebhookSources } from '../service/webhook-sources.ts';
 import { CONFIG_FILES } from './config-files.ts';
 import { startDevRedis } from './dev-redis.ts';
 import { readTaskFile, registerAndRun } from './first-run.ts';
@@ -57,6 +58,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
   const givenRedis = readRedisUrl(env);
   const givenKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
   const webhookSecrets = readWebhookSecrets(env);
+  const webhookSources = await readWebhookSources(env);
   const task = flags.task === undefined ? undefined : await readTaskFile(flags.task);
   const logger = createLogger(
     env,
@@ -69,7 +71,16 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
     createStateFolder();
     const adminKey = givenKey ?? initState(KEY_FILE, randomBytes(24).toString('hex'));
     const redis = givenRedis ?? (await superviseRedis(logger, onStop));
-    const api = await startApi({ redis, adminKey, webhookSecrets, host: LOOPBACK, port, settings, logger });
+    const api = await startApi({
+      redis,
+      adminKey,
+      webhookSecrets,
+      webhookSources,
+      host: LOOPBACK,
+      port,
+      settings,
+      logger,
+    });
     onStop(() => api.close());
     onStop(await runWorker({ redis, config, settings, alerts, logger }));
     onStop(announceDev(api.url, givenKey === undefined));

@@ -5,6 +5,7 @@ import { readApiPort, readHost, readSecret, readWebhookSecrets } from './environ
 import { createLogger } from './logger.ts';
 import { requireRedisUrl } from './redis-url.ts';
 import { runService } from './run-service.ts';
+import { readWebhookSources } from './webhook-sources.ts';
 
 export async function serveApi(env: Env): Promise<void> {
   const adminKey = readSecret(env, 'TICKWRIGHT_ADMIN_KEY');
@@ -19,6 +20,7 @@ export async function serveApi(env: Env): Promise<void> {
     redis,
     adminKey,
     webhookSecrets: readWebhookSecrets(env),
+    webhookSources: await readWebhookSources(env),
     host: readHost(env),
     port: readApiPort(env),
     settings: settingsFromEnv(env),

@@ -31,13 +31,16 @@ export async function sendEvent(
   return { matched };
 }
 
-/** For a body whose signature has been checked. Its key alone tells a repeat, for as long as events are stored. */
-export function acceptWebhook(store: Store, body: unknown, key?: string): Promise<WebhookReceipt> {
+/** For a body whose signature has been checked. Its key alone tells a repeat. */
+export function acceptWebhook(
+  store: Store,
+  body: unknown,
+  key?: string,
+  window = store.settings.eventAge,
+): Promise<WebhookReceipt> {
   const { owner, ...input } = parseInput(webhookBodySchema, body);
   const once =
-    key === undefined
-      ? undefined
-      : { key: `webhook:${digestOf(key)}`, fingerprint: 'webhook', window: store.settings.eventAge };
+    key === undefined ? undefined : { key: `webhook:${digestOf(key)}`, fingerprint: 'webhook', window };
   return publish(store, draftEvent(input, actingFor({ role: 'admin' }, owner), store.settings), once);
 }
 
