@@ -46,6 +46,10 @@ export function elapsed(startedAt: string, completedAt: string | null): number {
   return Math.max(0, (completedAt === null ? Date.now() : Date.parse(completedAt)) - Date.parse(startedAt));
 }
 
+export function megabytes(bytes: number): string {
+  return `${(bytes / 2 ** 20).toLocaleString(undefined, { maximumFractionDigits: 2 })} MiB`;
+}
+
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`;
 }

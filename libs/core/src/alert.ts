@@ -1,6 +1,7 @@
 /** The body of the message that the alert URL receives. Times are instants. */
 export interface Alert {
-  type: 'task.failing' | 'task.recovered' | 'task.paused' | 'task.missed' | 'approval.requested';
+  type:
+    'task.failing' | 'task.recovered' | 'task.paused' | 'task.missed' | 'task.skipped' | 'approval.requested';
   /** When the change happened. */
   timestamp: string;
   data: {
@@ -11,7 +12,7 @@ export interface Alert {
     taskKey?: string;
     owner: string;
     runtime: string;
-    /** The run, or the row of history for the missed ticks. */
+    /** The run, or the row of history for the missed or skipped ticks. */
     runId: string;
     status?: 'FAILURE' | 'PARTIAL';
     reason?: string;

@@ -70,6 +70,7 @@ const settingsSchema = z.strictObject({
   shutdownGrace: millis(25 * SECOND),
   maxTakeovers: count(3),
   taskQuota: count(10, 0),
+  storageQuota: count(64 * MIB),
   ownerKeyRate: count(100),
   failedKeyRate: count(20),
   trustedProxies: addressList.optional(),

@@ -1,5 +1,6 @@
 import type { Alert } from '@tickwright/core';
 import type { Change, Reader } from './change/change.ts';
+import { OVERHEAD, charge } from './storage/charges.ts';
 import {
   type Hold,
   type Work,
@@ -42,6 +43,12 @@ function alertIn({ columns: [type, data, attempts] }: Work): StoredAlert {
   };
 }
 
+/** With -1 it gives the bytes back. */
+export function chargeAlert(change: Change, work: Work, sign: 1 | -1): void {
+  const bytes = OVERHEAD.alert + Buffer.byteLength(String(work.columns[1]));
+  charge(change, alertIn(work).data.owner, 'runs', sign * bytes);
+}
+
 export function areAlertsOn(reader: Reader): boolean {
   return reader.get(reader.keys.alertsOn) !== undefined;
 }
@@ -58,6 +65,7 @@ export function raiseAlert(change: Change, type: Alert['type'], data: AlertData)
   const work = newWork(change.newId('alert'), ALERT_POOL, alertColumns({ type, data, attempts: 0 }));
   makeDue(change, work, change.now);
   saveWork(change, work);
+  chargeAlert(change, work, 1);
   change.addMember(change.keys.alerts, work.id);
   return true;
 }
@@ -82,6 +90,7 @@ export function releaseAlert(change: Change, { hold, retryAt }: { hold: Hold; re
 
 function deleteAlert(change: Change, work: Work): void {
   deleteWork(change, work);
+  chargeAlert(change, work, -1);
   change.removeMember(change.keys.alerts, work.id);
 }
 

@@ -4,6 +4,7 @@ import { raiseAlert } from './alerts.ts';
 import type { Change, Reader } from './change/change.ts';
 import { parseOptional } from './columns.ts';
 import type { OpenRun } from './runs/open-run.ts';
+import { OVERHEAD, charge, chargeFor } from './storage/charges.ts';
 
 // An approval is a JSON record, listed for its approvers and its owner while it is pending.
 
@@ -26,6 +27,10 @@ export function loadApproval(reader: Reader, id: string): StoredApproval | undef
 
 function indexesOf({ keys }: Change, { owner, approvers }: StoredApproval): string[] {
   return [keys.approvals, ...[owner, ...approvers].map((principal) => keys.principalApprovals + principal)];
+}
+
+export function weightOfApproval({ prompt, approvers }: StoredApproval): number {
+  return OVERHEAD.approval + Buffer.byteLength(prompt) + approvers.length * OVERHEAD.approver;
 }
 
 function announce(change: Change, type: string, approval: StoredApproval, fields: object): void {
@@ -55,6 +60,7 @@ export function requestApproval(
     deadline: until,
   };
   change.set(change.keys.approval + id, JSON.stringify(approval));
+  charge(change, owner, 'runs', weightOfApproval(approval));
   for (const index of indexesOf(change, approval)) change.addMember(index, id);
   announce(change, 'approval.requested', approval, { prompt, approvers });
   raiseAlert(change, 'approval.requested', {
@@ -78,5 +84,7 @@ export function endApproval(change: Change, id: string, status: ApprovalStatus, 
   change.set(change.keys.approval + id, JSON.stringify({ ...approval, status, by }), {
     millis: change.settings.idempotencyWindow,
   });
+  charge(change, approval.owner, 'runs', -weightOfApproval(approval));
+  chargeFor(change, approval.owner, 'runs', weightOfApproval(approval), change.settings.idempotencyWindow);
   announce(change, `approval.${status}`, approval, { by });
 }

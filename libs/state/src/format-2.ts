@@ -5,6 +5,15 @@ import { numberIn, parseOptional, splitColumns, textIn } from './columns.ts';
 import { loadWorkers } from './fleet/fleet.ts';
 import { FORMAT_VERSION, loadStamp } from './fleet/stamp.ts';
 import { type OpenRun, saveFailedRun, saveRun } from './runs/open-run.ts';
+import {
+  countAlert,
+  countApproval,
+  countEnvelope,
+  countEvents,
+  countRowsAndSteps,
+  countTasks,
+  grantRoom,
+} from './storage/count-stored.ts';
 import { type TaskRecord, decodeTask, encodeTask } from './tasks/task-record.ts';
 import { type Work, newWork, saveWork } from './work/leases.ts';
 
@@ -117,6 +126,19 @@ const STAGES: Stage[] = [
   eachMember(
     (change) => oldKey(change, 'limitsToMigrate'),
     (change, id) => moveSet(change, oldKey(change, 'offers', id), change.keys.reservations + id),
+  ),
+  ...[
+    countTasks,
+    countRowsAndSteps,
+    countEvents,
+    eachMember(({ keys }) => keys.envelopes, countEnvelope),
+    eachMember(({ keys }) => keys.approvals, countApproval),
+    eachMember(({ keys }) => keys.alerts, countAlert),
+    grantRoom,
+  ].map(
+    (count): Stage =>
+      (change, after) =>
+        change.peek(() => count(change, after)),
   ),
 ];
 

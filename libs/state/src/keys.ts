@@ -28,6 +28,10 @@ export const KEY_NAMES = {
   taskKeys: 'task-keys',
   owners: 'owners',
   ownerCounts: 'task-counts',
+  storedBytes: 'stored-bytes',
+  storedBytesByKind: 'stored-bytes-by-kind',
+  expiringBytes: 'expiring-bytes:',
+  byteExpiries: 'byte-expiries',
   ownerTasks: 'tasks-of:',
   tasksByStatus: 'tasks-that:',
 
@@ -65,6 +69,7 @@ export const KEY_NAMES = {
   envelopes: 'envelopes',
   envelopeNames: 'envelopes-by-name',
   envelopeExpiries: 'envelope-expiries',
+  ownerEndedEnvelopes: 'ended-envelopes-of:',
   pending: 'pending',
   ownerPending: 'pending-of:',
   runtimePending: 'pending-in:',

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import type { OwnerInfo } from '@tickwright/core';
+import { type OwnerInfo, approximateBytes } from '@tickwright/core';
 import type { Command } from 'commander';
 import { badInput } from '../admin/exit-codes.ts';
 import { addExamples } from '../admin/help.ts';
@@ -10,11 +10,20 @@ import { describePause } from '../views/task-views.ts';
 
 const ERASED_PER_CALL = 2000;
 
-function view({ owner, tasks, taskQuota, concurrency, paused }: OwnerInfo): string[] {
+function describeStorage(storage: OwnerInfo['storage']): string {
+  if (!storage) return 'not counted';
+  const held = Object.entries(storage.byKind).filter(([, bytes]) => bytes > 0);
+  const kinds = held.map(([kind, bytes]) => `${kind} ${approximateBytes(bytes)}`).join(', ');
+  return approximateBytes(storage.bytes) + (kinds && ` (${kinds})`);
+}
+
+function view({ owner, tasks, taskQuota, storage, storageQuota, concurrency, paused }: OwnerInfo): string[] {
   return fields({
     Owner: owner,
     Tasks: tasks,
     Quota: taskQuota ?? 'none',
+    Stored: describeStorage(storage),
+    'Storage quota': storageQuota === null ? 'none' : approximateBytes(storageQuota),
     Concurrency: concurrency ?? 'no limit',
     Paused: describePause(paused),
   });

@@ -7,6 +7,7 @@ const REASONS: Partial<Record<string, string>> = {
   too_late: 'It was too late for the catch-up policy',
   too_many: 'More ticks were overdue than can be caught up',
   queue_full: 'Too many runs were already queued',
+  quota_exceeded: 'Its owner was at its storage quota',
   replaced: 'A newer run replaced it',
   stopped: 'A stop step ended it early',
   handed_back: 'Handed back for another worker',

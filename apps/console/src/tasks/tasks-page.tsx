@@ -5,7 +5,7 @@ import { useRef } from 'preact/hooks';
 import { call } from '../api/call.ts';
 import { type Listing, digestsOf, useListing } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
-import { LOCAL_ZONE_NOTE, counted } from '../format.ts';
+import { LOCAL_ZONE_NOTE, counted, megabytes } from '../format.ts';
 import { Filters } from '../parts/filters.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { type Column, PagedTable, Subject } from '../parts/table.tsx';
@@ -77,12 +77,15 @@ function Digests({ listing, empty }: { listing: Listing<{ id: string }>; empty: 
 function OwnerSummary({ owner }: { owner: string }): VNode | null {
   const { data } = useLive(owner, () => call('GET /v1/owners/:owner', owner));
   if (!data) return null;
-  const { tasks, taskQuota, paused } = data;
+  const { tasks, taskQuota, storage, storageQuota, paused } = data;
   return (
     <div class={`callout ${paused ? 'warn' : 'idle'}`}>
       <p>
         <strong>{data.owner}</strong> has {counted(tasks, 'task')}
         {taskQuota !== null && ` of ${taskQuota.toLocaleString()} allowed`}
+        {storage &&
+          storageQuota !== null &&
+          `, stores ${megabytes(storage.bytes)} of ${megabytes(storageQuota)}`}
         {paused && ` and was paused by ${paused.by}${paused.reason ? `: ${paused.reason}` : ''}`}
       </p>
       <div class="actions">

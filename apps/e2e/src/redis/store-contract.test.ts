@@ -85,6 +85,8 @@ const write = fc.oneof(
   command('HINCRBY', 'counts', name, fc.nat(3)),
   command('HMAX', 'counts', name, fc.integer({ min: 1, max: 5 })),
   command('TALLY', 'counts', name, fc.integer({ min: -2, max: 2 }), fc.array(anyKey, { maxLength: 2 })),
+  command('METER', 'meter', some(name, fc.integer({ min: -300, max: 900 }))),
+  command('REFUND', 'meter', fc.nat(9), some(name, text)),
   command('ZADD', sorted, some(score, name)),
   command('ZADD', sorted, 'XX', score, name),
   command('ZREM', sorted, some(name)),
@@ -106,6 +108,9 @@ const listRead = fc.oneof(
 const countRead = fc.oneof(
   command('HLEN', hash),
   command('ZCARD', sorted),
+  command('ZSCORE', 'meter', name),
+  command('STRLEN', text),
+  command('HSTRLEN', hash, name),
   command('HGET', 'counts', name),
   fc.tuple(sorted, scores).map(([key, range]) => membersScored(key, range)),
 );

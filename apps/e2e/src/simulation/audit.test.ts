@@ -29,7 +29,16 @@ test('the audit passes a sound store, and notices the loss of each index and cou
   expect([...audit(look())]).toEqual([]);
   expect(remains(look())).toContain(look().keys.taskRecords);
 
-  const others = ['ownerCounts', 'eventBytes', 'taskDefinitions', 'deadlines', 'expiries', 'envelopeBody'] as const;
+  const others = [
+    'ownerCounts',
+    'eventBytes',
+    'storedBytes',
+    'storedBytesByKind',
+    'taskDefinitions',
+    'deadlines',
+    'expiries',
+    'envelopeBody',
+  ] as const;
   for (const name of [...SETS, ...others]) {
     const before = [...audit(look())].length;
     const writes = [['DEL', ...look().keysOf(name)]];

@@ -1,3 +1,4 @@
+import { SYSTEM_OWNER } from '@tickwright/core';
 import {
   Change,
   KEY_NAMES,
@@ -24,6 +25,7 @@ import {
   splitMember,
   statusIndexOf,
 } from '@tickwright/state';
+import { countedBytes, recountBytes } from '@tickwright/state/recount';
 import { groupBy } from '../chaos/checks/groups.ts';
 
 // Works out from the records alone what each index and count must hold. Commits are atomic, so this is true at any instant.
@@ -42,6 +44,7 @@ export const SETS: Name[] = [
   'runsByStatus',
   'envelopes',
   'envelopeExpiries',
+  'ownerEndedEnvelopes',
   'pending',
   'ownerPending',
   'runtimePending',
@@ -74,13 +77,13 @@ const LASTING: Name[] = [
 /** One partition, read directly. */
 export class Contents {
   readonly keys: Partition['keys'];
-  readonly #keyspace: Keyspace;
+  readonly keyspace: Keyspace;
   readonly #partition: Partition;
   /** Its keys, by what they have before any id. */
   readonly #families: Map<unknown, string[]>;
 
   constructor(keyspace: Keyspace, partition: Partition) {
-    this.#keyspace = keyspace;
+    this.keyspace = keyspace;
     this.#partition = partition;
     this.keys = partition.keys;
     const { base } = this.keys;
@@ -114,16 +117,18 @@ export class Contents {
   /** The records that exist, by id. */
   load<Item>(ids: Iterable<string>, load: (reader: Reader, id: string) => Item | undefined) {
     const [snapshot, all] = [new Snapshot(0), [...ids]];
-    const reader = new Change(snapshot, this.#partition);
-    const loadAll = () => reader.peek(() => all.map((id) => [id, load(reader, id)] as const));
+    const loadAll = () => {
+      const reader = new Change(snapshot, this.#partition);
+      return reader.peek(() => all.map((id) => [id, load(reader, id)] as const));
+    };
     loadAll();
     const { read, accept } = snapshot.nextRead(0);
-    accept(this.#keyspace.read(read));
+    accept(this.keyspace.read(read));
     return new Map(loadAll().filter(([, item]) => item) as [string, Item][]);
   }
 
   #ask(...command: string[]) {
-    return this.#keyspace.read({ commands: [command], ids: 0 }).replies[0] as string[];
+    return this.keyspace.read({ commands: [command], ids: 0 }).replies[0] as string[];
   }
 }
 
@@ -254,6 +259,7 @@ function* auditRewakes(store: Contents, owe: Owe) {
     const { id, owner, runtime, hookId, endedAt } = envelope;
     owe(keys.envelopes, id);
     if (endedAt !== undefined) owe(keys.envelopeExpiries, id);
+    if (endedAt !== undefined && owner !== SYSTEM_OWNER) owe(keys.ownerEndedEnvelopes + owner, id);
     const indexes = [
       keys.pending,
       keys.ownerPending + owner,
@@ -293,10 +299,17 @@ function* auditWaits(store: Contents, owe: Owe) {
   );
 }
 
+function auditBytes(store: Contents) {
+  const [counted, owed] = [countedBytes, recountBytes].map((count) =>
+    Object.entries(count(store.keyspace, store.keys)).map(String),
+  );
+  return differences('the stored bytes', counted!, owed!);
+}
+
 /** Where an index or a count disagrees with the records. */
 export function* audit(store: Contents) {
   const owed: string[] = [];
-  for (const part of [auditTasks, auditRuns, auditWork, auditRewakes, auditWaits])
+  for (const part of [auditTasks, auditRuns, auditWork, auditRewakes, auditWaits, auditBytes])
     yield* part(store, (key, member) => owed.push(`${member} in ${key}`));
   const found = store.keysOf(...SETS).flatMap((key) => {
     const isTimetable = key.startsWith(store.keys.members);

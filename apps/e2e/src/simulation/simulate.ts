@@ -121,8 +121,8 @@ async function emptyStore(fleet: Fleet) {
     tasks.filter(({ status }) => status !== 'finished').map(({ id }) => observer.tasks.cancel(id)),
   );
   await settle(fleet);
-  // With the workers down, the time passes at no cost.
-  await Promise.all(workers.map((node) => node.restart('stop', AGE)));
+  // With the workers down, the time passes at no cost. A charge for what has expired may last a minute longer.
+  await Promise.all(workers.map((node) => node.restart('stop', AGE + MINUTE)));
   await clients.sleep(3 * network.lease);
   return partitionsOf(fleet).flatMap(remains);
 }

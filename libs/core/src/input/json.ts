@@ -27,6 +27,13 @@ export function formatBytes(bytes: number): string {
   return bytes % 1024 === 0 ? `${bytes / 1024} KiB` : `${bytes} bytes`;
 }
 
+/** For a measured size, where `formatBytes` is for a limit. */
+export function approximateBytes(bytes: number): string {
+  if (bytes < 1024) return `${bytes} bytes`;
+  const [size, unit] = bytes < 2 ** 20 ? [bytes / 1024, 'KiB'] : [bytes / 2 ** 20, 'MiB'];
+  return `${Number(size.toFixed(1))} ${unit}`;
+}
+
 /** The same text for any order of keys. */
 export function sortedJson(value: unknown): string {
   return JSON.stringify(value, (_key, each: unknown) =>

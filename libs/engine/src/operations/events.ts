@@ -55,7 +55,12 @@ async function publish(store: Store, draft: StoredEvent, once?: Idempotency): Pr
   const home = store.partitionFor(once?.key ?? owner);
   const token = store.newToken();
   const options = { record: `${draft.event.type} ${draft.event.key}`, admitsWork: true };
-  const first = await store.commit(acceptEvent, home, { ...draft, token, cap }, { ...options, once });
+  const first = await store.commit(
+    acceptEvent,
+    home,
+    { ...draft, token, cap },
+    { ...options, once: once && { ...once, owner } },
+  );
   if ('refused' in first) {
     throw new TickwrightError(
       'quota_exceeded',

@@ -103,6 +103,7 @@ function idempotencyOf(
   return {
     key: digestOf(JSON.stringify([caller.keyId, caller.owner, operation.path, params, idempotencyKey])),
     fingerprint: fingerprintOf(input),
+    owner: caller.owner,
   };
 }
 

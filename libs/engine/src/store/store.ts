@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Settings, type SettingsInput, resolveSettings } from '@tickwright/core';
 import {
   type Commit,
+  NoRoom,
   type PartitionKeys,
   type Read,
   type ReadResult,
@@ -15,6 +16,7 @@ import { type Logger, pino } from 'pino';
 import type { Lane, Queues } from '../queues/queues.ts';
 import { type CommitOptions, GroupCommit, GroupRead, type Link } from './group-commit.ts';
 import { keysOf } from './hash-tag.ts';
+import { RoomMaker } from './make-room.ts';
 import type { Timers } from './timers.ts';
 import { type ReportTrouble, troubleLog } from './trouble-log.ts';
 
@@ -54,6 +56,7 @@ export abstract class Store {
   readonly createdAt: number[] = [];
   /** How many commits this process has sent, and how many of those met a conflict. */
   readonly commits = { sent: 0, conflicts: 0 };
+  readonly room = new RoomMaker(this);
 
   readonly #keys: PartitionKeys[] = [];
   readonly #groups: { commits: GroupCommit; reads: GroupRead }[] = [];
@@ -113,7 +116,15 @@ export abstract class Store {
     args: Args,
     options: CommitOptions = {},
   ): Promise<Result> {
-    return this.#groupsOf(partition).commits.add(transition, args, options);
+    const { commits } = this.#groupsOf(partition);
+    const committed = commits.add(transition, args, options);
+    if (!options.admitsWork) return committed;
+    return committed.catch(async (error: unknown) => {
+      if (!(error instanceof NoRoom)) throw error;
+      if (!(await this.room.make(partition, error.wanted)))
+        throw await this.room.refusal(partition, error.wanted);
+      return this.commit(transition, partition, args, options);
+    });
   }
 
   /** The same, for a transition that is about the record with this id. */

@@ -9,6 +9,7 @@ import {
   claimTicks,
   finishRun,
   parkRun,
+  partitionOfId,
 } from '@tickwright/state';
 import { RedisStore, type StoreOptions } from '../store/redis-store.ts';
 import { Store } from '../store/store.ts';
@@ -48,7 +49,11 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
       token: store.newToken(),
       opensWithCall: this.#opensWithCall,
     };
-    const claimed = await store.commitTo(taskId, claimTicks, wanted, { admitsWork: true });
+    let claimed = await store.commitTo(taskId, claimTicks, wanted, { admitsWork: true });
+    while (claimed && 'needsRoom' in claimed) {
+      const isOutOfRoom = !(await store.room.make(partitionOfId(taskId), claimed.needsRoom));
+      claimed = await store.commitTo(taskId, claimTicks, { ...wanted, isOutOfRoom }, { admitsWork: true });
+    }
     return claimed && Object.assign(claimed, { validUntil });
   }
 

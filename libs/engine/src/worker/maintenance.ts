@@ -2,12 +2,14 @@ import type { LeaderLock } from '@tickwright/runtime';
 import {
   type Job,
   expireActivity,
+  expireCharges,
   expireEnvelopes,
   expireEvents,
   expireRuns,
   holdLeaderLock,
   offerTakeovers,
   releaseLeaderLock,
+  storageQuotaOf,
   takeOverdueJobs,
   tidyTask,
 } from '@tickwright/state';
@@ -21,6 +23,7 @@ import { sweepLane } from './sweep.ts';
 
 /** Small, because each task may have a page of rows to delete. */
 const TASKS_PER_PAGE = 20;
+const FULL_OWNERS_PER_PASS = 1000;
 
 /** Makes up for a wake-up that never came, and puts back a repeatable job that has gone. */
 export async function rearmOverdueTimetables(store: Store, lane: Lane): Promise<void> {
@@ -81,12 +84,23 @@ async function tidyTasks(store: Store, partition: number): Promise<void> {
   });
 }
 
+/** New work makes its own room. This is for owners whom the ends of their runs and rewakes took past the quota. */
+async function trimFullOwners(store: Store, partition: number): Promise<void> {
+  const owners = await store.view(partition, (reader) =>
+    reader
+      .scored(reader.keys.storedBytes, { min: store.settings.storageQuota + 1, limit: FULL_OWNERS_PER_PASS })
+      .filter(([owner, bytes]) => bytes > storageQuotaOf(reader, owner)),
+  );
+  for (const [owner] of owners) await store.room.make(partition, { owner, bytes: 0 });
+}
+
 /** Deletes all that is past its age or its count. One worker does this for the whole store. */
 export async function applyRetention(store: Store, partition: number): Promise<void> {
-  const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity].map((expire) =>
+  const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity, expireCharges].map((expire) =>
     inPages(() => store.commit(expire, partition, undefined)),
   );
   await Promise.all([tidyTasks(store, partition), ...expiries]);
+  await trimFullOwners(store, partition);
 }
 
 /** A lease on something that has no record, and that one worker does for all. */

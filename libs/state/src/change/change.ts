@@ -83,4 +83,6 @@ export type Reader = Pick<
   | 'indexed'
   | 'count'
   | 'isBelow'
+  | 'size'
+  | 'metered'
 >;

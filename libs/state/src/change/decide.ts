@@ -1,7 +1,9 @@
-import { fieldError } from '@tickwright/core';
+import { SYSTEM_OWNER, fieldError } from '@tickwright/core';
 import { writeActivity } from '../activity.ts';
 import { parseOptional } from '../columns.ts';
 import { writeRunCounts } from '../runs/run-counts.ts';
+import { LEEWAY, isWithinQuota, withinQuota } from '../storage/budget.ts';
+import { OVERHEAD, chargeFor } from '../storage/charges.ts';
 import { packDeliveries } from '../work/outbox.ts';
 import { Change, type Job, type Partition, type Reader, type Transition } from './change.ts';
 import type { Commit } from './commands.ts';
@@ -15,6 +17,8 @@ export interface Idempotency {
   part?: number;
   /** How long it holds, in milliseconds. Default: the `idempotencyWindow` setting. */
   window?: number;
+  /** Who is charged for remembering it. */
+  owner?: string;
 }
 
 /** A result with `refused` is not remembered for a repeat. */
@@ -22,6 +26,7 @@ export interface Proposal<Args = never, Result = unknown> {
   transition: Transition<Args, Result>;
   args: Args;
   once?: Idempotency;
+  admitsWork?: boolean;
 }
 
 export type Decision =
@@ -71,18 +76,29 @@ export function earlierResult(reader: Reader, { key, fingerprint, part = 0 }: Id
   );
 }
 
-function applyOnce(change: Change, { transition, args }: Proposal, once: Idempotency): unknown {
+function applyOnce(change: Change, { transition, args, admitsWork }: Proposal, once: Idempotency): unknown {
   const earlier = earlierResult(change, once);
   if (earlier !== undefined) return earlier;
   const result = transition(change, args);
   if (typeof result === 'object' && result && 'refused' in result) return result;
-  const key = change.keys.idempotency + once.key;
-  if (change.field(key, 'fingerprint') === undefined) {
-    change.setField(key, 'fingerprint', once.fingerprint);
-    change.send('PEXPIRE', key, String(once.window ?? change.settings.idempotencyWindow));
-  }
-  change.setField(key, String(once.part ?? 0), JSON.stringify(result));
+  const { owner = SYSTEM_OWNER } = once;
+  if (admitsWork) withinQuota(change, owner, () => remember(change, once, owner, result), LEEWAY);
+  // An owner who is far past its quota can still pause and cancel, but must not fill Redis by doing so.
+  else if (owner === SYSTEM_OWNER || isWithinQuota(change, owner, LEEWAY))
+    remember(change, once, owner, result);
   return result;
+}
+
+function remember(change: Change, once: Idempotency, owner: string, result: unknown): void {
+  const { fingerprint, part = 0, window = change.settings.idempotencyWindow } = once;
+  const [key, json] = [change.keys.idempotency + once.key, JSON.stringify(result)];
+  const isFirst = change.field(key, 'fingerprint') === undefined;
+  if (isFirst) {
+    change.setField(key, 'fingerprint', fingerprint);
+    change.send('PEXPIRE', key, String(window));
+  }
+  change.setField(key, String(part), json);
+  chargeFor(change, owner, 'requests', Buffer.byteLength(json) + (isFirst ? OVERHEAD.request : 0), window);
 }
 
 /** Uses up the Idempotency-Key of a request that has nothing to do, so that its repeat does nothing either. */

@@ -116,6 +116,12 @@ export class Keyspace {
         return [key, ...words].map((each) => this.#get<string>(each) ?? null);
       case 'GETRANGE':
         return Buffer.from(this.#get<string>(key) ?? '').toString('utf8', Number(first), Number(second) + 1);
+      case 'STRLEN':
+        return Buffer.byteLength(this.#get<string>(key) ?? '');
+      case 'HSTRLEN':
+        return Buffer.byteLength(hash()?.get(first) ?? '');
+      case 'ZSCORE':
+        return this.#get<SortedSet>(key)?.score(first)?.toString() ?? null;
       case 'HGET':
         return hash()?.get(first) ?? null;
       case 'HMGET':
@@ -183,6 +189,19 @@ export class Keyspace {
         if (this.#add(key, first, Number(second)) > 0) return;
         this.#write(['HDEL', key, first]);
         return words.slice(2).forEach((each) => this.#delete(each));
+      case 'METER':
+        return this.#edit(key, SortedSet, (set) => {
+          for (const [member, amount] of pairsOf(words)) {
+            const score = (set.score(member) ?? 0) + Number(amount);
+            if (score > 0) set.add(member, score);
+            else set.remove(member);
+          }
+        });
+      case 'REFUND':
+        return pairsOf(words.slice(1)).forEach(([member, weighed]) => {
+          const bytes = Number(this.#query(['STRLEN', weighed]));
+          if (bytes > 0) this.#write(['METER', key, member, String(-bytes - Number(first))]);
+        });
       case 'ZADD':
         return this.#edit(key, SortedSet, (set) => {
           if (first !== 'XX') for (const [score, member] of pairsOf(words)) set.add(member, Number(score));

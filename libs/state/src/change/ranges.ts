@@ -73,6 +73,7 @@ function boundOf(score: number): string {
 export const membersOf = (key: string): Command => ['ZCARD', key];
 export const fieldsOf = (key: string): Command => ['HLEN', key];
 export const tallyOf = (key: string, field: string): Command => ['HGET', key, field];
+export const meterOf = (key: string, member: string): Command => ['ZSCORE', key, member];
 
 export function membersScored(
   key: string,

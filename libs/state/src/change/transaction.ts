@@ -49,6 +49,8 @@ export class Transaction {
   /** Tables that were deleted after they were read. They still have their expectations. */
   readonly #deleted: [string, Table][] = [];
   readonly #tallies = new Map<string, Map<string, { amount: number; dependants: string[] }>>();
+  readonly #meters = new Map<string, Map<string, number>>();
+  readonly #refunds = new Map<string, { head: Command; words: string[] }>();
   readonly #variadic = new Map<string, { head: Command; words: string[] }>();
   readonly #others: Command[] = [];
 
@@ -110,6 +112,17 @@ export class Transaction {
       else if (written !== undefined) fields.set(name, written);
     }
     return fields;
+  }
+
+  /** The bytes of a plain key's value or of a hash's field, without reading a value that may be large. */
+  size(key: string, name?: string): number {
+    const { stored, written, isExpected } =
+      name === undefined ? this.#cell('strings', STRINGS, key) : this.#cell('hash', key, name);
+    if (written !== undefined) return Buffer.byteLength(written ?? '');
+    const counter = name === undefined ? ['STRLEN', key] : ['HSTRLEN', key, name];
+    const size = stored === undefined ? this.#storedCount(counter) : Buffer.byteLength(stored ?? '');
+    if (!isExpected) this.#expectCount(counter, size, size);
+    return size;
   }
 
   score(key: string, member: string): number | undefined {
@@ -192,6 +205,34 @@ export class Transaction {
     );
   }
 
+  /** Adds to a member's score without reading it. At zero the member goes. All of one key share a command. */
+  meter(key: string, member: string, amount: number): void {
+    let amounts = this.#meters.get(key);
+    if (!amounts) this.#meters.set(key, (amounts = new Map<string, number>()));
+    amounts.set(member, amount + (amounts.get(member) ?? 0));
+  }
+
+  /** What this transaction has added to the score. */
+  metered(key: string, member: string): number {
+    return this.#meters.get(key)?.get(member) ?? 0;
+  }
+
+  /** Deletes a plain key, and if it was there takes its bytes and `overhead` off a score. The commit weighs it, so nothing is read. */
+  deleteMetered(key: string, meter: string, member: string, overhead: number): void {
+    const written = this.#strings.cells.get(key)?.written;
+    if (written) this.meter(meter, member, -Buffer.byteLength(written) - overhead);
+    else if (written === undefined) {
+      const refunds = this.#refunds.get(meter + overhead);
+      if (refunds) refunds.words.push(member, key);
+      else
+        this.#refunds.set(meter + overhead, {
+          head: ['REFUND', meter, String(overhead)],
+          words: [member, key],
+        });
+    }
+    this.delete(key);
+  }
+
   /** For an index of all ids of one kind, which takes a sixth of a sorted set's memory. */
   index(key: string, id: string, command: 'INDEX' | 'UNINDEX' = 'INDEX'): void {
     const words = this.#variadic.get(command + key)?.words;
@@ -213,6 +254,13 @@ export class Transaction {
 
   #writes(): Command[] {
     const writes: Command[] = [];
+    // A refund weighs a key before it is deleted or replaced.
+    for (const { head, words } of this.#refunds.values()) writes.push(...commandsOf(head, words));
+    for (const [key, amounts] of this.#meters) {
+      const words: string[] = [];
+      for (const [member, amount] of amounts) if (amount !== 0) words.push(member, String(amount));
+      writes.push(...commandsOf(['METER', key], words));
+    }
     this.#tables.forEach((table, key) => addWrites(writes, key, table));
     for (const [key, tallies] of this.#tallies) {
       for (const [field, { amount, dependants }] of tallies)
@@ -303,6 +351,7 @@ export class Transaction {
   }
 
   #growthOf([command, key = '', field = '']: Command): number {
+    if (command === 'ZSCORE') return this.metered(key, field);
     return (
       (command === 'HGET' ? this.#tallies.get(key)?.get(field)?.amount : this.#tables.get(key)?.growth) ?? 0
     );

@@ -1,6 +1,7 @@
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
 import { createdAtOf, microsOf } from '../ids.ts';
+import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Listener, handOver, hearsOwner, loadEventWait, namesOf, stopListening } from './event-waits.ts';
 import {
@@ -46,7 +47,9 @@ export function acceptEvent(
   if (!change.peek(() => change.isBelow(bytes, ceiling))) expireEvents(change);
   if (!change.isBelow(bytes, ceiling)) return { refused: 'full' };
   const id = change.newId('event');
-  return { ...arrive(change, id, draft), id, token };
+  // The runs that wait for it may be what holds the owner's bytes.
+  const leeway = ({ matched }: FanOut): number => (matched > 0 ? LEEWAY : 1);
+  return { ...withinQuota(change, event.owner, () => arrive(change, id, draft), leeway), id, token };
 }
 
 /** Stores it in another partition, unless an earlier try has. */

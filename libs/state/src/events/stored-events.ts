@@ -1,6 +1,7 @@
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
+import { charge } from '../storage/charges.ts';
 
 // Each partition has its own copy of an event, under the same id. Its payload outlives the event's age for as long as
 // a waiter holds it: `holders` counts those, the store and the fan-out.
@@ -67,6 +68,7 @@ export function keepEvent(change: Change, id: string, { event, payload }: Stored
   for (const entry of entriesOf(id, event)) change.addMember(keys.storedEvents, entry);
   change.addMember(keys.eventExpiries, id, createdAtOf(id));
   change.tally(keys.eventBytes, event.owner, event.bytes);
+  charge(change, event.owner, 'events', event.bytes);
 }
 
 /** Takes an event out of the store, and gives its owner the bytes back. */
@@ -76,6 +78,7 @@ export function dropEvent(change: Change, id: string): void {
   if (score === undefined || !event) return;
   for (const entry of entriesOf(id, event)) change.removeMember(keys.storedEvents, entry);
   change.tally(keys.eventBytes, event.owner, -event.bytes);
+  charge(change, event.owner, 'events', -event.bytes);
   change.removeMember(keys.eventExpiries, id);
   holdEvent(change, id, -1);
 }

@@ -3,6 +3,7 @@ import {
   type EnvelopeStatus,
   type FireOutcome,
   type RewakeCause,
+  SYSTEM_OWNER,
   toInstant,
 } from '@tickwright/core';
 import type { Refired } from '@tickwright/runtime';
@@ -10,6 +11,7 @@ import type { Change, Reader } from '../change/change.ts';
 import { joinColumns, numberIn, parseOptional, splitColumns, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
 import type { MissingCode } from '../work/leases.ts';
+import { OVERHEAD, charge, roughly } from '../storage/charges.ts';
 
 /** A fire that has been claimed and has not ended. It lasts through retries, hand-backs and takeovers. */
 export interface Fire {
@@ -134,11 +136,31 @@ export function loadEnvelope(reader: Reader, id: string): EnvelopeRecord | undef
   return text === undefined ? undefined : decodeEnvelope(text);
 }
 
-/** Returns the record as it is stored. */
-export function saveEnvelope(change: Change, record: EnvelopeRecord): string {
-  const text = encodeEnvelope(record);
-  change.set(change.keys.envelope + record.id, text);
+/** Of a record with this many bytes, without its body. */
+export function weightOfEnvelope(bytes: number): number {
+  return bytes && OVERHEAD.envelope + roughly(bytes);
+}
+
+/** A new envelope comes with its body. Returns the record as it is stored. */
+export function saveEnvelope(change: Change, record: EnvelopeRecord, newBody?: string): string {
+  const [key, text] = [change.keys.envelope + record.id, encodeEnvelope(record)];
+  const before = newBody === undefined ? weightOfEnvelope(change.size(key)) : 0;
+  change.set(key, text);
+  if (newBody !== undefined) change.set(change.keys.envelopeBody + record.id, newBody);
+  const growth = weightOfEnvelope(Buffer.byteLength(text)) - before + Buffer.byteLength(newBody ?? '');
+  charge(change, record.owner, 'rewakes', growth);
   return text;
+}
+
+export function storedWeightOfEnvelope(reader: Reader, id: string): number {
+  return (
+    weightOfEnvelope(reader.size(reader.keys.envelope + id)) + reader.size(reader.keys.envelopeBody + id)
+  );
+}
+
+export function removeEnvelope(change: Change, { id, owner }: EnvelopeRecord): void {
+  if (owner !== SYSTEM_OWNER) charge(change, owner, 'rewakes', -storedWeightOfEnvelope(change, id));
+  for (const key of [change.keys.envelope, change.keys.envelopeBody]) change.delete(key + id);
 }
 
 export function loadEnvelopeBody(reader: Reader, id: string): EnvelopeBody | undefined {

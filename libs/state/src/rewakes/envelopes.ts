@@ -1,14 +1,21 @@
-import { splitRuntimeId } from '@tickwright/core';
+import { SYSTEM_OWNER, splitRuntimeId } from '@tickwright/core';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { numberIn } from '../columns.ts';
 import { awaitEvent, endEventWait } from '../events/event-waits.ts';
 import { createdAtOf, isId, microsOf } from '../ids.ts';
+import { withinQuota } from '../storage/budget.ts';
 import { deleteWork, loadWork } from '../work/leases.ts';
 import { clearTimer, deliverAt } from '../work/outbox.ts';
 import type { EnvelopeDraft } from './envelope-draft.ts';
-import { type EnvelopeRecord, isPending, loadEnvelope, saveEnvelope } from './envelope-record.ts';
+import {
+  type EnvelopeRecord,
+  isPending,
+  loadEnvelope,
+  removeEnvelope,
+  saveEnvelope,
+} from './envelope-record.ts';
 
 // The life of an envelope outside its fires. The quota counts the runtime's index of pending ones, so a place in it
 // cannot be freed twice. The index of names sorts `name \t owner \t runtime \t id`.
@@ -57,12 +64,11 @@ export function arm(change: Change, id: string, { record, body, due, event }: En
     firstScheduledAt,
   };
   const early = event && awaitEvent(change, { ...envelope, ...event, deadline });
-  change.set(keys.envelopeBody + id, body);
   for (const index of [keys.envelopes, ...pendingIndexesOf(change, envelope)]) change.addMember(index, id);
   if (envelope.name !== undefined) change.addMember(keys.envelopeNames, namePrefixOf(envelope) + id);
   deliverAt(change, envelope.pool, id, early ? now : deadline);
   announceStatus(change, 'rewake.scheduled', envelope);
-  return saveEnvelope(change, envelope);
+  return saveEnvelope(change, envelope, body);
 }
 
 function leavePending(change: Change, envelope: EnvelopeRecord): void {
@@ -81,6 +87,12 @@ export function endEnvelope(
   envelope.endedAt = change.now;
   envelope.due = envelope.fire = undefined;
   change.addMember(change.keys.envelopeExpiries, envelope.id, change.now);
+  indexEnded(change, envelope);
+}
+
+/** An ended envelope is history, which gives way when its owner needs room. */
+export function indexEnded(change: Change, { id, owner }: EnvelopeRecord): void {
+  if (owner !== SYSTEM_OWNER) change.addMember(change.keys.ownerEndedEnvelopes + owner, id);
 }
 
 export function endAsWithdrawn(
@@ -114,11 +126,12 @@ function dropName(change: Change, envelope: EnvelopeRecord): void {
     change.removeMember(change.keys.envelopeNames, namePrefixOf(envelope) + envelope.id);
 }
 
-function deleteEnded(change: Change, envelope: EnvelopeRecord): void {
+export function deleteEnded(change: Change, envelope: EnvelopeRecord): void {
   const { keys } = change;
   dropName(change, envelope);
-  for (const key of [keys.envelope, keys.envelopeBody]) change.delete(key + envelope.id);
-  for (const index of [keys.envelopes, keys.envelopeExpiries]) change.removeMember(index, envelope.id);
+  removeEnvelope(change, envelope);
+  for (const index of [keys.envelopes, keys.envelopeExpiries, keys.ownerEndedEnvelopes + envelope.owner])
+    change.removeMember(index, envelope.id);
 }
 
 function findNamesake(
@@ -163,12 +176,14 @@ export function scheduleRewake(
   const quota = old && isPending(old) ? undefined : loadRewakeQuota(change, runtime);
   if (quota !== undefined && !change.isBelow(membersOf(change.keys.runtimePending + runtime), quota))
     return { refused: 'quota', quota };
-  if (old) {
-    withdraw(change, old, 'replaced');
-    // It is not kept, or a name that is replaced every second would fill Redis.
-    (old.endedAt === undefined ? dropName : deleteEnded)(change, old);
-  }
-  return arm(change, change.newId('rewake'), draft);
+  return withinQuota(change, draft.record.owner, () => {
+    if (old) {
+      withdraw(change, old, 'replaced');
+      // It is not kept, or a name that is replaced every second would fill Redis.
+      (old.endedAt === undefined ? dropName : deleteEnded)(change, old);
+    }
+    return arm(change, change.newId('rewake'), draft);
+  });
 }
 
 /** Undefined when it has been replaced or has expired. */

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as rules from '../index.ts';
+import { countedBytes, recountBytes } from '../testing/recount.ts';
 import { ALL, START, TestPartition } from '../testing/test-partition.ts';
 
 const MINUTE = 60_000;
@@ -98,6 +99,7 @@ function checkRecords(store, id) {
     lostEditions: [],
     rows: runs.length - open.length,
   });
+  expect(countedBytes(store.keyspace, store.keys)).toEqual(recountBytes(store.keyspace, store.keys));
   return { task, runs, open };
 }
 

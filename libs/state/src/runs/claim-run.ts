@@ -9,6 +9,7 @@ import {
 import type { State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
+import { type RoomWanted, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { retire } from '../tasks/task-status.ts';
@@ -66,6 +67,8 @@ interface TickClaim {
   upTo: number;
   token: string;
   opensWithCall: (routine: Routine, runtimeId: string) => boolean;
+  /** The owner's history has given way as far as it can. */
+  isOutOfRoom?: boolean;
 }
 
 function begin(change: Change, task: TaskRecord | undefined, run: OpenRun): void {
@@ -93,14 +96,16 @@ function bodyOf(change: Change, run: OpenRun, { routine }: RunDefinition): Routi
 
 /**
  * Answers a task's due ticks, and gives the caller the run that can start now. The lease alone would not prevent a
- * second run, since it is free again after a quick one. The watermark does.
+ * second run, since it is free again after a quick one. The watermark does. For an owner at its storage quota it
+ * changes nothing, until the caller has tried to make room.
  */
 export function claimTicks(
   change: Change,
-  { taskId, upTo, token, opensWithCall }: TickClaim,
-): RunClaim | undefined {
+  { taskId, upTo, token, opensWithCall, isOutOfRoom }: TickClaim,
+): RunClaim | { needsRoom: RoomWanted } | undefined {
   const { now, settings } = change;
   hasOverrides(change);
+  hasAnyoneFilledQuota(change);
   const whole = loadWholeTask(change, taskId);
   if (whole?.record.status !== 'active') return undefined;
   const { record: task, definition } = whole;
@@ -115,9 +120,12 @@ export function claimTicks(
   if (following !== undefined && following <= upTo) change.hasCome(following);
   if (!plan) return undefined;
 
+  const overrides = loadOverrides(change, task.owner);
+  const isFull = hasFilledQuota(change, task.owner, overrides);
+  if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
+
   task.watermark = plan.watermark;
   if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
-  const overrides = loadOverrides(change, task.owner);
   const isOwnerLimited = overrides.concurrency !== undefined;
   const markedByClaim =
     !isOwnerLimited && typeof routine !== 'string' && opensWithCall(routine, task.runtime) ? '0' : undefined;
@@ -143,7 +151,9 @@ export function claimTicks(
     } as const;
     const outcome = isInPause(overrides, tick)
       ? { refused: 'owner_paused', blockedBy: openRunsOf(change, task)[0] }
-      : admit(change, task, wanted, startNow);
+      : isFull
+        ? { refused: 'quota_exceeded', blockedBy: undefined }
+        : admit(change, task, wanted, startNow);
     if ('refused' in outcome)
       recordUnrun(change, task, 'SKIPPED', {
         reason: outcome.refused,

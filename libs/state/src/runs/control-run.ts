@@ -2,6 +2,7 @@ import type { Trigger, Verdict } from '@tickwright/core';
 import { changesToResume } from '@tickwright/runtime';
 import { loadApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
+import { withinQuota } from '../storage/budget.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadTask, loadWholeTask, saveTask, taskOfRun } from '../tasks/task-record.ts';
@@ -55,8 +56,10 @@ export function startRuns(
   if (keepsPlace && ticks.length + (task.queued?.length ?? 0) > change.settings.maxQueuedRuns)
     return { refused: 'queue_full' };
 
-  const outcomes = ticks.map((tick) =>
-    admit(change, task, { trigger, tick, routine: definition.routine, keepsPlace, body }),
+  const outcomes = withinQuota(change, task.owner, () =>
+    ticks.map((tick) =>
+      admit(change, task, { trigger, tick, routine: definition.routine, keepsPlace, body }),
+    ),
   );
   saveTask(change, task);
   return (
@@ -97,7 +100,7 @@ export function resumeRun(
   if (!run || !changes || row.completedAt !== completedAt) return { refused: 'not_newest' };
 
   change.setField(change.keys.failedRuns, id, undefined);
-  deleteRow(change, task, id);
+  deleteRow(change, task ?? { owner: run.owner }, id);
   moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
   storeSteps(change, run, changes);
   run.rare.keepsPlace = true;

@@ -1,7 +1,13 @@
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { type Definition, decodeDefinition } from '../tasks/definition-codec.ts';
-import { type StoredTask, type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
+import {
+  type StoredTask,
+  type TaskRecord,
+  openRunsOf,
+  setDefinition,
+  setPastDefinition,
+} from '../tasks/task-record.ts';
 import { type OpenRun, loadFailedRun, loadRun } from './open-run.ts';
 
 // A run keeps the definition that it was accepted with. An update stores the old one once, however many runs need it.
@@ -34,19 +40,20 @@ export function replaceDefinition(change: Change, task: TaskRecord, json: string
   const mayBeStarting = task.overlap === 'allow' && !change.isBelow(membersOf(keys.overlapping + task.id), 1);
   const mayHaveEventRuns = task.hasEventRuns && !change.isBelow(membersOf(keys.eventRuns + task.id), 1);
   if (mayBeStarting || mayHaveEventRuns || isInUse(change, task, edition))
-    change.setField(
-      keys.pastDefinitions + task.id,
-      String(edition),
+    setPastDefinition(
+      change,
+      task,
+      edition,
       change.peek(() => change.field(keys.taskDefinitions, task.id)),
     );
-  change.setField(keys.taskDefinitions, task.id, json);
+  setDefinition(change, task, json);
   task.edition = edition + 1;
 }
 
 /** For when a run of this edition has gone. */
 export function dropIfUnused(change: Change, task: TaskRecord, edition: number): void {
   if (edition === (task.edition ?? 0) || isInUse(change, task, edition)) return;
-  change.setField(change.keys.pastDefinitions + task.id, String(edition), undefined);
+  setPastDefinition(change, task, edition, undefined);
 }
 
 /** Also drops those that were left behind, as when the last two runs of an edition ended at the same moment. */

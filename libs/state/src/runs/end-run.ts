@@ -8,16 +8,16 @@ import {
 import { raiseAlert } from '../alerts.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
-import { releaseRoutine } from '../fleet/routines.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
 import { pause } from '../tasks/task-status.ts';
-import { deleteWork } from '../work/leases.ts';
 import { dropIfUnused } from './editions.ts';
 import { type RunExtra, addRow, expiryOf, moveInIndexes, trimIfNeeded } from './history.ts';
 import {
   type OpenRun,
   announceSteps,
   deleteFailedRun,
+  deleteOpenRun,
+  deleteProgress,
   emitOfRun,
   loadFailedRun,
   loadRun,
@@ -27,7 +27,7 @@ import {
   storeSteps,
 } from './open-run.ts';
 import { leaveKeyQueue, makeReady } from './readiness.ts';
-import { dropOwnDefinition, keepWholeOutput } from './run-body.ts';
+import { keepWholeOutput } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { endWait, keepPlaces } from './run-waits.ts';
 import { stepsForHistory, withChanges } from './step-records.ts';
@@ -68,7 +68,7 @@ export function endRun(
   const outputBytes = task?.fullOutputs ? Infinity : change.settings.historyOutputBytes;
   const kept = stepsForHistory(whole, outputBytes);
   const completedAt = Math.max(change.now, startedAt ?? 0);
-  addRow(change, task, {
+  addRow(change, task ?? { owner: run.owner }, {
     id,
     taskId,
     status,
@@ -92,20 +92,16 @@ export function endRun(
   leaveKeyQueue(change, run);
   if (task) leaveTask(change, task, run);
   else {
-    deleteWork(change, run.work);
-    releaseRoutine(change, run.rare.routine);
+    deleteOpenRun(change, run);
     change.tally(change.keys.startedCounts, run.owner, -1);
     change.addMember(change.keys.runExpiries, id, expiryOf(change, { status, completedAt }));
   }
   if (status === 'SUCCESS' && (trigger === 'start' || trigger === 'manual') && run.rare.hasBody) {
     const output = runOutputJson(whole);
-    if (Buffer.byteLength(output) > outputBytes) keepWholeOutput(change, id, output);
+    if (Buffer.byteLength(output) > outputBytes) keepWholeOutput(change, run, output);
   }
   if (status === 'PARTIAL' || status === 'FAILURE') keepAsFailed(change, task, run, changes);
-  else {
-    if (run.spills > 0) change.delete(change.keys.steps + id);
-    if (run.rare.hasDefinition) dropOwnDefinition(change, id);
-  }
+  else deleteProgress(change, run);
   if (task) moveTaskOn(change, task, run, status, extra);
 }
 
@@ -128,9 +124,9 @@ function moveTaskOn(
 }
 
 /** Deletes the run's record, and takes it off the task's lists. */
-export function leaveTask(change: Change, task: TaskRecord, { id, work, trigger, rare }: OpenRun): void {
-  deleteWork(change, work);
-  releaseRoutine(change, rare.routine);
+export function leaveTask(change: Change, task: TaskRecord, run: OpenRun): void {
+  const { id, trigger } = run;
+  deleteOpenRun(change, run);
   if (task.exclusive === id) task.exclusive = undefined;
   else if (task.queued?.includes(id))
     setQueue(

@@ -1,3 +1,4 @@
+import { SYSTEM_OWNER } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { stopRun } from './end-run.ts';
 import { deleteRun, expiryOf, peekRow } from './history.ts';
@@ -18,7 +19,7 @@ export function expireRuns(change: Change): boolean {
     const [row, body] = [peekRow(change, id), loadBody(change, id)];
     // A run that is resumed meanwhile loses its score.
     if ((change.score(keys.runExpiries, id) ?? Infinity) > now) continue;
-    dropWholeOutput(change, id);
+    dropWholeOutput(change, body?.owner ?? SYSTEM_OWNER, id);
     if (!body || row.taskId !== '') continue;
     const expiry = expiryOf(change, row);
     if (expiry > now) change.addMember(keys.runExpiries, id, expiry);

@@ -1,9 +1,18 @@
-import { RUN_STATUSES, type RunStatus, SECOND, type TickSpan, type Trigger, isOpen } from '@tickwright/core';
+import {
+  RUN_STATUSES,
+  type RunStatus,
+  SECOND,
+  SYSTEM_OWNER,
+  type TickSpan,
+  type Trigger,
+  isOpen,
+} from '@tickwright/core';
 import { raiseAlert } from '../alerts.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
+import { OVERHEAD, charge } from '../storage/charges.ts';
 import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
 import { deleteFailedRun } from './open-run.ts';
 import { deleteBody } from './run-body.ts';
@@ -121,25 +130,34 @@ export function removeFromHistory(change: Change, keeper: Keeper, id: string): v
 }
 
 /** Runs that overlap leave the record alone, so it cannot count their rows. */
-function countRows(task: TaskRecord | undefined, amount: number): void {
-  if (task) task.rows = task.rows === undefined || mayOverlap(task) ? undefined : task.rows + amount;
+function countRows(keeper: Keeper, amount: number): void {
+  if ('id' in keeper)
+    keeper.rows = keeper.rows === undefined || mayOverlap(keeper) ? undefined : keeper.rows + amount;
 }
 
-export function addRow(change: Change, task: TaskRecord | undefined, row: Row): void {
-  change.set(change.keys.row + row.id, encodeRow(row));
-  countRows(task, 1);
+export function weightOfRow(bytes: number): number {
+  return bytes && bytes + OVERHEAD.row;
 }
 
-export function deleteRow(change: Change, task: TaskRecord | undefined, id: string): void {
-  change.delete(change.keys.row + id);
-  countRows(task, -1);
+export function addRow(change: Change, keeper: Keeper, row: Row): void {
+  const text = encodeRow(row);
+  change.set(change.keys.row + row.id, text);
+  charge(change, keeper.owner, 'history', weightOfRow(Buffer.byteLength(text)));
+  countRows(keeper, 1);
+}
+
+export function deleteRow(change: Change, keeper: Keeper, id: string): void {
+  const { row, storedBytes } = change.keys;
+  if (keeper.owner === SYSTEM_OWNER) change.delete(row + id);
+  else change.deleteMetered(row + id, storedBytes, keeper.owner, OVERHEAD.row);
+  countRows(keeper, -1);
 }
 
 /** For a run that has ended. */
 export function deleteRun(change: Change, keeper: Keeper, id: string): void {
   const task = 'id' in keeper ? keeper : undefined;
   removeFromHistory(change, keeper, id);
-  deleteRow(change, task, id);
+  deleteRow(change, keeper, id);
   for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
   if (task && task.failed !== id) return;
   deleteFailedRun(change, id);
@@ -186,6 +204,7 @@ export function recordUnrun(
       lastTick: last,
     };
     if (status === 'MISSED') raiseAlert(change, 'task.missed', missed);
+    else if (reason === 'quota_exceeded') raiseAlert(change, 'task.skipped', missed);
   }
   const extra = {
     reason,

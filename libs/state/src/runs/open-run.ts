@@ -1,4 +1,4 @@
-import type { Routine, RunStatus, Trigger } from '@tickwright/core';
+import { type Routine, type RunStatus, SYSTEM_OWNER, type Trigger } from '@tickwright/core';
 import {
   INPUT_PATH,
   type State,
@@ -11,15 +11,18 @@ import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { type RoutineRef, findRoutine, holdRoutine, releaseRoutine } from '../fleet/routines.ts';
+import { OVERHEAD, charge, roughly, weightOfField } from '../storage/charges.ts';
 import {
   type MissingCode,
   type Work,
   decodeWork,
+  deleteWork,
   encodeWork,
   loadWork,
   newWork,
   saveWork,
 } from '../work/leases.ts';
+import { dropOwnDefinition } from './run-body.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
@@ -48,9 +51,13 @@ interface Rare {
   routine?: RoutineRef;
   hasBody?: true;
   hasDefinition?: true;
+  /** What that is charged. */
+  definitionBytes?: number;
   concurrencyKey?: string;
   /** In the queue of that key. */
   keyPlace?: 'first' | 'behind';
+  /** What its own hash is charged. */
+  spilledBytes?: number;
 }
 
 /** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */
@@ -75,6 +82,7 @@ export interface OpenRun {
 
 /** Past this, a checkpoint would spend more on rewriting the journal than on a write of its own. */
 const LONGEST_JOURNAL = 2048;
+const SHORT_COLUMN = 64;
 const SUMMARY_BYTES = 120;
 const STATE_FIELD = 'state';
 
@@ -199,9 +207,29 @@ export function* loadEach(reader: Reader, ids: Iterable<string>): Generator<Open
   }
 }
 
+/** Of a run's record as it was last saved or loaded. Short columns are part of the overhead. */
+export function weightOfRun({ columns }: Work): number {
+  let bytes = 0;
+  for (const column of columns)
+    if (typeof column === 'string' && column.length > SHORT_COLUMN) bytes += Buffer.byteLength(column);
+  return columns.length === 0 ? 0 : OVERHEAD.openRun + roughly(bytes);
+}
+
+function chargedWorkOf(change: Change, run: OpenRun): Work {
+  const before = weightOfRun(run.work);
+  charge(change, run.owner, 'history', weightOfRun(workOf(run)) - before);
+  return run.work;
+}
+
+/** For a run whose record is deleted. Saving it again charges it afresh. */
+function refundRun(change: Change, { owner, work }: OpenRun): void {
+  charge(change, owner, 'history', -weightOfRun(work));
+  work.columns = [];
+}
+
 /** Returns the record as it is stored. */
 export function saveRun(change: Change, run: OpenRun): string {
-  return saveWork(change, workOf(run));
+  return saveWork(change, chargedWorkOf(change, run));
 }
 
 export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
@@ -210,15 +238,52 @@ export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
 }
 
 export function saveFailedRun(change: Change, run: OpenRun): void {
-  change.setField(change.keys.failedRuns, run.id, encodeWork(workOf(run)));
+  change.setField(change.keys.failedRuns, run.id, encodeWork(chargedWorkOf(change, run)));
   holdRoutine(change, run.rare.routine);
 }
 
+export function deleteOpenRun(change: Change, run: OpenRun): void {
+  deleteWork(change, run.work);
+  releaseRoutine(change, run.rare.routine);
+  refundRun(change, run);
+}
+
 export function deleteFailedRun(change: Change, id: string): void {
-  releaseRoutine(change, loadFailedRun(change, id)?.rare.routine);
+  const run = loadFailedRun(change, id);
+  if (!run) return;
   change.setField(change.keys.failedRuns, id, undefined);
-  change.setField(change.keys.runDefinitions, id, undefined);
-  change.delete(change.keys.steps + id);
+  releaseRoutine(change, run.rare.routine);
+  refundRun(change, run);
+  deleteProgress(change, run);
+}
+
+/** The caller saves the run. */
+function spill(change: Change, run: OpenRun, fields: Iterable<[string, string]>): void {
+  const key = change.keys.steps + run.id;
+  let growth = 0;
+  for (const [name, value] of fields) {
+    // The hash changes only with the run's record, which is expected.
+    const before =
+      run.spills > 0 && run.owner !== SYSTEM_OWNER ? change.peek(() => change.size(key, name)) : 0;
+    growth += weightOfField(Buffer.byteLength(value)) - weightOfField(before);
+    change.setField(key, name, value || undefined);
+  }
+  run.spills += 1;
+  chargeSpilled(change, run, growth);
+}
+
+export function chargeSpilled(change: Change, run: OpenRun, bytes: number): void {
+  if (run.owner === SYSTEM_OWNER) return;
+  charge(change, run.owner, 'runs', bytes);
+  run.rare.spilledBytes = (run.rare.spilledBytes ?? 0) + bytes || undefined;
+}
+
+/** Deletes what only a run that may go on needs: its steps, and any definition of its own. */
+export function deleteProgress(change: Change, run: OpenRun): void {
+  dropOwnDefinition(change, run);
+  if (run.spills === 0) return;
+  change.delete(change.keys.steps + run.id);
+  chargeSpilled(change, run, -(run.rare.spilledBytes ?? 0));
 }
 
 export function statusOfOpen({ work, rare }: OpenRun): RunStatus {
@@ -237,10 +302,8 @@ export function loadSteps(reader: Reader, run: OpenRun): Steps {
 export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): void {
   run.journal += encodeLines(changes);
   if (run.journal.length <= LONGEST_JOURNAL) return;
-  for (const [field, record] of splitLines(run.journal))
-    change.setField(change.keys.steps + run.id, field, record || undefined);
+  spill(change, run, splitLines(run.journal));
   run.journal = '';
-  run.spills += 1;
 }
 
 /** A step that succeeds also ends a run's count of takeovers. */
@@ -265,9 +328,7 @@ export function recordSteps(change: Change, run: OpenRun, changes: StepChanges):
 
 /** A run reads its task's state as it was at its start, also after a wait, a takeover or a resume. */
 export function pinState(change: Change, run: OpenRun, state: State | undefined): void {
-  if (!state) return;
-  change.setField(change.keys.steps + run.id, STATE_FIELD, JSON.stringify(state));
-  run.spills += 1;
+  if (state) spill(change, run, [[STATE_FIELD, JSON.stringify(state)]]);
 }
 
 export function loadPinnedState(reader: Reader, run: OpenRun): State | undefined {

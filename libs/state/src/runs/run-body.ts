@@ -2,6 +2,7 @@ import type { Metadata } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { addLabels, removeLabels } from '../labels.ts';
+import { OVERHEAD, charge, setChargedField, weightOfField } from '../storage/charges.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import type { OpenRun } from './open-run.ts';
 
@@ -25,14 +26,16 @@ export interface StoredBody extends RunBody {
 /** What a run executes. A task's definition is one. */
 export type RunDefinition = Pick<Definition, 'routine' | 'version'> & Partial<Definition>;
 
+export function weightOfBody(bytes: number, { metadata = {} }: RunBody): number {
+  return weightOfField(bytes) + Object.keys(metadata).length * OVERHEAD.label;
+}
+
 /** The caller saves the run. */
 export function attachBody(change: Change, run: OpenRun, body: RunBody): void {
   const { id, owner, runtime, rare } = run;
-  change.setField(
-    change.keys.runBodies,
-    id,
-    JSON.stringify({ owner, runtime, ...body } satisfies StoredBody),
-  );
+  const json = JSON.stringify({ owner, runtime, ...body } satisfies StoredBody);
+  change.setField(change.keys.runBodies, id, json);
+  charge(change, owner, 'history', weightOfBody(Buffer.byteLength(json), body));
   addLabels(change, run, body.metadata);
   rare.hasBody = true;
   rare.concurrencyKey = body.concurrencyKey;
@@ -44,7 +47,10 @@ export function loadBody(reader: Reader, id: string): StoredBody | undefined {
 
 /** Gives a run steps of its own, until it can no longer go on. The caller saves the run. */
 export function attachDefinition(change: Change, run: OpenRun, definition: RunDefinition): void {
-  change.setField(change.keys.runDefinitions, run.id, JSON.stringify(definition));
+  const json = JSON.stringify(definition);
+  change.setField(change.keys.runDefinitions, run.id, json);
+  run.rare.definitionBytes = weightOfField(Buffer.byteLength(json));
+  charge(change, run.owner, 'history', run.rare.definitionBytes);
   run.rare.hasDefinition = true;
 }
 
@@ -52,14 +58,17 @@ export function loadOwnDefinition(reader: Reader, id: string): RunDefinition | u
   return parseOptional(reader.peek(() => reader.field(reader.keys.runDefinitions, id)));
 }
 
-export function dropOwnDefinition(change: Change, id: string): void {
+export function dropOwnDefinition(change: Change, { id, owner, rare }: OpenRun): void {
+  if (!rare.hasDefinition) return;
+  charge(change, owner, 'history', -(rare.definitionBytes ?? 0));
   change.setField(change.keys.runDefinitions, id, undefined);
 }
 
 /** History cuts a long output, so whoever asked for the run gets a while to read it whole. */
-export function keepWholeOutput(change: Change, id: string, json: string): void {
+export function keepWholeOutput(change: Change, { id, owner }: OpenRun, json: string): void {
   const { keys, settings, now } = change;
   change.setField(keys.runOutputs, id, json);
+  charge(change, owner, 'history', weightOfField(Buffer.byteLength(json)));
   change.addMember(keys.runExpiries, id, now + Math.min(settings.wholeOutputAge, settings.succeededRunAge));
 }
 
@@ -67,8 +76,8 @@ export function loadWholeOutput(reader: Reader, id: string): string | undefined 
   return reader.peek(() => reader.field(reader.keys.runOutputs, id));
 }
 
-export function dropWholeOutput(change: Change, id: string): void {
-  change.setField(change.keys.runOutputs, id, undefined);
+export function dropWholeOutput(change: Change, owner: string, id: string): void {
+  setChargedField(change, { owner, kind: 'history', key: change.keys.runOutputs, name: id }, undefined);
   change.removeMember(change.keys.runExpiries, id);
 }
 
@@ -77,6 +86,7 @@ export function deleteBody(change: Change, id: string): void {
   const body = loadBody(change, id);
   if (!body) return;
   removeLabels(change, { id, owner: body.owner }, body.metadata);
+  charge(change, body.owner, 'history', -weightOfBody(change.size(change.keys.runBodies, id), body));
   change.setField(change.keys.runBodies, id, undefined);
-  dropWholeOutput(change, id);
+  dropWholeOutput(change, body.owner, id);
 }

@@ -1,6 +1,7 @@
 import type { Trigger } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
+import { withinQuota } from '../storage/budget.ts';
 import { LAST_PRIORITY, loadOverrides } from '../tasks/owners.ts';
 import { addToLists, moveInIndexes } from './history.ts';
 import { type OpenRun, emitOfRun, newRun, saveRun } from './open-run.ts';
@@ -50,8 +51,10 @@ export type Started = [id: string, tick: number, totalSteps: number, isBehind?: 
 
 export function startRun(change: Change, draft: RunDraft): Started | { refused: 'owner_paused' } {
   if (loadOverrides(change, draft.owner).paused) return { refused: 'owner_paused' };
-  const run = createRun(change, draft, 'start');
-  openWithoutTask(change, run);
-  const { id, tick, totalSteps, rare } = run;
+  const { id, tick, totalSteps, rare } = withinQuota(change, draft.owner, () => {
+    const run = createRun(change, draft, 'start');
+    openWithoutTask(change, run);
+    return run;
+  });
   return rare.keyPlace === 'behind' ? [id, tick, totalSteps, 1] : [id, tick, totalSteps];
 }

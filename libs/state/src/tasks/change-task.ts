@@ -3,6 +3,7 @@ import type { Change } from '../change/change.ts';
 import { replaceDefinition } from '../runs/editions.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
 import { recordUnrun, trimHistory } from '../runs/history.ts';
+import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Definition, encodeDefinition } from './definition-codec.ts';
 import { cancelRunsOf } from './end-task.ts';
@@ -12,8 +13,8 @@ import {
   type Policies,
   type StoredTask,
   type TaskRecord,
+  addTask,
   emitOfTask,
-  encodeTask,
   forgetLatest,
   isLive,
   keyFieldOf,
@@ -39,6 +40,7 @@ export interface Seen {
 
 export type TaskRefusal = { refused: 'stale' | 'key_taken' } | { refused: 'quota'; quota: number };
 
+const SMALL_UPDATE = 100;
 const STALE = { refused: 'stale' } as const;
 
 /** A one-off's tick counts even when it is already a moment old. */
@@ -78,8 +80,7 @@ export function createTask(
   };
   if (task.overlap !== 'allow') task.rows = 0;
   schedule(change, task, firstTick(definition.schedule, definition.since) ?? now);
-  change.setField(keys.taskRecords, id, encodeTask(task));
-  change.setField(keys.taskDefinitions, id, encodeDefinition(definition));
+  withinQuota(change, task.owner, () => addTask(change, task, encodeDefinition(definition)));
   change.index(keys.tasks, id);
   change.addMember(keys.ownerTasks + task.owner, id);
   if (field) change.setField(keys.taskKeys, field, id);
@@ -130,7 +131,10 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     task.endedAt = undefined;
     setStatus(change, task, 'active');
   }
-  replaceDefinition(change, task, encodeDefinition(definition));
+  const json = encodeDefinition(definition);
+  // An owner at its quota can still lower `keepRuns`, which makes the definition a little longer.
+  const isSmall = Buffer.byteLength(json) <= change.size(change.keys.taskDefinitions, task.id) + SMALL_UPDATE;
+  withinQuota(change, task.owner, () => replaceDefinition(change, task, json), isSmall ? LEEWAY : 1);
   applyPolicies(change, task, policies);
 
   const first = firstTick(definition.schedule, change.now);

@@ -3,6 +3,7 @@ import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { fieldsOf, tallyOf } from '../change/ranges.ts';
 import { parseOptional, rareColumn } from '../columns.ts';
+import { endChargesOf } from '../storage/charges.ts';
 
 export interface Pause {
   by: string;
@@ -13,6 +14,7 @@ export interface Pause {
 /** Where an owner differs from the settings. */
 export interface Overrides {
   taskQuota?: number;
+  storageQuota?: number;
   concurrency?: number;
   paused?: Pause;
   /** A tick that passed in a pause may be claimed only after it, so the last few are remembered. */
@@ -22,6 +24,7 @@ export interface Overrides {
 /** Null removes a field. An owner who is already paused keeps that pause. */
 export interface OwnerUpdate {
   taskQuota?: number | null;
+  storageQuota?: number | null;
   concurrency?: number | null;
   paused?: Omit<Pause, 'at'> | null;
 }
@@ -49,7 +52,7 @@ export function updateOwner(
   const { keys, now } = change;
   const overrides = parseOptional<Overrides>(change.field(keys.owners, owner)) ?? {};
   const { paused, pauses = [] } = overrides;
-  for (const field of ['taskQuota', 'concurrency'] as const)
+  for (const field of ['taskQuota', 'storageQuota', 'concurrency'] as const)
     if (update[field] !== undefined) overrides[field] = update[field] ?? undefined;
   if (update.paused) overrides.paused ??= { ...update.paused, at: now };
   if (update.paused === null && paused) {
@@ -64,6 +67,7 @@ export function updateOwner(
 export function eraseOverrides(change: Change, { owner }: { owner: string }): { erased: number } {
   const erased = change.field(change.keys.owners, owner) === undefined ? 0 : 1;
   change.setField(change.keys.owners, owner, undefined);
+  endChargesOf(change, owner, Infinity);
   emit(change, 'owner.erased', { owner: SYSTEM_OWNER, runtime: '' });
   return { erased };
 }

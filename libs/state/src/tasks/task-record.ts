@@ -3,6 +3,7 @@ import type { State } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { joinColumns, numberIn, rareColumn, splitColumns, textIn } from '../columns.ts';
+import { OVERHEAD, charge, roughly, setChargedField, weightOfField } from '../storage/charges.ts';
 import { type Definition, decodeDefinition } from './definition-codec.ts';
 import type { Pause } from './owners.ts';
 
@@ -170,9 +171,47 @@ export function loadWholeTask(reader: Reader, id: string): StoredTask | undefine
 /** Writes nothing if nothing has changed. Returns the record as it is stored. */
 export function saveTask(change: Change, task: TaskRecord): string {
   const text = encodeTask(task);
-  if (text !== change.field(change.keys.taskRecords, task.id))
-    change.setField(change.keys.taskRecords, task.id, text);
+  const stored = change.field(change.keys.taskRecords, task.id);
+  if (text === stored) return text;
+  change.setField(change.keys.taskRecords, task.id, text);
+  charge(change, task.owner, 'tasks', weightOfTask(text) - weightOfTask(stored));
   return text;
+}
+
+/** Of its record, without its definition. */
+export function weightOfTask(text: string | undefined): number {
+  return text === undefined ? 0 : OVERHEAD.task + roughly(Buffer.byteLength(text));
+}
+
+export function addTask(change: Change, task: TaskRecord, definition: string): void {
+  const text = encodeTask(task);
+  change.setField(change.keys.taskRecords, task.id, text);
+  change.setField(change.keys.taskDefinitions, task.id, definition);
+  charge(change, task.owner, 'tasks', weightOfTask(text) + weightOfField(Buffer.byteLength(definition)));
+}
+
+/** Deletes its record and all its definitions. */
+export function removeTask(change: Change, task: TaskRecord): void {
+  const { taskRecords, pastDefinitions } = change.keys;
+  charge(change, task.owner, 'tasks', -weightOfTask(change.field(taskRecords, task.id)));
+  change.setField(taskRecords, task.id, undefined);
+  setDefinition(change, task, undefined);
+  const editions = task.edition === undefined ? [] : change.fields(pastDefinitions + task.id).keys();
+  for (const edition of editions) setPastDefinition(change, task, Number(edition), undefined);
+}
+
+export function setDefinition(change: Change, { id, owner }: TaskRecord, json: string | undefined): void {
+  setChargedField(change, { owner, kind: 'tasks', key: change.keys.taskDefinitions, name: id }, json);
+}
+
+export function setPastDefinition(
+  change: Change,
+  { id, owner }: TaskRecord,
+  edition: number,
+  json: string | undefined,
+): void {
+  const key = change.keys.pastDefinitions + id;
+  setChargedField(change, { owner, kind: 'tasks', key, name: String(edition) }, json);
 }
 
 export function isLive({ status }: TaskRecord): boolean {

@@ -3,7 +3,7 @@ import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
 import { returnQuota } from './owners.ts';
-import { type TaskRecord, emitOfTask, forgetLatest, isLive, keyFieldOf } from './task-record.ts';
+import { type TaskRecord, emitOfTask, forgetLatest, isLive, keyFieldOf, removeTask } from './task-record.ts';
 
 // A task's status, and the place on a timetable or a timer that goes with being active. The caller saves the task.
 
@@ -94,9 +94,7 @@ export function deleteTask(change: Change, task: TaskRecord): void {
   forgetKey(change, task);
   forgetLatest(change, task);
   change.removeMember(keys.tasksByStatus + task.status, task.id);
-  change.setField(keys.taskRecords, task.id, undefined);
-  change.setField(keys.taskDefinitions, task.id, undefined);
-  change.delete(keys.pastDefinitions + task.id);
+  removeTask(change, task);
   change.index(keys.tasks, task.id, 'UNINDEX');
   change.removeMember(keys.ownerTasks + task.owner, task.id);
   change.removeMember(keys.expiries, task.id);

@@ -9,6 +9,8 @@ import type { Ending } from '../runs/end-run.ts';
 import { loadRow } from '../runs/history.ts';
 import { finishRun } from '../runs/hold-run.ts';
 import { loadRun, statusOfOpen } from '../runs/open-run.ts';
+import type { RoomWanted } from '../storage/budget.ts';
+import { giveWay } from '../storage/give-way.ts';
 import { type Draft, type Seen, createTask } from '../tasks/change-task.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import { type Policies, type TaskRecord, expectTask } from '../tasks/task-record.ts';
@@ -93,12 +95,17 @@ export class TestPartition {
   /** Lets time pass, and then answers the task's ticks. */
   tick(taskId: string, after = 60_000): RunClaim | undefined {
     this.now += after;
-    return this.commit(claimTicks, {
-      taskId,
-      upTo: Infinity,
-      token: this.token(),
-      opensWithCall: () => false,
-    });
+    const wanted = { taskId, upTo: Infinity, token: this.token(), opensWithCall: () => false };
+    let claimed = this.commit(claimTicks, wanted);
+    while (claimed && 'needsRoom' in claimed)
+      claimed = this.commit(claimTicks, { ...wanted, isOutOfRoom: !this.makeRoom(claimed.needsRoom) });
+    return claimed;
+  }
+
+  makeRoom(wanted: RoomWanted): boolean {
+    let page = this.commit(giveWay, wanted);
+    while (page.after !== undefined) page = this.commit(giveWay, { ...wanted, after: page.after });
+    return page.hasRoom;
   }
 
   claim(id: string): RunClaim | undefined {

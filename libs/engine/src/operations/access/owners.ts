@@ -1,13 +1,22 @@
 import {
   type OwnerInfo,
+  STORAGE_KINDS,
   SYSTEM_OWNER,
+  type StorageKind,
   actingFor,
   actorOf,
   fieldError,
   ownerSchema,
   parseInput,
 } from '@tickwright/core';
-import { type OwnerUpdate, countTasksOf, loadOverrides, refreshLimit, updateOwner } from '@tickwright/state';
+import {
+  type OwnerUpdate,
+  countTasksOf,
+  loadOverrides,
+  refreshLimit,
+  storedBytesByKind,
+  updateOwner,
+} from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { changeLimit, ownerLimitId } from '../limits.ts';
 import type { Handlers, Request } from '../request.ts';
@@ -21,16 +30,31 @@ export function ownerInPath({ caller }: Request, text: string): string {
 }
 
 async function showOwner(store: Store, owner: string): Promise<OwnerInfo> {
-  const partitions = partitionsOf(store, owner);
-  const found = await store.viewAll(
-    (reader) => ({ ...loadOverrides(reader, owner), tasks: countTasksOf(reader, owner) }),
-    partitions,
+  const found = await store.viewAll((reader) => ({
+    ...loadOverrides(reader, owner),
+    tasks: countTasksOf(reader, owner),
+    stored: storedBytesByKind(reader, owner),
+  }));
+  const {
+    taskQuota = store.settings.taskQuota,
+    concurrency = null,
+    paused,
+  } = found[store.partitionFor(owner)] ?? {};
+  // A migration gives room only in the partition that needs it.
+  const storageQuota = Math.max(...found.map((each) => each.storageQuota ?? store.settings.storageQuota));
+  const kinds = STORAGE_KINDS.map(
+    (kind) => [kind, found.reduce((total, { stored }) => total + stored[kind], 0)] as const,
   );
-  const { taskQuota = store.settings.taskQuota, concurrency = null, paused } = found[0] ?? {};
+  const storage = {
+    bytes: kinds.reduce((total, [, bytes]) => total + bytes, 0),
+    byKind: Object.fromEntries(kinds) as Record<StorageKind, number>,
+  };
   return {
     owner,
     tasks: found.reduce((total, { tasks }) => total + tasks, 0),
     taskQuota: owner === SYSTEM_OWNER ? null : taskQuota,
+    storage: owner === SYSTEM_OWNER ? null : storage,
+    storageQuota: owner === SYSTEM_OWNER ? null : storageQuota,
     concurrency,
     paused: paused && showPause(paused),
   };
@@ -39,12 +63,19 @@ async function showOwner(store: Store, owner: string): Promise<OwnerInfo> {
 async function changeOwner(request: Request, text: string, update: OwnerUpdate): Promise<OwnerInfo> {
   const { store, once } = request;
   const owner = ownerInPath(request, text);
-  if (owner === SYSTEM_OWNER && typeof update.taskQuota === 'number') {
-    throw fieldError('invalid_request', 'taskQuota', `${SYSTEM_OWNER} has no quota`);
-  }
+  for (const field of ['taskQuota', 'storageQuota'] as const)
+    if (owner === SYSTEM_OWNER && typeof update[field] === 'number')
+      throw fieldError('invalid_request', field, `${SYSTEM_OWNER} has no quota`);
+  // Rewakes and events may be in any partition, so each needs the storage quota.
+  const [homes, { storageQuota }] = [partitionsOf(store, owner), update];
   await Promise.all(
-    partitionsOf(store, owner).map((partition) =>
-      store.commit(updateOwner, partition, { owner, update }, { once }),
+    (storageQuota === undefined ? homes : store.allPartitions()).map((partition) =>
+      store.commit(
+        updateOwner,
+        partition,
+        { owner, update: homes.includes(partition) ? update : { storageQuota } },
+        { once },
+      ),
     ),
   );
   if (update.concurrency !== undefined)

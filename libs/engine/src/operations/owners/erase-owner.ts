@@ -87,7 +87,8 @@ const STAGES: OwnerStage<{ erased: Counts }>[] = [
       const { erased } = await store.commit(eraseOverrides, place.partition, place);
       // A limit that nobody holds or waits for forgets its rule, which names the owner.
       if (erased > 0) await changeLimit(store, refreshLimit, { limit: ownerLimitId(store, place.owner) });
-      return { erased: { overrides: erased } };
+      // The other partitions have only a copy of the storage quota.
+      return { erased: { overrides: place.partition === store.partitionFor(place.owner) ? erased : 0 } };
     },
   },
 ];

@@ -90,7 +90,11 @@ async function start(given: Request, input: StartInput): Promise<Run> {
     return getRun(request, (earlier as Started)[0]);
   }
   const record = concurrencyKey === undefined ? undefined : `${owner}\n${concurrencyKey}`;
-  const started = await store.commit(startRun, partition, draft, { record, once, admitsWork: true });
+  const started = await store.commit(startRun, partition, draft, {
+    record,
+    once: once && { ...once, owner },
+    admitsWork: true,
+  });
   if ('refused' in started)
     throw new TickwrightError('conflict', `${owner} is paused; an admin can resume it`);
   const isRepeat = createdAtOf(started[0]) < askedAt;

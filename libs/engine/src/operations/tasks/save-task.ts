@@ -167,7 +167,7 @@ async function create(
   const creation = { identity, definition, policies, supersedes, dryRun };
   const result = await store.commit(createTask, partition, creation, {
     record: identity.owner,
-    once: dryRun ? undefined : once,
+    once: dryRun ? undefined : once && { ...once, owner: identity.owner },
     admitsWork: true,
   });
   if (typeof result !== 'string') return retryOrThrow(result, identity.owner);

@@ -33,6 +33,25 @@ function writes.TALLY(key, field, amount, ...)
   if ... then call('DEL', ...) end
 end
 
+local function addToScore(key, member, amount)
+  if tonumber(call('ZINCRBY', key, amount, member)) <= 0 then call('ZREM', key, member) end
+end
+
+-- METER key (member amount)...: adds to scores. At zero a member goes.
+function writes.METER(key, ...)
+  local words = { ... }
+  for at = 1, #words, 2 do addToScore(key, words[at], words[at + 1]) end
+end
+
+-- REFUND key overhead (member weighed)...: for each key `weighed` that exists, takes its bytes and `overhead` off a score.
+function writes.REFUND(key, overhead, ...)
+  local words = { ... }
+  for at = 1, #words, 2 do
+    local bytes = call('STRLEN', words[at + 1])
+    if bytes > 0 then addToScore(key, words[at], -bytes - overhead) end
+  end
+end
+
 -- HMAX key field number: raises a field to at least this.
 function writes.HMAX(key, field, number)
   if tonumber(number) > (tonumber(call('HGET', key, field)) or 0) then call('HSET', key, field, number) end

@@ -32,6 +32,13 @@ function reads.STREAMAGED(stream, time, count)
   return most > 0 and #redis.call('XRANGE', stream, '-', time, 'COUNT', most) or 0
 end
 
+-- HBYTES key overhead: the bytes of a hash's values, and `overhead` for each.
+function reads.HBYTES(key, overhead)
+  local bytes = 0
+  for _, field in ipairs(redis.call('HKEYS', key)) do bytes = bytes + redis.call('HSTRLEN', key, field) + overhead end
+  return bytes
+end
+
 local clock = redis.call('TIME')
 local micros = clock[1] * 1000000 + clock[2]
 

@@ -1,0 +1,69 @@
+import { type StorageKind, TickwrightError, approximateBytes } from '@tickwright/core';
+import {
+  type GivenWay,
+  type RoomWanted,
+  giveWay,
+  storageQuotaOf,
+  storedBytesByKind,
+} from '@tickwright/state';
+import type { Store } from './store.ts';
+
+const HOLDERS: Record<StorageKind, { name: string; remedy: string }> = {
+  tasks: { name: 'tasks', remedy: 'cancel tasks' },
+  history: {
+    name: 'open runs and the newest rows of history',
+    remedy: 'cancel runs or tasks, or lower keepRuns',
+  },
+  runs: { name: 'the steps of open and failed runs', remedy: 'cancel runs or tasks' },
+  rewakes: { name: 'rewakes', remedy: 'cancel rewakes' },
+  events: { name: 'events', remedy: 'wait for events to expire' },
+  requests: { name: 'idempotency keys', remedy: 'wait for the keys to expire' },
+};
+
+/** Lets an owner's history give way. Those who ask for one owner at once share a pass. */
+export class RoomMaker {
+  readonly #store: Store;
+  readonly #passes = new Map<string, { wanted: RoomWanted; hasRoom: Promise<boolean> }>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Resolves to whether it is worth trying again. */
+  async make(partition: number, wanted: RoomWanted): Promise<boolean> {
+    const name = `${partition} ${wanted.owner}`;
+    for (let pass = this.#passes.get(name); pass; pass = this.#passes.get(name)) {
+      if (await pass.hasRoom) return true;
+      if (wanted.bytes >= pass.wanted.bytes && wanted.leeway === pass.wanted.leeway) return false;
+    }
+    const hasRoom = this.#pass(partition, wanted).finally(() => this.#passes.delete(name));
+    this.#passes.set(name, { wanted, hasRoom });
+    return hasRoom;
+  }
+
+  async refusal(partition: number, { owner, bytes }: RoomWanted): Promise<TickwrightError> {
+    const [quota, byKind] = await this.#store.view(
+      partition,
+      (reader) => [storageQuotaOf(reader, owner), storedBytesByKind(reader, owner)] as const,
+    );
+    const held = Object.entries(byKind)
+      .filter(([, size]) => size > 0)
+      .sort((a, b) => b[1] - a[1])
+      .map(([kind, size]) => ({ ...HOLDERS[kind as StorageKind], size }));
+    const list = held.map(({ name, size }) => `${approximateBytes(size)} in ${name}`).join(', ');
+    const problem = `${owner} has no room for ${approximateBytes(bytes)} more in its storage quota of ${approximateBytes(quota)}`;
+    return new TickwrightError(
+      'quota_exceeded',
+      held[0]
+        ? `${problem}. It holds ${list}; ${held[0].remedy}, or have its storageQuota raised`
+        : `${problem}; have its storageQuota raised`,
+    );
+  }
+
+  async #pass(partition: number, wanted: RoomWanted): Promise<boolean> {
+    let page: GivenWay | undefined;
+    do page = await this.#store.commit(giveWay, partition, { ...wanted, after: page?.after });
+    while (page.after !== undefined);
+    return page.hasRoom;
+  }
+}
