@@ -9,7 +9,6 @@ x-tickwright: &tickwright
     dockerfile: infra/Dockerfile
   init: true
   restart: unless-stopped
-  # Longer than the 25 s that a worker gives its current steps.
   stop_grace_period: 35s
   depends_on:
     redis:
@@ -56,6 +55,8 @@ services:
   worker:
     <<: *tickwright
     command: [worker, --config, config/tickwright.config.ts]
+    # A worker exits once its calls have ended, and gives them TICKWRIGHT_SHUTDOWN_GRACE (an hour) at most.
+    stop_grace_period: 61m
     environment:
       REDIS_URL: *redis-url
       TICKWRIGHT_WORKER_PORT: 7420

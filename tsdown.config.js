@@ -23,8 +23,11 @@ const server = defineConfig({
   dts: { eager: true, entry: 'src/*.ts' },
   // Workspace projects are bundled; any other import must be a dependency of the root package.
   deps: { alwaysBundle: [/^@tickwright\//], onlyBundle: [] },
-  // The engine reads its scripts from ./lua beside its chunk, so chunks stay flat in dist/.
-  copy: [{ from: 'libs/engine/src/store/lua/*.lua', to: 'dist/lua' }],
+  // The engine reads its scripts and its thread's code from beside its chunk, so chunks stay flat in dist/.
+  copy: [
+    { from: 'libs/engine/src/store/lua/*.lua', to: 'dist/lua' },
+    { from: 'libs/engine/src/store/stall-thread.js', to: 'dist' },
+  ],
   report: false,
   checks: { pluginTimings: false },
 });

@@ -16,4 +16,4 @@ configMapGenerator:
     literals:
       - HOST=0.0.0.0
       - TICKWRIGHT_PUBLIC_URL=https://tickwright.example.com
-      - TICKWRIGHT_SHUTDOWN_GRACE=25s
+      - TICKWRIGHT_SHUTDOWN_GRACE=1h

@@ -12,8 +12,9 @@ spec:
     metadata:
       labels: *labels
     spec:
-      # TICKWRIGHT_SHUTDOWN_GRACE (25 s), and up to 9 s for last writes and child processes. Raise them together.
-      terminationGracePeriodSeconds: 45
+      # A worker exits once its calls have ended. At most that takes TICKWRIGHT_SHUTDOWN_GRACE (an hour),
+      # and 9 s for last writes and child processes. Raise them together.
+      terminationGracePeriodSeconds: 3660
       automountServiceAccountToken: false
       # Service links would add TICKWRIGHT_* variables of Kubernetes's own.
       enableServiceLinks: false
@@ -41,7 +42,8 @@ spec:
           livenessProbe:
             httpGet: { path: /livez, port: http }
             timeoutSeconds: 5
-            failureThreshold: 6
+            # Ten seconds apart, so a worker outlasts TICKWRIGHT_MAX_STALL (2 min) and a lease.
+            failureThreshold: 15
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5

@@ -67,7 +67,8 @@ const settingsSchema = z.strictObject({
     })
     .default('http://127.0.0.1:7420'),
   lease: millis(30 * SECOND, 300),
-  shutdownGrace: millis(25 * SECOND),
+  shutdownGrace: millis(HOUR),
+  maxStall: millis(2 * MINUTE),
   maxTakeovers: count(3),
   taskQuota: count(10, 0),
   storageQuota: count(64 * MIB),

@@ -43,6 +43,7 @@ export const KEY_NAMES = {
   work: 'work',
   lease: 'lease:',
   deadlines: 'deadlines',
+  stalled: 'stalled:',
   reachable: 'reachable',
   lastChance: 'last-chance',
 

@@ -1,6 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { TickwrightError } from '@tickwright/core';
-import type { Commit, Read, ReadResult, StreamEntry } from '@tickwright/state';
+import {
+  type Commit,
+  NONCE_LENGTH,
+  type Read,
+  type ReadResult,
+  type StreamEntry,
+  stallKeyOf,
+} from '@tickwright/state';
 import { BullQueues } from '../queues/bull-queues.ts';
 import {
   type Connect,
@@ -16,6 +23,7 @@ import { checkServers, openStore } from './open-store.ts';
 import { headlineOf, isRefusedCommand, rootOf } from './outage.ts';
 import { RedisClock } from './redis-clock.ts';
 import { Scripts } from './scripts.ts';
+import { watchForStalls } from './stall-watch.ts';
 import { type ChannelListener, type RetryMode, type ServerInfo, Store, type StoreSettings } from './store.ts';
 import { REAL_TIMERS, sleep } from './timers.ts';
 
@@ -38,7 +46,12 @@ export class RedisStore extends Store {
   #isOpen = false;
 
   constructor(options: StoreOptions, retryMode: RetryMode) {
-    super(options, retryMode, REAL_TIMERS, randomBytes(9).toString('base64url'));
+    super(
+      options,
+      retryMode,
+      REAL_TIMERS,
+      randomBytes(NONCE_LENGTH).toString('base64url').slice(0, NONCE_LENGTH),
+    );
     this.#connect = connector(options.redis, this.settings, (error) => {
       this.reportTrouble(headlineOf(error), rootOf(error));
     });
@@ -153,6 +166,11 @@ export class RedisStore extends Store {
       isStopped = true;
       connection.disconnect();
     };
+  }
+
+  override watchForStalls(): () => void {
+    const keys = this.allPartitions().map((partition) => stallKeyOf(this.keys(partition), this.newToken()));
+    return watchForStalls(this, this.redis, keys);
   }
 
   async listen(

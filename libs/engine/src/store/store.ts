@@ -100,6 +100,9 @@ export abstract class Store {
     hear: (channel: string, message: string) => void,
   ): Promise<ChannelListener>;
 
+  /** Keeps this process's leases while its event loop is blocked. Returns the way to stop. */
+  watchForStalls?(): () => void;
+
   /** Reads records. `look` may be called several times, and only its last answer counts. */
   view<Result>(partition: number, look: (reader: Reader) => Result): Promise<Result> {
     return this.#groupsOf(partition).reads.add(look);

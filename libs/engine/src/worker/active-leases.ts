@@ -21,6 +21,8 @@ export interface HeldWork {
   /** What bull-board shows beside the outcome. */
   describe(): Omit<Report, 'outcome'>;
   interrupt(why: Interruption): void;
+  /** Whether a tool or a hook is at work, which ends by its own timeout. */
+  isCalling?(): boolean;
   /** A limit has room for it. */
   wake?(): void;
 }
@@ -93,6 +95,10 @@ export class ActiveLeases {
   stopAll(why: Interruption): void {
     this.#stopping = why;
     for (const work of this.#held.values()) work.interrupt(why);
+  }
+
+  isAnyCalling(): boolean {
+    return this.#held.values().some((work) => work.isCalling?.());
   }
 
   isValid({ validUntil }: Lease): boolean {

@@ -46,6 +46,10 @@ export class HeldFire implements HeldWork {
     if (why !== 'draining') this.#stopper.stop(new DOMException(WORKER_LOST, 'AbortError'));
   }
 
+  isCalling(): boolean {
+    return this.#stopper.calls.size > 0;
+  }
+
   describe(): Omit<Report, 'outcome'> {
     return { subject: this.lease.id, owner: this.#claim.firing.record.owner };
   }

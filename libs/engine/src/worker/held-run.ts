@@ -131,6 +131,10 @@ export class HeldRun implements RunHost, HeldWork {
     this.#execution?.interrupt(why);
   }
 
+  isCalling(): boolean {
+    return (this.#execution?.stopper.calls.size ?? 0) > 0;
+  }
+
   wake(): void {
     this.#permits?.wake();
   }

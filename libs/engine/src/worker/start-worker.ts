@@ -35,6 +35,8 @@ import type { WorkerContext } from './worker-context.ts';
 import { createHookServices, watchHooksFiles } from './worker-hooks.ts';
 import { startWorkerPlugins } from './worker-plugins.ts';
 
+/** How long a stopping worker with no call in progress waits for Redis. */
+const STORE_PATIENCE = 25_000;
 /** How long the last writes may take once the grace is over. */
 const LAST_WRITES = 2000;
 /** A sweep that is cut short leaves its jobs to the next pass, but one that Redis holds up may never end. */
@@ -60,7 +62,7 @@ export interface Worker {
   isReady(): boolean;
   /** Its own metrics, in Prometheus's text format. */
   metrics(): Promise<string>;
-  /** Stops fetching, lets current steps end within the grace, and hands its runs back. */
+  /** Stops fetching, lets each call in progress reach its end or its timeout, and hands its runs back. */
   close(): Promise<void>;
 }
 
@@ -185,6 +187,7 @@ async function work(
 
   const [renewals, sweeps, maintenance] = [new Loops(store), new Loops(store), new Loops(store)];
   const interval = maintenanceInterval(settings);
+  const stopWatchingStalls = store.watchForStalls?.();
   const retention = leaderLock(store, 'retention');
   renewals.every(settings.lease / 3, 'renewing leases', () =>
     Promise.all([leases.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
@@ -218,6 +221,16 @@ async function work(
 
   const within = (patience: number, ...work: Promise<unknown>[]): Promise<boolean> =>
     endsWithin(patience, Promise.allSettled(work), (delay, fire) => timers.start(delay, fire));
+  const endsInTime = async (drained: Promise<unknown>): Promise<boolean> => {
+    const deadline = timers.elapsed() + settings.shutdownGrace;
+    for (;;) {
+      // A call that has only just ended still needs its outcome stored.
+      const wasCalling = leases.isAnyCalling();
+      if (await within(Math.min(STORE_PATIENCE, deadline - timers.elapsed()), drained)) return true;
+      if (timers.elapsed() >= deadline || !(wasCalling || leases.isAnyCalling())) return false;
+      store.log.info('still waiting for calls in progress');
+    }
+  };
   return async () => {
     stopWatchingHooks?.();
     maintenance.stop();
@@ -229,12 +242,13 @@ async function work(
       ...intakes.map((intake) => intake.drain()),
       within(Math.min(SWEEP_PATIENCE, settings.shutdownGrace), sweeps.endOfPasses()),
     ]);
-    if (!(await within(settings.shutdownGrace, drained))) leases.stopAll('abandoned');
+    if (!(await endsInTime(drained))) leases.stopAll('abandoned');
     await within(
       LAST_WRITES,
       drained.then(() => Promise.allSettled([store.endOfFollowUps(), presence.leave(), retention.leave()])),
     );
     renewals.stop();
+    stopWatchingStalls?.();
     leases.stopAll('lost');
     listener.close();
     await within(PLUGIN_PATIENCE, running.close(), flushSpans());

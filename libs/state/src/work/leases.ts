@@ -54,6 +54,14 @@ export interface Kept {
 
 const TAKEOVER_PAGE = 200;
 
+/** A token starts with its process's nonce. */
+export const NONCE_LENGTH = 12;
+
+/** The key that says that a token's process is alive, though its event loop is blocked. */
+export function stallKeyOf(keys: Reader['keys'], token: string): string {
+  return keys.stalled + token.slice(0, NONCE_LENGTH);
+}
+
 export function newWork(id: string, pool: string, columns: Work['columns'] = []): Work {
   return {
     id,
@@ -249,14 +257,21 @@ export function offerTakeovers(change: Change): { offered: number; hasMore: bool
   const expired = hasBeenReachableForALease(change)
     ? change.scored(keys.deadlines, { max: now - 1, limit: TAKEOVER_PAGE })
     : [];
+  let offered = 0;
   for (const [id] of expired) {
-    change.removeMember(keys.deadlines, id);
     const work = loadWork(change, id);
+    const holder = work?.holder;
+    if (holder !== undefined && change.peek(() => change.get(stallKeyOf(keys, holder)))) {
+      change.addMember(keys.deadlines, id, now + Math.ceil(settings.lease / 6));
+      continue;
+    }
+    change.removeMember(keys.deadlines, id);
+    offered += 1;
     if (!work) continue;
     // Work that was hit twice may be crashing its worker, so it is spread wide, away from its bystanders.
     const delay = randomDelay(change, id, work.takeovers > 0 ? 2 * settings.lease : settings.lease / 10);
     saveWork(change, { ...work, takeoverAt: now + delay });
     addJob(change, { pool: work.pool, workIds: [id], priority: 0, delay });
   }
-  return { offered: expired.length, hasMore: expired.length === TAKEOVER_PAGE };
+  return { offered, hasMore: expired.length === TAKEOVER_PAGE };
 }

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { eventually } from '../support/index.ts';
+import { createFleet } from './fleet.ts';
+
+/** Five calls are under way in one worker when a sixth blocks its event loop. A peer stands by. */
+async function blockWorker(env) {
+  const fleet = await createFleet({ lease: '2s' });
+  await fleet.spawn({ env });
+  const start = async (params) => {
+    const task = await fleet.register([{ tool: 'charge', params }]);
+    return fleet.engine.tasks.run(task.id);
+  };
+  const runs = await Promise.all(Array.from({ length: 5 }, () => start({ until: 'over' })));
+  await fleet.called(5);
+  runs.push(await start({ blocksUntil: 'over' }));
+  await fleet.called(6);
+  await fleet.spawn();
+  const read = () => Promise.all(runs.map(({ id }) => fleet.engine.runs.get(id)));
+  return { fleet, runs, read };
+}
+
+test('a tool that blocks the event loop for four leases costs no run its lease', async () => {
+  const { fleet, runs } = await blockWorker();
+  await sleep(8000);
+  fleet.release('over');
+  for (const run of runs) expect(await fleet.ended(run)).toMatchObject({ status: 'SUCCESS' });
+  expect(fleet.calls()).toHaveLength(6);
+});
+
+test('past the bound its runs are taken over', async () => {
+  const { fleet, read } = await blockWorker({ TICKWRIGHT_MAX_STALL: '1s' });
+  await eventually(async () => (await read()).every(({ reason }) => reason === 'worker_lost'));
+  fleet.release('over');
+  expect(fleet.calls()).toHaveLength(6);
+});
