@@ -13,6 +13,7 @@ export * from './events/event-waits.ts';
 export * from './events/fan-out.ts';
 export * from './events/stored-events.ts';
 export * from './fleet/fleet.ts';
+export * from './fleet/follow-pools.ts';
 export * from './fleet/routines.ts';
 export * from './fleet/stamp.ts';
 export * from './format-2.ts';

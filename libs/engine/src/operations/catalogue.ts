@@ -8,7 +8,7 @@ import {
   splitRuntimeId,
   suggest,
 } from '@tickwright/core';
-import { loadPublisher, loadWorkers } from '@tickwright/state';
+import { type Pools, loadPublisher, loadWorkers } from '@tickwright/state';
 import type { Store } from '../store/store.ts';
 
 export function listsRuntime({ runtimes }: Pick<Caller, 'runtimes'>, base: string): boolean {
@@ -38,6 +38,13 @@ export class Catalogue {
 
   async pools(): Promise<string[]> {
     return [...new Set([DEFAULT_POOL, ...(await this.list()).map(({ pool }) => pool)])];
+  }
+
+  /** It parses only the entries that have changed. */
+  async poolsByRuntime(): Promise<Pools> {
+    const ids = await this.#store.view(0, (reader) => [...reader.fields(reader.keys.publishers).keys()]);
+    const runtimes = await Promise.all(ids.sort().map((id) => this.find(id)));
+    return Object.fromEntries(runtimes.flatMap((info) => (info ? [[info.id, info.pool]] : [])));
   }
 
   /** Concurrent look-ups, such as those of one batch, share a read. */

@@ -6,6 +6,7 @@ import {
   expireEnvelopes,
   expireEvents,
   expireRuns,
+  followPools,
   holdLeaderLock,
   offerTakeovers,
   releaseLeaderLock,
@@ -18,6 +19,7 @@ import { type Lane, maintenanceInterval } from '../queues/queues.ts';
 import { type Store, inPages } from '../store/store.ts';
 import { leaseEnd } from './active-leases.ts';
 import { sweepLane } from './sweep.ts';
+import type { WorkerContext } from './worker-context.ts';
 
 // Each pass costs what is overdue, never what is stored.
 
@@ -101,6 +103,11 @@ export async function applyRetention(store: Store, partition: number): Promise<v
   );
   await Promise.all([tidyTasks(store, partition), ...expiries]);
   await trimFullOwners(store, partition);
+}
+
+/** Moves work to the pool that the catalogue gives its runtime. One worker does this for the whole store. */
+export function moveToNewPools({ store, catalogue }: WorkerContext, partition: number): Promise<void> {
+  return inPages(async () => store.commit(followPools, partition, await catalogue.poolsByRuntime()));
 }
 
 /** A lease on something that has no record, and that one worker does for all. */

@@ -24,6 +24,7 @@ import {
   continueStalledFanOuts,
   giveUpOnDeadHolders,
   leaderLock,
+  moveToNewPools,
   readdLostJobs,
   rearmOverdueTimetables,
 } from './maintenance.ts';
@@ -212,6 +213,9 @@ async function work(
   for (const partition of store.allPartitions()) {
     if (partition > 0)
       maintenance.every(interval, 'checking for lost data', () => noticeLoss(store, partition));
+    maintenance.every(interval, 'following pools', async () => {
+      if (retention.isHeld()) await moveToNewPools(worker, partition);
+    });
     maintenance.every(interval, 'offering takeovers', () => giveUpOnDeadHolders(store, partition));
     maintenance.every(interval, 'reviewing limits', () => reviewLimits(store, worker.runtimes, partition));
     maintenance.every(interval, 'clearing wait queues', () => removeCancelledWaiters(store, partition));

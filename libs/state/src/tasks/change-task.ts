@@ -137,13 +137,8 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   withinQuota(change, task.owner, () => replaceDefinition(change, task, json), isSmall ? LEEWAY : 1);
   applyPolicies(change, task, policies);
 
+  if (isMoved) reschedule(change, task, definition, !isNewSchedule);
   const first = firstTick(definition.schedule, change.now);
-  if (isMoved && task.status === 'active') {
-    if (first !== undefined) schedule(change, task, first);
-    // The new pool's timetable may already be past a tick that this task is still owed.
-    if (!isNewSchedule && task.timetable && dueTicks(definition.schedule, task.watermark, change.now))
-      deliver(change, task.pool, task.id);
-  }
   // A paused one-off for "now" is already a moment old, and still gets its row.
   if (isNewSchedule && task.paused && !task.timetable && first !== undefined)
     task.watermark = Math.min(task.watermark, first - 1);
@@ -155,6 +150,25 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   saveTask(change, task);
   emitOfTask(change, 'task.updated', task);
   return 'changed';
+}
+
+function reschedule(change: Change, task: TaskRecord, definition: Definition, mayOweTicks: boolean): void {
+  if (task.status !== 'active') return;
+  const first = firstTick(definition.schedule, change.now);
+  if (first !== undefined) schedule(change, task, first);
+  // The new pool's timetable may already be past a tick that this task is still owed.
+  if (mayOweTicks && task.timetable && dueTicks(definition.schedule, task.watermark, change.now))
+    deliver(change, task.pool, task.id);
+}
+
+export function moveTask(change: Change, id: string, pool: string): void {
+  const stored = loadWholeTask(change, id);
+  if (!stored) return;
+  const { record: task, definition } = stored;
+  unschedule(change, task);
+  task.pool = pool;
+  reschedule(change, task, definition, true);
+  saveTask(change, task);
 }
 
 function applyPolicies(change: Change, task: TaskRecord, policies: Policies): void {

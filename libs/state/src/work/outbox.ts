@@ -71,6 +71,19 @@ export function dropJob(change: Change, pool: string, id: string): void {
   change.setField(change.keys.outboxJobs, id, undefined);
 }
 
+/** Gives a page of one pool's jobs to another. Returns how many there were. */
+export function moveJobs(change: Change, from: string, pool: string): number {
+  const jobs = change.scored(change.keys.outbox + from, { limit: OVERDUE_PAGE });
+  for (const [id] of jobs) {
+    const json = change.field(change.keys.outboxJobs, id);
+    dropJob(change, from, id);
+    if (json === undefined) continue;
+    const { subjects, turn } = JSON.parse(json) as JobData;
+    addJob(change, { pool, workIds: subjects, priority: turn });
+  }
+  return jobs.length;
+}
+
 /** Drops a job's entry once each of its ids is claimed or needs nothing. Those that got no slot go back as a new job. */
 export function completeJob(change: Change, { id, ...rest }: Entry & { id: string }): void {
   dropJob(change, rest.pool, id);
