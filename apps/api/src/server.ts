@@ -47,7 +47,7 @@ export function buildServer(services: Services): FastifyInstance {
   void server.register(mcpRoute, services);
   void server.register(async (guarded) => {
     services.gate.guard(guarded);
-    acceptJsonBodies(guarded);
+    acceptJsonBodies(guarded, engine);
     operationRoutes(guarded, services);
     activityRoute(guarded, services);
     await guarded.register(bullBoardRoutes, services);

@@ -92,7 +92,7 @@ describe('activity', () => {
   });
 
   it('tells a follower that fell behind the cap, and holds up no other', async () => {
-    const api = await startPlatform({ settings: { partitions: 1, activityBytes: 300 } });
+    const api = await startPlatform({ settings: { partitions: 1, activityBytes: 500 } });
     const engine = engineOf(api);
     let release;
     const held = new Promise((resolve) => (release = resolve));

@@ -5,6 +5,7 @@ import { acceptWebhook } from './operations/events.ts';
 import { type Operator, operateOn, surfaceFor } from './operations/operator.ts';
 import type { BullQueue } from './queues/bull-queues.ts';
 import { RedisStore, type StoreOptions } from './store/redis-store.ts';
+import type { TimeShare } from './store/time-share.ts';
 import { scrapeStore } from './telemetry/store-metrics.ts';
 
 export type EngineOptions = StoreOptions;
@@ -12,6 +13,8 @@ export type EngineOptions = StoreOptions;
 /** The client's methods with no API process, as an admin. The rest is what a server needs to offer them to others. */
 export interface Engine extends Tickwright, Operator {
   readonly settings: Settings;
+  /** Shares this process's event loop among owners. A server parses their requests in it. */
+  readonly timeShare: TimeShare;
   /** Checks Redis and the store. Optional: the first call does it too. `waitMs` rides out an outage. */
   start(options?: { waitMs?: number }): Promise<void>;
   ping(): Promise<void>;
@@ -32,6 +35,7 @@ export function createEngine(options: EngineOptions): Engine {
     ...surfaceFor(operator, { role: 'admin' }),
     ...operator,
     settings: store.settings,
+    timeShare: store.timeShare,
     start: ({ waitMs } = {}) => withStore(() => Promise.resolve(), waitMs),
     ping: () => withStore(async () => void (await store.readClock())),
     metrics: () => scrapeStore(store, catalogue),

@@ -1,7 +1,8 @@
 import { type Activity, type JsonObject, toInstant } from '@tickwright/core';
 import type { Change } from './change/change.ts';
 
-// The activity of one commit is one entry of a capped stream, with a line of tab-separated text for each.
+// The activity of one commit goes into a capped stream, as a line of tab-separated text for each. An entry that is one
+// owner's alone is charged to that owner, and in a full stream an owner with more than its share gives way first.
 
 /** What it lacks is empty text. */
 export interface ActivityLine {
@@ -30,19 +31,48 @@ export function emit(
   { owner, runtime }: Audience,
   { taskId = '', runId = '', step = '', fields = '', summary = '' }: Partial<ActivityLine> = {},
 ): void {
-  change.activity.push([type, owner, runtime, taskId, runId, step, fields, summary].join('\t'));
+  const line = `${type}\t${owner}\t${runtime}\t${taskId}\t${runId}\t${step}\t${fields}\t${summary}`;
+  const lines = change.activity.get(owner);
+  if (lines) lines.push(line);
+  else change.activity.set(owner, [line]);
+  change.activityBytes += line.length;
+}
+
+/** An owner with less than this in a commit shares an entry with the others, so that a storm needs few. */
+const OWN_ENTRY_FROM = 4096;
+/** This bounds a follower's page. */
+const LONGEST_ENTRY = 64 * 1024;
+
+/** The keys that go with the stream, as its commands take them. */
+function recordsOf({ keys }: Change): string[] {
+  return [keys.activityMeta, keys.activityOwners, keys.activityThinned, keys.activityEntries];
 }
 
 export function writeActivity(change: Change): void {
-  const { activity, keys, settings } = change;
-  if (activity.length > 0)
+  const shared: string[] = [];
+  for (const [owner, lines] of change.activity) {
+    if (change.activity.size === 1 || lines.reduce((sum, line) => sum + line.length, 0) >= OWN_ENTRY_FROM)
+      addEntries(change, owner, lines);
+    else shared.push(...lines);
+  }
+  addEntries(change, '', shared);
+}
+
+function addEntries(change: Change, owner: string, lines: string[]): void {
+  const { keys, settings } = change;
+  for (let first = 0, end = 0; first < lines.length; first = end) {
+    for (let length = 0; end < lines.length && length < LONGEST_ENTRY; end += 1)
+      length += lines[end]?.length ?? 0;
+    const text = lines.slice(first, end).join('\n');
     change.send(
       'STREAMADD',
       keys.activity,
-      keys.activityMeta,
       String(settings.activityBytes),
-      activity.join('\n'),
+      text,
+      owner,
+      ...recordsOf(change),
     );
+  }
 }
 
 /** Small, because one entry may hold the activity of a whole batch. */
@@ -53,7 +83,7 @@ export function expireActivity(change: Change): boolean {
   const { keys, settings, now } = change;
   const page = [keys.activity, String(Math.max(0, now - settings.activityAge)), String(EXPIRY_PAGE)];
   const expired = change.peek(() => change.count(['STREAMAGED', ...page]));
-  if (expired > 0) change.send('STREAMEXPIRE', ...page, keys.activityMeta);
+  if (expired > 0) change.send('STREAMEXPIRE', ...page, ...recordsOf(change));
   return expired === EXPIRY_PAGE;
 }
 
@@ -80,4 +110,10 @@ export function toActivity(line: ActivityLine, entry: string, id: string): Activ
     ...(fields && (JSON.parse(fields) as JsonObject)),
     ...(summary && { summary }),
   };
+}
+
+/** An entry's id is its time, a dash and a sequence number. */
+export function isBefore(a: string, b: string): boolean {
+  const sequenceOf = (id: string): number => Number(id.slice(id.indexOf('-') + 1));
+  return (parseInt(a) - parseInt(b) || sequenceOf(a) - sequenceOf(b)) < 0;
 }

@@ -13,16 +13,27 @@ declare module 'fastify' {
     /** Set on guarded routes, before the body is read. */
     caller: Caller;
   }
+  interface FastifyContextConfig {
+    /** The route holds little while it waits, and has a limit of its own. */
+    staysOpen?: boolean;
+  }
 }
 
 const ADMIN: Caller = { role: 'admin' };
 const SHORTEST_ADMIN_KEY = 16;
+const SMALL_BODY = 64 * 1024;
 
 export const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
 
 /** A proxy in front may add a Basic header of its own to a browser's requests. */
 export function bearerOf({ headers }: FastifyRequest): string | undefined {
   return /^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1];
+}
+
+/** Whether the request's body, or its response, may be megabytes. */
+function mayBeLarge(request: FastifyRequest): boolean {
+  const { 'content-length': length, 'transfer-encoding': encoding } = request.headers;
+  return isRead(request) || encoding !== undefined || Number(length) > SMALL_BODY;
 }
 
 export async function createGate(
@@ -56,6 +67,8 @@ export class Gate {
       const caller = await this.identify(request);
       this.limits.countRequests(caller);
       request.caller = actingFor(caller, namedOwner(request));
+      if (!request.routeOptions.config.staysOpen)
+        await this.limits.awaitTurn(caller, mayBeLarge(request), reply.raw);
     });
   }
 

@@ -1,5 +1,6 @@
+import type { ServerResponse } from 'node:http';
 import { type Caller, MINUTE, SECOND, type Settings, TickwrightError } from '@tickwright/core';
-import { troubleLog } from '@tickwright/engine';
+import { InFlight, troubleLog } from '@tickwright/engine';
 import ipaddr from 'ipaddr.js';
 import type { Logger } from 'pino';
 import { Allowance } from './allowance.ts';
@@ -25,15 +26,33 @@ function sourceOf(forwarded = ''): string {
   return `${ipaddr.IPv6.networkAddressFromCIDR(`${address.toString().split('%')[0]}/64`).toString()}/64`;
 }
 
+/** A response that waits behind another on its connection is not told when that closes. */
+function endOf(response: ServerResponse): Promise<void> {
+  const { socket } = response.req;
+  return new Promise((resolve) => {
+    const end = (): void => {
+      socket.off('close', end);
+      resolve();
+    };
+    response.once('close', end);
+    socket.once('close', end);
+    if (socket.destroyed) end();
+  });
+}
+
 /** Counted in this process alone, so a refusal writes nothing to Redis. */
 export class RateLimits {
   readonly #requests: Allowance;
   readonly #failures: Allowance;
+  readonly #large: InFlight;
+  readonly #small: InFlight;
   readonly #reportTrouble: ReturnType<typeof troubleLog>;
 
-  constructor({ ownerKeyRate, failedKeyRate }: Settings, logger: Logger) {
+  constructor({ ownerKeyRate, failedKeyRate, ownerReads }: Settings, logger: Logger) {
     this.#requests = new Allowance(ownerKeyRate, SECOND);
     this.#failures = new Allowance(failedKeyRate, MINUTE);
+    this.#large = new InFlight(ownerReads);
+    this.#small = new InFlight(ownerKeyRate);
     this.#reportTrouble = troubleLog(logger);
   }
 
@@ -45,6 +64,25 @@ export class RateLimits {
       `this key is over its limit of ${this.#requests.size} requests a second`,
       wait,
     );
+  }
+
+  /**
+   * Resolves when an owner's request may go on. It counts until its response has been taken, so that a slow sender or
+   * reader holds up only itself.
+   */
+  async awaitTurn({ role, owner = '' }: Caller, isLarge: boolean, response: ServerResponse): Promise<void> {
+    if (role !== 'owner') return;
+    const inFlight = isLarge ? this.#large : this.#small;
+    const { size } = this.#requests;
+    if (inFlight.waiting(owner) >= size)
+      throw new RateLimitedError(`${owner} has ${size} requests waiting for its earlier ones to end`, SECOND);
+    const ended = endOf(response);
+    await new Promise<void>((begin) => {
+      void inFlight.run(owner, () => {
+        begin();
+        return ended;
+      });
+    });
   }
 
   /** For a batch whose request has been counted: each further message counts too. */

@@ -1,4 +1,12 @@
-import { TickwrightError, messageOf, parseCallerJson } from '@tickwright/core';
+import {
+  type Caller,
+  TickwrightError,
+  formatBytes,
+  messageOf,
+  ownerOf,
+  parseCallerJson,
+} from '@tickwright/core';
+import type { Engine } from '@tickwright/engine';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 
 type ParseJson = (text: string) => unknown;
@@ -16,10 +24,31 @@ export function parseJsonBody(bytes: Buffer, parse: ParseJson): unknown {
   }
 }
 
+/** Parsing cannot be interrupted, so an owner's key may send less than the others, and it goes in that owner's turn. */
+function parseInTurn(
+  { settings, timeShare }: Engine,
+  caller: Caller,
+  bytes: Buffer,
+  parse: ParseJson,
+): unknown {
+  if (caller.role === 'owner' && bytes.length > settings.ownerBodyBytes) {
+    const limit = formatBytes(settings.ownerBodyBytes);
+    throw new TickwrightError(
+      'too_large',
+      `the body is ${bytes.length} bytes, over the limit of ${limit} for an owner's key; send several requests`,
+    );
+  }
+  return timeShare.run(ownerOf(caller), () => parseJsonBody(bytes, parse));
+}
+
 /** Reads every body as JSON, whatever its Content-Type, so that a plain `curl -d` works. */
-export function acceptJsonBodies(scope: FastifyInstance, parse: ParseJson = parseCallerJson): void {
+export function acceptJsonBodies(
+  scope: FastifyInstance,
+  engine: Engine,
+  parse: ParseJson = parseCallerJson,
+): void {
   scope.removeAllContentTypeParsers();
-  scope.addContentTypeParser('*', { parseAs: 'buffer' }, async (_request: FastifyRequest, bytes: Buffer) =>
-    parseJsonBody(bytes, parse),
+  scope.addContentTypeParser('*', { parseAs: 'buffer' }, async ({ caller }: FastifyRequest, bytes: Buffer) =>
+    parseInTurn(engine, caller, bytes, parse),
   );
 }

@@ -19,8 +19,8 @@ export function problemHandler(logger: Logger): ErrorHandler {
     }
     if (problem.status === 503) reportTrouble('Requests are being refused', error);
     if (problem.status === 401) reply.header('www-authenticate', 'Bearer');
-    if (problem.status === 503) reply.header('retry-after', '1');
     if (error instanceof RateLimitedError) reply.header('retry-after', error.retryAfter);
+    else if (problem.status === 503 || problem.status === 429) reply.header('retry-after', '1');
     // Fastify would hang up on an oversize body, and a client that is still sending would never read why.
     if (problem.status === 413) reply.removeHeader('connection');
     void reply.status(problem.status).type(PROBLEM_TYPE).send(problem);

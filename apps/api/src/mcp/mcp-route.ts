@@ -20,7 +20,7 @@ export async function mcpRoute(scope: FastifyInstance, { engine, gate, logger }:
   scope.addHook('onRequest', async (request) => refuseForeignOrigin(request, publicOrigin));
   gate.guard(scope);
   // The tools refuse a long number themselves, in a reply that the model gets to see.
-  acceptJsonBodies(scope, JSON.parse);
+  acceptJsonBodies(scope, engine, JSON.parse);
   scope.route({
     method: ['POST', 'GET', 'DELETE'],
     url: '/mcp',

@@ -16,36 +16,43 @@ export function activityRoute(scope: FastifyInstance, { engine, gate }: Services
     done();
   });
 
-  scope.get('/v1/activity', { exposeHeadRoute: false }, async (request, reply) => {
-    const input = parseInput(followInputSchema, readQuery(request));
-    const stream = new EventStream(reply.raw);
-    // The client reconnects, and is then told why with a proper status.
-    const hangUp = (): void => {
-      stream.end();
-    };
-    const options: FollowerOptions = {
-      ...input,
-      // A reconnecting EventSource repeats its URL, so the header is the newer of the two.
-      after: request.headers['last-event-id']?.toString() ?? input.after,
-      onPosition: (id) => {
-        stream.moveTo(id);
-      },
-      onError: hangUp,
-    };
-    const subscription = await engine.followAs(request.caller)((activity) => stream.send(activity), options);
+  scope.get(
+    '/v1/activity',
+    { exposeHeadRoute: false, config: { staysOpen: true } },
+    async (request, reply) => {
+      const input = parseInput(followInputSchema, readQuery(request));
+      const stream = new EventStream(reply.raw);
+      // The client reconnects, and is then told why with a proper status.
+      const hangUp = (): void => {
+        stream.end();
+      };
+      const options: FollowerOptions = {
+        ...input,
+        // A reconnecting EventSource repeats its URL, so the header is the newer of the two.
+        after: request.headers['last-event-id']?.toString() ?? input.after,
+        onPosition: (id) => {
+          stream.moveTo(id);
+        },
+        onError: hangUp,
+      };
+      const subscription = await engine.followAs(request.caller)(
+        (activity) => stream.send(activity),
+        options,
+      );
 
-    reply.hijack();
-    open.add(stream);
-    const heartbeat = setInterval(() => {
+      reply.hijack();
+      open.add(stream);
+      const heartbeat = setInterval(() => {
+        stream.beat();
+        gate.identify(request).catch(hangUp);
+      }, ACTIVITY_HEARTBEAT);
       stream.beat();
-      gate.identify(request).catch(hangUp);
-    }, ACTIVITY_HEARTBEAT);
-    stream.beat();
-    if (isClosing) stream.end();
+      if (isClosing) stream.end();
 
-    await stream.closed;
-    clearInterval(heartbeat);
-    open.delete(stream);
-    await subscription.close();
-  });
+      await stream.closed;
+      clearInterval(heartbeat);
+      open.delete(stream);
+      await subscription.close();
+    },
+  );
 }

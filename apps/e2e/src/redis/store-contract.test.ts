@@ -220,22 +220,30 @@ test('an index pages alike when its ids overtake each other and are removed', as
 });
 
 test('a stream keeps the same entries under its cap and its age', async () => {
+  const records = ['meta', 'owners', 'thinned', 'entries:'];
   const add = command(
     'STREAMADD',
     store.keys(0).activity,
-    'meta',
-    fc.constantFrom(1, 100, 2000, 2000),
-    value,
+    fc.constantFrom(1, 100, 2000, 4000, 4000, 4000, 4000, 4000),
+    fc.oneof(value, fc.constant('x'.repeat(900))),
+    fc.constantFrom('', 'a', 'a', 'b'),
+    ...records,
   );
   const page = [store.keys(0).activity, fc.constantFrom(1, FAR), fc.constantFrom(1, 2, 20)];
   const step = fc.tuple(
-    fc.oneof(add, add, command('STREAMEXPIRE', ...page, 'meta')),
+    fc.oneof(add, add, command('STREAMEXPIRE', ...page, ...records)),
     command('STREAMAGED', ...page),
   );
   const play = async (steps) => {
     for (const [write, aged] of steps) {
       await commit([write]);
-      await read([aged, ['HGET', 'meta', 'bytes'], ['HLEN', 'meta']]);
+      await read([
+        aged,
+        ['HGET', 'meta', 'bytes'],
+        ['HLEN', 'meta'],
+        ['HLEN', 'thinned'],
+        ['ZMSCORE', 'owners', 'a', 'b'],
+      ]);
       const texts = [await store.readActivity(0, '-', 100), memory.stream(write[1])].map((entries) =>
         entries.map(({ text }) => text),
       );
@@ -243,6 +251,33 @@ test('a stream keeps the same entries under its cap and its age', async () => {
     }
   };
   await check(fc.array(step, { minLength: 20, maxLength: 20 }), play, 10);
+});
+
+test('a read gives no replies once its records pass the bytes that it allows', async () => {
+  await reset();
+  const fields = Array.from({ length: 40 }, (_, index) => `f${index}`);
+  await commit([
+    ['MSET', 's1', 'é'.repeat(50), 's2', 'x'.repeat(100)],
+    ['HSET', 'h1', ...fields.flatMap((field) => [field, field.padEnd(5)])],
+    ['HSET', 'h2', 'a', 'x'.repeat(199)],
+  ]);
+  for (const command of [
+    ['MGET', 's1', 'none', 's2'],
+    ['HMGET', 'h1', 'none', ...fields],
+    ['HGETALL', 'h2'],
+  ]) {
+    const whole = await read([command]);
+    for (const [mostBytes, replies] of [
+      [200, whole],
+      [199, []],
+    ]) {
+      const bounded = { commands: [command], ids: 0, mostBytes };
+      expect([(await store.read(0, bounded)).replies, memory.read(bounded).replies]).toEqual([
+        replies,
+        replies,
+      ]);
+    }
+  }
 });
 
 test('a commit may have more words than Lua can unpack', async () => {

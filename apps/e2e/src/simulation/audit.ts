@@ -71,6 +71,8 @@ const LASTING: Name[] = [
   'owners',
   'activity',
   'activityMeta',
+  'activityOwners',
+  'activityThinned',
   'runCounts',
 ];
 

@@ -45,6 +45,7 @@ export function checkRoutine(
   runtime: RuntimeInfo,
   limits: RoutineLimits,
   at: Path = ['routine'],
+  budget = new Budget(),
 ): void {
   const placed = routine.flatMap((step, index): Placed[] => [
     { step, index, at: [...at, index] },
@@ -58,7 +59,7 @@ export function checkRoutine(
   checkSize(placed, limits, at);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
-  const shared = { ids, budget: new Budget() };
+  const shared = { ids, budget };
   for (const each of placed) faults.push(...stepFaults(each, shared, runtime).slice(0, 10));
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }

@@ -1,4 +1,4 @@
-import { type Problem, TickwrightError, checkStepCount, fieldError } from '@tickwright/core';
+import { type Problem, TickwrightError, checkStepCount, fieldError, ownerOf } from '@tickwright/core';
 import type { Request } from './request.ts';
 
 /** Answers each entry of a batch with its result or its problem, so that a bad one fails alone. */
@@ -8,7 +8,7 @@ export async function answerEach<Result>(
   entries: unknown[],
   answer: (request: Request, entry: unknown) => Promise<Result>,
 ): Promise<{ items: (Result | Problem)[] }> {
-  const { settings } = request.store;
+  const { settings, timeShare } = request.store;
   if (entries.length > settings.maxBatch) {
     const message = `has ${entries.length} ${field}, over the limit of ${settings.maxBatch}; send several batches`;
     throw fieldError('too_large', field, message);
@@ -22,7 +22,7 @@ export async function answerEach<Result>(
     };
     try {
       checkStepCount(entry, settings);
-      return await answer({ ...request, once }, entry);
+      return await timeShare.run(ownerOf(request.caller), () => answer({ ...request, once }, entry));
     } catch (error) {
       if (error instanceof TickwrightError) return error.toProblem();
       throw error;

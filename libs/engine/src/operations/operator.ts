@@ -9,6 +9,7 @@ import {
   checkStepCount,
   fieldError,
   nameSchema,
+  ownerOf,
   ownerSchema,
   parseInput,
 } from '@tickwright/core';
@@ -16,6 +17,7 @@ import type { Idempotency } from '@tickwright/state';
 import { waitUntilOpen } from '../store/open-store.ts';
 import { explainOutage } from '../store/outage.ts';
 import { type Store, digestOf } from '../store/store.ts';
+import { InFlight } from './access/in-flight.ts';
 import { ActivityFeed } from './activity/feed.ts';
 import { Catalogue } from './catalogue.ts';
 import { handlers } from './handlers.ts';
@@ -31,11 +33,15 @@ export interface Operator {
 type WithStore = <Result>(work: () => Promise<Result>, patience?: number) => Promise<Result>;
 type AnyHandler = (request: Request, ...args: unknown[]) => Promise<unknown>;
 
+/** Ten times what one routine may cost, or about a second. */
+const CHECKING_PER_REQUEST = 10_000_000;
+
 const idempotencyKeySchema = nameSchema(255);
 
 export function operateOn(store: Store): Operator & { catalogue: Catalogue; withStore: WithStore } {
   const catalogue = new Catalogue(store);
   const feed = new ActivityFeed(store);
+  const reads = new InFlight(store.settings.ownerReads);
   let closing: Promise<void> | undefined;
 
   async function withStore<Result>(work: () => Promise<Result>, patience?: number): Promise<Result> {
@@ -56,13 +62,19 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
         `${operation.group}.${operation.name} takes a key with role ${operation.roles.join(' or ')}`,
       );
     }
-    checkStepCount(request.input, store.settings);
-    const input = parseInput(operation.input, request.input);
+    const input = await store.timeShare.run(ownerOf(caller), () => {
+      checkStepCount(request.input, store.settings);
+      return parseInput(operation.input, request.input);
+    });
     const handler = (handlers[operation.group] as unknown as Record<string, AnyHandler>)[
       operation.name
     ] as AnyHandler;
     const once = idempotencyOf(request, caller);
-    return withStore(() => handler({ store, catalogue, caller, once }, ...params, input));
+    const isOwner = caller.role === 'owner';
+    const checking = isOwner ? { left: CHECKING_PER_REQUEST } : undefined;
+    const answer = (): Promise<unknown> =>
+      withStore(() => handler({ store, catalogue, caller, once, checking }, ...params, input));
+    return isOwner && operation.method === 'GET' ? reads.run(ownerOf(caller), answer) : answer();
   }
 
   const followAs =

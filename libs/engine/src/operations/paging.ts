@@ -6,7 +6,7 @@ import type { Store } from '../store/store.ts';
 const SCAN_LIMIT = 5000;
 
 /** How many items are read at once. One can be megabytes, and its size shows only once it is read. */
-const WAVE = 25;
+const WAVE = { least: 4, most: 25, bytes: 1024 * 1024 };
 
 /** A sorted set of ids, all with score 0, or a chunked index of all ids of one kind. */
 export interface Index {
@@ -67,8 +67,12 @@ async function* loadInWaves<Item>(ids: string[], load: Listing<Item>['load']): A
     const item = await load(id, (bytes) => (wasted += bytes));
     return { id, item, bytes: item === undefined ? wasted : byteLength(JSON.stringify(item)) };
   };
-  for (let first = 0; first < ids.length; first += WAVE)
-    yield* await Promise.all(ids.slice(first, first + WAVE).map(loadOne));
+  for (let first = 0, size = WAVE.least; first < ids.length;) {
+    const wave = await Promise.all(ids.slice(first, first + size).map(loadOne));
+    yield* wave;
+    first += size;
+    size = wave.reduce((sum, { bytes }) => sum + bytes, 0) > WAVE.bytes ? 1 : Math.min(WAVE.most, 8 * size);
+  }
 }
 
 interface Range {

@@ -1,4 +1,12 @@
-import type { Caller, Operation, Operations, PathArguments } from '@tickwright/core';
+import {
+  Budget,
+  type Caller,
+  type Operation,
+  type Operations,
+  type PathArguments,
+  fieldError,
+  ownerOf,
+} from '@tickwright/core';
 import type { Idempotency } from '@tickwright/state';
 import type { z } from 'zod';
 import type { Store } from '../store/store.ts';
@@ -11,6 +19,28 @@ export interface Request {
   caller: Caller;
   /** Pass it with the commit that makes the change. */
   once?: Idempotency;
+  /** For an owner's key: the operations that checking its routines may still cost. */
+  checking?: { left: number };
+}
+
+/** Checks a routine and its input in the caller's share of the event loop, and charges that to the request. */
+export async function checkInTurn(
+  { store, caller, checking = { left: Infinity } }: Request,
+  check: (budget: Budget) => void,
+): Promise<void> {
+  await store.timeShare.run(ownerOf(caller), () => {
+    if (checking.left <= 0) {
+      const message =
+        'the routines before it cost all that one request may spend on checks; send it in another';
+      throw fieldError('too_large', 'routine', message);
+    }
+    const budget = new Budget();
+    try {
+      check(budget);
+    } finally {
+      checking.left -= budget.spent;
+    }
+  });
 }
 
 type Handler<Op> = Op extends Operation

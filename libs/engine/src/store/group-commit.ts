@@ -18,7 +18,9 @@ import { type Timers, sleep } from './timers.ts';
 
 /** A full job's runs, so that they move together. One commit then holds Redis for a few milliseconds. */
 const GROUP_SIZE = 100;
+/** What a group may read or write at once. One that goes past it continues in parts. */
 const GROUP_BYTES = 1024 * 1024;
+const PARTS = 10;
 /** A storm of claims takes one id for each run. */
 const SPARE_IDS_EACH = 3;
 /** After this many conflicts a group is split, so that one busy record holds up no other. */
@@ -113,16 +115,11 @@ export class GroupCommit {
     const link = this.#link;
     try {
       const snapshot = new Snapshot(link.now(), { trusts: conflicts === 0 });
-      let decision = decide(snapshot, link.partition, items);
+      let decision = decide(snapshot, link.partition, items, GROUP_BYTES);
       while (!decision) {
-        const { read, accept } = snapshot.nextRead(SPARE_IDS_EACH * (items.length + 1));
-        accept(await link.read(read));
-        decision = decide(snapshot, link.partition, items);
-      }
-      if (items.length > 1 && bytesOf(decision.commit) > GROUP_BYTES) {
-        const middle = items.length >> 1;
-        await this.#commit(items.slice(0, middle), conflicts);
-        return await this.#commit(items.slice(middle), conflicts);
+        if (!(await readMore(link, snapshot, items, SPARE_IDS_EACH * (items.length + 1))))
+          return await inParts(items, (part) => this.#commit(part, conflicts));
+        decision = decide(snapshot, link.partition, items, GROUP_BYTES);
       }
       if (!(await link.send(decision.commit, items[0]?.admitsWork ?? false)))
         return await this.#retry(items, conflicts + 1);
@@ -133,7 +130,8 @@ export class GroupCommit {
       }
       if (decision.jobs.length > 0) await link.addJobs(decision.jobs);
       const { results } = decision;
-      items.forEach(({ resolve }, index) => resolve(results[index]));
+      results.forEach((result, index) => items[index]?.resolve(result));
+      if (results.length < items.length) await this.#commit(items.slice(results.length), conflicts);
     } catch (error) {
       for (const { reject } of items) reject(error);
     }
@@ -161,10 +159,25 @@ export class GroupCommit {
   }
 }
 
-function bytesOf({ writes }: Commit): number {
-  let bytes = 0;
-  for (const command of writes) for (const word of command) bytes += word.length;
-  return bytes;
+/** Fetches what the snapshot lacks. Returns false if that is too much for one read, unless the group cannot be split. */
+async function readMore(
+  link: Link,
+  snapshot: Snapshot,
+  group: unknown[],
+  spareIds: number,
+): Promise<boolean> {
+  const { read, accept } = snapshot.nextRead(spareIds);
+  if (group.length > 1) read.mostBytes = GROUP_BYTES;
+  const result = await link.read(read);
+  if (result.replies.length < read.commands.length) return false;
+  accept(result);
+  return true;
+}
+
+/** One after another, which keeps their order and lets Redis serve others in between. */
+async function inParts<Member>(group: Member[], settle: (part: Member[]) => Promise<void>): Promise<void> {
+  const size = Math.ceil(group.length / PARTS);
+  for (let first = 0; first < group.length; first += size) await settle(group.slice(first, first + size));
 }
 
 type View = Waiter & { look: (reader: Reader) => unknown };
@@ -197,8 +210,8 @@ export class GroupRead {
       const reader = new Change(snapshot, this.#link.partition);
       open = reader.peek(() => open.filter((view) => !tryView(view, reader, snapshot)));
       if (open.length === 0) return;
-      const { read, accept } = snapshot.nextRead(0);
-      accept(await this.#link.read(read));
+      if (!(await readMore(this.#link, snapshot, open, 0)))
+        return inParts(open, (part) => this.#answer(part));
     }
   }
 }

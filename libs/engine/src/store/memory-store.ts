@@ -4,6 +4,7 @@ import {
   type Read,
   type ReadResult,
   type StreamEntry,
+  isBefore,
   membersKey,
 } from '@tickwright/state';
 import { MemoryBroker } from '../queues/memory-queues.ts';
@@ -103,10 +104,4 @@ export class MemoryStore extends Store {
     this.server.listeners.add(listener);
     return () => void this.server.listeners.delete(listener);
   }
-}
-
-/** An entry's id is its time, a dash and a sequence number. */
-function isBefore(a: string, b: string): boolean {
-  const sequenceOf = (id: string): number => Number(id.slice(id.indexOf('-') + 1));
-  return (parseInt(a) - parseInt(b) || sequenceOf(a) - sequenceOf(b)) < 0;
 }

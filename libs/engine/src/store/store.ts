@@ -17,6 +17,7 @@ import type { Lane, Queues } from '../queues/queues.ts';
 import { type CommitOptions, GroupCommit, GroupRead, type Link } from './group-commit.ts';
 import { keysOf } from './hash-tag.ts';
 import { RoomMaker } from './make-room.ts';
+import { TimeShare } from './time-share.ts';
 import type { Timers } from './timers.ts';
 import { type ReportTrouble, troubleLog } from './trouble-log.ts';
 
@@ -50,6 +51,7 @@ export abstract class Store {
   readonly reportTrouble: ReportTrouble;
   readonly retryMode: RetryMode;
   readonly timers: Timers;
+  readonly timeShare: TimeShare;
   abstract readonly queues: Queues;
   partitions = 1;
   /** When each partition was made, as this process knows it. A later time in the store means that its data was lost. */
@@ -71,6 +73,7 @@ export abstract class Store {
     this.reportTrouble = troubleLog(this.log);
     this.retryMode = retryMode;
     this.timers = timers;
+    this.timeShare = new TimeShare(timers);
     this.#nonce = nonce;
   }
 

@@ -98,24 +98,6 @@ test('a retry is put off by the longest duration at most', async () => {
   expect(run.steps[0].waitingUntil).toBe('2039-12-30T00:00:00.000Z');
 });
 
-test('costly expressions let the event loop turn between them', async () => {
-  const turnsSeen = new Set();
-  let turn = 0;
-  let next;
-  const count = () => (next = setImmediate(() => ((turn += 1), count())));
-  count();
-  const costly = {
-    parallel: Array(4).fill({ tool: 'look', params: { n: '${{ size(steps.a.text + "!") }}' } }),
-  };
-  const tools = {
-    big: { run: () => ({ text: 'x'.repeat(1_000_000) }) },
-    look: { input: z.object({ n: z.number() }).refine(() => turnsSeen.add(turn)), run: () => 1 },
-  };
-  await runRoutine([{ id: 'a', tool: 'big' }, costly], { tools });
-  clearImmediate(next);
-  expect(turnsSeen.size).toBe(4);
-});
-
 describe('state', () => {
   const counting = [{ setState: { n: '${{ state.?n.orValue(0) + 1 }}', was: '${{ state.n }}', old: null } }];
 

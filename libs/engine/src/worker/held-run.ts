@@ -91,6 +91,10 @@ export class HeldRun implements RunHost, HeldWork {
       .then((kept) => heed(this, remember(lease, kept)));
   }
 
+  inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome> {
+    return this.#worker.store.timeShare.run(this.lease.owner, begin);
+  }
+
   holdsLease(): boolean {
     return this.#worker.leases.isValid(this.lease);
   }

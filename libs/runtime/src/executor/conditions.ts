@@ -1,7 +1,7 @@
 import { type Step, asText, parseExpression, quote } from '@tickwright/core';
 import type { Execution } from './execution.ts';
 import type { Outcome } from './outcomes.ts';
-import { evaluateAt, pauseOf } from './scope.ts';
+import { evaluateAt } from './scope.ts';
 import { completeStep, decide } from './settle-step.ts';
 import type { StepPath } from './step-path.ts';
 
@@ -24,14 +24,14 @@ export function runConditional(
   condition: string | undefined,
   run: () => Outcome | Promise<Outcome>,
 ): Outcome | Promise<Outcome> {
-  const pause = pauseOf(execution);
-  if (pause) return pause.then(() => runConditional(execution, path, condition, run));
-  const halt = execution.halt();
-  if (halt) return halt;
-  if (condition === undefined || execution.records.has(path)) return run();
-  const decision = decide(execution, path, 'if', () => holds(execution, path, condition));
-  if (decision.kind === 'failed') return decision;
-  return decision.value ? run() : completeStep(execution, path, { status: 'skipped', attempts: 0 });
+  return execution.host.inTurn(() => {
+    const halt = execution.halt();
+    if (halt) return halt;
+    if (condition === undefined || execution.records.has(path)) return run();
+    const decision = decide(execution, path, 'if', () => holds(execution, path, condition));
+    if (decision.kind === 'failed') return decision;
+    return decision.value ? run() : completeStep(execution, path, { status: 'skipped', attempts: 0 });
+  });
 }
 
 export function runStop(execution: Execution, path: StepPath, condition: string): Outcome {

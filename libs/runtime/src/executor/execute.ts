@@ -35,7 +35,7 @@ export async function execute(execution: Execution): Promise<Outcome> {
     const path = stepPath(index);
     if (!isFinished(records.get(path))) {
       const outcome = await (isPlainCall(step)
-        ? runToolStep(execution, path, step)
+        ? execution.host.inTurn(() => runToolStep(execution, path, step))
         : runFlow(execution, path, step));
       if (outcome.kind !== 'done') return outcome;
     }

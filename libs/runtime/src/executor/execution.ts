@@ -6,7 +6,7 @@ import type { Runtime } from '../runtime.ts';
 import { concealSettings } from '../sources/mcp-servers.ts';
 import { Stopper } from '../stopper.ts';
 import type { ToolLimit } from '../tool-limit.ts';
-import type { CallResult, Halt, Parked, StepChanges, StepRecord } from './outcomes.ts';
+import type { CallResult, Halt, Outcome, Parked, StepChanges, StepRecord } from './outcomes.ts';
 import type { State } from './state-values.ts';
 import type { StepPath } from './step-path.ts';
 
@@ -54,6 +54,8 @@ export interface RunHost {
   readonly permits?: Permits;
   now(): number;
   startTimer(delay: number, fire: () => void): () => void;
+  /** Begins a step or a part, at once or when the run's owner next has a turn on the event loop. */
+  inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome>;
   /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
   checkpoint(changes: StepChanges): Promise<void>;
   /** By this process's own monotonic clock, which also runs while it is frozen. */

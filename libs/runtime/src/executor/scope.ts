@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import {
   Budget,
   type JsonObject,
@@ -76,7 +75,7 @@ function scopeAt(execution: Execution, path: StepPath): Scope {
 }
 
 export function evaluateAt(execution: Execution, path: StepPath, source: string): unknown {
-  return withBudget(execution, (budget) => evaluateExpression(source, scopeAt(execution, path), budget));
+  return evaluateExpression(source, scopeAt(execution, path));
 }
 
 type FillOptions = Pick<RenderOptions, 'escape' | 'keepsLongIntegers'>;
@@ -104,38 +103,10 @@ export function withFill<Value>(execution: Execution, path: StepPath, use: (fill
     if (filled > limit) throw new RangeError(`the references in params add up to over ${formatBytes(limit)}`);
     return json.startsWith('"') ? (JSON.parse(json) as string) : json;
   };
-  return withBudget(execution, (budget) =>
-    use((text, options) => {
-      if (!isTemplate(text)) return text;
-      const scope = text.includes('${{') ? scopeAt(execution, path) : {};
-      return renderTemplate(text, scope, { ...options, stepText, budget });
-    }),
-  );
-}
-
-// Each evaluation is bounded, but a hundred in a row would keep a worker from renewing its leases.
-const UNITS_BETWEEN_PAUSES = 100_000;
-
-const paces = new WeakMap<Execution, { spent: number; pause?: Promise<void> }>();
-
-function noteSpent(execution: Execution, units: number): void {
-  const pace = paces.get(execution) ?? { spent: 0 };
-  paces.set(execution, pace);
-  pace.spent += units;
-  if (pace.spent > UNITS_BETWEEN_PAUSES)
-    pace.pause ??= setImmediate().then(() => void paces.delete(execution));
-}
-
-function withBudget<Value>(execution: Execution, evaluate: (budget: Budget) => Value): Value {
-  const budget = new Budget();
-  try {
-    return evaluate(budget);
-  } finally {
-    if (budget.spent > 0) noteSpent(execution, budget.spent);
-  }
-}
-
-/** Set when the event loop is owed a turn before the run evaluates anything more. */
-export function pauseOf(execution: Execution): Promise<void> | undefined {
-  return paces.get(execution)?.pause;
+  let budget: Budget | undefined;
+  return use((text, options) => {
+    if (!isTemplate(text)) return text;
+    const scope = text.includes('${{') ? scopeAt(execution, path) : {};
+    return renderTemplate(text, scope, { ...options, stepText, budget: (budget ??= new Budget()) });
+  });
 }

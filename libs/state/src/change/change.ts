@@ -38,8 +38,9 @@ export class Change extends Transaction {
   readonly partition: number;
   readonly keys: PartitionKeys;
   readonly settings: Settings;
-  /** A line for each. */
-  readonly activity: string[] = [];
+  /** By owner, a line for each, and what the lines come to. */
+  readonly activity = new Map<string, string[]>();
+  activityBytes = 0;
   readonly jobs: Job[] = [];
   /** By pool, the work that is due now, which is packed into jobs at the end. */
   readonly deliveries = new Map<string, { workId: string; priority: number }[]>();

@@ -9,12 +9,15 @@ export type Reply = (string | null)[] | string | number | null;
 export interface Read {
   commands: Command[];
   ids: number;
+  /** Past so many bytes of records the read is given up, so that its caller can ask for less at a time. */
+  mostBytes?: number;
 }
 
 export interface ReadResult {
   now: number;
   /** The first microsecond that was reserved. */
   firstId: number;
+  /** Fewer than the commands if the read was given up. */
   replies: Reply[];
 }
 

@@ -36,16 +36,18 @@ export type Decision =
 
 /**
  * Runs the transitions in turn, each seeing the writes of those before it, and makes one commit of them all.
- * Undefined when the snapshot lacks something that they read.
+ * Undefined when the snapshot lacks something that they read. Once they have written `mostBytes`, the rest are left out.
  */
 export function decide(
   snapshot: Snapshot,
   partition: Partition,
   proposals: readonly Proposal[],
+  mostBytes = Infinity,
 ): Decision | undefined {
   const change = new Change(snapshot, partition);
   const results: unknown[] = [];
   for (const [index, proposal] of proposals.entries()) {
+    if (change.written + change.activityBytes > mostBytes) break;
     try {
       results.push(
         proposal.once

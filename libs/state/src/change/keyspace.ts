@@ -13,12 +13,23 @@ import { SortedSet } from './sorted-set.ts';
 export interface StreamEntry {
   id: string;
   text: string;
+  /** Whom it is charged to. */
+  owner?: string;
 }
 
 type Value = string | Map<string, string> | SortedSet | StreamEntry[];
 
-/** What Redis spends on a stream's entry beside its text, as the commit script counts it. */
+// The commit script explains these.
 const ENTRY_OVERHEAD = 16;
+const OWNER_OVERHEAD = 64;
+const SHARES = 8;
+const CAP_PER_SPARED_ENTRY = 1024;
+
+function sizeOf({ text, owner }: StreamEntry): number {
+  return Buffer.byteLength(text) + ENTRY_OVERHEAD + (owner ? OWNER_OVERHEAD : 0);
+}
+
+const RECORD_READS = new Set(['MGET', 'HMGET', 'HGETALL']);
 
 function scoreOf(bound: string | undefined): number {
   return Number(bound?.replace('inf', 'Infinity'));
@@ -38,11 +49,14 @@ export class Keyspace {
     this.#publish = publish;
   }
 
-  read({ commands, ids }: Read): ReadResult {
+  read({ commands, ids, mostBytes = Infinity }: Read): ReadResult {
     const now = this.#now();
     const firstId = Math.max(this.#lastId + 1, now * 1000);
     if (ids > 0) this.#lastId = firstId + ids - 1;
-    return { now, firstId, replies: commands.map((command) => this.#query(command)) };
+    const replies = commands.map((command) => this.#query(command));
+    const records = replies.filter((_, index) => RECORD_READS.has(commands[index]?.[0] ?? '')).flat();
+    const bytes = records.reduce<number>((sum, value) => sum + Buffer.byteLength(String(value ?? '')), 0);
+    return { now, firstId, replies: bytes > mostBytes ? [] : replies };
   }
 
   /** Returns whether all that it expects held. */
@@ -223,31 +237,55 @@ export class Keyspace {
       case 'PUBLISH':
         return this.#publish(key, first);
       case 'STREAMADD':
-        return this.#append(key, first, Number(second), third);
+        return this.#append(
+          key,
+          Number(first),
+          { text: second, ...(third && { owner: third }) },
+          words.slice(3),
+        );
       case 'STREAMEXPIRE':
-        return void this.#dropOldest(key, third, Number(this.#query(['STREAMAGED', key, first, second])));
+        for (let left = Number(this.#query(['STREAMAGED', key, first, second])); left > 0; left -= 1)
+          this.#dropEntry(key, 0, words.slice(2));
+        return;
       default:
         throw new Error(`the store in memory cannot write with ${name}`);
     }
   }
 
-  #append(key: string, meta: string, cap: number, text: string): void {
+  #append(key: string, cap: number, added: Omit<StreamEntry, 'id'>, records: string[]): void {
+    const [meta = '', owners = ''] = records;
     const entries = this.#get<StreamEntry[]>(key) ?? [];
     const [time = 0, sequence = 0] = entries.at(-1)?.id.split('-').map(Number) ?? [];
-    entries.push({ id: this.#now() > time ? `${this.#now()}-0` : `${time}-${sequence + 1}`, text });
+    const entry = { id: this.#now() > time ? `${this.#now()}-0` : `${time}-${sequence + 1}`, ...added };
+    entries.push(entry);
     this.#values.set(key, entries);
-    let bytes = this.#add(meta, 'bytes', Buffer.byteLength(text) + ENTRY_OVERHEAD);
-    while (bytes > cap && entries.length > 1) bytes = this.#dropOldest(key, meta, 1);
+    if (entry.owner) this.#addToScore(owners, entry.owner, sizeOf(entry));
+    let bytes = this.#add(meta, 'bytes', sizeOf(entry));
+    while (bytes > cap && entries.length > 1)
+      bytes = this.#dropEntry(key, this.#nextToGo(key, owners, cap), records);
     this.#publish(key, '');
   }
 
+  #addToScore(key: string, member: string, amount: number): number {
+    const score = (this.#get<SortedSet>(key)?.score(member) ?? 0) + amount;
+    this.#write(score > 0 ? ['ZADD', key, String(score), member] : ['ZREM', key, member]);
+    return score;
+  }
+
+  #nextToGo(key: string, owners: string, cap: number): number {
+    const entries = this.stream(key);
+    const [owner, bytes = 0] = this.#range(owners, byScore(owners, {})).at(-1) ?? [];
+    const count = bytes > cap / SHARES ? entries.filter((entry) => entry.owner === owner).length : 0;
+    const mayThin = count > 1 && entries.length - count <= cap / CAP_PER_SPARED_ENTRY;
+    return mayThin ? entries.findIndex((entry) => entry.owner === owner) : 0;
+  }
+
   /** Returns the bytes that are left. */
-  #dropOldest(key: string, meta: string, count: number): number {
-    let left = Number(this.#query(['HGET', meta, 'bytes']));
-    for (const { id, text } of this.#get<StreamEntry[]>(key)?.splice(0, count) ?? []) {
-      this.#write(['HSET', meta, 'trimmed', id]);
-      left = this.#add(meta, 'bytes', -Buffer.byteLength(text) - ENTRY_OVERHEAD);
-    }
-    return left;
+  #dropEntry(key: string, index: number, [meta = '', owners = '', thinned = '']: string[]): number {
+    const [entry] = this.#get<StreamEntry[]>(key)?.splice(index, 1) as [StreamEntry];
+    const { id, owner = '' } = entry;
+    this.#write(index === 0 ? ['HSET', meta, 'trimmed', id] : ['HSET', thinned, owner, id]);
+    if (owner && this.#addToScore(owners, owner, -sizeOf(entry)) <= 0) this.#write(['HDEL', thinned, owner]);
+    return this.#add(meta, 'bytes', -sizeOf(entry));
   }
 }

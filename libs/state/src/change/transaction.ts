@@ -42,6 +42,8 @@ interface Table {
  */
 export class Transaction {
   readonly now: number;
+  /** The length of the values that it has written so far. */
+  written = 0;
   protected readonly snapshot: Snapshot;
   /** It is written first, since a key that is deleted may be filled again afterwards. */
   readonly #strings: Table = { kind: 'strings', cells: new Map(), growth: 0 };
@@ -175,6 +177,7 @@ export class Transaction {
     const condition = lifetime?.onlyIfAbsent && cell.written === undefined ? ['NX'] : [];
     cell.expiry = lifetime && [...condition, 'PX', String(lifetime.millis)];
     cell.written = value;
+    if (value !== null) this.written += value.length;
   }
 
   /** For a key of any type. */

@@ -4,6 +4,8 @@ import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
 import { dropIfUnused } from './editions.ts';
 import {
   cancelOpenRun,
+  cancelThroughWorker,
+  countThatEndTogether,
   endRun,
   hasLeftovers,
   leaveTask,
@@ -68,8 +70,15 @@ export function enqueue(change: Change, task: TaskRecord, run: OpenRun): void {
   setQueue(task, [...(task.queued ?? []), run.id]);
   saveRun(change, run);
   const replaced = task.overlap === 'replace' && !run.rare.keepsPlace ? openRunsOf(change, task) : [];
-  for (const open of replaced.flatMap((id) => loadRun(change, id) ?? []))
-    if (!open.rare.keepsPlace && open.trigger !== 'event') cancelOpenRun(change, task, open, 'replaced');
+  const runs = replaced
+    .flatMap((id) => loadRun(change, id) ?? [])
+    .filter(({ rare, trigger }) => !rare.keepsPlace && trigger !== 'event');
+  const atOnce = countThatEndTogether(runs);
+  for (const [index, open] of runs.entries()) {
+    if (index < atOnce || open.spills === 0 || open.work.holder !== undefined)
+      cancelOpenRun(change, task, open, 'replaced');
+    else cancelThroughWorker(change, open, 'replaced');
+  }
   startNextInQueue(change, task);
 }
 

@@ -209,6 +209,21 @@ export function startNextInQueue(change: Change, task: TaskRecord): void {
   saveRun(change, run);
 }
 
+const ENDS_PER_COMMIT = 10;
+
+/** How many of these one commit may end. A run whose steps have a hash of their own may have megabytes there, so it is the last. */
+export function countThatEndTogether(runs: readonly OpenRun[]): number {
+  return Math.min(ENDS_PER_COMMIT, runs.findIndex(({ spills }) => spills > 0) + 1 || Infinity);
+}
+
+/** Leaves the end of a run to the worker that claims it next. */
+export function cancelThroughWorker(change: Change, run: OpenRun, reason: string): void {
+  endWait(change, run, 'cancelled');
+  run.work.cancel ??= reason;
+  makeDue(change, run.work, change.now);
+  saveRun(change, run);
+}
+
 /** A run that a worker holds is ended by that worker, which hears of it at once or at its next write. */
 export function cancelOpenRun(
   change: Change,

@@ -8,8 +8,6 @@ import { dropWholeOutput, loadBody } from './run-body.ts';
 // A task's retention removes its runs. Those with no task each have a time of their own.
 
 const EXPIRY_PAGE = 100;
-/** Small, because each may have megabytes of steps to read. */
-const OPEN_RUNS_PER_PAGE = 10;
 
 /** Drops a page of the whole outputs, and of the runs with no task, that are past their age. True if there may be more. */
 export function expireRuns(change: Change): boolean {
@@ -35,14 +33,15 @@ export function eraseRuns(
 ): { erased: number; after?: string } {
   const max = after ? `(${after}` : '+';
   const ids = change.members(change.keys.ownerRuns + owner, { max, limit, isReversed: true });
-  let [erased, spilled] = [0, 0];
+  let erased = 0;
   for (const id of ids) {
     const [open, row] = [loadRun(change, id), peekRow(change, id), loadBody(change, id)];
     if (open ? open.taskId !== undefined : row.taskId !== '') continue;
     if (open) stopRun(change, undefined, open, 'cancelled');
     deleteRun(change, { owner }, id);
     erased += 1;
-    if (open?.spills && ++spilled === OPEN_RUNS_PER_PAGE) return { erased, after: id };
+    // It may have had megabytes of steps to read.
+    if (open?.spills) return { erased, after: id };
   }
   return { erased, after: ids[limit - 1] };
 }

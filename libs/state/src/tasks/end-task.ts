@@ -1,16 +1,13 @@
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { dropAllUnused } from '../runs/editions.ts';
-import { cancelOpenRun, stopRun } from '../runs/end-run.ts';
+import { cancelOpenRun, countThatEndTogether, stopRun } from '../runs/end-run.ts';
 import { deleteRun, retentionOf, trimHistory } from '../runs/history.ts';
 import { type OpenRun, loadEach, loadRun } from '../runs/open-run.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
 import { deleteTask, retire } from './task-status.ts';
 
 // The end of a task, a page at a time: its open runs, its history, and last its record.
-
-/** Small, because each may have megabytes of steps to read. */
-const RUNS_PER_PAGE = 10;
 
 /** The first page of the runs that fit, and whether there are more. The newest in the queue go first. */
 function pageOfRuns(
@@ -20,8 +17,8 @@ function pageOfRuns(
 ): { runs: string[]; hasMore: boolean } {
   const ids = [...(task.queued ?? []).toReversed(), ...openRunsOf(change, task)];
   const fitting = change.peek(() => ids.flatMap((id) => loadRun(change, id) ?? []).filter(fits));
-  const runs = fitting.slice(0, RUNS_PER_PAGE).map(({ id }) => id);
-  return { runs, hasMore: fitting.length > RUNS_PER_PAGE };
+  const size = countThatEndTogether(fitting);
+  return { runs: fitting.slice(0, size).map(({ id }) => id), hasMore: fitting.length > size };
 }
 
 /** For a task that is cancelled. The caller saves it. */
@@ -72,11 +69,15 @@ export function eraseTasks(change: Change, { owner, limit }: { owner: string; li
   const ids = change.members(keys.ownerTasks + owner, { limit });
   const erased = { tasks: 0, runs: 0, hasMore: true };
   let room = limit;
+  let hasEndedLargeRun = false;
   for (const task of ids.flatMap((id) => loadTask(change, id) ?? [])) {
-    if (room <= 0) break;
+    if (room <= 0 || hasEndedLargeRun) break;
     if (isLive(task)) retire(change, task, 'cancelled');
     const { runs: open, hasMore } = pageOfRuns(change, task, () => true);
-    for (const run of loadEach(change, open)) stopRun(change, task, run, 'task_cancelled');
+    for (const run of loadEach(change, open)) {
+      stopRun(change, task, run, 'task_cancelled');
+      hasEndedLargeRun ||= run.spills > 0;
+    }
     const rows = hasMore ? [] : change.members(keys.history + task.id, { limit }).slice(0, room);
     for (const id of rows) deleteRun(change, task, id);
     erased.runs += rows.length;

@@ -15,7 +15,7 @@ import { ActivityStream } from './stream.ts';
 export class ActivityFeed {
   readonly #store: Store;
   readonly #streams: ActivityStream[] = [];
-  readonly #followers = new Set<Follower>();
+  readonly #followers = new Map<Follower, Caller>();
   #isClosed = false;
 
   constructor(store: Store) {
@@ -33,7 +33,7 @@ export class ActivityFeed {
 
   close(): void {
     this.#isClosed = true;
-    for (const follower of this.#followers) follower.close();
+    for (const follower of this.#followers.keys()) follower.close();
   }
 
   readonly #logListenerError = (error: unknown): void => {
@@ -51,10 +51,24 @@ export class ActivityFeed {
     );
   }
 
+  #requireRoom({ role, owner }: Caller): void {
+    if (role !== 'owner') return;
+    const { ownerFollowers } = this.#store.settings;
+    const open = [...this.#followers].filter(
+      ([each, its]) => its.role === role && its.owner === owner && !each.isClosed,
+    );
+    if (open.length >= ownerFollowers)
+      throw new TickwrightError(
+        'rate_limited',
+        `${owner} is at its limit of ${ownerFollowers} followers of activity; close one, or follow once with no filter`,
+      );
+  }
+
   #start(cursors: Cursor[], following: Following): Subscription {
     if (this.#isClosed) throw new TickwrightError('unavailable', 'the engine is closed');
+    this.#requireRoom(following.caller);
     const follower = new Follower(this.#store, cursors, following);
-    this.#followers.add(follower);
+    this.#followers.set(follower, following.caller);
     void follower.run().finally(() => this.#followers.delete(follower));
     return {
       async close() {

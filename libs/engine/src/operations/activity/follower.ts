@@ -8,11 +8,11 @@ import {
   reportTo,
   toInstant,
 } from '@tickwright/core';
-import { type ActivityLine, toActivity } from '@tickwright/state';
+import { type ActivityLine, isBefore, toActivity } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { nextTurn, sleep } from '../../store/timers.ts';
 import { readKey } from '../access/keys.ts';
-import { type Position, formatId } from './position.ts';
+import { ORIGIN, type Position, formatId } from './position.ts';
 import type { ActivityEntry, ActivityStream } from './stream.ts';
 
 const RETRY_AFTER = 250;
@@ -32,6 +32,8 @@ export interface Following {
 export interface Cursor {
   stream: ActivityStream;
   position: Position;
+  /** The newest thinned entry that the follower has been told about. */
+  toldUpTo?: string;
 }
 
 /** Hands one listener its activity, a page at a time, taking the partitions in turn. */
@@ -57,6 +59,10 @@ export class Follower {
     );
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   /** Resolves once the follower is closed. */
   async run(): Promise<void> {
     this.#following.options.onPosition?.(this.#id());
@@ -79,11 +85,11 @@ export class Follower {
   async #takeTurn(cursor: Cursor): Promise<void> {
     this.#behind.delete(cursor);
     try {
-      const { entries, hasMore, afterGap } = await cursor.stream.read(cursor.position);
+      const { entries, hasMore, afterGap, thinned } = await cursor.stream.read(cursor.position);
       if (hasMore) this.#behind.add(cursor);
       if (entries.some(({ lines }) => lines.some((line) => this.#wants(line)))) await this.#closeIfRevoked();
-      if (afterGap) {
-        cursor.position = afterGap;
+      if (this.#missesThinned(cursor, thinned) || afterGap) {
+        cursor.position = afterGap ?? cursor.position;
         await this.#deliver({ id: this.#id(), type: 'activity.gap', at: toInstant(this.#store.now()) });
       }
       for (const entry of entries) await this.#deliverEntry(cursor, entry);
@@ -94,6 +100,18 @@ export class Follower {
       this.#behind.add(cursor);
       await sleep(this.#store.timers, RETRY_AFTER);
     }
+  }
+
+  /** Whether an entry that was ahead of it, and that it might have seen, has been dropped since it was last told. */
+  #missesThinned(cursor: Cursor, thinned: Map<string, string>): boolean {
+    const { entry, lines } = cursor.position;
+    const before = cursor.toldUpTo;
+    for (const [owner, id] of thinned) {
+      const isAhead = isBefore(entry, id) || (id === entry && lines !== undefined);
+      const isItsOwn = (this.#following.caller.owner ?? owner) === owner;
+      if (isAhead && isItsOwn && isBefore(cursor.toldUpTo ?? ORIGIN, id)) cursor.toldUpTo = id;
+    }
+    return cursor.toldUpTo !== before;
   }
 
   async #deliverEntry(cursor: Cursor, { id, lines }: ActivityEntry): Promise<void> {

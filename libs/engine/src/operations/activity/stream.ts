@@ -1,4 +1,4 @@
-import { type ActivityLine, parseActivityLine } from '@tickwright/state';
+import { type ActivityLine, isBefore, parseActivityLine } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { ORIGIN, type Position } from './position.ts';
 
@@ -11,9 +11,13 @@ export interface ActivityPage {
   /** From the position's own entry on, while that one is still stored. */
   entries: ActivityEntry[];
   hasMore: boolean;
+  /** By owner, the newest entry that was dropped ahead of older ones, because that owner was over its share. */
+  thinned: Map<string, string>;
   /** Set when activity after the position was dropped or lost: the place where what is left begins. */
   afterGap?: Position;
 }
+
+type Stored = Pick<ActivityPage, 'entries' | 'thinned'> & { trimmed: string };
 
 const PAGE_ENTRIES = 32;
 
@@ -26,7 +30,7 @@ export class ActivityStream {
   readonly #partition: number;
 
   readonly #watchers = new Set<() => void>();
-  readonly #reading = new Map<string, Promise<ActivityEntry[]>>();
+  readonly #reading = new Map<string, Promise<Stored>>();
   #stopWatching: (() => void) | undefined;
 
   constructor(store: Store, partition: number) {
@@ -39,16 +43,15 @@ export class ActivityStream {
     return (await this.#store.newestActivity(this.#partition, upTo)) ?? ORIGIN;
   }
 
-  /** Finding the position's own entry proves that nothing after it is missing, since the oldest go first. */
+  /** Finding the position's own entry proves that nothing after it was trimmed or lost, since the oldest go first. */
   async read(position: Position): Promise<ActivityPage> {
-    const entries = await this.#entriesFrom(position.entry);
-    const page = { entries, hasMore: entries.length === PAGE_ENTRIES };
+    const { entries, thinned, trimmed } = await this.#entriesFrom(position.entry);
+    const page = { entries, thinned, hasMore: entries.length === PAGE_ENTRIES };
     const first = entries[0]?.id;
     if (first === position.entry) return page;
-    const trimmed = await this.#store.view(this.#partition, (reader) =>
-      reader.field(reader.keys.activityMeta, 'trimmed'),
-    );
-    if (position.lines === undefined && position.entry === (trimmed ?? ORIGIN)) return page;
+    if (position.lines === undefined && position.entry === trimmed) return page;
+    const wasThinned = [...thinned.values()].some((id) => !isBefore(id, position.entry));
+    if (wasThinned && isBefore(trimmed, position.entry)) return page;
     const afterGap = first ? { entry: first, lines: 0 } : { entry: await this.newest(position.entry) };
     return { ...page, afterGap };
   }
@@ -70,15 +73,25 @@ export class ActivityStream {
   }
 
   /** Followers that keep up are at the same entry, and share one read. */
-  #entriesFrom(id: string): Promise<ActivityEntry[]> {
+  #entriesFrom(id: string): Promise<Stored> {
     let reading = this.#reading.get(id);
     if (!reading) {
-      reading = this.#store
-        .readActivity(this.#partition, id, PAGE_ENTRIES)
-        .then((rows) => rows.map(({ id, text }) => ({ id, lines: text.split('\n').map(parseActivityLine) })))
-        .finally(() => this.#reading.delete(id));
+      reading = this.#fetch(id).finally(() => this.#reading.delete(id));
       this.#reading.set(id, reading);
     }
     return reading;
+  }
+
+  /** What was dropped is read second, so that it covers whatever the entries lack. */
+  async #fetch(from: string): Promise<Stored> {
+    const rows = await this.#store.readActivity(this.#partition, from, PAGE_ENTRIES);
+    const dropped = await this.#store.view(this.#partition, (reader) => ({
+      trimmed: reader.field(reader.keys.activityMeta, 'trimmed') ?? ORIGIN,
+      thinned: reader.fields(reader.keys.activityThinned),
+    }));
+    return {
+      ...dropped,
+      entries: rows.map(({ id, text }) => ({ id, lines: text.split('\n').map(parseActivityLine) })),
+    };
   }
 }

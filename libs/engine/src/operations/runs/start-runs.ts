@@ -20,12 +20,13 @@ import {
 } from '@tickwright/core';
 import { type RunDraft, type Started, createdAtOf, earlierResult, startRun } from '@tickwright/state';
 import { answerEach } from '../batch.ts';
-import type { InputOf, Request } from '../request.ts';
+import { type InputOf, type Request, checkInTurn } from '../request.ts';
 import { homeOf } from '../tasks/task-identity.ts';
 import { getRun } from './read-runs.ts';
 import { showRun } from './show-run.ts';
 
-async function draftRun({ store, catalogue, caller }: Request, start: StartInput): Promise<RunDraft> {
+async function draftRun(request: Request, start: StartInput): Promise<RunDraft> {
+  const { store, catalogue, caller } = request;
   const { tool, routine, metadata, concurrencyKey } = start;
   requireRuntime(caller, start.runtime);
   if (tool !== undefined && routine !== undefined)
@@ -36,9 +37,11 @@ async function draftRun({ store, catalogue, caller }: Request, start: StartInput
   const steps = tool === undefined ? routine : [{ tool }];
   if (steps === undefined)
     throw fieldError('invalid_request', 'tool', 'is required, unless you give routine');
-  if (typeof steps === 'string') checkRoutineInput(requireRoutine(runtime, steps), input);
-  else if (tool === undefined) checkRoutine(steps, runtime, store.settings);
-  else checkToolCall(tool, input === undefined ? {} : input, runtime);
+  await checkInTurn(request, (budget) => {
+    if (typeof steps === 'string') checkRoutineInput(requireRoutine(runtime, steps), input);
+    else if (tool === undefined) checkRoutine(steps, runtime, store.settings, ['routine'], budget);
+    else checkToolCall(tool, input === undefined ? {} : input, runtime);
+  });
   return {
     owner: ownerOf(caller),
     runtime: start.runtime,

@@ -18,7 +18,7 @@ import {
   toMillis,
 } from '@tickwright/core';
 import type { Definition, Draft, Policies, StoredTask } from '@tickwright/state';
-import type { Request } from '../request.ts';
+import { type Request, checkInTurn } from '../request.ts';
 
 export async function draftTask(
   request: Request,
@@ -32,10 +32,12 @@ export async function draftTask(
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
   const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
-  checkedInput(content.input, store.settings);
-  if (typeof content.routine === 'string')
-    checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
-  else checkRoutine(content.routine, runtime, store.settings);
+  await checkInTurn(request, (budget) => {
+    checkedInput(content.input, store.settings);
+    if (typeof content.routine === 'string')
+      checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
+    else checkRoutine(content.routine, runtime, store.settings, ['routine'], budget);
+  });
   const definition: Definition = {
     name: content.name,
     description: content.description,

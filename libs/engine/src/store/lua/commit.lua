@@ -17,6 +17,9 @@
 
 local CHUNK_SIZE = 128
 local ENTRY_OVERHEAD = 16
+local OWNER_OVERHEAD = 64
+local SHARES = 8
+local CAP_PER_SPARED_ENTRY = 1024
 
 local call = redis.call
 local plan = cmsgpack.unpack(ARGV[2])
@@ -110,29 +113,82 @@ function writes.UNINDEX(index, ...)
   end
 end
 
--- A capped stream has a hash beside it, with its `bytes` and the id of the newest entry that was `trimmed`.
--- Returns the bytes that are left.
-local function dropEntry(stream, meta, entry)
-  call('XDEL', stream, entry[1])
-  call('HSET', meta, 'trimmed', entry[1])
-  return call('HINCRBY', meta, 'bytes', -#entry[2][2] - ENTRY_OVERHEAD)
+-- A capped stream has four `records` beside it:
+--   meta     A hash with its `bytes`, and the id of the newest entry that was `trimmed` from its start
+--   owners   The bytes of each owner's entries, as a sorted set
+--   thinned  By owner, the id of the newest entry that was dropped ahead of its turn
+--   entries  The prefix of each owner's list of ids
+local function recordsOf(meta, owners, thinned, entries)
+  return { meta = meta, owners = owners, thinned = thinned, entries = entries }
 end
 
--- STREAMADD stream meta cap text: appends an entry, and drops the oldest while the stream is over `cap` bytes.
-function writes.STREAMADD(stream, meta, cap, text)
-  call('XADD', stream, '*', 'lines', text)
-  local bytes = call('HINCRBY', meta, 'bytes', #text + ENTRY_OVERHEAD)
+local function sizeOf(text, owner)
+  return #text + ENTRY_OVERHEAD + (owner and OWNER_OVERHEAD or 0)
+end
+
+-- Returns the bytes that are left.
+local function dropEntry(stream, records, entry)
+  local owner = entry[2][4]
+  local size = sizeOf(entry[2][2], owner)
+  call('XDEL', stream, entry[1])
+  if owner then
+    call('LPOP', records.entries .. owner)
+    if tonumber(call('ZINCRBY', records.owners, -size, owner)) <= 0 then
+      call('ZREM', records.owners, owner)
+      call('HDEL', records.thinned, owner)
+    end
+  end
+  return call('HINCRBY', records.meta, 'bytes', -size)
+end
+
+local function trimEntry(stream, records, entry)
+  call('HSET', records.meta, 'trimmed', entry[1])
+  return dropEntry(stream, records, entry)
+end
+
+-- Drops the oldest entry of the owner who has most, if that is over its share, and otherwise the oldest of all.
+local function makeRoom(stream, records, cap)
+  local oldest = call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
+  local owner, bytes = unpack(call('ZREVRANGE', records.owners, 0, 0, 'WITHSCORES'))
+  local count = owner and tonumber(bytes) > cap / SHARES and call('LLEN', records.entries .. owner) or 0
+  -- Redis frees a block of entries only with the last of them, so each one that stays may keep a few kilobytes.
+  local mayThin = count > 1 and call('XLEN', stream) - count <= cap / CAP_PER_SPARED_ENTRY
+  if not mayThin or oldest[2][4] == owner then return trimEntry(stream, records, oldest) end
+  local id = call('LINDEX', records.entries .. owner, 0)
+  local entry = call('XRANGE', stream, id, id)[1]
+  -- Someone has deleted the stream by hand.
+  if not entry then
+    call('DEL', records.entries .. owner)
+    call('ZREM', records.owners, owner)
+    return trimEntry(stream, records, oldest)
+  end
+  call('HSET', records.thinned, owner, id)
+  return dropEntry(stream, records, entry)
+end
+
+-- STREAMADD stream cap text owner records...: appends an entry, and drops others while the stream is over `cap` bytes.
+-- The owner is empty text for an entry that several share.
+function writes.STREAMADD(stream, cap, text, owner, ...)
+  local records, size = recordsOf(...), sizeOf(text, owner ~= '')
+  if owner == '' then
+    call('XADD', stream, '*', 'lines', text)
+  else
+    call('RPUSH', records.entries .. owner, call('XADD', stream, '*', 'lines', text, 'owner', owner))
+    call('ZINCRBY', records.owners, size, owner)
+  end
+  local bytes = call('HINCRBY', records.meta, 'bytes', size)
   while bytes > tonumber(cap) do
-    if call('XLEN', stream) == 1 then return call('HSET', meta, 'bytes', #text + ENTRY_OVERHEAD) end
-    bytes = dropEntry(stream, meta, call('XRANGE', stream, '-', '+', 'COUNT', 1)[1])
+    if call('XLEN', stream) == 1 then return call('HSET', records.meta, 'bytes', size) end
+    bytes = makeRoom(stream, records, tonumber(cap))
   end
 end
 
--- STREAMEXPIRE stream time count meta: drops up to `count` entries that are no later than `time`, but never the newest.
-function writes.STREAMEXPIRE(stream, time, count, meta)
+-- STREAMEXPIRE stream time count records...: drops up to `count` entries no later than `time`, but never the newest.
+function writes.STREAMEXPIRE(stream, time, count, ...)
   local most = math.min(tonumber(count), call('XLEN', stream) - 1)
   if most <= 0 then return end
-  for _, entry in ipairs(call('XRANGE', stream, '-', time, 'COUNT', most)) do dropEntry(stream, meta, entry) end
+  local records = recordsOf(...)
+  for _, entry in ipairs(call('XRANGE', stream, '-', time, 'COUNT', most)) do trimEntry(stream, records, entry) end
 end
 
 local function holds(expected)

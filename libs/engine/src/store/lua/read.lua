@@ -4,6 +4,7 @@
 -- ARGV  1  A MessagePack map:
 --            commands  A list of commands, each a list of words
 --            ids       How many microseconds to reserve
+--            mostBytes If the records come to more, no reply is given. Optional.
 --            lastId    The key of the last one that was reserved
 -- Gives Redis's time in milliseconds, the first microsecond that was reserved, and a list of the replies.
 
@@ -39,6 +40,37 @@ function reads.HBYTES(key, overhead)
   return bytes
 end
 
+-- A record's size shows only once it is read, so rows, which may be megabytes, come singly, and fields a few at a time.
+local FIELDS_AT_ONCE = 16
+local room
+
+local function weigh(values)
+  for index = 1, #values do room = room - #(values[index] or '') end
+  return values
+end
+
+local function readInPieces(size, fetch, ...)
+  local names, values = { ... }, {}
+  for first = 1, #names, size do
+    local piece = weigh(fetch(unpack(names, first, math.min(first + size - 1, #names))))
+    if room < 0 then break end
+    for index = 1, #piece do values[first + index - 1] = piece[index] end
+  end
+  return values
+end
+
+function reads.MGET(...)
+  return readInPieces(1, function(key) return redis.call('MGET', key) end, ...)
+end
+
+function reads.HMGET(key, ...)
+  return readInPieces(FIELDS_AT_ONCE, function(...) return redis.call('HMGET', key, ...) end, ...)
+end
+
+function reads.HGETALL(key)
+  return weigh(redis.call('HGETALL', key))
+end
+
 local clock = redis.call('TIME')
 local micros = clock[1] * 1000000 + clock[2]
 
@@ -50,9 +82,11 @@ if read.ids > 0 then
   redis.call('SET', read.lastId, string.format('%d', firstId + read.ids - 1))
 end
 
+room = read.mostBytes or math.huge
 local replies = {}
 for index, command in ipairs(read.commands) do
   local own = reads[command[1]]
   if own then replies[index] = own(unpack(command, 2)) else replies[index] = redis.call(unpack(command)) end
+  if room < 0 then return { math.floor(micros / 1000), firstId, {} } end
 end
 return { math.floor(micros / 1000), firstId, replies }
