@@ -1,6 +1,6 @@
-import { type Call, type Tickwright, buildSurface } from '@tickwright/core';
+import { type Call, type Tickwright, buildSurface, waitOf } from '@tickwright/core';
 import { followOverHttp } from './follow.ts';
-import { type ClientOptions, type Connection, resolveOptions } from './options.ts';
+import { type ClientOptions, type Connection, LONGEST_TIMER, resolveOptions } from './options.ts';
 import { type ApiRequest, requestFor } from './request.ts';
 import { withRetries } from './retry.ts';
 import { parseJson, send, strangeAnswer, within } from './send.ts';
@@ -17,9 +17,10 @@ export function createClient(options: ClientOptions = {}): Tickwright {
 async function callOverHttp(connection: Connection, call: Call, owner: string | undefined): Promise<unknown> {
   // Built once, so that every attempt carries the same idempotency key.
   const request = requestFor(call, owner);
+  const timeout = Math.min(connection.timeout + waitOf(call.operation, call.input), LONGEST_TIMER);
   return await withRetries(connection, () => {
     const attempt = new AbortController();
-    return within(attempt, connection.timeout, readReply(connection, request, attempt.signal));
+    return within(attempt, timeout, readReply(connection, request, attempt.signal));
   });
 }
 

@@ -30,7 +30,7 @@ export interface ClientOptions {
   fetch?: Fetch;
 }
 
-const LONGEST_TIMER = 2 ** 31 - 1;
+export const LONGEST_TIMER = 2 ** 31 - 1;
 
 // No message quotes the URL or the key: either may hold a secret.
 const optionsSchema = z.strictObject({

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND, positiveDurationSchema, toMillis } from './input/time.ts';
 import { TickwrightError, quote } from './errors.ts';
 import { explainIssues, faultsOf, parseInput } from './input/parse-input.ts';
+import { WAIT_PER_REQUEST } from './runs/wait-for-run.ts';
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -91,6 +92,8 @@ const settingsSchema = z.strictObject({
   maxItems: count(1000),
   maxStateBytes: count(64 * KIB),
   maxDepth: count(32, 1, 500),
+  maxRunWait: millis(5 * MINUTE, WAIT_PER_REQUEST),
+  ownerWaits: count(1000),
   maxQueuedRuns: count(100),
   lateAfter: millis(MINUTE),
   historyRuns: count(100),

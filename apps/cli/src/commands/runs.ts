@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addExamples } from '../admin/help.ts';
 import { OperationCommands } from '../admin/operation-commands.ts';
 import type { Session } from '../admin/session.ts';
+import { waitFlag } from '../runs/await-end.ts';
 import { defineResume } from '../runs/resume.ts';
 import { defineWatch } from '../runs/watch.ts';
 import { historyColumns, runDetails } from '../views/run-views.ts';
@@ -12,6 +13,7 @@ export function define(command: Command, session: Session): void {
   runs.add('start', {
     view: runDetails,
     takesFile: true,
+    ...waitFlag(session),
     examples: [`runs start --runtime agent:mail --tool send --input '{"to": "kim@example.com"}'`],
   });
   runs.addList('list', {
@@ -23,7 +25,7 @@ export function define(command: Command, session: Session): void {
     },
     examples: ['runs list --outcome-unknown --since 2h'],
   });
-  runs.add('get', { view: runDetails, examples: ['runs get RUN --json'] });
+  runs.add('get', { view: runDetails, examples: ['runs get RUN --json', 'runs get RUN --wait 2m'] });
   defineWatch(command.command('watch'), session);
   runs.add('cancel', { view: runDetails, examples: ['runs cancel RUN'] });
   defineResume(command.command('resume'), session);

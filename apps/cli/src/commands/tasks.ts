@@ -1,16 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type JsonObject, type Run, type Tickwright, isOpen } from '@tickwright/core';
+import type { JsonObject, Run } from '@tickwright/core';
 import type { Command } from 'commander';
-import { EXIT, badInput } from '../admin/exit-codes.ts';
+import { badInput } from '../admin/exit-codes.ts';
 import { parseJson } from '../admin/flags.ts';
 import { addExamples } from '../admin/help.ts';
 import { OperationCommands } from '../admin/operation-commands.ts';
 import type { Session } from '../admin/session.ts';
 import { table } from '../output/table.ts';
+import { waitFlag } from '../runs/await-end.ts';
 import { historyColumns, runDetails } from '../views/run-views.ts';
 import { taskColumns, taskSummary, whyDetails } from '../views/task-views.ts';
-
-const LONGEST_POLL_MS = 1000;
 
 /** Flags for the usual task, which spare it the JSON of `--schedule` and `--routine`. */
 function addShorthands(command: Command): (flags: JsonObject) => JsonObject {
@@ -31,17 +29,6 @@ function addShorthands(command: Command): (flags: JsonObject) => JsonObject {
       ...(tool !== undefined && { routine: [{ tool, params }] }),
     };
   };
-}
-
-async function awaitEnd(session: Session, client: Tickwright, started: Run): Promise<Run> {
-  let run = started;
-  for (let pause = 25; isOpen(run.status); pause = Math.min(pause * 2, LONGEST_POLL_MS)) {
-    session.terminal.progress(`${run.id}: ${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`);
-    await sleep(pause);
-    run = await client.runs.get(run.id);
-  }
-  if (run.status !== 'SUCCESS') session.exitCode = EXIT.failed;
-  return run;
 }
 
 export function define(command: Command, session: Session): void {
@@ -76,11 +63,7 @@ export function define(command: Command, session: Session): void {
   });
   tasks.add('run', {
     view: runDetails,
-    extend(run) {
-      run.option('--wait', 'Waits for its end, and exits with 1 unless it succeeded');
-      return () => ({});
-    },
-    follow: async (run, client, { wait }) => (wait ? awaitEnd(session, client, run) : run),
+    ...waitFlag(session),
     examples: ['tasks run TASK --wait'],
   });
   tasks.add('backfill', {

@@ -1,9 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Run, type TaskInput, type Tickwright, TickwrightError, isOpen } from '@tickwright/core';
 import { readDocument } from '../files/document.ts';
 
 const PATIENCE_MS = 10_000;
-const POLL_MS = 50;
 const SHOWN_OUTPUT = 200;
 
 export async function readTaskFile(file: string): Promise<TaskInput> {
@@ -35,11 +33,8 @@ async function startRun(client: Tickwright, taskId: string): Promise<Run> {
 }
 
 async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
-  let run = await startRun(client, taskId);
-  for (let waited = 0; isOpen(run.status) && waited < PATIENCE_MS; waited += POLL_MS) {
-    await sleep(POLL_MS);
-    run = await client.runs.get(run.id);
-  }
+  const { id } = await startRun(client, taskId);
+  const run = await client.runs.wait(id, { timeout: `${PATIENCE_MS}ms` });
   return describeRun(run);
 }
 

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { fieldError } from '../errors.ts';
-import type { Settings } from '../settings.ts';
 import { byteLength, formatBytes, isJsonObject } from './json.ts';
 
 /** A caller's own labels on a run or a task. */
@@ -26,7 +25,7 @@ export const metadataSchema = z
 
 export function checkMetadata(
   metadata: Metadata | undefined,
-  { maxMetadataBytes, maxMetadataNames }: Pick<Settings, 'maxMetadataBytes' | 'maxMetadataNames'>,
+  { maxMetadataBytes, maxMetadataNames }: { maxMetadataBytes: number; maxMetadataNames: number },
 ): void {
   const pairs = Object.entries(metadata ?? {});
   if (pairs.length > maxMetadataNames)

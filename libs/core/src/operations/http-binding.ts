@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { isJsonObject } from '../input/json.ts';
 import { nameSchema } from '../input/text.ts';
-import { SECOND } from '../input/time.ts';
+import { SECOND, readDuration } from '../input/time.ts';
 import type { Operation } from './operation.ts';
 
 /** Whether the operation's input travels in the query string; otherwise it is the body. */
@@ -21,3 +22,9 @@ export const followInputSchema = z.strictObject({
   runId: nameSchema(200).optional(),
   types: z.array(nameSchema(200)).max(100).optional().describe('Only these types; empty means all'),
 });
+
+/** How long the server may hold a call before it answers. A bad value is the server's to refuse. */
+export function waitOf({ method }: Operation, input: unknown): number {
+  const wait = method === 'GET' && isJsonObject(input) ? input.wait : undefined;
+  return (typeof wait === 'string' && readDuration(wait)) || 0;
+}

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Follow } from '../activity-schema.ts';
 import { approvalOperations } from '../approvals/approval-operations.ts';
+import { type WaitForRun, waitThrough } from '../runs/wait-for-run.ts';
 import { keyOperations, ownerOperations, runtimeOperations, workerOperations } from './admin-operations.ts';
 import { type Operation, pathParamsOf } from './operation.ts';
 import { overviewOperations } from './overview-operations.ts';
@@ -66,6 +67,7 @@ type Methods = {
 
 /** The methods that the HTTP client and the in-process engine share. */
 export interface Tickwright extends Methods {
+  runs: Methods['runs'] & { wait: WaitForRun };
   activity: { follow: Follow };
   /** The same methods, acting for one owner. */
   as(owner: string): Tickwright;
@@ -95,8 +97,10 @@ export function buildSurface(transport: Transport, owner?: string): Tickwright {
       return transport.call({ operation, params, input, ...options }, owner);
     };
   }
+  const methods = groups as unknown as Methods;
   return {
-    ...(groups as unknown as Methods),
+    ...methods,
+    runs: { ...methods.runs, wait: waitThrough(methods.runs.get) },
     activity: { follow: transport.follow(owner) },
     // `as(undefined)` must be refused as a bad owner, not widen to every owner.
     as: (other) => buildSurface(transport, String(other)),

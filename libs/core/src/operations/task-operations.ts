@@ -3,7 +3,7 @@ import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { problemSchema } from '../errors.ts';
 import { metadataSchema } from '../input/metadata.ts';
 import { proseSchema } from '../input/text.ts';
-import { instantSchema } from '../input/time.ts';
+import { durationSchema, instantSchema } from '../input/time.ts';
 import { runSchema, runStatusSchema } from '../runs/run-schema.ts';
 import { type StartInput, runInputSchema, startSchema } from '../runs/start-schema.ts';
 import {
@@ -70,6 +70,7 @@ export const taskOperations = {
       key: taskInputSchema.shape.key,
       set: taskInputSchema.shape.set,
       status: taskStatusSchema.optional(),
+      metadata: metadataFilter,
       name: z.string().max(200).optional().describe('Part of the name, in any letter case'),
       ...listFilters,
     }),
@@ -185,9 +186,13 @@ export const runOperations = {
   get: {
     method: 'GET',
     path: '/v1/runs/:id',
-    summary: 'Read a run',
+    summary: 'Read a run, or wait for its end',
     roles: ANYONE,
-    input: noInput,
+    input: z.strictObject({
+      wait: durationSchema
+        .optional()
+        .describe('Answers once the run has ended, or with the open run after this long'),
+    }),
     output: runSchema,
   },
   cancel: {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { jsonObjectSchema } from '../input/json.ts';
+import { metadataSchema } from '../input/metadata.ts';
 import { nameSchema, proseSchema } from '../input/text.ts';
 import {
   durationSchema,
@@ -58,6 +59,7 @@ const contentFields = {
   set: nameSchema(200)
     .optional()
     .describe('The set of the file that `tickwright apply` keeps it in step with'),
+  metadata: metadataSchema.optional().describe('Text values of your own, which lists filter by'),
   runtime: runtimeIdSchema,
   schedule: scheduleSchema,
   routine: nameOrStepsSchema,
@@ -87,6 +89,7 @@ export const taskPatchSchema = z
     ...contentFields,
     description: contentFields.description.nullable(),
     set: contentFields.set.nullable(),
+    metadata: contentFields.metadata.nullable(),
     input: contentFields.input.nullable(),
     schedule: z.strictObject(clearable(scheduleSchema.shape)),
     ...clearable(policyFields),

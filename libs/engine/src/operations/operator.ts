@@ -2,6 +2,7 @@ import {
   type Call,
   type Caller,
   type Follow,
+  type Run,
   type Tickwright,
   TickwrightError,
   actingFor,
@@ -12,6 +13,7 @@ import {
   ownerOf,
   ownerSchema,
   parseInput,
+  waitOf,
 } from '@tickwright/core';
 import type { Idempotency } from '@tickwright/state';
 import { waitUntilOpen } from '../store/open-store.ts';
@@ -22,6 +24,7 @@ import { ActivityFeed } from './activity/feed.ts';
 import { Catalogue } from './catalogue.ts';
 import { handlers } from './handlers.ts';
 import type { Request } from './request.ts';
+import { RunEnds } from './runs/run-ends.ts';
 
 /** Every operation on one store, for any caller. */
 export interface Operator {
@@ -42,6 +45,7 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
   const catalogue = new Catalogue(store);
   const feed = new ActivityFeed(store);
   const reads = new InFlight(store.settings.ownerReads);
+  const runEnds = new RunEnds(store, feed);
   let closing: Promise<void> | undefined;
 
   async function withStore<Result>(work: () => Promise<Result>, patience?: number): Promise<Result> {
@@ -72,9 +76,13 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
     const once = idempotencyOf(request, caller);
     const isOwner = caller.role === 'owner';
     const checking = isOwner ? { left: CHECKING_PER_REQUEST } : undefined;
-    const answer = (): Promise<unknown> =>
+    const handle = (): Promise<unknown> =>
       withStore(() => handler({ store, catalogue, caller, once, checking }, ...params, input));
-    return isOwner && operation.method === 'GET' ? reads.run(ownerOf(caller), answer) : answer();
+    const answer = (): Promise<unknown> =>
+      isOwner && operation.method === 'GET' ? reads.run(ownerOf(caller), handle) : handle();
+    const wait = waitOf(operation, input);
+    if (wait === 0) return answer();
+    return withStore(() => runEnds.waitFor(params[0] ?? '', caller, wait, answer as () => Promise<Run>));
   }
 
   const followAs =
@@ -84,6 +92,7 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
 
   const close = (): Promise<void> => {
     feed.close();
+    runEnds.close();
     return (closing ??= store.endOfFollowUps().then(() => store.close()));
   };
   return { call, followAs, close, catalogue, withStore };

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { PermanentError } from '@tickwright/runtime';
 import { startTestEngine } from './stage.ts';
@@ -182,4 +182,55 @@ describe('a concurrency key', () => {
 
     expect(calls).toEqual([{ n: 0 }, { n: 2 }]);
   });
+});
+
+describe('runs.wait', () => {
+  test('answers at the end of the run, and reads nothing meanwhile', async () => {
+    const { engine, kim } = await setUp();
+    const { id } = await kim.runs.start({ runtime, routine: [{ sleep: '50s' }, { tool: 'echo' }] });
+    const answers = [];
+    for (const timeout of ['45s', '2m'])
+      void kim.runs.wait(id, { timeout }).then(({ status }) => answers.push(status));
+    await engine.advance('1s');
+    const reads = vi.spyOn(engine.store, 'read');
+    await engine.advance('18s');
+
+    expect(JSON.stringify(reads.mock.calls)).not.toContain(`row:${id}`);
+    await engine.advance('26s');
+    expect(JSON.stringify(reads.mock.calls)).toContain(`row:${id}`);
+    expect(answers).toEqual(['WAITING']);
+    await engine.advance('5s');
+    expect(answers).toEqual(['WAITING', 'SUCCESS']);
+  });
+
+  test("refuses another owner's run, a wait past the limit, and an owner's key with too many", async () => {
+    const { engine, kim } = await setUp({ settings: { ownerWaits: 1 } });
+    const { id } = await kim.runs.start({ runtime, tool: 'echo', at: '1h' });
+    const own = engine.clientOf({ role: 'owner', owner: 'user:kim' });
+    const first = own.runs.wait(id);
+
+    await expect(engine.client.as('user:lee').runs.wait(id)).rejects.toMatchObject({ code: 'not_found' });
+    await expect(kim.runs.get(id, { wait: '6m' })).rejects.toMatchObject({ code: 'too_large' });
+    await expect(own.runs.wait(id)).rejects.toMatchObject({ code: 'rate_limited' });
+    await kim.runs.cancel(id);
+    expect((await first).status).toBe('CANCELLED');
+    expect((await own.runs.wait(id)).status).toBe('CANCELLED');
+  });
+});
+
+test('lists find a task by its metadata as it is now, and its deletion clears the index', async () => {
+  const { engine, kim } = await setUp();
+  const task = { name: 'a', runtime, routine: [{ tool: 'echo' }], schedule: { at: '1d' } };
+  const { id } = await kim.tasks.register({ ...task, metadata: { plan: 'free', team: 'x' } });
+  await kim.tasks.register(task);
+  await kim.tasks.update(id, { metadata: { plan: 'paid', team: 'x' } });
+  const found = async (metadata) => (await kim.tasks.list({ metadata })).items.map((each) => each.id);
+
+  expect([await found({ plan: 'free' }), await found({ plan: 'paid' }), await found({ team: 'x' })]).toEqual([
+    [],
+    [id],
+    [id],
+  ]);
+  await engine.client.owners.erase('user:kim');
+  expect(await engine.store.view(0, (reader) => reader.scored(reader.keys.labels, { limit: 9 }))).toEqual([]);
 });

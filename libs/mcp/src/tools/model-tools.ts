@@ -1,6 +1,6 @@
 import { listRoutineTools } from './catalogue-tool.ts';
 import type { ModelTool } from './model-tool.ts';
-import { backfillScheduledTask, getTaskHistory, runScheduledTask } from './run-tools.ts';
+import { backfillScheduledTask, getRun, getTaskHistory, runScheduledTask, startRun } from './run-tools.ts';
 import {
   cancelScheduledTask,
   getScheduledTask,
@@ -24,4 +24,6 @@ export const modelTools: readonly ModelTool[] = [
   runScheduledTask,
   backfillScheduledTask,
   getTaskHistory,
+  startRun,
+  getRun,
 ];

@@ -41,7 +41,7 @@ export interface Ending<Status = EndStatus> {
   extra?: RunExtra;
 }
 
-const ACTIVITY_OF_END: Record<EndStatus | 'SKIPPED', string> = {
+export const ACTIVITY_OF_END: Record<EndStatus | 'SKIPPED', string> = {
   SUCCESS: 'task.completed',
   PARTIAL: 'task.failed',
   FAILURE: 'task.failed',

@@ -2,7 +2,7 @@ import type { Metadata } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { addLabels, removeLabels } from '../labels.ts';
-import { OVERHEAD, charge, setChargedField, weightOfField } from '../storage/charges.ts';
+import { charge, setChargedField, weightOfField } from '../storage/charges.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import type { OpenRun } from './open-run.ts';
 
@@ -26,16 +26,12 @@ export interface StoredBody extends RunBody {
 /** What a run executes. A task's definition is one. */
 export type RunDefinition = Pick<Definition, 'routine' | 'version'> & Partial<Definition>;
 
-export function weightOfBody(bytes: number, { metadata = {} }: RunBody): number {
-  return weightOfField(bytes) + Object.keys(metadata).length * OVERHEAD.label;
-}
-
 /** The caller saves the run. */
 export function attachBody(change: Change, run: OpenRun, body: RunBody): void {
   const { id, owner, runtime, rare } = run;
   const json = JSON.stringify({ owner, runtime, ...body } satisfies StoredBody);
   change.setField(change.keys.runBodies, id, json);
-  charge(change, owner, 'history', weightOfBody(Buffer.byteLength(json), body));
+  charge(change, owner, 'history', weightOfField(Buffer.byteLength(json)));
   addLabels(change, run, body.metadata);
   rare.hasBody = true;
   rare.concurrencyKey = body.concurrencyKey;
@@ -86,7 +82,7 @@ export function deleteBody(change: Change, id: string): void {
   const body = loadBody(change, id);
   if (!body) return;
   removeLabels(change, { id, owner: body.owner }, body.metadata);
-  charge(change, body.owner, 'history', -weightOfBody(change.size(change.keys.runBodies, id), body));
+  charge(change, body.owner, 'history', -weightOfField(change.size(change.keys.runBodies, id)));
   change.setField(change.keys.runBodies, id, undefined);
   dropWholeOutput(change, body.owner, id);
 }

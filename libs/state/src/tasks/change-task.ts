@@ -1,5 +1,6 @@
 import { type Schedule, dueTicks, nextTick, ticksOf } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
+import { addLabels, removeLabels } from '../labels.ts';
 import { replaceDefinition } from '../runs/editions.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
 import { recordUnrun, trimHistory } from '../runs/history.ts';
@@ -80,7 +81,10 @@ export function createTask(
   };
   if (task.overlap !== 'allow') task.rows = 0;
   schedule(change, task, firstTick(definition.schedule, definition.since) ?? now);
-  withinQuota(change, task.owner, () => addTask(change, task, encodeDefinition(definition)));
+  withinQuota(change, task.owner, () => {
+    addTask(change, task, encodeDefinition(definition));
+    addLabels(change, task, definition.metadata);
+  });
   change.index(keys.tasks, id);
   change.addMember(keys.ownerTasks + task.owner, id);
   if (field) change.setField(keys.taskKeys, field, id);
@@ -134,7 +138,16 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   const json = encodeDefinition(definition);
   // An owner at its quota can still lower `keepRuns`, which makes the definition a little longer.
   const isSmall = Buffer.byteLength(json) <= change.size(change.keys.taskDefinitions, task.id) + SMALL_UPDATE;
-  withinQuota(change, task.owner, () => replaceDefinition(change, task, json), isSmall ? LEEWAY : 1);
+  withinQuota(
+    change,
+    task.owner,
+    () => {
+      replaceDefinition(change, task, json);
+      removeLabels(change, task, stored.definition.metadata);
+      addLabels(change, task, definition.metadata);
+    },
+    isSmall ? LEEWAY : 1,
+  );
   applyPolicies(change, task, policies);
 
   if (isMoved) reschedule(change, task, definition, !isNewSchedule);

@@ -1,9 +1,18 @@
 import type { TaskStatus } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { removeLabels } from '../labels.ts';
 import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
 import { returnQuota } from './owners.ts';
-import { type TaskRecord, emitOfTask, forgetLatest, isLive, keyFieldOf, removeTask } from './task-record.ts';
+import {
+  type TaskRecord,
+  emitOfTask,
+  forgetLatest,
+  isLive,
+  keyFieldOf,
+  loadWholeTask,
+  removeTask,
+} from './task-record.ts';
 
 // A task's status, and the place on a timetable or a timer that goes with being active. The caller saves the task.
 
@@ -93,6 +102,7 @@ export function deleteTask(change: Change, task: TaskRecord): void {
   const { keys } = change;
   forgetKey(change, task);
   forgetLatest(change, task);
+  removeLabels(change, task, loadWholeTask(change, task.id)?.definition.metadata);
   change.removeMember(keys.tasksByStatus + task.status, task.id);
   removeTask(change, task);
   change.index(keys.tasks, task.id, 'UNINDEX');

@@ -5,11 +5,13 @@ import type { Keyspace } from '../change/keyspace.ts';
 import type { EventHeader } from '../events/stored-events.ts';
 import { kindOf } from '../ids.ts';
 import type { PartitionKeys } from '../keys.ts';
+import { weightOfLabels } from '../labels.ts';
 import { decodeEnvelope, weightOfEnvelope } from '../rewakes/envelope-record.ts';
 import { weightOfRow } from '../runs/history.ts';
 import { runIn, weightOfRun } from '../runs/open-run.ts';
-import { type StoredBody, weightOfBody } from '../runs/run-body.ts';
+import type { StoredBody } from '../runs/run-body.ts';
 import { OVERHEAD, weightOfField } from '../storage/charges.ts';
+import { decodeDefinition } from '../tasks/definition-codec.ts';
 import { decodeTask, weightOfTask } from '../tasks/task-record.ts';
 import { decodeWork } from '../work/leases.ts';
 
@@ -66,7 +68,11 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
     add('tasks', ownerOf(id), weightOfTask(text));
   }
   for (const [id, json] of hashOf(keyspace, keys.taskDefinitions))
-    add('tasks', ownerOf(id), weightOfField(Buffer.byteLength(json)));
+    add(
+      'tasks',
+      ownerOf(id),
+      weightOfField(Buffer.byteLength(json)) + weightOfLabels(decodeDefinition(json).metadata),
+    );
   for (const id of idsOf(keys.pastDefinitions))
     add('tasks', ownerOf(id), weightOfHash(keys.pastDefinitions + id));
 
@@ -83,7 +89,7 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
   for (const [id, json] of hashOf(keyspace, keys.runBodies)) {
     const body = JSON.parse(json) as StoredBody;
     owners.set(id, body.owner);
-    add('history', body.owner, weightOfBody(Buffer.byteLength(json), body));
+    add('history', body.owner, weightOfField(Buffer.byteLength(json)) + weightOfLabels(body.metadata));
   }
   for (const [id, json] of [...hashOf(keyspace, keys.runDefinitions), ...hashOf(keyspace, keys.runOutputs)])
     add('history', ownerOf(id), weightOfField(Buffer.byteLength(json)));

@@ -8,6 +8,7 @@ import {
   checkRoutine,
   checkRoutineInput,
   checkedInput,
+  checkMetadata,
   fieldError,
   formatDuration,
   nextTick,
@@ -29,6 +30,7 @@ export async function draftTask(
   const { store, catalogue, caller } = request;
   requireRuntime(caller, content.runtime);
   checkHistoryIsAllowed(request, content, existing?.definition);
+  checkMetadata(content.metadata, store.settings);
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
   const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
@@ -42,6 +44,7 @@ export async function draftTask(
     name: content.name,
     description: content.description,
     set: content.set,
+    metadata: content.metadata,
     schedule,
     routine: content.routine,
     input: content.input,

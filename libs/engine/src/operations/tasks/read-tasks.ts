@@ -88,7 +88,9 @@ export async function listTasks(
     (status ? record.status === status : record.status !== 'cancelled') &&
     (key === undefined || record.key === key);
   const fitsDefinition = (definition: StoredTask['definition']): boolean =>
-    definition.name.toLowerCase().includes(name) && (set === undefined || definition.set === set);
+    definition.name.toLowerCase().includes(name) &&
+    scope.fitsMetadata(definition.metadata) &&
+    (set === undefined || definition.set === set);
   const show = (task: StoredTask | undefined): Task | undefined =>
     task && fitsRecord(task.record) && fitsDefinition(task.definition) ? showTask(task) : undefined;
 
