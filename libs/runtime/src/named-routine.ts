@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import {
+  Budget,
   type Routine,
   type RoutineBody,
   type RoutineInfo,
   type RoutineLimits,
   type RuntimeInfo,
   checkRoutine,
+  failureFields,
   routineSchema,
 } from '@tickwright/core';
 import { z } from 'zod';
@@ -17,6 +19,10 @@ export interface NamedRoutine<Input = unknown> {
   /** Checked when a task is registered, and again when a run starts. Expressions read what it gives as `input`. */
   input?: z.ZodType<unknown, Input>;
   steps: Routine;
+  /** Run once after a failure. They read `failure.step`, `failure.reason` and `failure.error`. */
+  onFailure?: Routine;
+  /** Fails a run that is still open after this long, waits included. */
+  runTimeout?: string;
 }
 
 /** Only adds types. */
@@ -28,6 +34,7 @@ export const namedRoutineSchema = z.strictObject({
   description: z.string().optional(),
   input: zodSchemaField('must be a zod 4 schema').optional(),
   steps: routineSchema,
+  ...failureFields,
 });
 
 export interface LoadedRoutine {
@@ -54,10 +61,10 @@ export function checkNamedRoutine(
   limits: RoutineLimits,
   isSupplied: (tool: string) => boolean,
 ): void {
-  const supplied = body.steps
+  const supplied = [...body.steps, ...(body.onFailure ?? [])]
     .flatMap(({ tool, parallel = [] }) => tool ?? parallel.map((branch) => branch.tool))
     .filter(isSupplied)
     .map((name) => ({ name, idempotent: false }));
   const known = { ...runtime, tools: [...runtime.tools, ...supplied] };
-  checkRoutine(body.steps, known, limits, ['routines', info.name, 'steps']);
+  checkRoutine(body.steps, known, limits, ['routines', info.name, 'steps'], new Budget(), body.onFailure);
 }

@@ -32,7 +32,9 @@ function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
 }
 
 export function runDetails(run: Run): string[] {
-  const steps = run.steps.flatMap((step) => stepRows(step));
+  const steps = run.steps.flatMap((step) =>
+    stepRows(step, step.index < run.totalSteps ? undefined : `onFailure ${step.index - run.totalSteps}`),
+  );
   return [
     ...fields({
       Run: run.id,

@@ -27,6 +27,8 @@ export function taskDetails(task: Task): string[] {
       Jitter: jitter,
       Overlap: task.overlap,
       'Catch-up': task.catchUp,
+      'Run timeout': task.runTimeout,
+      State: task.state && JSON.stringify(task.state),
       Next: when(task.nextRunAt),
       Last: lastRunOf(task, when),
       Created: when(task.createdAt),
@@ -34,5 +36,6 @@ export function taskDetails(task: Task): string[] {
     ...(typeof routine === 'string'
       ? []
       : ['', ...routine.map((step, index) => `Step ${index}  ${JSON.stringify(step)}`)]),
+    ...(task.onFailure ?? []).map((step, index) => `On failure ${index}  ${JSON.stringify(step)}`),
   ];
 }

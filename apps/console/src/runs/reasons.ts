@@ -10,6 +10,7 @@ const REASONS: Partial<Record<string, string>> = {
   quota_exceeded: 'Its owner was at its storage quota',
   replaced: 'A newer run replaced it',
   stopped: 'A stop step ended it early',
+  run_timeout: 'It was still open when its time was up',
   handed_back: 'Handed back for another worker',
   missing_code: 'Waiting for a worker that has its runtime and tool',
   jitter: 'Waiting out its jitter',

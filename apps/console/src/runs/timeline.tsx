@@ -27,6 +27,17 @@ export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
             </Entry>
           );
         })}
+        {run.steps
+          .filter(({ index }) => index >= run.totalSteps)
+          .map((record) => (
+            <Entry
+              run={run}
+              record={record}
+              name={<span>After the failure, step {record.index - run.totalSteps}</span>}
+            >
+              {record.parts && <Parts run={run} parts={record.parts} />}
+            </Entry>
+          ))}
       </ol>
       {mayDiffer && (
         <p class="muted footnote">The task has changed since. Step names are from its current routine.</p>

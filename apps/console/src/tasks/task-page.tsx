@@ -69,6 +69,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
               Key: task.key,
               Overlap: task.overlap,
               'Catch-up': task.catchUp + (task.catchUpWindow ? `, within ${task.catchUpWindow}` : ''),
+              'Run timeout': task.runTimeout,
               'Pauses after':
                 task.pauseAfterFailures && `${counted(task.pauseAfterFailures, 'failure')} in a row`,
               Created: <When at={task.createdAt} />,
@@ -78,6 +79,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
         </Card>
       </div>
       {Array.isArray(routine) && <Steps title="Routine" steps={routine} />}
+      {task.onFailure && <Steps title="After a failure" steps={task.onFailure} />}
       <h2>History</h2>
       <History taskId={task.id} />
     </Page>

@@ -27,6 +27,7 @@ export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxS
 interface Placed {
   step: Step;
   index: number;
+  isOnFailure: boolean;
   at: Path;
 }
 
@@ -46,16 +47,23 @@ export function checkRoutine(
   limits: RoutineLimits,
   at: Path = ['routine'],
   budget = new Budget(),
+  onFailure: Routine = [],
 ): void {
-  const placed = routine.flatMap((step, index): Placed[] => [
-    { step, index, at: [...at, index] },
-    ...(step.parallel ?? []).map((branch, part) => ({
-      step: branch,
-      index,
-      at: [...at, index, 'parallel', part],
-    })),
-  ]);
-  checkStepCount({ routine }, limits, at);
+  const steps = [...routine, ...onFailure];
+  const placed = steps.flatMap((step, index): Placed[] => {
+    const isOnFailure = index >= routine.length;
+    const own = isOnFailure ? [...at.slice(0, -1), 'onFailure', index - routine.length] : [...at, index];
+    return [
+      { step, index, isOnFailure, at: own },
+      ...(step.parallel ?? []).map((branch, part) => ({
+        step: branch,
+        index,
+        isOnFailure,
+        at: [...own, 'parallel', part],
+      })),
+    ];
+  });
+  checkStepCount({ routine, onFailure }, limits, at);
   checkSize(placed, limits, at);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
@@ -92,7 +100,7 @@ export function checkStepCount(
 ): void {
   const listIn = (value: unknown, field: string): unknown[] =>
     isJsonObject(value) && Array.isArray(value[field]) ? value[field] : [];
-  const count = listIn(input, 'routine').reduce<number>(
+  const count = [...listIn(input, 'routine'), ...listIn(input, 'onFailure')].reduce<number>(
     (sum, step) => sum + 1 + listIn(step, 'parallel').length,
     0,
   );
@@ -135,17 +143,29 @@ function claimId(ids: Map<string, number>, { step: { id }, index, at }: Placed):
 }
 
 function stepFaults(
-  { step, index, at }: Placed,
+  { step, index, isOnFailure, at }: Placed,
   shared: Pick<Position, 'ids' | 'budget'>,
   runtime: RuntimeInfo,
 ): Fault[] {
-  const wrongKind = kindFault(step, at);
+  const wrongKind = kindFault(step, at) ?? (isOnFailure ? onFailureFault(step, at) : undefined);
   if (wrongKind) return [wrongKind];
-  const position = { ...shared, index, hasItem: step.forEach !== undefined };
+  const position = { ...shared, index, isOnFailure, hasItem: step.forEach !== undefined };
   return [
     ...bareExpressionFaults(step.if, 'bool', position, [...at, 'if']),
     ...handleStep(CHECKS, tagStep(step), position, at, runtime),
   ];
+}
+
+/** A run that has failed stays failed. */
+function onFailureFault({ setState, approval }: Step, at: Path): Fault | undefined {
+  if (setState)
+    return {
+      field: formatPath([...at, 'setState']),
+      message: 'a failed run saves no state; use onError: "continue" on the step that may fail',
+    };
+  if (!approval || (approval.onDeny === 'continue' && approval.onTimeout === 'continue')) return undefined;
+  const message = 'cannot cancel a run that has failed; set onDeny and onTimeout to "continue"';
+  return { field: formatPath([...at, 'approval']), message };
 }
 
 const CHECKS: StepHandlers<[Position, Path, RuntimeInfo], Fault[]> = {

@@ -18,11 +18,12 @@ import type { Templated } from './check-params.ts';
 
 const SCOPE_FIELDS = {
   run: ['id', 'tick', 'previousTick', 'url', 'trigger'],
+  failure: ['step', 'reason', 'error'],
   task: ['id', 'key', 'name', 'owner', 'runtime'],
 } as const;
 
 const FAULTS_SOUGHT = 10;
-const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'input', 'item']);
+const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'input', 'item', 'failure']);
 
 /** Where in a routine an expression stands, which decides what it may read. */
 export interface Position {
@@ -30,6 +31,7 @@ export interface Position {
   /** Every id of the routine, with the index of the step that has it. */
   ids: ReadonlyMap<string, number>;
   hasItem: boolean;
+  isOnFailure: boolean;
   /** One for the whole routine, which bounds the work of checking it. */
   budget: Budget;
 }
@@ -50,11 +52,12 @@ function checkAt(position: Position): ReferenceCheck {
     const { variable, field } = reference;
     if (variable === 'item' && !position.hasItem)
       return '"item" exists only in the params and "if" of a forEach step';
+    if (variable === 'failure' && !position.isOnFailure) return '"failure" exists only in onFailure';
     if (position.ids.has(variable) && isVariable(reference))
       return `write steps.${variable} for that step's output`;
     if (field === undefined) return isVariable(reference);
     if (variable === 'steps') return stepIdFault(field, position);
-    if (variable !== 'run' && variable !== 'task') return isVariable(reference);
+    if (variable !== 'run' && variable !== 'task' && variable !== 'failure') return isVariable(reference);
     const fields: readonly string[] = SCOPE_FIELDS[variable];
     return fields.includes(field)
       ? undefined
@@ -136,6 +139,7 @@ function stepReferenceFault(
     return `${quote(malformed)} is not a reference; write $step.N.result, counting N from 0`;
   }
   if (!('step' in part)) return undefined;
+  if (position.isOnFailure) return 'in onFailure, give the step an "id" and write ${{ steps.<id> }}';
   if (part.step < index) {
     const [access] = (typeof next === 'string' && STARTS_WITH_ACCESS.exec(next)) || [];
     return (

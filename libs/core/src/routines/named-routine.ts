@@ -8,6 +8,8 @@ export const routineNameSchema = nameSchema(200);
 /** What a run executes: a task's own steps, or one version of a named routine. */
 export interface RoutineBody {
   steps: Routine;
+  onFailure?: Routine;
+  runTimeout?: string;
   inputSchema?: JsonObject;
 }
 

@@ -34,6 +34,7 @@ export const toolStepSchema = z.strictObject({
   retryDelay: durationSchema.optional().describe('Default 5s'),
   backoff: z.enum(['fixed', 'exponential']).optional().describe('Default fixed'),
   timeout: positiveDurationSchema.optional().describe('Per attempt; default 5m'),
+  onError: z.enum(['stop', 'continue']).optional().describe('Default stop; continue gives the output null'),
 });
 export type ToolStep = z.infer<typeof toolStepSchema>;
 
@@ -61,7 +62,7 @@ const kindFields = {
   waitFor: waitForStepSchema.optional().describe("Waits for an event; the output is the event's payload"),
   approval: approvalStepSchema
     .optional()
-    .describe('Waits for a person; a denial or a timeout cancels the run'),
+    .describe('Waits for a person; by default a denial or a timeout cancels the run'),
   setState: jsonObjectSchema
     .optional()
     .describe('Values that later runs read as state.<name>, saved if this run succeeds'),
@@ -92,6 +93,16 @@ export const routineSchema = callerList(z.array(stepSchema).min(1, 'needs at lea
   Routine,
   StepFields[]
 >;
+
+/** What a task and a named routine may both say about a run as a whole. */
+export const failureFields = {
+  onFailure: routineSchema
+    .optional()
+    .describe('Steps that run once after a failure, and read failure.step, failure.reason and failure.error'),
+  runTimeout: positiveDurationSchema
+    .optional()
+    .describe('Fails a run that is still open after this long, waits included'),
+};
 
 export type StepOf<Kind extends StepKind> = Step & { [Field in Kind]: NonNullable<StepFields[Field]> };
 

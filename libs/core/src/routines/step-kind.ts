@@ -4,7 +4,17 @@ import { STEP_KINDS, type Step, type StepKind } from './routine-schema.ts';
 
 /** Each kind of step, with the fields that it takes beside its own, `id` and `if`. */
 const FIELDS_BY_KIND = {
-  tool: ['params', 'maxRetries', 'retryDelay', 'backoff', 'timeout', 'forEach', 'concurrency', 'onItemError'],
+  tool: [
+    'params',
+    'maxRetries',
+    'retryDelay',
+    'backoff',
+    'timeout',
+    'onError',
+    'forEach',
+    'concurrency',
+    'onItemError',
+  ],
   stop: [],
   parallel: ['concurrency'],
   sleep: [],

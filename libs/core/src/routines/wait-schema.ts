@@ -17,6 +17,8 @@ export const eventWaitSchema = z.strictObject({
   onTimeout: z.enum(['fail', 'continue']).optional().describe('Default fail; continue gives the output null'),
 });
 
+const branchingSchema = z.enum(['cancel', 'continue']).optional();
+
 /** An `approval` once its templates are filled in. */
 export const approvalRequestSchema = z.strictObject({
   prompt: proseSchema(10_000).min(1, 'must not be empty'),
@@ -25,6 +27,8 @@ export const approvalRequestSchema = z.strictObject({
     MOST_APPROVERS,
   ).optional(),
   timeout: positiveDurationSchema.optional(),
+  onDeny: branchingSchema.describe('Default cancel; continue gives the decision "denied"'),
+  onTimeout: branchingSchema.describe('Default cancel; continue gives the decision "timed_out"'),
 });
 
 /** A literal must fit `schema` now; a template is checked against it when it is filled in. */

@@ -11,6 +11,7 @@ import {
   timezoneSchema,
 } from '../input/time.ts';
 import { nameOrStepsSchema } from '../routines/named-routine.ts';
+import { failureFields } from '../routines/routine-schema.ts';
 import { runStatusSchema } from '../runs/run-schema.ts';
 
 export const scheduleSchema = z.strictObject({
@@ -64,6 +65,7 @@ const contentFields = {
   schedule: scheduleSchema,
   routine: nameOrStepsSchema,
   input: jsonObjectSchema.optional().describe('Data that expressions read as input; never a template'),
+  ...failureFields,
   ...policyFields,
 };
 
@@ -92,7 +94,10 @@ export const taskPatchSchema = z
     metadata: contentFields.metadata.nullable(),
     input: contentFields.input.nullable(),
     schedule: z.strictObject(clearable(scheduleSchema.shape)),
-    ...clearable(policyFields),
+    ...clearable({ ...failureFields, ...policyFields }),
+    state: jsonObjectSchema
+      .nullable()
+      .describe('Null resets it. An object sets those names, and null in it removes one'),
     retention: z.strictObject(clearable(retentionFields)).nullable(),
   })
   .partial();

@@ -10,23 +10,19 @@ import {
   parseInput,
   requireApprover,
 } from '@tickwright/core';
-import { type State, toState, valuesOf } from '@tickwright/runtime';
-import { type Change, expectTask, partitionOfId, saveTask } from '@tickwright/state';
 import { Stage, type StageOptions } from './stage.ts';
 
 export interface RoutineOptions extends StageOptions {
   /** What expressions read as `input`. */
   input?: JsonObject;
+  onFailure?: TaskInput['onFailure'];
+  runTimeout?: string;
   /** What earlier runs of the task left. */
   state?: JsonObject;
   /** Gives `run.previousTick`; by default there is none. */
   schedule?: ScheduleInput;
   /** The tools for which a hook's `ask` lets the call through. */
   standingApprovals?: string[];
-}
-
-function setState(change: Change, { id, state }: { id: string; state: State }): void {
-  saveTask(change, { ...expectTask(change, id), state });
 }
 
 /** Registers a routine as a paused task, then runs it once until it ends or must wait. */
@@ -48,7 +44,7 @@ export class TestRun extends Stage {
 
   async register(
     routine: TaskInput['routine'],
-    { schedule, input, state, standingApprovals = [] }: RoutineOptions,
+    { schedule, input, onFailure, runTimeout, state, standingApprovals = [] }: RoutineOptions,
   ): Promise<void> {
     const { client, owner, runtimeId: runtime } = this;
     const { id } = await client.as(owner).tasks.register({
@@ -56,13 +52,15 @@ export class TestRun extends Stage {
       runtime,
       routine,
       input,
+      onFailure,
+      runTimeout,
       // A one-off has no previous tick, and must not come due before the pause.
       schedule: schedule && schedule.at === undefined ? schedule : { at: '1d' },
       keepOutputs: 'full',
     });
     this.taskId = id;
     await client.tasks.pause(id);
-    if (state) await this.store.commitTo(id, setState, { id, state: toState(state) });
+    if (state) await client.tasks.update(id, { state });
     for (const tool of standingApprovals) await client.standingApprovals.grant(runtime, { tool, owner });
   }
 
@@ -116,12 +114,10 @@ export class TestRun extends Stage {
   }
 
   protected override async refresh(): Promise<void> {
-    const { client, store, taskId } = this;
+    const { client, taskId } = this;
     await super.refresh();
     this.#run = await client.runs.get(this.id);
-    this.state = valuesOf(
-      await store.view(partitionOfId(taskId), (reader) => expectTask(reader, taskId).state ?? {}),
-    );
+    this.state = (await client.tasks.get(taskId)).state ?? {};
     const { approvalId } = this.#run;
     const pending = approvalId === undefined ? undefined : await client.approvals.get(approvalId);
     this.approval = pending && {

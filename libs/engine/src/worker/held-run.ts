@@ -13,10 +13,12 @@ import {
   type ToolCall,
   UNTIL_WOKEN,
   endStatusOf,
-  execute,
+  executeRun,
   failed,
   parseRoutineInput,
   stateChanges,
+  waitToExecute,
+  withFailureFields,
 } from '@tickwright/runtime';
 import { type RunExtra, checkpointRun } from '@tickwright/state';
 import type { Logger } from 'pino';
@@ -63,7 +65,12 @@ export class HeldRun implements RunHost, HeldWork {
       task: definition,
       taskKey: task?.key,
     };
-    this.#execution = new Execution(run, runtime, this, lease.records);
+    this.#execution = new Execution(
+      withFailureFields(run, body, definition, lease.since),
+      runtime,
+      this,
+      lease.records,
+    );
     this.#execution.markedByClaim = lease.markedByClaim;
     this.#execution.state = lease.state;
   }
@@ -153,7 +160,8 @@ export class HeldRun implements RunHost, HeldWork {
     let outcome = 'interrupted';
     try {
       const turn = this.lease.isOwnerLimited ? await this.permits.takeForOwner() : undefined;
-      return (outcome = await this.#report(turn ?? (await this.#execute())));
+      const wait = turn && this.#execution ? waitToExecute(this.#execution, turn) : turn;
+      return (outcome = await this.#report(wait ?? (await this.#execute())));
     } finally {
       this.#trace?.end(outcome);
     }
@@ -163,15 +171,17 @@ export class HeldRun implements RunHost, HeldWork {
     const { isCancelled, takeovers, body } = this.lease;
     const execution = this.#execution;
     if (isCancelled) return { kind: 'cancelled', reason: 'cancelled' };
-    if (takeovers >= this.settings.maxTakeovers)
-      return failed(
-        'too_many_takeovers',
-        `${takeovers} workers in a row were lost at this step; its tool may be crashing them`,
-      );
-    if (!execution) return body ? this.#waitForRuntime() : this.#waitForRoutine();
     const refusal =
-      body?.inputSchema && parseRoutineInput(execution, this.lease.routineName ?? '', body.inputSchema);
-    return refusal ?? execute(execution);
+      execution &&
+      body?.inputSchema &&
+      parseRoutineInput(execution, this.lease.routineName ?? '', body.inputSchema);
+    if (takeovers >= this.settings.maxTakeovers) {
+      const error = `${takeovers} workers in a row were lost at this step; its tool may be crashing them`;
+      const failure = failed('too_many_takeovers', error);
+      return execution ? executeRun(execution, failure) : failure;
+    }
+    if (!execution) return body ? this.#waitForRuntime() : this.#waitForRoutine();
+    return executeRun(execution, refusal);
   }
 
   /** Each claim looks the name up again. */

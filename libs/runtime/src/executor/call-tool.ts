@@ -8,6 +8,7 @@ import type { CallFailure, CallResult } from './outcomes.ts';
 
 const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
   abandoned: 'the worker shut down during the call',
+  'timed out': 'the run timed out during the call',
   cancelled: 'the run was cancelled during the call',
   lost: 'another worker took the run over during the call',
 };

@@ -11,6 +11,7 @@ import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
 import { DONE, type Outcome, type StepRecord, isFinished } from './outcomes.ts';
 import { runForEach, runParallel } from './part-steps.ts';
+import { passOverFailure } from './settle-step.ts';
 import { runSetState } from './state.ts';
 import { type StepPath, stepPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
@@ -29,15 +30,21 @@ const RUNNERS: StepHandlers<[Execution, StepPath], Outcome | Promise<Outcome>> =
 };
 
 /** Runs the routine from its first unfinished step. The caller stores the outcome with the last changes. */
-export async function execute(execution: Execution): Promise<Outcome> {
+export async function execute(
+  execution: Execution,
+  from = 0,
+  to = execution.run.firstOnFailure ?? execution.run.routine.length,
+): Promise<Outcome> {
   const { records, run } = execution;
-  for (const [index, step] of run.routine.entries()) {
+  for (let index = from; index < to; index += 1) {
+    const step = run.routine[index] as Step;
     const path = stepPath(index);
     if (!isFinished(records.get(path))) {
       const outcome = await (isPlainCall(step)
         ? execution.host.inTurn(() => runToolStep(execution, path, step))
         : runFlow(execution, path, step));
-      if (outcome.kind !== 'done') return outcome;
+      if (outcome.kind === 'failed' ? !passOverFailure(execution, path, step) : outcome.kind !== 'done')
+        return outcome;
     }
     if (step.stop !== undefined && records.get(path)?.output === 'true') break;
   }

@@ -16,7 +16,11 @@ export interface RunSpec {
   owner: string;
   runtimeId: string;
   tick: number;
+  /** With those of `onFailure` at the end. */
   routine: Routine;
+  firstOnFailure?: number;
+  /** When `runTimeout` ends the run. */
+  deadline?: number;
   trigger: Trigger;
   /** Data, which is never read as a template. */
   input?: unknown;
@@ -77,7 +81,7 @@ export interface PlacedStep {
 }
 
 /** In rising order of force. `draining` lets current steps end; the others abort them. */
-const INTERRUPTIONS = ['draining', 'abandoned', 'cancelled', 'lost'] as const;
+const INTERRUPTIONS = ['draining', 'abandoned', 'timed out', 'cancelled', 'lost'] as const;
 export type Interruption = (typeof INTERRUPTIONS)[number];
 
 /** One worker's stretch of one run: its step records, and whether it may go on. */
@@ -170,6 +174,7 @@ export class Execution {
         return { kind: 'cancelled', reason: 'cancelled' };
       case 'draining':
       case 'abandoned':
+      case 'timed out':
         return { kind: 'parked', until: 0, reason: 'handed_back' };
     }
   }

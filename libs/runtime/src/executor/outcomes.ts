@@ -23,6 +23,8 @@ export interface StepDetails {
   until?: number;
   /** The last attempt of a waiting step may have taken effect. */
   isUnknown?: true;
+  /** The step failed, and its `onError` let the run go on. */
+  isPassedOver?: true;
   /** The step is a loop or a group. Its output is made from its parts' records, and is never stored. */
   parts?: 'items' | 'branches';
   /** A hook changed the running attempt's input into one for which its tool is not idempotent. */
@@ -50,7 +52,7 @@ export type Failed = { kind: 'failed'; reason: string; error: string };
 /** What a parked run waits for. Its host ends the wait by writing the record at `path`, but only before `until`. */
 export type Wait = { path: StepPath; until: number } & (
   | { kind: 'event'; eventType: string; eventKey: string }
-  | { kind: 'approval'; prompt: string; approvers: string[] }
+  | { kind: 'approval'; prompt: string; approvers: string[]; goesOnIfDenied?: true }
 );
 
 /** Why a run is parked. */
@@ -95,9 +97,9 @@ export function failed(reason: string, error: string): Failed {
 }
 
 export function isFinished(record: StepRecord | undefined): boolean {
-  return record?.status === 'done' || record?.status === 'skipped';
+  return record?.status === 'done' || record?.status === 'skipped' || record?.details?.isPassedOver === true;
 }
 
 export function hasFailed(record: StepRecord | undefined): boolean {
-  return record?.status === 'failed' || record?.status === 'unknown';
+  return (record?.status === 'failed' && !record.details?.isPassedOver) || record?.status === 'unknown';
 }

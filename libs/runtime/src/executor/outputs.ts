@@ -2,7 +2,7 @@ import type { JsonObject, Routine, RunStep } from '@tickwright/core';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import type { StepRecord } from './outcomes.ts';
-import { type StepPath, partPath, stepIndexOf, stepPath } from './step-path.ts';
+import { FAILURE_PATH, type StepPath, partPath, stepIndexOf, stepPath } from './step-path.ts';
 
 type Records = ReadonlyMap<StepPath, StepRecord>;
 
@@ -28,7 +28,7 @@ export function itemOutcome({
 export function outputJson(records: Records, path: StepPath): string {
   const record = records.get(path);
   const kind = record?.details?.parts;
-  if (!kind) return record?.output ?? 'null';
+  if (!kind || record.details?.isPassedOver) return record?.output ?? 'null';
   const outputs = partsOf(records, path).map(({ status, output: json = 'null', details }) => {
     const output: unknown = JSON.parse(json);
     return kind === 'items' ? itemOutcome({ status, output, error: details?.error }) : output;
@@ -47,6 +47,18 @@ export function lastStepRun(records: Records): StepPath | undefined {
 export function runOutputJson(records: Records): string {
   const last = lastStepRun(records);
   return last === undefined ? 'null' : outputJson(records, last);
+}
+
+/** What `onFailure` reads. `step` is the failed step's id, or its index if it has none. */
+export interface RunFailure {
+  step: string | number;
+  reason: string;
+  error: string;
+}
+
+export function failureIn(records: Records): { failure: RunFailure; firstOnFailure: number } | undefined {
+  const json = records.get(FAILURE_PATH)?.output;
+  return json === undefined ? undefined : (JSON.parse(json) as ReturnType<typeof failureIn>);
 }
 
 /** The steps and branches that have an id. */

@@ -13,7 +13,7 @@ import {
 } from './outcomes.ts';
 import { PartPool } from './part-pool.ts';
 import { evaluateAt } from './scope.ts';
-import { completeStep, decide } from './settle-step.ts';
+import { completeStep, decide, passOverFailure } from './settle-step.ts';
 import { type StepPath, listPath, partPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
 
@@ -84,9 +84,13 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     if (stopsOnError)
       failure ??= failed(reason, `${parts === 'items' ? 'item' : 'branch'} ${index}: ${error}`);
   };
+  // An item's `onError` is its whole loop's.
+  const isPassedOver = (index: number, step: ToolStep): boolean =>
+    parts === 'branches' && passOverFailure(execution, partPath(path, index), step);
   const open: [number, ToolStep][] = [];
   for (const [index, step] of steps.entries()) {
     const record = records.get(partPath(path, index));
+    if (hasFailed(record) && isPassedOver(index, step)) continue;
     if (hasFailed(record))
       noteFailure(
         index,
@@ -101,7 +105,8 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     // One that has only waited for a permit has not begun.
     if (failure && !records.has(part)) return DONE;
     const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
-    if (outcome.kind === 'failed') noteFailure(index, outcome.reason, outcome.error);
+    if (outcome.kind === 'failed' && !isPassedOver(index, step))
+      noteFailure(index, outcome.reason, outcome.error);
     // At once, because the next write may be as far off as the end of the slowest part.
     if (execution.halt()?.kind !== 'lost') await execution.commit();
     return outcome;

@@ -1,6 +1,7 @@
 import { fieldError } from '@tickwright/core';
 import { type StepChanges, type StepRecord, isFinished } from './outcomes.ts';
-import { type StepPath, listPath, stepOf } from './step-path.ts';
+import { failureIn } from './outputs.ts';
+import { FAILURE_PATH, type StepPath, listPath, stepIndexOf, stepOf } from './step-path.ts';
 
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
@@ -9,7 +10,13 @@ export function changesToResume(
   now: number,
 ): StepChanges {
   const changes: StepChanges = new Map();
+  const { firstOnFailure = Infinity } = failureIn(records) ?? {};
   for (const [path, record] of records) {
+    // Another failure runs `onFailure` afresh.
+    if (path === FAILURE_PATH || stepIndexOf(path) >= firstOnFailure) {
+      changes.set(path, undefined);
+      continue;
+    }
     const step = stepOf(path);
     // A loop that went on past a failed item is finished with it.
     if (isFinished(record) || isFinished(records.get(step)) || path === listPath(step)) continue;

@@ -13,7 +13,7 @@ import {
   toInstant,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
-import { outputJson, pathsById } from './outputs.ts';
+import { failureIn, outputJson, pathsById } from './outputs.ts';
 import { valuesOf } from './state-values.ts';
 import { type StepPath, listPath, partOf, stepIndexOf, stepPath } from './step-path.ts';
 
@@ -32,7 +32,7 @@ function earlierSteps({ run, records }: Execution, index: number): JsonObject {
   for (const [id, path] of pathsById(run.routine.slice(0, index))) {
     let output: unknown;
     const get = (): unknown => (output ??= JSON.parse(outputJson(records, path)));
-    Object.defineProperty(steps, id, { enumerable: true, get });
+    Object.defineProperty(steps, id, { enumerable: true, configurable: true, get });
   }
   return steps;
 }
@@ -45,6 +45,7 @@ function variablesAt(execution: Execution, index: number): Scope {
     // A task's first run has no state yet, and could never save one if reading it failed.
     state: nullWhenMissing(valuesOf(state)),
     input: run.input ?? null,
+    failure: failureIn(execution.records)?.failure ?? null,
     run: {
       id: run.runId,
       trigger: run.trigger,

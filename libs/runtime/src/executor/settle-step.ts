@@ -1,4 +1,12 @@
-import { HOUR, LONGEST_DURATION, STEP_DEFAULTS, type ToolStep, messageOf, toMillis } from '@tickwright/core';
+import {
+  HOUR,
+  LONGEST_DURATION,
+  STEP_DEFAULTS,
+  type Step,
+  type ToolStep,
+  messageOf,
+  toMillis,
+} from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
 import type { Execution, PlacedStep } from './execution.ts';
 import {
@@ -139,4 +147,19 @@ export function decide<Value>(
   } catch (error) {
     return failStep(execution, path, failed('invalid_expression', `${field}: ${messageOf(error)}`));
   }
+}
+
+/** Lets the run go on past a step that has failed, if the step says so and nothing about it is in doubt. */
+export function passOverFailure(
+  execution: Execution,
+  path: StepPath,
+  { onError }: Pick<Step, 'onError'>,
+): boolean {
+  const { records } = execution;
+  const record = records.get(path);
+  if (onError !== 'continue' || record?.status !== 'failed') return false;
+  for (const [each, { status }] of records)
+    if (status === 'unknown' && each.startsWith(`${path}.`)) return false;
+  execution.record(path, { ...record, details: { ...record.details, isPassedOver: true } });
+  return true;
 }

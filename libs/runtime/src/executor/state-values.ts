@@ -13,3 +13,16 @@ export function valuesOf(state: State): JsonObject {
   const entries = Object.entries(state).filter(([, json]) => json !== 'null');
   return Object.fromEntries(entries.map(([name, json]) => [name, JSON.parse(json)]));
 }
+
+/** Name by name, so that runs which overlap keep each other's values. */
+export function withState(state: State | undefined, changes: State): State | undefined {
+  const values = Object.entries({ ...state, ...changes }).filter(([, json]) => json !== 'null');
+  return values.length > 0 ? Object.fromEntries(values) : undefined;
+}
+
+export function sizeOfState(state: State): number {
+  return Object.entries(state).reduce(
+    (bytes, [name, json]) => (json === 'null' ? bytes : bytes + Buffer.byteLength(name + json)),
+    0,
+  );
+}

@@ -1,10 +1,10 @@
-import { type JsonObject, type Routine, byteLength, formatBytes } from '@tickwright/core';
+import { type JsonObject, type Routine, formatBytes } from '@tickwright/core';
 import { serializeOutput } from './call-tool.ts';
 import type { Execution } from './execution.ts';
 import type { Outcome } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
 import { completeStep, decide } from './settle-step.ts';
-import { type State, toState } from './state-values.ts';
+import { type State, sizeOfState, toState } from './state-values.ts';
 import { type StepPath, stepPath } from './step-path.ts';
 
 export function setsState(routine: Routine): boolean {
@@ -21,18 +21,11 @@ export function stateChanges({ run, records }: Execution): State | undefined {
   return changes;
 }
 
-function sizeOf(state: State): number {
-  return Object.entries(state).reduce(
-    (bytes, [name, json]) => (json === 'null' ? bytes : bytes + byteLength(name + json)),
-    0,
-  );
-}
-
 export function runSetState(execution: Execution, path: StepPath, templates: JsonObject): Outcome {
   const { maxStateBytes } = execution.host.settings;
   const output = decide(execution, path, 'setState', () => {
     const values = fillTemplates(execution, path, templates) as JsonObject;
-    const bytes = sizeOf({ ...execution.state, ...stateChanges(execution), ...toState(values) });
+    const bytes = sizeOfState({ ...execution.state, ...stateChanges(execution), ...toState(values) });
     if (bytes <= maxStateBytes) return serializeOutput(execution, values);
     throw new RangeError(
       `the task's state would be ${bytes} bytes, over the limit of ${formatBytes(maxStateBytes)}`,

@@ -18,8 +18,16 @@ export function listPath(loop: StepPath): StepPath {
   return partPath(loop, 'list');
 }
 
-/** Holds a run's input as its routine's schema gave it, if that differs from what was sent. It is not a step. */
+/** Holds a run's input as its routine's schema gave it, if that differs from what was sent. */
 export const INPUT_PATH = '-1.input';
+
+/** Holds the failure of a run that has gone on to its `onFailure`. */
+export const FAILURE_PATH = '-1.failure';
+
+/** Whether a record is about the run as a whole, and so is no step. */
+export function isOfWholeRun(path: StepPath): boolean {
+  return path.startsWith('-');
+}
 
 /** The index of the step that a path is, or belongs to. */
 export function stepIndexOf(path: StepPath): number {

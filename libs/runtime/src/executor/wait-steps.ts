@@ -9,6 +9,7 @@ import {
   isTemplate,
   parseInput,
   positiveDurationSchema,
+  toInstant,
   toMillis,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
@@ -114,10 +115,20 @@ export function runApproval(
       const { prompt, approvers = [execution.run.owner], timeout } = request;
       return {
         duration: timeout,
-        wait: (until) => ({ kind: 'approval', path, until, prompt, approvers }),
+        wait: (until) => ({
+          kind: 'approval',
+          path,
+          until,
+          prompt,
+          approvers,
+          goesOnIfDenied: approval.onDeny === 'continue' || undefined,
+        }),
       };
     },
     expire: () => {
+      const answer = { decision: 'timed_out', by: null, at: toInstant(execution.host.now()) };
+      if (approval.onTimeout === 'continue')
+        return completeStep(execution, path, { output: JSON.stringify(answer) });
       const { reason } = failStep(
         execution,
         path,

@@ -49,6 +49,8 @@ export interface RunClaim extends Hold {
   readonly body: RoutineBody | undefined;
   readonly routineName: string | undefined;
   readonly tick: number;
+  /** Its start, or its latest resume. */
+  readonly since: number;
   readonly records: Steps;
   readonly state: State | undefined;
   /** The step that the claim marked as started, which saves the first checkpoint. */
@@ -185,6 +187,7 @@ export function claimTicks(
     body: bodyOf(change, run, definition),
     routineName: run.rare.routine?.name,
     tick: run.tick,
+    since: now,
     records: new Map(),
     state: task.state,
     markedByClaim,
@@ -249,6 +252,7 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     body,
     routineName: rare.routine?.name,
     tick: run.tick,
+    since: rare.resumedAt ?? run.startedAt ?? change.now,
     records: loadSteps(change, run),
     state: loadPinnedState(change, run),
     markedByClaim: undefined,

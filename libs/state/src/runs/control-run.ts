@@ -104,6 +104,7 @@ export function resumeRun(
   moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
   storeSteps(change, run, changes);
   run.rare.keepsPlace = true;
+  run.rare.resumedAt = change.now;
   run.rare.missing = undefined;
   emitOfRun(change, 'run.resumed', run);
   if (task) {
@@ -137,8 +138,9 @@ export function answerApproval(
       ? loadRun(change, approval.run)
       : undefined;
   if (run?.rare.wait?.key !== id) return { refused: 'ended' };
-  const changes = endedStep(change, run, output, error);
-  if (verdict === 'approved') {
+  const goesOn = verdict === 'approved' || run.rare.wait.goesOnIfDenied;
+  const changes = endedStep(change, run, output, goesOn ? undefined : error);
+  if (goesOn) {
     recordSteps(change, run, changes);
     endWait(change, run, verdict, by);
     makeDue(change, run.work, change.now);

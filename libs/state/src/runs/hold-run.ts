@@ -1,5 +1,5 @@
 import type { WaitKind } from '@tickwright/runtime';
-import type { State, StepChanges, Wait as StepWait } from '@tickwright/runtime';
+import { type State, type StepChanges, type Wait as StepWait, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
 import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
@@ -94,10 +94,4 @@ export function finishRun(
   );
   if (task) saveTask(change, task);
   return true;
-}
-
-/** Name by name, so that runs which overlap keep each other's values. */
-function withState(state: State | undefined, changes: State): State | undefined {
-  const values = Object.entries({ ...state, ...changes }).filter(([, json]) => json !== 'null');
-  return values.length > 0 ? Object.fromEntries(values) : undefined;
 }

@@ -1,11 +1,11 @@
 import { type Routine, type RunStatus, SYSTEM_OWNER, type Trigger } from '@tickwright/core';
 import {
-  INPUT_PATH,
   type State,
   type StepChanges,
   type StepPath,
   type StepRecord,
   type WaitKind,
+  isOfWholeRun,
 } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
@@ -33,6 +33,8 @@ export interface Wait {
   step?: StepPath;
   /** The approval's id. */
   key?: string;
+  /** A denial is the step's output, and does not cancel the run. */
+  goesOnIfDenied?: true;
 }
 
 /** What few runs have. */
@@ -47,6 +49,7 @@ interface Rare {
   /** A limit had room while a worker held it, which may have been about to park it. */
   isWoken?: true;
   usedEvents?: string[];
+  resumedAt?: number;
   missing?: MissingCode;
   routine?: RoutineRef;
   hasBody?: true;
@@ -309,15 +312,15 @@ export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): 
 /** A step that succeeds also ends a run's count of takeovers. */
 export function announceSteps(change: Change, run: OpenRun, changes: StepChanges): void {
   for (const [path, step] of changes) {
+    if (step?.status === 'done') run.work.takeovers = 0;
     const type = step && ACTIVITY_OF_STEP[step.status];
-    if (!type || path === INPUT_PATH || (step.status === 'waiting' && step.details?.error === undefined))
+    if (!type || isOfWholeRun(path) || (step.status === 'waiting' && step.details?.error === undefined))
       continue;
     const fields =
       step.details &&
       JSON.stringify({ ...step.details, credentials: undefined, held: undefined, reason: undefined });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);
     emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
-    if (step.status === 'done') run.work.takeovers = 0;
   }
 }
 

@@ -13,7 +13,10 @@ import { type OpenRun, loadSteps, recordSteps } from './open-run.ts';
 export function beginWait(change: Change, run: OpenRun, wait: StepWait): void {
   const { id, owner, runtime, work, rare } = run;
   rare.wait = { kind: wait.kind, step: wait.path };
-  if (wait.kind === 'approval') rare.wait.key = requestApproval(change, run, wait);
+  if (wait.kind === 'approval') {
+    rare.wait.key = requestApproval(change, run, wait);
+    rare.wait.goesOnIfDenied = wait.goesOnIfDenied;
+  }
   const event =
     wait.kind === 'event' &&
     awaitEvent(change, {

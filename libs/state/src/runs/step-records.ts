@@ -1,10 +1,10 @@
 import type { StepStatus } from '@tickwright/core';
 import {
-  INPUT_PATH,
   type StepChanges,
   type StepDetails,
   type StepPath,
   type StepRecord,
+  isOfWholeRun,
   partOf,
   partPath,
   stepOf,
@@ -130,7 +130,7 @@ export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes:
   const kept: Steps = new Map();
   const items: [loop: StepPath, index: number][] = [];
   for (const [path, step] of steps) {
-    if (path === INPUT_PATH) continue;
+    if (isOfWholeRun(path)) continue;
     const part = partOf(path);
     if (typeof part === 'number' && steps.get(stepOf(path))?.details?.parts === 'items')
       items.push([stepOf(path), part]);

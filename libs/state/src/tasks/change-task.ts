@@ -1,4 +1,5 @@
-import { type Schedule, dueTicks, nextTick, ticksOf } from '@tickwright/core';
+import { type Schedule, dueTicks, fieldError, formatBytes, nextTick, ticksOf } from '@tickwright/core';
+import { type State, sizeOfState, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { replaceDefinition } from '../runs/editions.ts';
@@ -112,6 +113,8 @@ interface Update extends Seen, Draft {
   isNewSchedule: boolean;
   /** The runs so far still count against `maxRuns` under a new schedule. */
   keepsRunCount: boolean;
+  /** Names to set in its state, or null to reset that. */
+  state?: State | null;
   dryRun?: boolean;
 }
 
@@ -124,6 +127,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   const isRevived = isNewSchedule && task.status === 'finished';
   const quota = isRevived ? quotaInTheWay(change, task.owner) : undefined;
   if (quota !== undefined) return { refused: 'quota', quota };
+  if (update.state !== undefined) task.state = stateAfter(change, task, update.state);
   if (update.dryRun) return 'changed';
 
   const isMoved = isNewSchedule || task.pool !== policies.pool;
@@ -182,6 +186,12 @@ export function moveTask(change: Change, id: string, pool: string): void {
   task.pool = pool;
   reschedule(change, task, definition, true);
   saveTask(change, task);
+}
+
+function stateAfter({ settings }: Change, task: TaskRecord, changes: State | null): State | undefined {
+  const state = changes ? withState(task.state, changes) : undefined;
+  if (sizeOfState(state ?? {}) <= settings.maxStateBytes) return state;
+  throw fieldError('too_large', 'state', `would be over the limit of ${formatBytes(settings.maxStateBytes)}`);
 }
 
 function applyPolicies(change: Change, task: TaskRecord, policies: Policies): void {

@@ -38,7 +38,8 @@ export async function draftTask(
     checkedInput(content.input, store.settings);
     if (typeof content.routine === 'string')
       checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
-    else checkRoutine(content.routine, runtime, store.settings, ['routine'], budget);
+    const steps = typeof content.routine === 'string' ? [] : content.routine;
+    checkRoutine(steps, runtime, store.settings, ['routine'], budget, content.onFailure);
   });
   const definition: Definition = {
     name: content.name,
@@ -48,6 +49,8 @@ export async function draftTask(
     schedule,
     routine: content.routine,
     input: content.input,
+    onFailure: content.onFailure,
+    runTimeout: content.runTimeout,
     overlap: content.overlap ?? defaults?.overlap,
     catchUp: content.catchUp ?? defaults?.catchUp,
     catchUpWindow: content.catchUpWindow ?? defaults?.catchUpWindow,

@@ -6,6 +6,7 @@ import {
   TickwrightError,
   actingFor,
   applyTaskPatch,
+  boundedJson,
   fieldError,
   instantSchema,
   maySee,
@@ -13,10 +14,12 @@ import {
   parseInput,
   quote,
   requireOwnOwner,
+  refuseLongNumbers,
   requireRuntime,
   taskInputSchema,
   ticksOf,
 } from '@tickwright/core';
+import { type State, toState, withState } from '@tickwright/runtime';
 import {
   type Draft,
   type Identity,
@@ -133,8 +136,11 @@ export function registerBatch(
 export function patchTask(
   request: Request,
   id: string,
-  { dryRun, ...patch }: InputOf<'tasks', 'update'>,
+  { dryRun, state: values, ...patch }: InputOf<'tasks', 'update'>,
 ): Promise<SavedTask> {
+  const { maxStateBytes: bytes, maxDepth: depth } = request.store.settings;
+  if (values) refuseLongNumbers(boundedJson(values, ['state'], { bytes, depth }), ['state']);
+  const state = values && toState(values);
   return untilSettled('task', async () => {
     const existing = await requireTask(request.store, request.caller, id);
     if (existing.record.status === 'cancelled')
@@ -152,7 +158,7 @@ export function patchTask(
     const { maxRuns, scheduledRuns = 0 } = existing.record;
     // Another cron or end must not hand out the same `maxRuns` again, unless it revives a task that used them up.
     const keepsRunCount = draft.policies.maxRuns === maxRuns && scheduledRuns < (maxRuns ?? 0);
-    return replace(request, existing, draft, dryRun, keepsRunCount);
+    return replace(request, existing, draft, dryRun, { keepsRunCount, state });
   });
 }
 
@@ -210,14 +216,15 @@ async function replace(
   existing: StoredTask,
   draft: Draft,
   dryRun: boolean | undefined,
-  keepsRunCount = false,
+  { keepsRunCount = false, state }: { keepsRunCount?: boolean; state?: State | null } = {},
 ): Promise<SavedTask | undefined> {
-  if (changesNothing(draft, existing)) return leaveUnchanged(request, existing, dryRun);
+  if (state === undefined && changesNothing(draft, existing))
+    return leaveUnchanged(request, existing, dryRun);
   const { store, once } = request;
   const { definition, policies } = draft;
   const isNewSchedule = !firesAlike(definition.schedule, existing.definition.schedule);
   const { id, revision } = existing.record;
-  const update = { id, revision, definition, policies, isNewSchedule, keepsRunCount, dryRun };
+  const update = { id, revision, definition, policies, isNewSchedule, keepsRunCount, state, dryRun };
   const result = await store.commitTo(id, updateTask, update, {
     once: dryRun ? undefined : once,
     admitsWork: true,
@@ -225,6 +232,7 @@ async function replace(
   if (typeof result !== 'string') return retryOrThrow(result, existing.record.owner);
   const watermark = isNewSchedule ? definition.since - 1 : existing.record.watermark;
   const planned = { ...existing, definition, record: { ...existing.record, ...policies, watermark } };
+  if (state !== undefined) planned.record.state = state ? withState(existing.record.state, state) : undefined;
   return saved((dryRun ? undefined : await readTask(store, existing.id)) ?? planned, 'updated', dryRun);
 }
 

@@ -10,6 +10,7 @@ export function homeOf(store: Store, owner: string, name: string): number {
 /** The same for any order of fields. */
 export function digestOfContent(content: TaskContent): string {
   boundedJson(content.routine, ['routine'], ANY_SIZE);
+  if (content.onFailure) boundedJson(content.onFailure, ['onFailure'], ANY_SIZE);
   if (content.input) boundedJson(content.input, ['input'], ANY_SIZE);
   return digestOf(sortedJson(content));
 }
