@@ -74,6 +74,10 @@ const settingsSchema = z.strictObject({
   taskQuota: count(10, 0),
   storageQuota: count(64 * MIB),
   ownerKeyRate: count(100),
+  /** In percent. */
+  ownerShare: count(50, 1, 100),
+  /** Default: from the process's own limits on memory. */
+  workerBytes: wholeNumber(1, Number.MAX_SAFE_INTEGER).optional(),
   ownerReads: count(4),
   ownerFollowers: count(16),
   ownerBodyBytes: count(4 * MIB),

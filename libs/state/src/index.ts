@@ -28,6 +28,7 @@ export * from './rewakes/fire-ending.ts';
 export * from './rewakes/fires.ts';
 export * from './runs/claim-run.ts';
 export * from './runs/control-run.ts';
+export * from './runs/deferred-runs.ts';
 export * from './runs/end-run.ts';
 export * from './runs/expire-runs.ts';
 export * from './runs/history.ts';

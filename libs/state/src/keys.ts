@@ -99,6 +99,7 @@ export const KEY_NAMES = {
   reservations: 'reservations:',
   waitQueue: 'line:',
   calls: 'calls:',
+  deferredRuns: 'deferred:',
   cancelledWaiters: 'cancelled-waiters',
 
   alerts: 'unsent-alerts',

@@ -14,8 +14,8 @@ declare module 'fastify' {
     caller: Caller;
   }
   interface FastifyContextConfig {
-    /** The route holds little while it waits, and has a limit of its own. */
-    staysOpen?: boolean;
+    /** Whether the request waits for something. It holds little meanwhile, and has a limit of its own. */
+    staysOpen?: (request: FastifyRequest) => boolean;
   }
 }
 
@@ -67,7 +67,7 @@ export class Gate {
       const caller = await this.identify(request);
       this.limits.countRequests(caller);
       request.caller = actingFor(caller, namedOwner(request));
-      if (!request.routeOptions.config.staysOpen)
+      if (!request.routeOptions.config.staysOpen?.(request))
         await this.limits.awaitTurn(caller, mayBeLarge(request), reply.raw);
     });
   }

@@ -18,7 +18,7 @@ export function activityRoute(scope: FastifyInstance, { engine, gate }: Services
 
   scope.get(
     '/v1/activity',
-    { exposeHeadRoute: false, config: { staysOpen: true } },
+    { exposeHeadRoute: false, config: { staysOpen: () => true } },
     async (request, reply) => {
       const input = parseInput(followInputSchema, readQuery(request));
       const stream = new EventStream(reply.raw);

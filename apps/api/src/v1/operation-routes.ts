@@ -1,5 +1,5 @@
-import { type Operation, allOperations, pathParamsOf } from '@tickwright/core';
-import type { FastifyInstance } from 'fastify';
+import { type Operation, allOperations, pathParamsOf, waitOf } from '@tickwright/core';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Services } from '../services.ts';
 import { inputReader } from './read-input.ts';
 
@@ -8,13 +8,15 @@ interface OperationRequest {
   Headers: { 'idempotency-key'?: string };
 }
 
-export function operationRoutes(scope: FastifyInstance, { engine }: Services): void {
+export function operationRoutes(scope: FastifyInstance, { engine, gate }: Services): void {
   for (const operation of allOperations) {
     const paramNames = pathParamsOf(operation);
     const readInput = inputReader(operation);
+    const staysOpen = ({ query }: FastifyRequest): boolean => waitOf(operation, { ...(query as object) }) > 0;
     scope.route<OperationRequest>({
       method: operation.method,
       url: operation.path,
+      config: { staysOpen },
       async handler(request, reply) {
         const call = {
           operation,
@@ -23,6 +25,7 @@ export function operationRoutes(scope: FastifyInstance, { engine }: Services): v
           idempotencyKey: operation.method === 'POST' ? request.headers['idempotency-key'] : undefined,
         };
         const output = await engine.call(call, request.caller);
+        if (staysOpen(request)) await gate.limits.awaitTurn(request.caller, true, reply.raw);
         reply.status(statusOf(operation, output));
         return output;
       },

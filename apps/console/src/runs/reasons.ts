@@ -13,6 +13,7 @@ const REASONS: Partial<Record<string, string>> = {
   run_timeout: 'It was still open when its time was up',
   handed_back: 'Handed back for another worker',
   missing_code: 'Waiting for a worker that has its runtime and tool',
+  worker_full: "Waiting for room in its owner's share of a worker",
   jitter: 'Waiting out its jitter',
   not_due: 'Waiting for its time',
   concurrency_key: 'Waiting for earlier runs with its concurrency key',

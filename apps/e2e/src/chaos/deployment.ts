@@ -14,7 +14,7 @@ import type { Ledger } from './evidence.ts';
 
 export const LEASE = 2000;
 
-const preload = (...files: string[]) =>
+export const preload = (...files: string[]) =>
   files.map((file) => `--import ${new URL(file, import.meta.url).href}`).join(' ');
 
 type Spawned = Awaited<ReturnType<typeof spawnApi | typeof spawnWorker>>;

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from '@tickwright/client';
 import { RedisStore, surfaceFor } from '@tickwright/engine';
 import { pino } from 'pino';
@@ -86,6 +89,27 @@ test("an owner's key has a limit on its followers, and on its bodies", async () 
   const body = greeting({ description: 'x'.repeat(1000) });
   expect((await api.request('POST', '/v1/tasks', { key, body })).body.detail).toContain('1 KiB');
   expect((await api.request('POST', '/v1/tasks', { body })).status).toBe(201);
+});
+
+test("an owner's unfinished uploads hold up its own reads alone, and its waits hold up nothing", async () => {
+  const api = await startPlatform({ settings: { ownerReads: 1 } });
+  const { key } = await api.admin.keys.create({ role: 'owner', owner, runtimes: ['agent:demo'] });
+  const client = api.clientFor(key);
+  const run = await client.runs.start({ runtime: 'agent:demo', routine: [{ sleep: '1h' }] });
+  const waits = Promise.all([1, 2, 3].map(() => client.runs.wait(run.id)));
+  await client.tasks.list();
+
+  const headers = { authorization: `Bearer ${key}`, 'content-length': 100_000, expect: '100-continue' };
+  const upload = request(`${api.url}/v1/tasks`, { method: 'POST', headers }).on('error', () => {});
+  await once(upload, 'continue');
+  let listing;
+  // Its key is looked up before it takes its place.
+  await eventually(() => Promise.race([(listing = client.tasks.list()).then(() => false), sleep(200, true)]));
+  await api.admin.as(owner).tasks.list();
+  await client.runs.cancel(run.id);
+  upload.destroy();
+  expect((await listing).items).toEqual([]);
+  expect((await waits).map(({ status }) => status)).toEqual(Array(3).fill('CANCELLED'));
 });
 
 test('an owner who floods the activity stream loses only its own, and only its followers get a gap', async () => {

@@ -340,6 +340,7 @@ export function unfinishedWork(store: Contents, now: number) {
       'reservations',
       'waitQueue',
       'cancelledWaiters',
+      'deferredRuns',
     ),
   ];
 }

@@ -28,7 +28,10 @@ import { type HeldWork, heed, remember } from './active-leases.ts';
 import type { RunLease } from './execution-guard.ts';
 import { type HandBack, type Need, handBackForCode } from './missing-code.ts';
 import { RunPermits } from './run-permits.ts';
+import type { Holding } from './shares.ts';
 import type { WorkerContext } from './worker-context.ts';
+
+const NO_ROOM: Parked = { kind: 'parked', until: UNTIL_WOKEN, reason: 'worker_full' };
 
 /** A run in this worker's hands, from its claim until it ends, parks or is lost. */
 export class HeldRun implements RunHost, HeldWork {
@@ -39,6 +42,9 @@ export class HeldRun implements RunHost, HeldWork {
   readonly #worker: WorkerContext;
   /** Undefined if this worker lacks the runtime, or the run has no steps to go by. */
   readonly #execution: Execution | undefined;
+  readonly #holding: Holding;
+  /** Set once this worker has no room for it: the bytes that it needs. */
+  #neededBytes: number | undefined;
   #permits: RunPermits | undefined;
   #trace: RunTrace | undefined;
   /** Asked once, however many items of a loop lack their tool. */
@@ -49,6 +55,7 @@ export class HeldRun implements RunHost, HeldWork {
     this.lease = lease;
     this.settings = worker.store.settings;
     this.log = worker.store.log;
+    this.#holding = { owner: lease.owner, hasSlot: false, bytes: 0 };
     const { id, task, owner, runtimeId, tick, trigger, given, definition, body } = lease;
     const runtime = worker.runtimes.resolve(runtimeId);
     if (!runtime || !body) return;
@@ -93,9 +100,21 @@ export class HeldRun implements RunHost, HeldWork {
 
   checkpoint(changes: StepChanges): Promise<void> {
     const { lease } = this;
-    return this.#worker.store
-      .commitTo(lease.id, checkpointRun, { claim: lease, changes })
+    const { store, shares } = this.#worker;
+    return shares
+      .whileStoring(this.#bytes(), store.commitTo(lease.id, checkpointRun, { claim: lease, changes }))
       .then((kept) => heed(this, remember(lease, kept)));
+  }
+
+  beforeCall(): void {
+    if (this.#neededBytes !== undefined || this.#worker.shares.takeBytes(this.#holding, this.#bytes()))
+      return;
+    this.#neededBytes = this.#bytes();
+    this.interrupt('draining');
+  }
+
+  #bytes(): number {
+    return this.lease.givenBytes + (this.#execution?.outputBytes ?? 0);
   }
 
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome> {
@@ -157,14 +176,43 @@ export class HeldRun implements RunHost, HeldWork {
 
   async perform(): Promise<string> {
     this.#trace = RunTrace.start(this.lease, this);
+    const { shares } = this.#worker;
     let outcome = 'interrupted';
     try {
-      const turn = this.lease.isOwnerLimited ? await this.permits.takeForOwner() : undefined;
-      const wait = turn && this.#execution ? waitToExecute(this.#execution, turn) : turn;
-      return (outcome = await this.#report(wait ?? (await this.#execute())));
+      const admission = this.#admit();
+      const turn = admission instanceof Promise ? await admission : admission;
+      let result = turn ? this.#waitFor(turn) : await this.#execute();
+      if (this.#neededBytes !== undefined && result.kind === 'parked' && result.reason === 'handed_back')
+        result = this.#waitFor(NO_ROOM);
+      return (outcome = await shares.whileStoring(this.#bytes(), this.#report(result)));
     } finally {
+      shares.release(this.#holding);
+      // Room may have come free while it was being deferred.
+      if (this.#neededBytes !== undefined) shares.onRoom?.();
       this.#trace?.end(outcome);
     }
+  }
+
+  /** Gives how the run waits, if it may not go on yet. An owner's own `concurrency` stands in for its share of the slots. */
+  #admit(): Parked | undefined | Promise<Parked | undefined> {
+    const { isCancelled, isOwnerLimited, neededBytes } = this.lease;
+    const { shares } = this.#worker;
+    if (isCancelled) return undefined;
+    const bytes = Math.max(this.#bytes(), neededBytes ?? 0);
+    if (!shares.takeBytes(this.#holding, bytes)) return this.#defer(bytes);
+    if (isOwnerLimited) return this.permits.takeForOwner();
+    const hasSlot = shares.takeSlot(this.#holding, neededBytes !== undefined);
+    if (hasSlot === true) return undefined;
+    return Promise.resolve(hasSlot).then((isGranted) => (isGranted ? undefined : this.#defer(bytes)));
+  }
+
+  #waitFor(turn: Parked): Outcome {
+    return this.#execution ? waitToExecute(this.#execution, turn) : turn;
+  }
+
+  #defer(bytes: number): Parked {
+    this.#neededBytes = bytes;
+    return NO_ROOM;
   }
 
   #execute(): Promise<Outcome> | Outcome {
@@ -217,10 +265,11 @@ export class HeldRun implements RunHost, HeldWork {
     changes: StepChanges,
     limits: string[] | undefined,
   ): Promise<string> {
+    const neededBytes = reason === NO_ROOM.reason ? this.#neededBytes : undefined;
     const { due: dueForCode = until, missing } = (this.#handBack && (await this.#handBack)) ?? {};
     const earliest = Math.min(until, dueForCode);
     const due = this.#permits?.isWoken ? 0 : earliest === UNTIL_WOKEN ? undefined : earliest;
-    const parking = { changes, reason, until: due, limits, wait, missing };
+    const parking = { changes, reason, until: due, limits, wait, missing, neededBytes };
     const status = await this.#worker.guard.park(this.lease, parking);
     return status === 'lost' ? this.#lost() : status;
   }

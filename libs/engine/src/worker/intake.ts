@@ -25,18 +25,18 @@ interface Started {
 export class Intake {
   readonly #store: Store;
   readonly #leases: ActiveLeases;
-  readonly #lane: Lane;
+  readonly lane: Lane;
   readonly #slots: Slots;
   readonly #claim: Claim;
   readonly #consumer: WorkConsumer;
   readonly #fetching: Promise<void>;
-  readonly #active = new Set<Promise<void>>();
+  readonly #active = new Set<Promise<unknown>>();
   #isStopping = false;
 
   constructor({ store, leases }: WorkerContext, lane: Lane, slots: Slots, claim: Claim) {
     this.#store = store;
     this.#leases = leases;
-    this.#lane = lane;
+    this.lane = lane;
     this.#slots = slots;
     this.#claim = claim;
     this.#consumer = store.queues.consumeWork(lane);
@@ -45,6 +45,19 @@ export class Intake {
 
   renewLocks(): Promise<void> {
     return this.#consumer.renew();
+  }
+
+  get isStopping(): boolean {
+    return this.#isStopping;
+  }
+
+  /** Claims work that no job carries. Resolves to how much it got, which goes on behind it. */
+  async takeUp(workIds: string[]): Promise<number> {
+    const started = this.#start(workIds);
+    const done = started.then(({ reports }) => Promise.all(reports)).finally(() => this.#active.delete(done));
+    this.#active.add(done);
+    const claims = await Promise.allSettled((await started).claims);
+    return claims.filter((claim) => claim.status === 'fulfilled' && claim.value).length;
   }
 
   /** Stops fetching, and resolves when the jobs in hand are done. */
@@ -114,7 +127,7 @@ export class Intake {
 
   async #complete(job: Delivery, started: Promise<Started>): Promise<void> {
     const { claims, reports } = await started;
-    const { partition, pool } = this.#lane;
+    const { partition, pool } = this.lane;
     const rest = job.workIds.slice(claims.length);
     // After a failed claim the outbox entry stays, so this job is added again.
     if ((await Promise.allSettled(claims)).every(({ status }) => status === 'fulfilled')) {

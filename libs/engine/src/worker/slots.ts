@@ -5,6 +5,7 @@ export class Slots {
   readonly size: number;
   readonly #timers: Timers;
   #free: number;
+  #isBlocked = false;
   #watchers = new Set<() => void>();
 
   constructor(size: number, timers: Timers) {
@@ -26,17 +27,24 @@ export class Slots {
 
   release(): void {
     this.#free += 1;
-    if (this.#watchers.size > 0) for (const wake of this.#watchers) wake();
+    if (this.#watchers.size > 0 && !this.#isBlocked) for (const wake of this.#watchers) wake();
+  }
+
+  /** While it is blocked, no slot counts as free. */
+  setBlocked(isBlocked: boolean): void {
+    const opens = this.#isBlocked && !isBlocked;
+    this.#isBlocked = isBlocked;
+    if (opens) for (const wake of this.#watchers) wake();
   }
 
   /** Whether a slot is free, or comes free within `patience`. It is not reserved. */
   hasRoomWithin(patience: number): Promise<boolean> {
-    if (this.#free > 0) return Promise.resolve(true);
+    if (this.#free > 0 && !this.#isBlocked) return Promise.resolve(true);
     return new Promise((resolve) => {
       const wake = (): void => {
         stopTimer();
         this.#watchers.delete(wake);
-        resolve(this.#free > 0);
+        resolve(this.#free > 0 && !this.#isBlocked);
       };
       const stopTimer = this.#timers.start(patience, wake);
       this.#watchers.add(wake);

@@ -30,8 +30,10 @@ import {
 } from './maintenance.ts';
 import { Presence } from './presence.ts';
 import { reviewLimits } from './review-limits.ts';
+import { Shares } from './shares.ts';
 import { Slots } from './slots.ts';
 import { listenForWakeUps } from './sweep.ts';
+import { takeUpDeferredRuns } from './take-up-deferred.ts';
 import type { WorkerContext } from './worker-context.ts';
 import { createHookServices, watchHooksFiles } from './worker-hooks.ts';
 import { startWorkerPlugins } from './worker-plugins.ts';
@@ -44,6 +46,8 @@ const LAST_WRITES = 2000;
 const SWEEP_PATIENCE = 10_000;
 /** Enough for a child process that has to be killed. */
 const PLUGIN_PATIENCE = 5000;
+/** How soon an idle worker finds the runs that a peer had no room for. */
+const DEFERRED_POLL = 1000;
 
 export interface WorkOptions {
   config: Config;
@@ -108,6 +112,7 @@ export async function startWorkerOn(
     for (const runtime of runtimes.all) runtime.checkRoutines(store.settings);
     await waitUntilOpen(store, Infinity);
     const catalogue = new Catalogue(store);
+    const slots = new Slots(concurrency, store.timers);
     const worker: WorkerContext = {
       id: `worker_${store.newToken()}`,
       store,
@@ -116,10 +121,10 @@ export async function startWorkerOn(
       tickwrightFor,
       guard: new RedisExecutionGuard(store, runtimes),
       leases: new ActiveLeases(store),
+      shares: new Shares(slots, store.settings, store.timers),
       hookServices: createHookServices(store, catalogue),
       metrics: new WorkerMetrics(),
     };
-    const slots = new Slots(concurrency, store.timers);
     const stop = await work(worker, {
       pools: served,
       slots,
@@ -182,6 +187,7 @@ async function work(
   const intakes = store
     .lanesOf(pools)
     .map((lane) => new Intake(worker, lane, slots, (id) => claimWork(worker, id)));
+  const takeUpDeferred = takeUpDeferredRuns(worker, [...intakes]);
   if (receiver) intakes.push(...alertIntakes(worker, receiver));
   const lanes = store.lanesOf(receiver ? [...pools, ALERT_POOL] : pools);
   const wakeUps = lanes.map((lane) => listenForWakeUps(store, lane));
@@ -194,6 +200,7 @@ async function work(
     Promise.all([leases.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
   );
   maintenance.every(interval, 'the heartbeat', presence.announce);
+  maintenance.every(Math.min(interval, DEFERRED_POLL), 'taking up deferred runs', takeUpDeferred);
   maintenance.every(interval, 'keeping alerts', () => (receiver ? switchAlertsOn : dropAlertsIfOff)(store));
   // A failover can bring a primary with other settings.
   maintenance.every(settings.lease, "checking Redis's settings", () => checkServers(store));

@@ -5,6 +5,7 @@ import type { Store } from '../store/store.ts';
 import type { WorkerMetrics } from '../telemetry/worker-metrics.ts';
 import type { ActiveLeases } from './active-leases.ts';
 import type { RedisExecutionGuard } from './execution-guard.ts';
+import type { Shares } from './shares.ts';
 
 /** What the parts of one worker share. */
 export interface WorkerContext {
@@ -14,6 +15,7 @@ export interface WorkerContext {
   guard: RedisExecutionGuard;
   runtimes: Runtimes;
   leases: ActiveLeases;
+  shares: Shares;
   hookServices: HookServices;
   metrics: WorkerMetrics;
   /** The rights of an owner key for one owner and runtime, which a run's tools get. */

@@ -65,6 +65,7 @@ export type WaitKind =
   | 'not_due'
   | 'tool_limit'
   | 'owner_limit'
+  | 'worker_full'
   | 'handed_back'
   | 'missing_code';
 

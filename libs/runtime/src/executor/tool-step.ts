@@ -133,6 +133,7 @@ async function attemptCall(
   if (cleared.kind !== 'input') return cleared;
   const input = cleared.value;
 
+  host.beforeCall();
   const mark = nextAttempt(execution, earlier);
   if (input !== prepared.value && !isIdempotent(tool, input))
     mark.details = { ...mark.details, isUnrepeatable: true };

@@ -3,6 +3,7 @@ import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { loadEventWait } from '../events/event-waits.ts';
 import { loadEnvelope, saveEnvelope } from '../rewakes/envelope-record.ts';
+import { deferRun, endDeferral } from '../runs/deferred-runs.ts';
 import { loadRun, saveRun } from '../runs/open-run.ts';
 import { moveTask } from '../tasks/change-task.ts';
 import { loadTask } from '../tasks/task-record.ts';
@@ -95,7 +96,10 @@ function moveRun(change: Change, id: string, pool: string): void {
   const run = loadRun(change, id);
   if (!run) return;
   moveWait(change, id, run.work.pool, pool, run.work.due);
+  const { neededBytes } = run.rare;
+  endDeferral(change, run);
   moveWork(change, run.work, pool);
+  if (neededBytes !== undefined) deferRun(change, run, neededBytes);
   saveRun(change, run);
 }
 

@@ -28,7 +28,7 @@ import {
   saveRun,
   storeSteps,
 } from './open-run.ts';
-import { type RunBody, type RunDefinition, loadBody, loadOwnDefinition } from './run-body.ts';
+import { type RunBody, type RunDefinition, lengthOfBody, loadBody, loadOwnDefinition } from './run-body.ts';
 import { countStart } from './run-counts.ts';
 import { endWait, takeEvent } from './run-waits.ts';
 import type { Steps } from './step-records.ts';
@@ -61,6 +61,10 @@ export interface RunClaim extends Hold {
   readonly isCancelled: boolean;
   /** Its owner has a `concurrency`, so it needs a permit first. */
   readonly isOwnerLimited: boolean;
+  /** The size of its definition and its input, of which each claim has a copy. */
+  readonly givenBytes: number;
+  /** If it was deferred: the bytes that it needed then. */
+  readonly neededBytes?: number;
   readonly missing?: MissingCode;
 }
 
@@ -195,6 +199,7 @@ export function claimTicks(
     takeovers: 0,
     isCancelled: false,
     isOwnerLimited,
+    givenBytes: whole.bytes,
   };
 }
 
@@ -224,7 +229,8 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   }
   // Here an event and a timeout stop racing.
   const hasEvent = takeEvent(change, run);
-  if (hasEvent) {
+  const neededBytes = rare.neededBytes;
+  if (hasEvent || neededBytes !== undefined) {
     release(change, work);
     work.due = change.now;
   }
@@ -257,6 +263,8 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     state: loadPinnedState(change, run),
     markedByClaim: undefined,
     isFromTick: false,
+    givenBytes: (whole?.bytes ?? rare.definitionBytes ?? 0) + lengthOfBody(change, id),
+    neededBytes,
     takeovers: work.takeovers,
     isCancelled: work.cancel !== undefined,
     missing: rare.missing,

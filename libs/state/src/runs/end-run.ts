@@ -10,6 +10,7 @@ import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
 import { pause } from '../tasks/task-status.ts';
+import { makeDue } from '../work/leases.ts';
 import { dropIfUnused } from './editions.ts';
 import { type RunExtra, addRow, expiryOf, moveInIndexes, trimIfNeeded } from './history.ts';
 import {

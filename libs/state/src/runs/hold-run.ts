@@ -4,6 +4,7 @@ import type { Change } from '../change/change.ts';
 import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
 import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
 import type { RunClaim } from './claim-run.ts';
+import { deferRun } from './deferred-runs.ts';
 import { type Ending, endRun } from './end-run.ts';
 import { type OpenRun, recordSteps, runIn, saveRun } from './open-run.ts';
 import { beginWait, keepPlaces } from './run-waits.ts';
@@ -17,6 +18,8 @@ export interface Parking {
   until?: number;
   limits?: string[];
   wait?: StepWait;
+  /** Given if the worker had no room for it: the bytes that it needs. */
+  neededBytes?: number;
   missing?: MissingCode;
 }
 
@@ -45,7 +48,7 @@ export function checkpointRun(
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
 export function parkRun(
   change: Change,
-  { claim, changes, reason, until, limits, wait, missing }: Parking & { claim: RunClaim },
+  { claim, changes, reason, until, limits, wait, missing, neededBytes }: Parking & { claim: RunClaim },
 ): 'WAITING' | 'CANCELLED' | 'lost' {
   const run = loadHeldRun(change, claim);
   if (!run) return 'lost';
@@ -67,6 +70,7 @@ export function parkRun(
   recordSteps(change, run, changes);
   rare.wait = { kind: reason };
   rare.missing = missing;
+  if (neededBytes !== undefined) deferRun(change, run, neededBytes);
   if (wait) beginWait(change, run, wait);
   else if (due === undefined) release(change, work);
   else makeDue(change, work, due);

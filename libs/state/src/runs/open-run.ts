@@ -50,6 +50,8 @@ interface Rare {
   isWoken?: true;
   usedEvents?: string[];
   resumedAt?: number;
+  /** Set while it is deferred, because a worker had no room for it. */
+  neededBytes?: number;
   missing?: MissingCode;
   routine?: RoutineRef;
   hasBody?: true;

@@ -41,6 +41,10 @@ export function loadBody(reader: Reader, id: string): StoredBody | undefined {
   return parseOptional(reader.peek(() => reader.field(reader.keys.runBodies, id)));
 }
 
+export function lengthOfBody(reader: Reader, id: string): number {
+  return reader.peek(() => reader.field(reader.keys.runBodies, id))?.length ?? 0;
+}
+
 /** Gives a run steps of its own, until it can no longer go on. The caller saves the run. */
 export function attachDefinition(change: Change, run: OpenRun, definition: RunDefinition): void {
   const json = JSON.stringify(definition);

@@ -5,6 +5,7 @@ import type { Change } from '../change/change.ts';
 import { awaitEvent, endEventWait, eventFor } from '../events/event-waits.ts';
 import { loadPayload } from '../events/stored-events.ts';
 import { makeDue } from '../work/leases.ts';
+import { endDeferral } from './deferred-runs.ts';
 import { type OpenRun, loadSteps, recordSteps } from './open-run.ts';
 
 // A parked run's wait for an event or an approval, and its places at limits. The caller saves the run.
@@ -35,6 +36,7 @@ export function beginWait(change: Change, run: OpenRun, wait: StepWait): void {
 
 /** `status` and `by` are for an approval. */
 export function endWait(change: Change, run: OpenRun, status: ApprovalStatus, by?: string): void {
+  endDeferral(change, run);
   const { wait } = run.rare;
   if (wait?.step === undefined) return;
   if (wait.key === undefined) endEventWait(change, run.id);

@@ -162,10 +162,13 @@ export function taskOfRun(
 }
 
 /** The definition is only peeked at: it changes with the record, which is read in the same round or an earlier one. */
-export function loadWholeTask(reader: Reader, id: string): StoredTask | undefined {
+/** `bytes` is the length of the stored definition. */
+export function loadWholeTask(reader: Reader, id: string): (StoredTask & { bytes: number }) | undefined {
   const record = loadTask(reader, id);
   const json = reader.peek(() => reader.field(reader.keys.taskDefinitions, id));
-  return record && json !== undefined ? { id, record, definition: decodeDefinition(json) } : undefined;
+  return record && json !== undefined
+    ? { id, record, definition: decodeDefinition(json), bytes: json.length }
+    : undefined;
 }
 
 /** Writes nothing if nothing has changed. Returns the record as it is stored. */

@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE, SECOND, parseInput } from '@tickwright/core';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { createDice } from './dice.ts';
+import { MISUSES, type Misuse } from './noisy/misuses.ts';
+import { type Rig, connectNoisyOwner, connectQuietOwner, runtime, startRig } from './noisy/rig.ts';
+
+const {
+  CHAOS_SEED: seed,
+  CHAOS_FORM: form,
+  CHAOS_ONLY: only,
+} = parseInput(
+  z.object({
+    CHAOS_SEED: z.coerce.number().int().min(1).default(1),
+    CHAOS_FORM: z.enum(['long', 'short']).default('long'),
+    CHAOS_ONLY: z.string().default(''),
+  }),
+  { ...process.env },
+);
+
+/** In milliseconds. The short form reports these, but a slow machine must not fail it. */
+const LIMITS = { request: 1000, start: 2000, script: 100 };
+const SHORT_SECONDS = 2;
+const MIXED = 4;
+
+function mixOf(seed: number): Misuse {
+  const dice = createDice(`${seed} noisy`);
+  const left = [...MISUSES];
+  const parts = Array.from({ length: MIXED }, () => ({
+    ...left.splice(dice.between(0, left.length - 1), 1)[0]!,
+    delay: dice.between(0, SECOND),
+  }));
+  return {
+    name: `a mix of ${parts.map(({ name }) => MISUSES.findIndex((each) => each.name === name) + 1).join(', ')}`,
+    seconds: 20,
+    play: (noisy) => Promise.all(parts.map(({ play, delay }) => noisy.pause(delay).then(() => play(noisy)))),
+  };
+}
+
+async function misuse(rig: Rig, { play, check, seconds }: Misuse, owner: string) {
+  const timeUp = new AbortController();
+  const noisy = await connectNoisyOwner(rig, owner, timeUp.signal);
+  const violations: string[] = [];
+  await Promise.race([
+    sleep((form === 'short' ? SHORT_SECONDS : seconds) * SECOND, undefined, { ref: false }),
+    play(noisy).catch((error) => timeUp.signal.aborted || violations.push(`the noisy owner: ${error.stack}`)),
+  ]);
+  timeUp.abort();
+  for (const [status, count] of noisy.answers)
+    if (status >= 500) violations.push(`the noisy owner got ${status}, ${count} times`);
+  const violation = await check?.(rig, noisy);
+  await rig.erase(owner);
+  return {
+    answers: [...noisy.answers].map(([status, count]) => `${count}×${status}`).join(' '),
+    violations: violation ? [...violations, violation] : violations,
+  };
+}
+
+/** The operator's own runs have no share and no quota, so only the worker's memory is at stake. */
+async function holdLargeRuns({ admin, redis, deaths }: Rig) {
+  const count = form === 'short' ? 200 : 1000;
+  await redis.config('SET', 'maxmemory', '2gb');
+  const routine = [
+    { tool: 'text', params: { length: 1_000_000 } },
+    { tool: 'hold', params: { millis: 2000, text: '$step.0.result' } },
+  ];
+  await admin.runs.startBatch({ runs: Array(count).fill({ runtime, routine }) });
+  const succeeded = async () =>
+    (await admin.runs.list({ owner: 'system:system', status: 'SUCCESS', limit: 1000 })).items.length;
+  const countOpen = () => redis.zcard('tw:runs-that:open');
+  while ((await countOpen()) > 1 && deaths.length === 0) await sleep(500);
+  await sleep(2500);
+  const done = await succeeded();
+  return {
+    answers: `${done} runs`,
+    violations: done < count ? [`only ${done} of ${count} runs succeeded`] : [],
+  };
+}
+
+test(`one owner cannot hurt another, with the mix of seed ${seed}`, { timeout: 10 * MINUTE }, async () => {
+  const rig = await startRig();
+  const scenes = [...MISUSES, mixOf(seed)].map((each, index) => ({
+    name: each.name,
+    isTimed: form === 'long',
+    play: () => misuse(rig, each, `user:noisy-${index}`),
+  }));
+  scenes.push({ name: "the system's runs of 1 MB", isTimed: false, play: () => holdLargeRuns(rig) });
+  const watchQuietOwner = await connectQuietOwner(rig);
+  const failures: string[] = [];
+
+  for (const [index, { name, isTimed, play }] of scenes.entries()) {
+    if (!name.includes(only) || rig.deaths.length > 0) continue;
+    const began = performance.now();
+    await rig.takeVitals();
+    const stopQuiet = watchQuietOwner();
+    const { answers, violations } = await play().catch((error) => ({
+      answers: '',
+      violations: [String(error)],
+    }));
+    const quiet = await stopQuiet();
+    const { script, api, worker } = await rig.takeVitals();
+    const times = { request: quiet.request, start: quiet.start, script };
+    const tooLong = Object.entries(times).flatMap(([what, millis]) =>
+      isTimed && millis > LIMITS[what as keyof typeof LIMITS]
+        ? `a ${what} took ${Math.round(millis)} ms`
+        : [],
+    );
+    failures.push(
+      ...[...rig.deaths, ...violations, ...new Set(quiet.failures), ...tooLong].map(
+        (each) => `${name}: ${each}`,
+      ),
+    );
+    const show = (figures: object) =>
+      Object.entries(figures)
+        .map(([what, value]) => `${what} ${Math.round(value)}`)
+        .join(', ');
+    console.log(
+      `${index + 1}. ${name} (${Math.round((performance.now() - began) / SECOND)} s; answers: ${answers})\n` +
+        `   ${quiet.runs} quiet runs. Longest in ms: ${show({ ...times, 'API turn': api.turn, 'worker turn': worker.turn })}. ` +
+        `Peak in MiB: ${show({ API: api.memory, worker: worker.memory })}.`,
+    );
+  }
+  expect(failures).toEqual([]);
+});

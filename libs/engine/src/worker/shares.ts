@@ -1,0 +1,148 @@
+import { getHeapStatistics } from 'node:v8';
+import { SYSTEM_OWNER, type Settings } from '@tickwright/core';
+import type { DeferredRun } from '@tickwright/state';
+import { ChurningMap } from '../store/churning-map.ts';
+import type { Timers } from '../store/timers.ts';
+import type { Slots } from './slots.ts';
+
+/** How long a run waits for one of its owner's to end. In a burst of quick runs that is cheaper than deferring it. */
+const PATIENCE = 100;
+
+/** A run takes a few times its stored bytes in memory, and small runs may take as much again beside the large ones. */
+export function defaultWorkerBytes(): number {
+  // Node.js gives 0 or nothing where there is no limit.
+  const container = process.constrainedMemory() || Infinity;
+  return Math.floor(Math.min(container / 8, getHeapStatistics().heap_size_limit / 4));
+}
+
+/** What a run holds of a worker. */
+export interface Holding {
+  readonly owner: string;
+  hasSlot: boolean;
+  /** Zero for a small run. */
+  bytes: number;
+}
+
+/** Divides a worker's slots and memory among owners. A run that gets no room is deferred. */
+export class Shares {
+  /** The owners who have runs deferred for want of slots. Their new runs go behind those. */
+  readonly crowded = new Set<string>();
+  /** Hears when a deferred run may fit. */
+  onRoom: (() => void) | undefined;
+
+  readonly #slots: Slots;
+  readonly #timers: Timers;
+  readonly #most: { runsEach: number; bytes: number; bytesEach: number; smallRun: number };
+  readonly #runsOf = new ChurningMap<number>();
+  readonly #waitersOf = new Map<string, Set<() => void>>();
+  readonly #bytesOf = new Map<string, number>();
+  #bytes = 0;
+  #bytesBeingStored = 0;
+
+  constructor(slots: Slots, { ownerShare, workerBytes = defaultWorkerBytes() }: Settings, timers: Timers) {
+    this.#slots = slots;
+    this.#timers = timers;
+    this.#most = {
+      runsEach: Math.max(1, Math.floor((slots.size * ownerShare) / 100)),
+      bytes: workerBytes,
+      bytesEach: (workerBytes * ownerShare) / 100,
+      smallRun: workerBytes / slots.size,
+    };
+  }
+
+  /** Counts the run among its owner's, unless they are at their share. */
+  takeSlot(holding: Holding, wasDeferred: boolean): boolean | Promise<boolean> {
+    const { owner } = holding;
+    if (owner === SYSTEM_OWNER) return true;
+    if (this.crowded.size > 0 && this.crowded.has(owner) && !wasDeferred) return false;
+    const runs = this.#runsOf.get(owner) ?? 0;
+    if (runs >= this.#most.runsEach) return this.#awaitSlot(holding);
+    this.#runsOf.set(owner, runs + 1);
+    return (holding.hasSlot = true);
+  }
+
+  #awaitSlot(holding: Holding): Promise<boolean> {
+    const { owner } = holding;
+    const waiters = this.#waitersOf.get(owner) ?? new Set();
+    this.#waitersOf.set(owner, waiters);
+    return new Promise((resolve) => {
+      const end = (hasSlot: boolean): void => {
+        stopTimer();
+        waiters.delete(grant);
+        if (waiters.size === 0) this.#waitersOf.delete(owner);
+        if (!hasSlot) this.crowded.add(owner);
+        resolve((holding.hasSlot = hasSlot));
+      };
+      const grant = (): void => end(true);
+      const stopTimer = this.#timers.start(PATIENCE, () => end(false));
+      waiters.add(grant);
+    });
+  }
+
+  /** Whether the run may grow to this size. Every slot has room for a small one. */
+  takeBytes(holding: Holding, bytes: number): boolean {
+    if (bytes <= this.#most.smallRun || bytes <= holding.bytes) return true;
+    if (!this.#hasRoom(holding.owner, bytes, -holding.bytes)) return false;
+    this.#addBytes(holding.owner, bytes - holding.bytes);
+    holding.bytes = bytes;
+    return true;
+  }
+
+  /** A run with no large one beside it always fits, so that none waits for ever. */
+  #hasRoom(owner: string, bytes: number, correction: number): boolean {
+    const fits = (held: number, most: number): boolean =>
+      held + correction === 0 || held + correction + bytes <= most;
+    return (
+      fits(this.#bytes, this.#most.bytes) &&
+      (owner === SYSTEM_OWNER || fits(this.#bytesOf.get(owner) ?? 0, this.#most.bytesEach))
+    );
+  }
+
+  #addBytes(owner: string, bytes: number): void {
+    const sum = (this.#bytesOf.get(owner) ?? 0) + bytes;
+    if (sum > 0) this.#bytesOf.set(owner, sum);
+    else this.#bytesOf.delete(owner);
+    this.#bytes += bytes;
+  }
+
+  /** Outputs show their size only once they are there, so while too many wait to be stored no more work is taken. */
+  whileStoring<Result>(bytes: number, write: Promise<Result>): Promise<Result> {
+    if (bytes <= this.#most.smallRun) return write;
+    const add = (amount: number): void => {
+      this.#bytesBeingStored += amount;
+      this.#slots.setBlocked(this.#bytesBeingStored > this.#most.bytes);
+    };
+    add(bytes);
+    return write.finally(() => add(-bytes));
+  }
+
+  release({ owner, hasSlot, bytes }: Holding): void {
+    if (bytes > 0) this.#addBytes(owner, -bytes);
+    if (hasSlot) {
+      const [grant] = (this.#waitersOf.size > 0 && this.#waitersOf.get(owner)) || [];
+      const runs = (this.#runsOf.get(owner) ?? 0) - 1;
+      if (grant) grant();
+      else if (runs > 0) this.#runsOf.set(owner, runs);
+      else this.#runsOf.delete(owner);
+    }
+    if (bytes > 0 || (this.crowded.size > 0 && this.crowded.has(owner))) this.onRoom?.();
+  }
+
+  isAtSlotShare(owner: string): boolean {
+    return (this.#runsOf.get(owner) ?? 0) >= this.#most.runsEach;
+  }
+
+  /** The first of one owner's deferred runs, as far as there is room for them all. */
+  fitting(owner: string, runs: readonly DeferredRun[]): DeferredRun[] {
+    const free = owner === SYSTEM_OWNER ? Infinity : this.#most.runsEach - (this.#runsOf.get(owner) ?? 0);
+    let planned = 0;
+    return runs
+      .filter(({ bytes }) => {
+        if (bytes <= this.#most.smallRun) return true;
+        if (!this.#hasRoom(owner, bytes, planned)) return false;
+        planned += bytes;
+        return true;
+      })
+      .slice(0, free);
+  }
+}
