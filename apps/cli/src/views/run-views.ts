@@ -39,6 +39,7 @@ export function runDetails(run: Run): string[] {
     ...fields({
       Run: run.id,
       Task: run.taskId,
+      Parent: run.parentId,
       Tool: run.tool,
       Routine: run.routine,
       Owner: run.owner,

@@ -54,6 +54,7 @@ function RunView({ run, task }: RunOfTask): VNode {
               Owner: <Owner owner={run.owner} />,
               Runtime: run.runtime,
               Version: run.versions && `${run.versions.used}; registered on ${run.versions.registered}`,
+              Parent: run.parentId && <a href={paths.run(run.parentId)}>{run.parentId}</a>,
               Trigger: inWords(run.trigger),
               'First tick': (run.count ?? 1) > 1 && run.firstScheduledFor && (
                 <When at={run.firstScheduledFor} />

@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 
 /** A tool step goes by its tool's name. */
 const KINDS = {
+  call: 'Call a routine',
   stop: 'Stop if true',
   parallel: 'In parallel',
   sleep: 'Sleep',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { TickwrightError, quote } from '../errors.ts';
+import type { Cause } from '../runs/lineage.ts';
 import { SYSTEM_OWNER, splitRuntimeId } from './identity.ts';
 
 export const roleSchema = z.enum(['admin', 'viewer', 'service', 'owner']);
@@ -16,6 +17,8 @@ export interface Caller {
   keyId?: string;
   /** Whether the caller may raise a task's `retention` or set `keepOutputs: full`. Admins always may. */
   extendedHistory?: boolean;
+  /** The run whose tool is calling. */
+  cause?: Cause;
 }
 
 export function ownerOf(caller: Caller): string {

@@ -34,6 +34,7 @@ interface Placed {
 /** A tool's name has a limit of its own, and branches are measured as steps. */
 const SIZED_FIELDS = [
   'params',
+  'input',
   'if',
   'forEach',
   ...STEP_KINDS.filter((kind) => kind !== 'tool' && kind !== 'parallel'),
@@ -87,8 +88,8 @@ export function requireRoutine(
 }
 
 /** Throws unless the input fits the routine's schema. No input counts as an empty object. */
-export function checkRoutineInput({ name, inputSchema }: RoutineInfo, input: unknown): void {
-  const faults = paramFaults({ name, inputSchema, idempotent: false }, input ?? {}, [], ['input'], false);
+export function checkRoutineInput(routine: RoutineInfo, input: unknown): void {
+  const faults = inputFaults(routine, input, [], ['input']);
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults);
 }
 
@@ -170,9 +171,18 @@ function onFailureFault({ setState, approval }: Step, at: Path): Fault | undefin
 
 const CHECKS: StepHandlers<[Position, Path, RuntimeInfo], Fault[]> = {
   tool: (step, position, at, runtime) => [
-    ...bareExpressionFaults(step.forEach, 'list', { ...position, hasItem: false }, [...at, 'forEach']),
+    ...loopFaults(step, position, at),
     ...callFaults(step, position, at, runtime),
   ],
+  call: (step, position, at, runtime) => {
+    const routine = requireRoutine(runtime, step.call, [...at, 'call']);
+    const { faults, templated } = checkTemplates(step.input, position, [...at, 'input']);
+    return [
+      ...loopFaults(step, position, at),
+      ...faults,
+      ...inputFaults(routine, step.input, templated, [...at, 'input']),
+    ];
+  },
   stop: ({ stop }, position, at) => bareExpressionFaults(stop, 'bool', position, [...at, 'stop']),
   // Each branch is checked as a step.
   parallel: () => [],
@@ -186,6 +196,19 @@ const CHECKS: StepHandlers<[Position, Path, RuntimeInfo], Fault[]> = {
     ),
   ],
 };
+
+function loopFaults({ forEach }: Step, position: Position, at: Path): Fault[] {
+  return bareExpressionFaults(forEach, 'list', { ...position, hasItem: false }, [...at, 'forEach']);
+}
+
+function inputFaults(
+  { name, inputSchema }: RoutineInfo,
+  input: unknown,
+  templated: Templated[],
+  at: Path,
+): Fault[] {
+  return paramFaults({ name, inputSchema, idempotent: false }, input ?? {}, templated, at, false);
+}
 
 function requireTool(runtime: RuntimeInfo, wanted: string, at: Path): ToolInfo {
   const tool = runtime.tools.find(({ name }) => name === wanted);

@@ -39,7 +39,16 @@ export const toolStepSchema = z.strictObject({
 export type ToolStep = z.infer<typeof toolStepSchema>;
 
 /** A kind added here fails to compile until the schema, the checks, the executor and the console all have it. */
-export const STEP_KINDS = ['tool', 'stop', 'parallel', 'sleep', 'waitFor', 'approval', 'setState'] as const;
+export const STEP_KINDS = [
+  'tool',
+  'call',
+  'stop',
+  'parallel',
+  'sleep',
+  'waitFor',
+  'approval',
+  'setState',
+] as const;
 export type StepKind = (typeof STEP_KINDS)[number];
 
 const NOT_IN_A_BRANCH = ['forEach', ...STEP_KINDS.filter((kind) => kind !== 'tool')];
@@ -54,6 +63,7 @@ const branchSchema = z.strictObject(toolStepSchema.shape, {
 /** The field that makes a step one of its kind. */
 const kindFields = {
   tool: toolStepSchema.shape.tool.optional(),
+  call: nameSchema(200).optional().describe('Runs this named routine as a child, and gives its output'),
   stop: expressionSchema.optional().describe('CEL; true ends the run as a success'),
   parallel: callerList(z.array(branchSchema).min(1, 'needs at least one tool step'))
     .optional()
@@ -74,7 +84,7 @@ export const stepSchema = z
     ...toolStepSchema.shape,
     forEach: expressionSchema
       .optional()
-      .describe('CEL that gives a list; the tool is called for each `item`'),
+      .describe('CEL that gives a list; the tool or the routine is called for each `item`'),
     concurrency: z
       .int()
       .min(1)
@@ -82,6 +92,10 @@ export const stepSchema = z
       .optional()
       .describe('How many at once; default 1 for forEach, all for parallel'),
     onItemError: z.enum(['stop', 'continue']).optional().describe('For forEach; default stop'),
+    input: z
+      .union([jsonObjectSchema, z.string()], 'takes a JSON object, or one "${{ }}" that gives the input')
+      .optional()
+      .describe("For call: the child's input, with templates as in params"),
     ...kindFields,
   })
   .describe(`Has exactly one of ${STEP_KINDS.slice(0, -1).join(', ')} and ${STEP_KINDS.at(-1)}`);

@@ -15,6 +15,7 @@ const FIELDS_BY_KIND = {
     'concurrency',
     'onItemError',
   ],
+  call: ['input', 'onError', 'forEach', 'concurrency', 'onItemError'],
   stop: [],
   parallel: ['concurrency'],
   sleep: [],
@@ -24,6 +25,14 @@ const FIELDS_BY_KIND = {
 } satisfies Record<StepKind, (keyof Step)[]>;
 
 function misplaced(field: keyof Step, kind: StepKind): string {
+  if (field === 'input')
+    return kind === 'tool'
+      ? 'belongs to a call step; a tool takes "params"'
+      : 'belongs to a call step; remove it';
+  if (kind === 'call')
+    return field === 'params'
+      ? 'belongs to a tool step; a call takes "input"'
+      : "belongs to a tool step; set it on the called routine's own steps";
   if (field === 'timeout' && (kind === 'waitFor' || kind === 'approval')) return `move it inside "${kind}"`;
   if (kind === 'parallel' && field !== 'forEach' && field !== 'onItemError')
     return 'move it into each branch';
@@ -43,9 +52,11 @@ export function kindFault(step: Step, at: Path): Fault | undefined {
     return fault(`has both "${kind}" and "${second}", but a step does one thing; make it two steps`);
 
   const allowed: (keyof Step)[] = FIELDS_BY_KIND[kind];
-  const stray = FIELDS_BY_KIND.tool.find((field) => step[field] !== undefined && !allowed.includes(field));
+  const stray = [...FIELDS_BY_KIND.tool, 'input' as const].find(
+    (field) => step[field] !== undefined && !allowed.includes(field),
+  );
   if (stray) return fault(misplaced(stray, kind), stray);
-  if (kind !== 'tool' || step.forEach !== undefined) return undefined;
+  if (kind === 'parallel' || step.forEach !== undefined) return undefined;
   const forLoops = (['concurrency', 'onItemError'] as const).find((field) => step[field] !== undefined);
   return forLoops && fault('has no effect without "forEach"; add that, or remove this', forLoops);
 }

@@ -20,6 +20,7 @@ const stepFields = {
   outputCut: z.literal(true).optional().describe("`output` is only the start of the output's text"),
   error: z.string().optional(),
   waitingUntil: z.string().optional(),
+  childId: z.string().optional().describe('The run that a `call` started'),
 };
 
 export const runStepSchema = z.object({
@@ -32,6 +33,7 @@ export const runSchema = z.object({
   id: z.string(),
   executionId: z.string(),
   taskId: z.string().nullable().describe('Null for a run that was started on its own, and for a child'),
+  parentId: z.string().optional().describe('The run whose `call` step started it'),
   owner: z.string(),
   runtime: z.string(),
   routine: z.string().optional().describe('The named routine that it runs'),

@@ -76,7 +76,14 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
 
   /** `state` has the values that the run set, which are saved in the same commit. */
   release(lease: RunLease, ending: Ending = { status: 'SUCCESS' }, state?: State): Promise<boolean> {
-    return this.#store.commitTo(lease.id, finishRun, { claim: lease, ending, state });
+    // The ends of siblings all change their parent's record.
+    const record = lease.given?.parentId ?? lease.id;
+    return this.#store.commit(
+      finishRun,
+      partitionOfId(lease.id),
+      { claim: lease, ending, state },
+      { record },
+    );
   }
 
   /** Closes the connection that it opened. */

@@ -1,4 +1,4 @@
-import { type Settings, type Tickwright, formatDuration, quote } from '@tickwright/core';
+import { type Cause, type Settings, type Tickwright, formatDuration, quote } from '@tickwright/core';
 import {
   type CallResult,
   Execution,
@@ -130,7 +130,16 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   tickwrightFor(owner: string, runtimeId: string): Tickwright {
-    return this.#worker.tickwrightFor(owner, runtimeId);
+    return this.#worker.tickwrightFor(owner, runtimeId, this.cause());
+  }
+
+  cause(): Cause {
+    const { id, task, given, trigger, routineName, definition, since } = this.lease;
+    return {
+      name: `${definition.name ?? routineName ?? given?.tool ?? 'run'} (${id})`,
+      startedAt: since,
+      lineage: trigger === 'schedule' ? task?.lineage : given?.lineage,
+    };
   }
 
   observeCall(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult> {

@@ -1,4 +1,4 @@
-import { type Tickwright, parseInput, poolSchema } from '@tickwright/core';
+import { type Cause, type Tickwright, parseInput, poolSchema } from '@tickwright/core';
 import { type Config, type Plugin, Runtimes, endsWithin } from '@tickwright/runtime';
 import { ALERT_POOL, KEY_NAMES, kindOf, refreshLimit } from '@tickwright/state';
 import { z } from 'zod';
@@ -97,10 +97,10 @@ export async function startWorkerOn(
   const store = open('patient');
   let toolsEngine: Operator | undefined;
   let isClosed = false;
-  const tickwrightFor = (owner: string, runtimeId: string): Tickwright => {
+  const tickwrightFor = (owner: string, runtimeId: string, cause?: Cause): Tickwright => {
     if (isClosed) throw new Error('the worker has stopped');
     toolsEngine ??= operateOn(open('prompt', store.log));
-    return surfaceFor(toolsEngine, { role: 'owner', owner, runtimes: [runtimeId] });
+    return surfaceFor(toolsEngine, { role: 'owner', owner, runtimes: [runtimeId], cause });
   };
   const closeStores = async (): Promise<void> => {
     isClosed = true;

@@ -1,4 +1,4 @@
-import type { Tickwright } from '@tickwright/core';
+import type { Cause, Tickwright } from '@tickwright/core';
 import type { HookServices, Runtimes } from '@tickwright/runtime';
 import type { Catalogue } from '../operations/catalogue.ts';
 import type { Store } from '../store/store.ts';
@@ -19,5 +19,5 @@ export interface WorkerContext {
   hookServices: HookServices;
   metrics: WorkerMetrics;
   /** The rights of an owner key for one owner and runtime, which a run's tools get. */
-  tickwrightFor(owner: string, runtimeId: string): Tickwright;
+  tickwrightFor(owner: string, runtimeId: string, cause?: Cause): Tickwright;
 }

@@ -7,6 +7,7 @@ import {
   tagStep,
 } from '@tickwright/core';
 import type { Runtime } from '../runtime.ts';
+import { runCall } from './call-step.ts';
 import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
 import { DONE, type Outcome, type StepRecord, isFinished } from './outcomes.ts';
@@ -20,6 +21,7 @@ import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 const RUNNERS: StepHandlers<[Execution, StepPath], Outcome | Promise<Outcome>> = {
   tool: (step, execution, path) =>
     (step.forEach === undefined ? runToolStep : runForEach)(execution, path, step),
+  call: (step, execution, path) => runCall(execution, path, step),
   stop: ({ stop }, execution, path) => runStop(execution, path, stop),
   parallel: ({ parallel, concurrency }, execution, path) =>
     runParallel(execution, path, parallel, concurrency),

@@ -1,4 +1,4 @@
-import type { Routine, Schedule, Settings, Tickwright, ToolStep, Trigger } from '@tickwright/core';
+import type { Cause, Routine, Schedule, Settings, Tickwright, ToolStep, Trigger } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { Keyring } from '../credentials/keyring.ts';
 import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
@@ -57,6 +57,8 @@ export interface RunHost {
   /** A host that has no fleet to share a tool with applies no limits. */
   readonly permits?: Permits;
   now(): number;
+  /** The run, as the cause of other work. */
+  cause(): Cause;
   startTimer(delay: number, fire: () => void): () => void;
   /** Begins a step or a part, at once or when the run's owner next has a turn on the event loop. */
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome>;

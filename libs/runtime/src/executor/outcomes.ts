@@ -1,4 +1,4 @@
-import type { JsonObject, StepStatus } from '@tickwright/core';
+import type { JsonObject, Lineage, StepStatus } from '@tickwright/core';
 import type { Failure } from '../tool-errors.ts';
 import type { StepPath } from './step-path.ts';
 
@@ -33,6 +33,11 @@ export interface StepDetails {
   held?: HeldCall;
   /** The names of the credentials that the run first looked up here, for the next worker to redact them too. */
   credentials?: string[];
+  childId?: string;
+  /** That child failed, and is to go on from its failed step. */
+  resume?: { unknownOutcome?: 'retry' | 'skip' };
+  /** On a queued child: the step or the item that it is for. */
+  queuedFor?: StepPath;
 }
 
 export interface HeldCall {
@@ -49,8 +54,20 @@ export type CallResult = { kind: 'done'; value: unknown } | CallFailure;
 
 export type Failed = { kind: 'failed'; reason: string; error: string };
 
+/** The children that a `call` has queued. Its host starts them, and records how each ends. */
+export interface ChildCalls {
+  routine: string;
+  count: number;
+  concurrency: number;
+  stopsOnError: boolean;
+  /** The bytes that their outputs may take. */
+  room: number;
+  lineage: Lineage | undefined;
+}
+
 /** What a parked run waits for. Its host ends the wait by writing the record at `path`, but only before `until`. */
 export type Wait = { path: StepPath; until: number } & (
+  | ({ kind: 'child' } & ChildCalls)
   | { kind: 'event'; eventType: string; eventKey: string }
   | { kind: 'approval'; prompt: string; approvers: string[]; goesOnIfDenied?: true }
 );
@@ -61,6 +78,7 @@ export type WaitKind =
   | 'retry'
   | 'event'
   | 'approval'
+  | 'child'
   | 'jitter'
   | 'not_due'
   | 'tool_limit'
@@ -103,4 +121,10 @@ export function isFinished(record: StepRecord | undefined): boolean {
 
 export function hasFailed(record: StepRecord | undefined): boolean {
   return (record?.status === 'failed' && !record.details?.isPassedOver) || record?.status === 'unknown';
+}
+
+/** Why a step that `hasFailed` did. */
+export function failureOf({ status, details }: StepRecord, prefix = ''): Failed {
+  const reason = details?.reason ?? (status === 'unknown' ? 'outcome_unknown' : 'step_failed');
+  return failed(reason, prefix + (details?.error ?? ''));
 }

@@ -8,6 +8,7 @@ import {
   type Outcome,
   type StepRecord,
   failed,
+  failureOf,
   hasFailed,
   isFinished,
 } from './outcomes.ts';
@@ -43,10 +44,27 @@ function listJson(execution: Execution, path: StepPath, source: string): string 
   return serializeOutput(execution, list);
 }
 
-export async function runForEach(
+export interface Loop {
+  count: number;
+  /** The condition that picks items. */
+  if: string | undefined;
+  concurrency: number;
+  stopsOnError: boolean;
+}
+
+export function runForEach(execution: Execution, path: StepPath, step: Step & ToolStep): Promise<Outcome> {
+  return runLoop(execution, path, step, (loop) => {
+    const steps = new Array<ToolStep>(loop.count).fill({ ...step, if: loop.if });
+    return runGroup(execution, path, { ...loop, parts: 'items', steps });
+  });
+}
+
+/** Keeps a step's list for as long as `runItems` needs it. */
+export async function runLoop(
   execution: Execution,
   path: StepPath,
-  step: Step & ToolStep,
+  step: Step,
+  runItems: (loop: Loop) => Promise<Outcome>,
 ): Promise<Outcome> {
   const { forEach = '', concurrency = 1, onItemError } = step;
   const listAt = listPath(path);
@@ -62,10 +80,12 @@ export async function runForEach(
       output: list,
     });
   }
-  const each = { ...step, if: asksPerItem(step) ? step.if : undefined };
-  const steps = (JSON.parse(list) as unknown[]).map(() => each);
-  const stopsOnError = onItemError !== 'continue';
-  const outcome = await runGroup(execution, path, { parts: 'items', steps, concurrency, stopsOnError });
+  const outcome = await runItems({
+    count: (JSON.parse(list) as unknown[]).length,
+    if: asksPerItem(step) ? step.if : undefined,
+    concurrency,
+    stopsOnError: onItemError !== 'continue',
+  });
   if (outcome.kind === 'done') {
     execution.record(listAt, undefined);
     execution.outputBytes -= Buffer.byteLength(list);
@@ -80,7 +100,7 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     execution.record(path, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
 
   let failure: Failed | undefined;
-  const noteFailure = (index: number, reason: string, error = ''): void => {
+  const noteFailure = (index: number, { reason, error }: Failed): void => {
     if (stopsOnError)
       failure ??= failed(reason, `${parts === 'items' ? 'item' : 'branch'} ${index}: ${error}`);
   };
@@ -91,12 +111,7 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
   for (const [index, step] of steps.entries()) {
     const record = records.get(partPath(path, index));
     if (hasFailed(record) && isPassedOver(index, step)) continue;
-    if (hasFailed(record))
-      noteFailure(
-        index,
-        record?.details?.reason ?? (record?.status === 'unknown' ? 'outcome_unknown' : 'step_failed'),
-        record?.details?.error,
-      );
+    if (record && hasFailed(record)) noteFailure(index, failureOf(record));
     else if (!isFinished(record)) open.push([index, step]);
   }
 
@@ -105,8 +120,7 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     // One that has only waited for a permit has not begun.
     if (failure && !records.has(part)) return DONE;
     const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
-    if (outcome.kind === 'failed' && !isPassedOver(index, step))
-      noteFailure(index, outcome.reason, outcome.error);
+    if (outcome.kind === 'failed' && !isPassedOver(index, step)) noteFailure(index, outcome);
     // At once, because the next write may be as far off as the end of the slowest part.
     if (execution.halt()?.kind !== 'lost') await execution.commit();
     return outcome;

@@ -3,6 +3,9 @@ import { type StepChanges, type StepRecord, isFinished } from './outcomes.ts';
 import { failureIn } from './outputs.ts';
 import { FAILURE_PATH, type StepPath, listPath, stepIndexOf, stepOf } from './step-path.ts';
 
+/** After these a child goes on from its own failed step, so that it repeats nothing. */
+const FAILURES_OF_CHILD: unknown[] = ['child_failed', 'outcome_unknown'];
+
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
   records: ReadonlyMap<StepPath, StepRecord>,
@@ -29,6 +32,16 @@ export function changesToResume(
     if (isUnknown && !unknownOutcome) {
       const message = `step ${path} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
+    }
+    if (details?.childId && (details.resume ?? FAILURES_OF_CHILD.includes(details.reason))) {
+      const resume = details.resume ?? { unknownOutcome };
+      changes.set(path, {
+        status: 'waiting',
+        attempts,
+        startedAt,
+        details: { childId: details.childId, resume },
+      });
+      continue;
     }
     const isSkipped = isUnknown && unknownOutcome === 'skip';
     const kept = {

@@ -60,6 +60,7 @@ function showStep(index: number, step: KeptRecord, isRunOpen: boolean): RunStep 
     output: output === undefined ? undefined : isCut ? cutText(output) : JSON.parse(output),
     outputCut: isCut ? true : undefined,
     error: details?.error,
+    childId: details?.childId,
     waitingUntil: status === 'waiting' && details?.until !== undefined ? toInstant(details.until) : undefined,
   };
 }

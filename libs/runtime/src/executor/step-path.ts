@@ -18,6 +18,15 @@ export function listPath(loop: StepPath): StepPath {
   return partPath(loop, 'list');
 }
 
+/** Holds the input of the nth child that a `call` has yet to start. It is not a step. */
+export function queuedPath(call: StepPath, place: number): StepPath {
+  return partPath(call, `queued.${place}`);
+}
+
+export function isQueuedPath(path: StepPath): boolean {
+  return path.includes('.queued.');
+}
+
 /** Holds a run's input as its routine's schema gave it, if that differs from what was sent. */
 export const INPUT_PATH = '-1.input';
 

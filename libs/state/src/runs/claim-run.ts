@@ -221,10 +221,11 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   const task = whole?.record;
   const wasHeld = work.holder !== undefined;
 
-  // Its task's cancel has yet to reach it.
-  if (task?.status === 'cancelled' && !wasHeld) {
-    endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'task_cancelled' } });
-    saveTask(change, task);
+  // Its task's cancel has yet to reach it, or its end was left to a worker.
+  const reason = task?.status === 'cancelled' ? 'task_cancelled' : work.cancel;
+  if (reason !== undefined && !wasHeld) {
+    endRun(change, task, run, { status: 'CANCELLED', extra: { reason } });
+    if (task) saveTask(change, task);
     return undefined;
   }
   // Here an event and a timeout stop racing.

@@ -9,19 +9,11 @@ import { type TaskRecord, loadTask, loadWholeTask, saveTask, taskOfRun } from '.
 import { makeDue } from '../work/leases.ts';
 import { type Blocked, admit, enqueue } from './admit.ts';
 import { cancelOpenRun, endRun } from './end-run.ts';
-import { deleteRow, moveInIndexes, peekRow } from './history.ts';
-import {
-  emitOfRun,
-  loadFailedRun,
-  loadRun,
-  loadSteps,
-  recordSteps,
-  saveRun,
-  storeSteps,
-} from './open-run.ts';
+import { peekRow } from './history.ts';
+import { loadFailedRun, loadRun, loadSteps, recordSteps, saveRun } from './open-run.ts';
 import type { RunBody } from './run-body.ts';
 import { endWait, endedStep } from './run-waits.ts';
-import { openWithoutTask } from './start-run.ts';
+import { openWithoutTask, reopen } from './start-run.ts';
 
 // What others than its holder can do with a run.
 
@@ -99,22 +91,12 @@ export function resumeRun(
   if (refusal) return refusal;
   if (!run || !changes || row.completedAt !== completedAt) return { refused: 'not_newest' };
 
-  change.setField(change.keys.failedRuns, id, undefined);
-  deleteRow(change, task ?? { owner: run.owner }, id);
-  moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
-  storeSteps(change, run, changes);
-  run.rare.keepsPlace = true;
-  run.rare.resumedAt = change.now;
-  run.rare.missing = undefined;
-  emitOfRun(change, 'run.resumed', run);
+  reopen(change, task, run, changes);
   if (task) {
     task.failed = undefined;
     enqueue(change, task, run);
     saveTask(change, task);
-  } else {
-    change.removeMember(change.keys.runExpiries, id);
-    openWithoutTask(change, run);
-  }
+  } else openWithoutTask(change, run);
   return 'resumed';
 }
 

@@ -11,6 +11,7 @@ import { membersOf } from '../change/ranges.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
 import { pause } from '../tasks/task-status.ts';
 import { makeDue } from '../work/leases.ts';
+import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
 import { type RunExtra, addRow, expiryOf, moveInIndexes, trimIfNeeded } from './history.ts';
 import {
@@ -103,6 +104,7 @@ export function endRun(
   }
   if (status === 'PARTIAL' || status === 'FAILURE') keepAsFailed(change, task, run, changes);
   else deleteProgress(change, run);
+  if (run.rare.parent) tellParent(change, run, { status, extra, steps: whole });
   if (task) moveTaskOn(change, task, run, status, extra);
 }
 

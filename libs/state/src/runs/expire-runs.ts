@@ -26,13 +26,12 @@ export function expireRuns(change: Change): boolean {
   return due.length === EXPIRY_PAGE;
 }
 
-/** Deletes up to `limit` of an owner's runs that have no task, open ones included. The newest go first. */
+/** Deletes up to `limit` of an owner's runs that have no task, open ones included. A parent goes before its children, so it starts no more. */
 export function eraseRuns(
   change: Change,
   { owner, after, limit }: { owner: string; after: string; limit: number },
 ): { erased: number; after?: string } {
-  const max = after ? `(${after}` : '+';
-  const ids = change.members(change.keys.ownerRuns + owner, { max, limit, isReversed: true });
+  const ids = change.members(change.keys.ownerRuns + owner, { min: `(${after}`, limit });
   let erased = 0;
   for (const id of ids) {
     const [open, row] = [loadRun(change, id), peekRow(change, id), loadBody(change, id)];

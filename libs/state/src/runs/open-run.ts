@@ -1,5 +1,6 @@
 import { type Routine, type RunStatus, SYSTEM_OWNER, type Trigger } from '@tickwright/core';
 import {
+  type ChildCalls,
   type State,
   type StepChanges,
   type StepPath,
@@ -23,7 +24,15 @@ import {
   saveWork,
 } from '../work/leases.ts';
 import { dropOwnDefinition } from './run-body.ts';
-import { type Steps, decodeSteps, encodeLines, splitLines, startOf } from './step-records.ts';
+import {
+  type Steps,
+  decodeStep,
+  decodeSteps,
+  encodeLines,
+  fieldOfStep,
+  splitLines,
+  startOf,
+} from './step-records.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
 export interface Wait {
@@ -54,6 +63,10 @@ interface Rare {
   neededBytes?: number;
   missing?: MissingCode;
   routine?: RoutineRef;
+  /** While it waits for children: the place of the next to start, and those that are open. */
+  children?: ChildCalls & { path: StepPath; next: number; open: string[] };
+  /** The step or the item that waits for it. */
+  parent?: { id: string; path: StepPath };
   hasBody?: true;
   hasDefinition?: true;
   /** What that is charged. */
@@ -301,6 +314,14 @@ function spilledOf(reader: Reader, { id, spills }: OpenRun): Map<string, string>
 
 export function loadSteps(reader: Reader, run: OpenRun): Steps {
   return decodeSteps([...spilledOf(reader, run), ...splitLines(run.journal)]);
+}
+
+/** One record, of a run that may have thousands. */
+export function loadStep(reader: Reader, run: OpenRun, path: StepPath): StepRecord | undefined {
+  const field = fieldOfStep(path);
+  const record =
+    splitLines(run.journal).get(field) ?? reader.peek(() => reader.field(reader.keys.steps + run.id, field));
+  return record ? decodeStep(record) : undefined;
 }
 
 /** The caller saves the run. */

@@ -1,4 +1,4 @@
-import type { Metadata } from '@tickwright/core';
+import type { Lineage, Metadata } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { addLabels, removeLabels } from '../labels.ts';
@@ -16,6 +16,8 @@ export interface RunBody {
   concurrencyKey?: string;
   /** The one tool that it was started with. */
   tool?: string;
+  parentId?: string;
+  lineage?: Lineage;
 }
 
 export interface StoredBody extends RunBody {

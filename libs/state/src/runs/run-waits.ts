@@ -5,13 +5,15 @@ import type { Change } from '../change/change.ts';
 import { awaitEvent, endEventWait, eventFor } from '../events/event-waits.ts';
 import { loadPayload } from '../events/stored-events.ts';
 import { makeDue } from '../work/leases.ts';
+import { beginChildren, cancelChildren } from './children.ts';
 import { endDeferral } from './deferred-runs.ts';
 import { type OpenRun, loadSteps, recordSteps } from './open-run.ts';
 
-// A parked run's wait for an event or an approval, and its places at limits. The caller saves the run.
+// A parked run's wait for an event, an approval or its children, and its places at limits. The caller saves the run.
 
 /** An event that came early makes the run due at once. */
 export function beginWait(change: Change, run: OpenRun, wait: StepWait): void {
+  if (wait.kind === 'child') return beginChildren(change, run, wait);
   const { id, owner, runtime, work, rare } = run;
   rare.wait = { kind: wait.kind, step: wait.path };
   if (wait.kind === 'approval') {
@@ -37,7 +39,8 @@ export function beginWait(change: Change, run: OpenRun, wait: StepWait): void {
 /** `status` and `by` are for an approval. */
 export function endWait(change: Change, run: OpenRun, status: ApprovalStatus, by?: string): void {
   endDeferral(change, run);
-  const { wait } = run.rare;
+  const { wait, children } = run.rare;
+  if (children) cancelChildren(change, run);
   if (wait?.step === undefined) return;
   if (wait.key === undefined) endEventWait(change, run.id);
   else endApproval(change, wait.key, status, by);

@@ -1,14 +1,16 @@
 import type { Trigger } from '@tickwright/core';
+import type { StepChanges } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
 import { withinQuota } from '../storage/budget.ts';
 import { LAST_PRIORITY, loadOverrides } from '../tasks/owners.ts';
-import { addToLists, moveInIndexes } from './history.ts';
-import { type OpenRun, emitOfRun, newRun, saveRun } from './open-run.ts';
+import type { TaskRecord } from '../tasks/task-record.ts';
+import { addToLists, deleteRow, moveInIndexes, peekRow } from './history.ts';
+import { type OpenRun, emitOfRun, newRun, saveRun, storeSteps } from './open-run.ts';
 import { makeReady } from './readiness.ts';
 import { type RunBody, type RunDefinition, attachBody, attachDefinition } from './run-body.ts';
 
-// The start of a run that has no task.
+// The start of a run that has no task, and the reopening of any that failed.
 
 export interface RunDraft {
   owner: string;
@@ -57,4 +59,24 @@ export function startRun(change: Change, draft: RunDraft): Started | { refused: 
     return run;
   });
   return rare.keyPlace === 'behind' ? [id, tick, totalSteps, 1] : [id, tick, totalSteps];
+}
+
+/** Takes a failed run out of history. The caller opens it. */
+export function reopen(
+  change: Change,
+  task: TaskRecord | undefined,
+  run: OpenRun,
+  changes: StepChanges,
+): void {
+  const { id } = run;
+  const row = peekRow(change, id);
+  change.setField(change.keys.failedRuns, id, undefined);
+  deleteRow(change, task ?? { owner: run.owner }, id);
+  moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
+  storeSteps(change, run, changes);
+  run.rare.keepsPlace = true;
+  run.rare.resumedAt = change.now;
+  run.rare.missing = undefined;
+  emitOfRun(change, 'run.resumed', run);
+  if (!task) change.removeMember(change.keys.runExpiries, id);
 }

@@ -5,6 +5,7 @@ import {
   type StepPath,
   type StepRecord,
   isOfWholeRun,
+  isQueuedPath,
   partOf,
   partPath,
   stepOf,
@@ -50,6 +51,10 @@ export function decodeStep(text: string): StoredStep {
     details: details ? (JSON.parse(details) as StepDetails) : undefined,
     isCut: cut !== undefined,
   };
+}
+
+export function fieldOfStep(path: StepPath): string {
+  return PATH_PREFIX + path;
 }
 
 /** Each line follows a line break. One with no record removes its step. */
@@ -131,6 +136,7 @@ export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes:
   const items: [loop: StepPath, index: number][] = [];
   for (const [path, step] of steps) {
     if (isOfWholeRun(path)) continue;
+    if (isQueuedPath(path)) continue;
     const part = partOf(path);
     if (typeof part === 'number' && steps.get(stepOf(path))?.details?.parts === 'items')
       items.push([stepOf(path), part]);

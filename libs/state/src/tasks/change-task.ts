@@ -210,6 +210,7 @@ function applyPolicies(change: Change, task: TaskRecord, policies: Policies): vo
     keepRuns,
     keepFor,
     fullOutputs,
+    lineage: policies.lineage,
   } satisfies Record<keyof Policies, unknown>);
 }
 

@@ -1,4 +1,4 @@
-import type { Overlap, RunStatus, TaskStatus } from '@tickwright/core';
+import type { Lineage, Overlap, RunStatus, TaskStatus } from '@tickwright/core';
 import type { State } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
@@ -20,6 +20,8 @@ export interface Policies {
   keepRuns?: number;
   keepFor?: number;
   fullOutputs?: true;
+  /** Of a one-off that a run scheduled. */
+  lineage?: Lineage;
 }
 
 /** What a later registration finds a task by: its key, else its digest. A plain task has neither. */

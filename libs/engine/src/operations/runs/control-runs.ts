@@ -3,6 +3,7 @@ import {
   TickwrightError,
   checkRoutineInput,
   checkedInput,
+  descend,
   fieldError,
   requireRoutine,
   isOpen,
@@ -31,7 +32,14 @@ async function addRuns(
 ): Promise<string[]> {
   const { store, caller, once } = request;
   await requireTask(store, caller, taskId);
-  const result = await store.commitTo(taskId, startRuns, { taskId, ...wanted }, { once, admitsWork: true });
+  const lineage = descend(caller.cause, store.now(), store.settings);
+  const body = lineage ? { ...wanted.body, lineage } : wanted.body;
+  const result = await store.commitTo(
+    taskId,
+    startRuns,
+    { taskId, ...wanted, body },
+    { once, admitsWork: true },
+  );
   if ('refused' in result) throw conflict(request, result);
   return result.runs;
 }

@@ -92,6 +92,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     id,
     executionId: executionIdOf(taskId, id),
     taskId: taskId ?? null,
+    parentId: body?.parentId,
     owner: task.owner,
     runtime: task.runtime,
     routine: extra.routine,

@@ -9,6 +9,7 @@ import {
   checkRoutineInput,
   checkToolCall,
   checkedInput,
+  descend,
   fieldError,
   ownerOf,
   parseInput,
@@ -42,13 +43,15 @@ async function draftRun(request: Request, start: StartInput): Promise<RunDraft> 
     else if (tool === undefined) checkRoutine(steps, runtime, store.settings, ['routine'], budget);
     else checkToolCall(tool, input === undefined ? {} : input, runtime);
   });
+  const at = start.at === undefined ? undefined : readAt(start.at, store.now(), ['at']);
+  const lineage = descend(caller.cause, at ?? store.now(), store.settings);
   return {
     owner: ownerOf(caller),
     runtime: start.runtime,
     pool: runtime.pool,
     definition: { routine: steps, version: runtime.version },
-    body: { tool, input, metadata, concurrencyKey },
-    at: start.at === undefined ? undefined : readAt(start.at, store.now(), ['at']),
+    body: { tool, input, metadata, concurrencyKey, lineage },
+    at,
   };
 }
 

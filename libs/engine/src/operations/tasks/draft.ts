@@ -9,6 +9,7 @@ import {
   checkRoutineInput,
   checkedInput,
   checkMetadata,
+  descend,
   fieldError,
   formatDuration,
   nextTick,
@@ -71,6 +72,7 @@ export async function draftTask(
     keepRuns: retention?.runs,
     keepFor: retention?.age === undefined ? undefined : toMillis(retention.age),
     fullOutputs: keepOutputs === 'full' || undefined,
+    lineage: 'at' in schedule ? descend(caller.cause, Date.parse(schedule.at), store.settings) : undefined,
   };
   return { definition, policies };
 }

@@ -1,0 +1,176 @@
+import { type RunStatus, formatBytes } from '@tickwright/core';
+import {
+  type ChildCalls,
+  type StepPath,
+  type StepRecord,
+  UNTIL_WOKEN,
+  changesToResume,
+  queuedPath,
+  runOutputJson,
+  showProgress,
+} from '@tickwright/runtime';
+import type { Change } from '../change/change.ts';
+import { LEEWAY, isWithinQuota } from '../storage/budget.ts';
+import { makeDue, release } from '../work/leases.ts';
+import type { RunExtra } from './history.ts';
+import {
+  type OpenRun,
+  loadEach,
+  loadFailedRun,
+  loadRun,
+  loadStep,
+  loadSteps,
+  recordSteps,
+  saveRun,
+} from './open-run.ts';
+import { createRun, openWithoutTask, reopen } from './start-run.ts';
+import type { Steps } from './step-records.ts';
+
+// The children of a parked run. The commit that ends one records it in its parent and starts the next, so each starts
+// once whatever crashes, and the parent needs no worker until the last has ended.
+
+type Children = NonNullable<OpenRun['rare']['children']>;
+type Result = Pick<StepRecord, 'status' | 'output' | 'details'>;
+
+/** The caller saves the parent. */
+export function beginChildren(
+  change: Change,
+  parent: OpenRun,
+  wait: ChildCalls & { path: StepPath; until: number },
+): void {
+  const { path, until, routine, count, concurrency, stopsOnError, room, lineage } = wait;
+  const children = { path, routine, count, concurrency, stopsOnError, room, lineage, next: 0, open: [] };
+  parent.rare.children = children;
+  if (until === UNTIL_WOKEN) release(change, parent.work);
+  else makeDue(change, parent.work, until);
+  startChildren(change, parent, children);
+}
+
+function startChildren(change: Change, parent: OpenRun, children: Children): void {
+  const wanted = parent.work.cancel === undefined ? children.concurrency - children.open.length : 0;
+  for (let left = wanted; left > 0 && children.next < children.count; left -= 1) {
+    const queuedAt = queuedPath(children.path, children.next++);
+    const queued = loadStep(change, parent, queuedAt);
+    const part = queued?.details?.queuedFor;
+    if (!queued || part === undefined) continue;
+    const result = startChild(change, parent, children, { ...queued, part });
+    const completedAt = result.status === 'waiting' ? undefined : change.now;
+    const record = { ...result, attempts: queued.attempts + 1, startedAt: change.now, completedAt };
+    recordSteps(
+      change,
+      parent,
+      new Map([
+        [queuedAt, undefined],
+        [part, record],
+      ]),
+    );
+    if (completedAt !== undefined) children.next = children.count;
+  }
+  if (children.open.length > 0) return;
+  parent.rare.children = undefined;
+  makeDue(change, parent.work, change.now);
+}
+
+function startChild(
+  change: Change,
+  { id: parentId, owner, runtime, work }: OpenRun,
+  { routine, lineage, open }: Children,
+  { part, output: input, details: { childId, resume } = {} }: StepRecord & { part: StepPath },
+): Result {
+  if (!change.peek(() => isWithinQuota(change, owner, LEEWAY))) {
+    const error = `${owner} has no room for the child in its storage quota; make room, and resume this run`;
+    return { status: 'failed', details: { reason: 'quota_exceeded', error, childId, resume } };
+  }
+  let child: OpenRun | undefined;
+  if (childId !== undefined && resume) {
+    child = loadFailedRun(change, childId);
+    const error = `its child ${childId} was resumed by itself or has left history; "retry" starts a new one`;
+    if (!child) return { status: 'unknown', details: { reason: 'child_gone', error } };
+    reopen(
+      change,
+      undefined,
+      child,
+      changesToResume(loadSteps(change, child), resume.unknownOutcome, change.now),
+    );
+  } else {
+    const body = {
+      input: input === undefined ? undefined : (JSON.parse(input) as unknown),
+      parentId,
+      lineage,
+    };
+    child = createRun(
+      change,
+      { owner, runtime, pool: work.pool, definition: { routine, version: '' }, body },
+      'parent',
+    );
+  }
+  child.rare.parent = { id: parentId, path: part };
+  openWithoutTask(change, child);
+  open.push(child.id);
+  // If the parent ends around it, some of its steps may have taken effect.
+  return { status: 'waiting', details: { childId: child.id, isUnknown: true } };
+}
+
+interface ChildEnd {
+  status: RunStatus;
+  extra: RunExtra;
+  steps: Steps;
+}
+
+function resultOf(change: Change, children: Children, { status, extra, steps }: ChildEnd): Result {
+  if (status !== 'SUCCESS') {
+    const isUnknown = showProgress(steps, false).outcomeUnknown;
+    const details =
+      status === 'CANCELLED'
+        ? { reason: 'child_cancelled', error: `the child was cancelled (${extra.reason})` }
+        : { reason: isUnknown ? 'outcome_unknown' : 'child_failed', error: extra.error };
+    return { status: isUnknown ? 'unknown' : 'failed', details };
+  }
+  const output = runOutputJson(steps);
+  const { maxOutputBytes, maxRunBytes } = change.settings;
+  const bytes = Buffer.byteLength(output);
+  if (bytes <= Math.min(maxOutputBytes, children.room)) {
+    children.room -= bytes;
+    return { status: 'done', output };
+  }
+  const limit =
+    bytes > maxOutputBytes
+      ? `${formatBytes(maxOutputBytes)} for a step`
+      : `${formatBytes(maxRunBytes)} for a run`;
+  const error = `the child ran, but its output of ${bytes} bytes would pass the limit of ${limit}`;
+  return { status: 'unknown', details: { reason: 'bad_output', error } };
+}
+
+/** For a run that has ended. This changes the record of its parent, so a caller must not hold a copy of that. */
+export function tellParent(change: Change, child: OpenRun, end: ChildEnd): void {
+  const { id, path } = child.rare.parent ?? {};
+  const parent = id === undefined ? undefined : loadRun(change, id);
+  const children = parent?.rare.children;
+  if (!parent || path === undefined || !children?.open.includes(child.id)) return;
+  children.open = children.open.filter((each) => each !== child.id);
+  const { attempts = 1, startedAt = change.now } = loadStep(change, parent, path) ?? {};
+  const result = resultOf(change, children, end);
+  const record = {
+    ...result,
+    attempts,
+    startedAt,
+    completedAt: change.now,
+    details: { ...result.details, childId: child.id },
+  };
+  recordSteps(change, parent, new Map([[path, record]]));
+  if (result.status !== 'done' && children.stopsOnError) children.next = children.count;
+  startChildren(change, parent, children);
+  saveRun(change, parent);
+}
+
+/** Workers end the children, and so each one's own in turn, which keeps every commit small. The caller saves the parent. */
+export function cancelChildren(change: Change, parent: OpenRun): void {
+  for (const child of loadEach(change, parent.rare.children?.open ?? [])) {
+    child.work.cancel ??= 'parent_ended';
+    child.rare.parent = undefined;
+    if (child.work.holder === undefined) makeDue(change, child.work, change.now);
+    else change.send('PUBLISH', change.keys.cancellations, child.id);
+    saveRun(change, child);
+  }
+  parent.rare.children = undefined;
+}
