@@ -23,7 +23,7 @@ import {
   newWork,
   saveWork,
 } from '../work/leases.ts';
-import { dropOwnDefinition } from './run-body.ts';
+import { type BodyMarks, dropOwnDefinition } from './run-body.ts';
 import {
   type Steps,
   decodeStep,
@@ -47,7 +47,7 @@ export interface Wait {
 }
 
 /** What few runs have. */
-interface Rare {
+interface Rare extends BodyMarks {
   /** A run of a catch-up, a backfill or a resume waits its turn, whatever `overlap` says. */
   keepsPlace?: true;
   /** Its tick plus its jitter, or the time that it was started for. */
@@ -67,12 +67,7 @@ interface Rare {
   children?: ChildCalls & { path: StepPath; next: number; open: string[] };
   /** The step or the item that waits for it. */
   parent?: { id: string; path: StepPath };
-  hasBody?: true;
-  hasDefinition?: true;
-  /** What that is charged. */
-  definitionBytes?: number;
-  concurrencyKey?: string;
-  /** In the queue of that key. */
+  /** In the queue of its concurrency key. */
   keyPlace?: 'first' | 'behind';
   /** What its own hash is charged. */
   spilledBytes?: number;

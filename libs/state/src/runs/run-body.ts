@@ -4,7 +4,6 @@ import { parseOptional } from '../columns.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { charge, setChargedField, weightOfField } from '../storage/charges.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
-import type { OpenRun } from './open-run.ts';
 
 // What a run has of its own, beside the record that each checkpoint rewrites. A plain scheduled run has none of it.
 // These values never change, so they are only peeked at.
@@ -25,11 +24,26 @@ export interface StoredBody extends RunBody {
   runtime: string;
 }
 
+/** What a run's record says about these. */
+export interface BodyMarks {
+  hasBody?: true;
+  /** The weight of its own definition, if it has one. */
+  definitionBytes?: number;
+  concurrencyKey?: string;
+}
+
+interface RunWithBody {
+  id: string;
+  owner: string;
+  runtime: string;
+  rare: BodyMarks;
+}
+
 /** What a run executes. A task's definition is one. */
 export type RunDefinition = Pick<Definition, 'routine' | 'version'> & Partial<Definition>;
 
 /** The caller saves the run. */
-export function attachBody(change: Change, run: OpenRun, body: RunBody): void {
+export function attachBody(change: Change, run: RunWithBody, body: RunBody): void {
   const { id, owner, runtime, rare } = run;
   const json = JSON.stringify({ owner, runtime, ...body } satisfies StoredBody);
   change.setField(change.keys.runBodies, id, json);
@@ -48,26 +62,25 @@ export function lengthOfBody(reader: Reader, id: string): number {
 }
 
 /** Gives a run steps of its own, until it can no longer go on. The caller saves the run. */
-export function attachDefinition(change: Change, run: OpenRun, definition: RunDefinition): void {
+export function attachDefinition(change: Change, run: RunWithBody, definition: RunDefinition): void {
   const json = JSON.stringify(definition);
   change.setField(change.keys.runDefinitions, run.id, json);
   run.rare.definitionBytes = weightOfField(Buffer.byteLength(json));
   charge(change, run.owner, 'history', run.rare.definitionBytes);
-  run.rare.hasDefinition = true;
 }
 
 export function loadOwnDefinition(reader: Reader, id: string): RunDefinition | undefined {
   return parseOptional(reader.peek(() => reader.field(reader.keys.runDefinitions, id)));
 }
 
-export function dropOwnDefinition(change: Change, { id, owner, rare }: OpenRun): void {
-  if (!rare.hasDefinition) return;
-  charge(change, owner, 'history', -(rare.definitionBytes ?? 0));
+export function dropOwnDefinition(change: Change, { id, owner, rare }: RunWithBody): void {
+  if (rare.definitionBytes === undefined) return;
+  charge(change, owner, 'history', -rare.definitionBytes);
   change.setField(change.keys.runDefinitions, id, undefined);
 }
 
 /** History cuts a long output, so whoever asked for the run gets a while to read it whole. */
-export function keepWholeOutput(change: Change, { id, owner }: OpenRun, json: string): void {
+export function keepWholeOutput(change: Change, { id, owner }: RunWithBody, json: string): void {
   const { keys, settings, now } = change;
   change.setField(keys.runOutputs, id, json);
   charge(change, owner, 'history', weightOfField(Buffer.byteLength(json)));

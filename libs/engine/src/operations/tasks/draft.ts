@@ -72,7 +72,9 @@ export async function draftTask(
     keepRuns: retention?.runs,
     keepFor: retention?.age === undefined ? undefined : toMillis(retention.age),
     fullOutputs: keepOutputs === 'full' || undefined,
-    lineage: 'at' in schedule ? descend(caller.cause, Date.parse(schedule.at), store.settings) : undefined,
+    lineage: ticksOf(schedule).repeats
+      ? undefined
+      : descend(caller.cause, nextTick(schedule, 0) ?? Infinity, store.settings),
   };
   return { definition, policies };
 }
