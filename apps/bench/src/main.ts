@@ -1,6 +1,7 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { interfaces } from './interfaces.ts';
+import { intervals } from './intervals.ts';
 import { largeStore } from './large-store.ts';
 import { lateness } from './lateness.ts';
 import { delays, events } from './rewakes.ts';
@@ -24,6 +25,7 @@ const workloads = new Map<string, Workload>(
     otherBuild,
     fullHistory,
     timetables,
+    intervals,
     largeStorm,
     idleTasks,
     storedRuns,

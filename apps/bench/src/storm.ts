@@ -40,7 +40,7 @@ export function allRunsEnded({ redis }: Rig): Promise<boolean> {
   return until(async () => (await redis.exists(runs)) === 1 && (await redis.exists(inProgress)) === 0, 100);
 }
 
-async function scheduledStarts({ redis }: Rig): Promise<number> {
+export async function scheduledStarts({ redis }: Rig): Promise<number> {
   return Number(await redis.hget('tw:{0}:run-counts:total', 'started'));
 }
 
@@ -98,7 +98,7 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
 
     // A history that keeps one run would hide a second.
     if ((await scheduledStarts(rig)) !== tasks) throw new Error('a task did not start exactly once');
-    const { startedAt, finishedAt } = await checkRuns(client, tasks, tick);
+    const { startedAt, finishedAt } = await checkRuns(client, tasks, () => tick);
     return {
       firesPerSecond: tasks / ((finishedAt - tick) / 1000),
       firstStartMs: startedAt - tick,
@@ -109,11 +109,11 @@ export function ownStorm(storm: Storm): Promise<OwnFigures> {
   }, redisArgs);
 }
 
-/** A figure counts only if every task succeeded, once, for this tick.  */
-async function checkRuns(
+/** A figure counts only if every task succeeded, once, for its tick. */
+export async function checkRuns(
   client: Tickwright,
   tasks: number,
-  tick: number,
+  tickOf: (taskId: string) => number,
 ): Promise<{ startedAt: number; finishedAt: number }> {
   const seen = new Set<string>();
   let [startedAt, finishedAt] = [Infinity, 0];
@@ -121,7 +121,11 @@ async function checkRuns(
   do {
     const page = await client.runs.list({ limit: 1000, cursor });
     for (const run of page.items) {
-      if (run.status !== 'SUCCESS' || run.scheduledFor !== toInstant(tick) || seen.has(String(run.taskId)))
+      if (
+        run.status !== 'SUCCESS' ||
+        run.scheduledFor !== toInstant(tickOf(String(run.taskId))) ||
+        seen.has(String(run.taskId))
+      )
         throw new Error(`wrong run: ${JSON.stringify(run)}`);
       seen.add(String(run.taskId));
       startedAt = Math.min(startedAt, Date.parse(run.startedAt ?? ''));

@@ -4,6 +4,8 @@ import { TickwrightError, quote } from './errors.ts';
 import { explainIssues, faultsOf, parseInput } from './input/parse-input.ts';
 import { WAIT_PER_REQUEST } from './runs/wait-for-run.ts';
 
+export const DEFAULT_MIN_INTERVAL = 10 * SECOND;
+
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
@@ -100,6 +102,7 @@ const settingsSchema = z.strictObject({
   maxRunWait: millis(5 * MINUTE, WAIT_PER_REQUEST),
   ownerWaits: count(1000),
   maxQueuedRuns: count(100),
+  minInterval: millis(DEFAULT_MIN_INTERVAL, 100),
   lateAfter: millis(MINUTE),
   historyRuns: count(100),
   historyAge: millis(30 * DAY),

@@ -52,6 +52,10 @@ export function collect(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }
 
+export function oneOrSeveral(texts: string[] = []): string | string[] | undefined {
+  return texts.length > 1 ? texts : texts[0];
+}
+
 function parsePastInstant(text: string): string {
   if (readDuration(text) === undefined) return text;
   const fault = durationFault(text);
@@ -68,7 +72,7 @@ function unwrap(schema: z.ZodType): z.ZodType {
 function takesText(schema: z.ZodType): boolean {
   return schema instanceof z.ZodUnion
     ? schema.options.some((option) => option instanceof z.ZodString)
-    : schema instanceof z.ZodString;
+    : schema instanceof z.ZodString || schema instanceof z.ZodISODate;
 }
 
 function optionFor(field: string, schema: z.ZodType): Option {

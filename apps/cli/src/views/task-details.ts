@@ -1,4 +1,4 @@
-import { type Task, ticksOf } from '@tickwright/core';
+import { type Task, labelOf, ticksOf } from '@tickwright/core';
 import { fields } from '../output/table.ts';
 import { localTime, when } from '../output/times.ts';
 import { describePause, lastRunOf } from './task-views.ts';
@@ -20,7 +20,7 @@ export function taskDetails(task: Task): string[] {
       Input: task.input && JSON.stringify(task.input),
       Status: task.status,
       Paused: describePause(task.paused),
-      Schedule: ticks.label(localTime) + (ticks.repeats ? ` (${ticks.describe()})` : ''),
+      Schedule: labelOf(task.schedule, localTime) + (ticks.repeats ? ` (${ticks.describe()})` : ''),
       Starts: when(startAt),
       Ends: when(endAt),
       'Most runs': maxRuns,

@@ -1,9 +1,10 @@
-import { type SavedTask, type Task, type Why, ticksOf } from '@tickwright/core';
+import { type SavedTask, type Task, type Why, labelOf } from '@tickwright/core';
 import { type Columns, cut, fields } from '../output/table.ts';
 import { localTime, relativeTime, when } from '../output/times.ts';
 
 export function describePause(paused: Task['paused']): string | undefined {
-  return paused && `by ${paused.by} at ${when(paused.at)}${paused.reason ? `: ${paused.reason}` : ''}`;
+  const end = paused?.until ? ` until ${when(paused.until)}` : '';
+  return paused && `by ${paused.by} at ${when(paused.at)}${end}${paused.reason ? `: ${paused.reason}` : ''}`;
 }
 
 export function lastRunOf(
@@ -18,14 +19,15 @@ export const taskColumns: Columns<Task> = {
   NAME: ({ name }) => cut(name, 40),
   OWNER: ({ owner }) => owner,
   STATUS: ({ status }) => status,
-  SCHEDULE: ({ schedule }) => ticksOf(schedule).label(localTime),
+  SCHEDULE: ({ schedule }) => cut(labelOf(schedule, localTime), 60),
   NEXT: ({ nextRunAt }) => when(nextRunAt),
   LAST: (task) => lastRunOf(task, relativeTime),
 };
 
 /** One line on a task after a call that may have changed it. */
 export function taskSummary(task: Task | SavedTask): string[] {
-  const state = task.nextRunAt ? `next at ${when(task.nextRunAt)}` : task.status;
+  const status = task.paused?.until ? `paused until ${when(task.paused.until)}` : task.status;
+  const state = task.nextRunAt ? `next at ${when(task.nextRunAt)}` : status;
   const subject = [task.id, JSON.stringify(task.name)].filter(Boolean).join(' ');
   return [`${'change' in task ? task.change : 'task'} ${subject}: ${state}`];
 }

@@ -12,14 +12,14 @@ export function ComingLoad({ tasks, timetables, hours, largest }: Load): VNode {
     <div class="columns with-aside level">
       <Chart
         title="The coming 24 hours"
-        legend={`${counted(sum(counts), 'tick')} from ${counted(tasks, 'cron task')} on ${counted(timetables, 'timetable')}`}
+        legend={`${counted(sum(counts), 'tick')} from ${counted(tasks, 'repeating task')} on ${counted(timetables, 'timetable')}`}
         spans={hours}
         scale={scale}
         marks={({ ticks }) =>
           ticks > 0 && <span class="bar busy" style={{ height: scale.heightOf(ticks) }} />
         }
         describe={({ ticks }) => counted(ticks, 'tick')}
-        blank={sum(counts) === 0 && 'No cron task is due'}
+        blank={sum(counts) === 0 && 'No repeating task is due'}
       />
       <Card title="Largest timetables">
         {largest.length === 0 && <p class="muted">None fires in the coming 24 hours.</p>}

@@ -25,11 +25,19 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
         <Action
           label="Pause"
           question="Pause this task?"
-          perform={({ reason }) => call('POST /v1/tasks/:id/pause', id, { reason })}
+          perform={async ({ reason, until }) =>
+            call('POST /v1/tasks/:id/pause', id, {
+              reason,
+              until: until ? new Date(until).toISOString() : undefined,
+            })
+          }
           done="The task is paused."
         >
           <p>Ticks that pass while it is paused will not run later.</p>
           <ReasonField />
+          <label>
+            Resume by itself at (optional, in your own zone) <input name="until" type="datetime-local" />
+          </label>
         </Action>
       )}
       {status === 'paused' && (

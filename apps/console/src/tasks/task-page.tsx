@@ -44,7 +44,14 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
           <Facts
             facts={{
               When: <ScheduleInWords {...digest} />,
-              Cron: schedule.cron && <code>{schedule.cron}</code>,
+              Cron: schedule.cron && <code>{[schedule.cron].flat().join('; ')}</code>,
+              Rule: schedule.rrule && <code>{schedule.rrule}</code>,
+              Except: schedule.except && (
+                <p class="clamped" title={schedule.except.join(', ')}>
+                  {schedule.except.join(', ')}
+                </p>
+              ),
+              Resumes: task.paused?.until && <When at={task.paused.until} />,
               'Next fires': (
                 <>
                   <NextFires {...digest} />

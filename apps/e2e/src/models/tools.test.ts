@@ -124,7 +124,10 @@ describe('a refusal', () => {
       { schedule: { type: 'once', at: '2090-07-01T07:00', timezone: 'est' } },
       /^schedule\.timezone: .*New_York/,
     ],
-    [{ schedule: { type: 'interval' } }, /^schedule\.type: "interval" is not allowed; known: cron, once$/],
+    [
+      { schedule: { type: 'interval' } },
+      /^schedule\.type: "interval" is not allowed; known: cron, every, rrule, once$/,
+    ],
     [{ schedule: { type: 'cron', pattern: '0 9 * * *' } }, /^schedule\.pattern: .*mean "cron_expression"/],
     [
       step({ onFailure: 'stop' }),

@@ -155,12 +155,18 @@ const workIn = (store: Contents) => [...store.load(store.fields(store.keys.work)
 function* auditTasks(store: Contents, owe: Owe) {
   const { keys } = store;
   const tasks = tasksIn(store);
+  const awaited = new Set([
+    ...store.keysOf('timers').flatMap((key) => store.members(key)),
+    ...[...store.fields(keys.outboxJobs).values()].flatMap((json) => JSON.parse(json).subjects),
+  ]);
   const toTidy = new Set(store.members(keys.expiries));
   for (const task of tasks.values()) {
     const { id, owner, status, pool, timetable } = task;
     for (const key of [keys.tasks, keys.ownerTasks + owner]) owe(key, id);
     if (status !== 'active') owe(keys.tasksByStatus + status, id);
     if (!isLive(task) && !toTidy.has(id)) yield `${id} has ended, but would never be deleted`;
+    const needsTimer = status === 'active' ? !timetable : task.paused?.until !== undefined;
+    if (needsTimer && !awaited.has(id)) yield `${id} has neither a timer nor a job`;
     if (status !== 'active' || !timetable) continue;
     owe(keys.timetables + pool, timetable);
     owe(membersKey(keys, pool, timetable), id);

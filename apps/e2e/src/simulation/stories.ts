@@ -8,8 +8,19 @@ import { OWNERS, type Story, YEARS_AWAY, registerTasks, runNow } from '../chaos/
 // What the simulation adds to the chaos run's stories: the lives of tasks, which take minutes.
 
 const OVERLAPS: Overlap[] = ['skip', 'queue', 'queue-all', 'replace', 'allow'];
-const EVERY_MINUTE = ['* * * * *', '*/1 * * * *', '0-59 * * * *'];
+const upTo = (length: number) => Array.from({ length }, (_, index) => index).join();
+/** Each kind of schedule, with the same ticks. */
+const EVERY_MINUTE: TaskInput['schedule'][] = [
+  { cron: '* * * * *' },
+  { cron: '0-59 * * * *' },
+  { cron: ['*/2 * * * *', '1-59/2 * * * *', '*/3 * * * *'] },
+  { cron: '* * * * *', except: ['2029-12-31', '2030-01-02'] },
+  { every: '1m', startAt: '2029-06-01T00:00:00Z' },
+  { rrule: `FREQ=DAILY;BYHOUR=${upTo(24)};BYMINUTE=${upTo(60)};BYSECOND=0` },
+];
 const MOST_TICKS = 3;
+/** How far an API's idea of the store's clock may be off. */
+const SKEW = 2000;
 
 /** A registered task, and what a story has at hand to deal with it. */
 interface Life extends Clients {
@@ -42,7 +53,13 @@ const lifeOf =
     const input = {
       name,
       owner: dice.pick(OWNERS),
-      schedule: hasTicks ? { cron: EVERY_MINUTE[0], endAt: toInstant(ticks.at(-1)!) } : YEARS_AWAY,
+      schedule: hasTicks
+        ? {
+            ...dice.pick(EVERY_MINUTE),
+            jitter: dice.pick([undefined, undefined, '2s']),
+            endAt: toInstant(ticks.at(-1)!),
+          }
+        : YEARS_AWAY,
       routine: lasting(dice),
       overlap: dice.pick(OVERLAPS),
       catchUp: dice.pick(['latest', 'all'] as const),
@@ -96,12 +113,12 @@ const update = lifeOf(({ client, acknowledged, excuse, dice, task, atTimes, run 
     () => {
       excuse(task.id, 'schedule_changed');
       return {
-        schedule: task.ticks.length > 0 ? { cron: dice.pick(EVERY_MINUTE) } : { timezone: 'Asia/Seoul' },
+        schedule: task.ticks.length > 0 ? dice.pick(EVERY_MINUTE) : { timezone: 'Asia/Seoul' },
       };
     },
   ];
   // After the last tick, a new schedule is refused.
-  const patch = () => acknowledged(client.tasks.update(task.id, dice.pick(patches)()), 400, 409);
+  const patch = () => acknowledged(client.tasks.update(task.id, dice.pick(patches)()), 409, 422);
   return Promise.all([atTimes(4, run), atTimes(5, patch)]);
 });
 
@@ -113,6 +130,29 @@ const pause = lifeOf(({ client, acknowledged, excuse, task, atTimes, run }) => {
     atTimes(3, () => acknowledged(client.tasks.resume(task.id), 409)),
   ]);
 });
+
+/** Nobody resumes it, so only the end of its pause can answer its later ticks. */
+const pauseUntil = lifeOf(async ({ client, acknowledged, excuse, ledger, dice, task, atTimes, sleep }) => {
+  excuse(task.id, 'paused');
+  await atTimes(3, () =>
+    acknowledged(client.tasks.pause(task.id, { until: `${dice.between(1, 70)}s` }), 409),
+  );
+  await sleep(2 * MINUTE);
+  if ((await acknowledged(client.tasks.get(task.id)))?.status === 'paused')
+    ledger.surprises.push(`${task.id} is still paused`);
+});
+
+const why = lifeOf(({ client, acknowledged, ledger, task, atTimes, now }) =>
+  atTimes(4, async () => {
+    const asked = now();
+    const reply = await acknowledged(client.tasks.why(task.id));
+    const tick = Date.parse(reply?.tick ?? '') || 0;
+    const isStale = task.ticks.some((each) => each > tick && each < asked - SKEW);
+    const isMadeUp = tick % MINUTE !== 0 || tick > now() + SKEW;
+    if (reply && (isStale || isMadeUp || (task.ticks.includes(tick) && reply.cause === 'not_due')))
+      ledger.surprises.push(`why said ${JSON.stringify(reply)} at ${toInstant(asked)}`);
+  }),
+);
 
 const pauseOwner = lifeOf(
   ({ client, acknowledged, excuse, task, owner, atTimes, run }) => {
@@ -165,6 +205,6 @@ const resume = (): Story => async (clients, dice, name) => {
 
 /** `end` is when the faults stop. */
 export const storiesUntil = (end: number) =>
-  [overlap, backfill, update, pause, pauseOwner, cancelTask, shortRetention, resume].map((story) =>
-    story(end),
+  [overlap, backfill, update, pause, pauseUntil, why, pauseOwner, cancelTask, shortRetention, resume].map(
+    (story) => story(end),
   );

@@ -10,7 +10,7 @@ describe.each([
     vi.stubEnv('TZ', hostZone);
     // Fresh modules, or the second host would be answered from the first one's caches.
     vi.resetModules();
-    cron = await import('./index.ts');
+    cron = { ...(await import('./index.ts')), ...(await import('../tasks/preview.ts')) };
     expect(new Date('2027-01-15T00:00:00Z').getTimezoneOffset()).toBe(januaryOffset);
   });
   afterEach(() => vi.unstubAllEnvs());

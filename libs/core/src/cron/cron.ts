@@ -1,144 +1,82 @@
 import { DAY } from '../input/time.ts';
-import { type Fields, HOURS, formatFields, isEvery } from './field.ts';
+import { Calendar, type Times, timeAt } from './calendar.ts';
+import { type Fields, HOURS, ascending, formatFields, isEvery } from './field.ts';
+import { LocalTimes } from './local-times.ts';
 import { Memo } from './memo.ts';
 import { WallCalendar } from './wall-calendar.ts';
-import { type Zone, dayOf } from './zone.ts';
+import type { Zone } from './zone.ts';
 
-/** Two years, so that each season's change is seen on two different dates. */
-const DAYS_OF_CHANGES_CHECKED = 731;
-
-/** Real time from `from` up to, but not including, `to`, in which a wall time fires at itself less `offset`. */
-interface Stretch {
-  from: number;
-  to: number;
-  offset: number;
-}
-
-/** An expression in a zone. Times are epoch milliseconds. Get one from `parseCron`. */
-export class Cron {
+/** An expression in a zone. It never runs out. Get one from `parseCron`. */
+export class Cron extends LocalTimes {
   /** The text that equivalent spellings share, such as `0 7 * * * Asia/Seoul`. It holds no colon. */
   readonly timetable: string;
   readonly timezone: string;
-  readonly #zone: Zone;
-  readonly #calendar: WallCalendar;
-  readonly #followsRealTime: boolean;
-  // The tasks of a timetable ask the same few questions, each in turn.
-  #ahead: { after: number; fire: number }[] = [];
-  #behind = { fire: 0, upTo: -1 };
-  #wholeDayCounts: Memo<string, number> | undefined;
-  #gap: { day: number; millis: number } | undefined;
+  readonly calendar: Calendar;
 
   constructor(fields: Fields, zone: Zone) {
+    const calendar = new WallCalendar(fields);
+    super(calendar, zone, isEvery(HOURS, fields.hours));
     this.timetable = `${formatFields(fields)} ${zone.name}`;
     this.timezone = zone.name;
+    this.calendar = calendar;
+  }
+}
+
+/** The fires of several expressions in one zone, each instant once. Each keeps its own way with clock changes. */
+export class CronList extends LocalTimes {
+  readonly #crons: readonly Cron[];
+  readonly #zone: Zone;
+
+  constructor(crons: readonly Cron[], zone: Zone) {
+    super(new MergedCalendar(crons), zone);
+    this.#crons = crons;
     this.#zone = zone;
-    this.#calendar = new WallCalendar(fields);
-    this.#followsRealTime = isEvery(HOURS, fields.hours);
   }
 
-  next(after: number): number {
-    for (const known of this.#ahead) if (after >= known.after && after < known.fire) return known.fire;
-    const fire = this.#firstFrom(Math.floor(after) + 1);
-    // Two, since each claim asks for the due tick and for the one after it.
-    this.#ahead = [{ after, fire }, ...this.#ahead.filter((known) => known.fire !== fire).slice(0, 1)];
-    return fire;
+  protected override firstFrom(start: number): number {
+    return Math.min(...this.#crons.map((cron) => cron.next(start - 1)));
   }
 
-  previous(atOrBefore: number): number {
-    const isKnown = atOrBefore >= this.#behind.fire && atOrBefore <= this.#behind.upTo;
-    if (!isKnown) this.#behind = { fire: this.#lastBefore(Math.floor(atOrBefore) + 1), upTo: atOrBefore };
-    return this.#behind.fire;
+  protected override lastBefore(end: number): number {
+    return Math.max(...this.#crons.map((cron) => cron.previous(end - 1)));
   }
 
-  /** How many fires lie from `first` to `last`, both included. The cost follows days, not fires. */
-  count(first: number, last: number): number {
-    const firstDay = dayOf(first);
-    const lastDay = dayOf(last);
-    const countOn = (day: number): number => this.#countOn(day, first, last + 1);
-    if (lastDay <= firstDay) return countOn(firstDay);
-    this.#wholeDayCounts ??= new Memo(16);
-    const between = this.#wholeDayCounts.get(`${firstDay} ${lastDay}`, () => {
-      let total = 0;
-      for (let day = firstDay + 1; day < lastDay; day++) total += countOn(day);
-      return total;
-    });
-    return countOn(firstDay) + between + countOn(lastDay);
-  }
-
-  /** The least time between two fires, allowing for the clock changes that follow `from`. */
-  smallestGap(from: number): number {
-    const today = dayOf(from);
-    if (this.#gap?.day === today) return this.#gap.millis;
-    let millis = this.#calendar.smallestGap();
-    for (let day = today; day < today + DAYS_OF_CHANGES_CHECKED; day++) {
-      const change = this.#zone.changeOn(day);
-      if (!change) continue;
-      const settled = change.at + Math.abs(change.after - change.before);
-      for (let fire = this.#lastBefore(change.at); fire < settled;) {
-        const following = this.#firstFrom(fire + 1);
-        millis = Math.min(millis, following - fire);
-        fire = following;
-      }
-    }
-    this.#gap = { day: today, millis };
-    return millis;
-  }
-
-  #firstFrom(start: number): number {
-    for (let day = dayOf(start); ;) {
-      let first = Infinity;
-      for (const { from, to, offset } of this.#stretchesOf(day, start, Infinity)) {
-        const fire = this.#calendar.firstFrom(from + offset) - offset;
-        if (fire < to) first = Math.min(first, fire);
-      }
-      if (first < Infinity) return first;
-      // A fire is less than a day from its wall time, so the days before that one are empty.
-      day = Math.max(day + 1, dayOf(this.#calendar.firstFrom(day * DAY)) - 1);
-    }
-  }
-
-  #lastBefore(end: number): number {
-    for (let day = dayOf(end - 1); ;) {
-      let last = -Infinity;
-      for (const { from, to, offset } of this.#stretchesOf(day, -Infinity, end)) {
-        const fire = this.#calendar.lastBefore(to + offset) - offset;
-        if (fire >= from) last = Math.max(last, fire);
-      }
-      if (last > -Infinity) return last;
-      day = Math.min(day - 1, dayOf(this.#calendar.lastBefore((day + 1) * DAY)) + 1);
-    }
-  }
-
-  #countOn(day: number, start: number, end: number): number {
-    const calendar = this.#calendar;
-    const stretches = this.#stretchesOf(day, start, end);
-    let total = stretches.reduce(
-      (sum, { from, to, offset }) => sum + calendar.count(from + offset, to + offset),
-      0,
-    );
-    const [early, late] = stretches;
-    if (!early || !late) return total;
-    // A skipped time that is shifted onto a real one is a single fire.
-    const lateFireFrom = (from: number): number => calendar.firstFrom(from + late.offset) - late.offset;
-    for (let fire = lateFireFrom(late.from); fire < early.to; fire = lateFireFrom(fire + 1)) {
-      total -= calendar.count(fire + early.offset, fire + early.offset + 1);
-    }
+  protected override countOn(day: number, start: number, end: number): number {
+    if (!(this.#zone.changeOn(day) ?? this.#zone.changeOn(day - 1))) return super.countOn(day, start, end);
+    const to = Math.min(end, (day + 1) * DAY);
+    let total = 0;
+    for (let fire = this.firstFrom(Math.max(start, day * DAY)); fire < to; fire = this.firstFrom(fire + 1))
+      total += 1;
     return total;
   }
+}
 
-  /**
-   * The clock-change rule, for the part of a UTC day between `start` and `end`. A wall-time schedule keeps the old
-   * offset for the length of a gap, which shifts the skipped times, and sits out the second pass of a repeat.
-   */
-  #stretchesOf(day: number, start: number, end: number): Stretch[] {
-    const from = Math.max(start, day * DAY);
-    const to = Math.min(end, (day + 1) * DAY);
-    const change = this.#zone.changeOn(day) ?? this.#zone.changeOn(day - 1);
-    if (!change) return [{ from, to, offset: this.#zone.offsetAtStartOf(day) }];
-    const jump = this.#followsRealTime ? 0 : change.after - change.before;
-    return [
-      { from, to: Math.min(to, change.at + Math.max(0, jump)), offset: change.before },
-      { from: Math.max(from, change.at + Math.max(0, -jump)), to, offset: change.after },
-    ];
+/** Shared between lists, since one can hold every minute of a day. */
+const mergedTimes = new Memo<string, Times>(1000);
+
+class MergedCalendar extends Calendar {
+  readonly #crons: readonly Cron[];
+  /** The minute and hour fields of each. */
+  readonly #clocks: string[];
+
+  constructor(crons: readonly Cron[]) {
+    super();
+    this.#crons = crons;
+    this.#clocks = crons.map(({ timetable }) => timetable.split(' ', 2).join(' '));
+  }
+
+  timesOn(day: number): Times {
+    const all = this.#crons.map(({ calendar }) => calendar.timesOn(day));
+    return mergedTimes.get(this.#clocks.filter((_, index) => all[index]?.length).join(' '), () =>
+      ascending(
+        all.flatMap((times) => Array.from({ length: times.length }, (_, index) => timeAt(times, index))),
+      ),
+    );
+  }
+
+  seekDay(start: number, direction: 1 | -1): number {
+    let day = start;
+    while (this.#crons.every(({ calendar }) => calendar.timesOn(day).length === 0)) day += direction;
+    return day;
   }
 }

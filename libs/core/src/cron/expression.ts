@@ -8,6 +8,7 @@ import {
   MONTHS,
   type Values,
   WEEKDAYS,
+  ascending,
   isEvery,
   nameOf,
 } from './field.ts';
@@ -17,7 +18,7 @@ import { refuseOtherDialects } from './other-dialects.ts';
 import { Refusal } from './refusal.ts';
 
 /** Writing out every value of every field takes about 400. */
-const LONGEST_EXPRESSION = 1000;
+export const LONGEST_EXPRESSION = 1000;
 const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 const REWRITES_FOLLOWED = 10;
 
@@ -29,6 +30,12 @@ export function readExpression(cron: string): Fields {
   const result = attempt(cron);
   if (!(result instanceof Refusal)) return result;
   throw new Refusal(result.message + adviceOn(result));
+}
+
+/** Whether its refusal ends in five fields to write instead. */
+export function hasRewrite(cron: string): boolean {
+  const result = attempt(cron);
+  return result instanceof Refusal && adviceOn(result).startsWith('; write');
 }
 
 /** An expression can have several faults. Only a rewrite that mends them all is offered; else the fault that is left. */
@@ -82,7 +89,7 @@ function expandList(field: Field, parts: readonly string[]): Values {
       throw new Refusal(error.message, parts.with(field.index, list).join(' '));
     }
   });
-  return [...new Set(values)].sort((a, b) => a - b);
+  return ascending(values);
 }
 
 /** For a day field whose partner is restricted. Either reading could be meant, so both are shown. */

@@ -31,6 +31,10 @@ export interface Fields {
   readonly weekdays: Values;
 }
 
+export function ascending(values: Iterable<number>): number[] {
+  return [...new Set(values)].sort((a, b) => a - b);
+}
+
 export function isEvery(field: Field, values: Values): boolean {
   return values.length === field.size;
 }

@@ -18,10 +18,15 @@ export function parseCron(cron: string, timezone = 'UTC', at = FIELD_NAMES): Cro
   );
 }
 
+export function splitTimetable(timetable: string): { cron: string; timezone: string } {
+  const split = timetable.lastIndexOf(' ');
+  return { cron: timetable.slice(0, split), timezone: timetable.slice(split + 1) };
+}
+
 /** Reads `Cron.timetable` back. */
 export function parseTimetable(timetable: string): Cron {
-  const split = timetable.lastIndexOf(' ');
-  return parseCron(timetable.slice(0, split), timetable.slice(split + 1));
+  const { cron, timezone } = splitTimetable(timetable);
+  return parseCron(cron, timezone);
 }
 
 /** Runs a reader, and turns its refusal into a problem with that field. */

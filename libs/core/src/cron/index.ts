@@ -1,5 +1,4 @@
 export type { Cron } from './cron.ts';
 export { describeCron } from './describe.ts';
-export { parseCron, parseTimetable } from './gate.ts';
-export { type CronPreview, cronPreviewSchema } from './preview-schema.ts';
-export { formatLocal, previewCron } from './preview.ts';
+export { parseCron, parseTimetable, splitTimetable } from './gate.ts';
+export { formatLocal, instantOfLocal } from './local-time.ts';

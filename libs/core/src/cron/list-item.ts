@@ -69,7 +69,7 @@ function refuseExtensions(field: Field, item: string): void {
   if (!extension) return;
   const [, meaning, fields] = extension;
   const fix = fields
-    ? 'schedule every day that could be meant and check the date in the routine'
+    ? "a task's schedule takes an rrule for such days"
     : "pick a number, and spread the load with the schedule's jitter";
   throw new Refusal(`${quote(item)} uses ${meaning}, which five-field cron cannot say; ${fix}`);
 }
@@ -95,7 +95,7 @@ function readStep(field: Field, text = '1'): number {
   if (step <= field.size) return step;
   throw new Refusal(
     `the step ${quote(text)} is larger than the ${field.label} field, which starts again after ${field.size} values; ` +
-      'no single five-field cron takes such a step, so list the times, in several tasks if need be',
+      "no single five-field cron takes such a step, so list the times, or give a task's schedule an interval in every",
   );
 }
 

@@ -8,7 +8,7 @@ const NO_EQUAL = 'no five-field cron fires at the same times';
 
 const WEEKDAY_OR_YEAR = /^(?:[\d*?]|L$|SUN|MON|TUE|WED|THU|FRI|SAT)/i;
 
-const MACROS = new Map([
+export const MACROS = new Map([
   ['@yearly', '0 0 1 1 *'],
   ['@annually', '0 0 1 1 *'],
   ['@monthly', '0 0 1 * *'],

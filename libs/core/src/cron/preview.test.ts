@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { describeCron, formatLocal, previewCron } from './index.ts';
+import { previewCron } from '../tasks/preview.ts';
+import { describeCron, formatLocal } from './index.ts';
 
 it.each([
   ['* * * * *', 'Every minute'],

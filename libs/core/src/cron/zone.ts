@@ -28,6 +28,18 @@ export class Zone {
     return change && instant >= change.at ? change.after : this.offsetAtStartOf(dayOf(instant));
   }
 
+  /** What the zone's clocks show, counted as if it were UTC. */
+  wallAt(instant: number): number {
+    return instant + this.offsetAt(instant);
+  }
+
+  /** A skipped time comes later by the gap, and a repeated one in its first pass. */
+  instantOf(wall: number): number {
+    const early = wall - this.offsetAt(wall - DAY);
+    const late = wall - this.offsetAt(wall + DAY);
+    return this.wallAt(early) !== wall && this.wallAt(late) === wall ? late : early;
+  }
+
   #readOffset(instant: number): number {
     const [, sign, hours = 0, minutes = 0, seconds = 0] =
       /GMT([+\u2212-])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant)) ?? [];

@@ -57,6 +57,7 @@ export function payForOperand(budget: Budget, node: ASTNode, operand: unknown, p
     budget.spend((lengthOf(operand) * compilePattern(previous, budget).programSize()) / 16);
   } else if (name === 'json') budget.spend(lengthOf(operand));
   else if (name.startsWith('get') && typeof operand === 'string') budget.spend(ZONE_LOOKUP);
+  else if (name === 'format' && typeof operand === 'string') budget.spend(ZONE_LOOKUP);
   else if (name === 'duration' || name === 'timestamp') budget.spend(TIME_PARSING);
 }
 

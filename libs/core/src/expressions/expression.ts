@@ -7,6 +7,7 @@ import { type Scope, cel, keepEveryKey, runMetered } from './cel.ts';
 import { asWritten, useOwnFunction } from './own-functions.ts';
 import { compilePattern } from './patterns.ts';
 import { type Reference, allNodes, referencesIn } from './syntax-tree.ts';
+import { checkPattern } from './format-time.ts';
 import { CLOCK_FIELDS, offsetsOf } from './time-functions.ts';
 import { parseDuration, parseTimestamp } from './time-values.ts';
 import { toJson } from './to-json.ts';
@@ -21,6 +22,7 @@ export interface Expression {
 
 /** A call whose first argument is text that is written out. */
 interface LiteralCall {
+  position: number;
   name: string;
   text: string;
 }
@@ -45,14 +47,18 @@ function explained(source: string, error: unknown): ExpressionError {
 
 function literalCallOf(node: ASTNode): LiteralCall[] {
   if (node.op !== 'call' && node.op !== 'rcall') return [];
-  const [first] = node.op === 'call' ? node.args[1] : node.args[2];
-  return first?.op === 'value' && typeof first.args === 'string'
-    ? [{ name: node.args[0], text: first.args }]
-    : [];
+  const operands = node.op === 'call' ? node.args[1] : node.args[2];
+  return operands.flatMap((operand, position) =>
+    operand.op === 'value' && typeof operand.args === 'string'
+      ? [{ name: node.args[0], position, text: operand.args }]
+      : [],
+  );
 }
 
 /** Throws what the call would throw in every run. */
-function checkLiteralCall({ name, text }: LiteralCall, budget: Budget): void {
+function checkLiteralCall({ name, position, text }: LiteralCall, budget: Budget): void {
+  if (name === 'format') [parseTimestamp, checkPattern, offsetsOf][position]?.(text);
+  if (position > 0) return;
   if (name === 'matches') compilePattern(text, budget);
   else if (name === 'duration') parseDuration(text);
   else if (name === 'timestamp') parseTimestamp(text);

@@ -3,6 +3,7 @@ import { dayOf, readZone } from '../cron/zone.ts';
 import { HOUR, MINUTE, SECOND, abbreviationFault } from '../input/time.ts';
 import { ExpressionError } from './budget.ts';
 import type { Overloads } from './conversions.ts';
+import { formatWallClock } from './format-time.ts';
 import {
   Duration,
   HOUR_NANOS,
@@ -27,9 +28,13 @@ export function offsetsOf(zone: string): (instant: number) => number {
   return (instant) => named.offsetAt(instant);
 }
 
+function millisOf(time: Timestamp): number {
+  return Number(time.epochSeconds) * SECOND + Number(time.nanosOfSecond / MILLISECOND_NANOS);
+}
+
 /** A date whose UTC fields are what a clock in the zone shows, so that the host's own zone plays no part. */
 function wallClock(time: Timestamp, zone = '+00:00'): Date {
-  const instant = Number(time.epochSeconds) * SECOND + Number(time.nanosOfSecond / MILLISECOND_NANOS);
+  const instant = millisOf(time);
   return new Date(instant + offsetsOf(zone)(instant));
 }
 
@@ -56,7 +61,18 @@ function clockFieldOverloads(): Overloads {
   return overloads;
 }
 
+/** It takes an instant as text too, which is how `run.tick` and tools' outputs have it. */
+function formatTime(given: Timestamp | string, pattern: string, zone?: string): string {
+  const time = typeof given === 'string' ? parseTimestamp(given) : given;
+  const wall = wallClock(time, zone);
+  return formatWallClock(wall, wall.getTime() - millisOf(time), pattern);
+}
+
 export const TIME_FUNCTIONS: Overloads = {
+  'format(timestamp, string): string': formatTime,
+  'format(timestamp, string, string): string': formatTime,
+  'format(string, string): string': formatTime,
+  'format(string, string, string): string': formatTime,
   'timestamp(string): timestamp': parseTimestamp,
   'timestamp(int): timestamp': (seconds: bigint) => new Timestamp(seconds * SECOND_NANOS),
   'timestamp(timestamp): timestamp': (time: Timestamp) => time,

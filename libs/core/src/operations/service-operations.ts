@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { roleSchema } from '../access/caller.ts';
-import { cronPreviewSchema } from '../cron/preview-schema.ts';
-import { instantSchema, timezoneSchema } from '../input/time.ts';
+import { instantSchema } from '../input/time.ts';
+import { cronPreviewSchema } from '../tasks/preview-schema.ts';
+import { scheduleSchema } from '../tasks/task-schema.ts';
 import { ANYONE, OPERATORS, type Operation, noInput } from './operation.ts';
 
 const findingSchema = z.object({
@@ -53,11 +54,10 @@ export const cronOperations = {
   preview: {
     method: 'POST',
     path: '/v1/cron/preview',
-    summary: 'Check a cron expression, put it in words and list its next fires',
+    summary: 'Check a schedule, put it in words and list its next fires',
     roles: ANYONE,
     input: z.strictObject({
-      cron: z.string(),
-      timezone: timezoneSchema.optional(),
+      ...scheduleSchema.shape,
       after: instantSchema.optional(),
       count: z.int().min(1).max(1000, 'is over the limit of 1000').default(5),
     }),

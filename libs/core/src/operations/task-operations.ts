@@ -9,6 +9,7 @@ import { type StartInput, runInputSchema, startSchema } from '../runs/start-sche
 import {
   type TaskInput,
   savedTaskSchema,
+  scheduleSchema,
   taskInputSchema,
   taskPatchSchema,
   taskSchema,
@@ -105,7 +106,10 @@ export const taskOperations = {
     path: '/v1/tasks/:id/pause',
     summary: 'Pause a task; ticks that pass meanwhile are skipped',
     roles: WRITERS,
-    input: pauseInput.extend(dryRunField),
+    input: pauseInput.extend({
+      until: scheduleSchema.shape.at.describe('Resumes by itself then: an instant, or a duration from now'),
+      ...dryRunField,
+    }),
     output: taskSchema,
   },
   resume: {

@@ -20,8 +20,8 @@ export const runCountsSchema = z.object({
 export type RunCounts = z.infer<typeof runCountsSchema>;
 
 export const loadSchema = z.object({
-  tasks: z.number().describe('Active tasks with a cron schedule'),
-  timetables: z.number(),
+  tasks: z.number().describe('Active tasks whose schedule repeats'),
+  timetables: z.number().describe('How many different schedules they have'),
   hours: z.array(z.object({ ...span, ticks: z.number() })),
   largest: z
     .array(
@@ -33,7 +33,7 @@ export type Load = z.infer<typeof loadSchema>;
 
 export const taskDigestSchema = z.object({
   task: taskSchema.pick({ id: true, name: true, owner: true, runtime: true, status: true, schedule: true }),
-  description: z.string().optional().describe('Its cron in plain words'),
+  description: z.string().optional().describe('Its schedule in plain words'),
   nextFires: z.array(z.string()),
   why: whySchema,
   recent: z

@@ -19,7 +19,7 @@ import type { Templated } from './check-params.ts';
 const SCOPE_FIELDS = {
   run: ['id', 'tick', 'previousTick', 'url', 'trigger'],
   failure: ['step', 'reason', 'error'],
-  task: ['id', 'key', 'name', 'owner', 'runtime'],
+  task: ['id', 'key', 'name', 'owner', 'runtime', 'timezone'],
 } as const;
 
 const FAULTS_SOUGHT = 10;

@@ -1,7 +1,14 @@
-import { type Cron, parseCron } from '../cron/index.ts';
-import { type TickwrightError, fieldError, quote } from '../errors.ts';
+import { hasRewrite } from '../cron/expression.ts';
+import { parseCron, readAs } from '../cron/gate.ts';
+import { Refusal } from '../cron/refusal.ts';
+import { type Zone, dayOf, readZone } from '../cron/zone.ts';
+import { adviseOn } from '../dialects/advice.ts';
+import { TickwrightError, fieldError, quote } from '../errors.ts';
 import { parseInput } from '../input/parse-input.ts';
 import {
+  DAY,
+  MINUTE,
+  SECOND,
   durationSchema,
   epochFault,
   formatDuration,
@@ -10,104 +17,246 @@ import {
   toInstant,
   toMillis,
 } from '../input/time.ts';
-import { type CronSchedule, type Schedule, nextTick } from './schedule.ts';
-import type { ScheduleInput, TaskDefaults } from './task-schema.ts';
+import { recurrenceOf } from '../recurrence/recurrence.ts';
+import { FIRST_YEAR } from '../recurrence/rule-days.ts';
+import { YEARS_SEARCHED, parseRule } from '../recurrence/rule.ts';
+import { DEFAULT_MIN_INTERVAL } from '../settings.ts';
+import { type RepeatingSchedule, type Schedule, nextTick } from './schedule.ts';
+import {
+  RECURRENCE_FIELDS,
+  REPEATING_OPTIONS,
+  type ScheduleInput,
+  type TaskDefaults,
+} from './task-schema.ts';
 
-const CRON_FIELDS = { cron: 'schedule.cron', timezone: 'schedule.timezone' };
-const CRON_ONLY = ['timezone', 'startAt', 'endAt', 'maxRuns', 'jitter'] as const;
+export interface ResolveOptions {
+  /** The setting of that name. */
+  minInterval?: number;
+  /** What a field's name is preceded by in a refusal. */
+  prefix?: string;
+  /** The schedule so far, if its start was filled in. The same `every` or `rrule` keeps that start. */
+  earlier?: Schedule;
+  /** It is only looked at, so its ticks may all be past. */
+  mayHaveEnded?: boolean;
+}
 
 /** Checks a caller's schedule, applies the runtime's defaults, and gives the form to store. */
 export function resolveSchedule(
   input: ScheduleInput,
   defaults: TaskDefaults | undefined,
   now: number,
+  options: ResolveOptions = {},
 ): Schedule {
-  const { cron, at } = input;
-  if (at === undefined) {
-    if (cron === undefined)
-      throw refuse('cron', 'is required, such as "0 9 * * *"; for a single run give at instead');
-    return resolveRecurring(cron, input, defaults, now);
-  }
-  if (cron !== undefined)
-    throw refuse('at', 'cannot stand beside cron; keep at for a single run, or cron to repeat');
-  const stray = CRON_ONLY.find((field) => input[field] !== undefined);
-  if (stray) {
-    const hint = stray === 'timezone' ? ' and put the offset in the instant' : '';
-    throw refuse(stray, `only applies to cron, and this schedule has at; remove it${hint}`);
-  }
-  return { at: toInstant(readAt(at, now)) };
+  return new Resolver(input, defaults, now, options).resolve();
 }
 
-function refuse(field: keyof ScheduleInput, message: string): TickwrightError {
-  return fieldError('invalid_request', `schedule.${field}`, message);
+/** Whether `resolveSchedule` fills in its `startAt`. */
+export function takesDefaultStart({ every, rrule, startAt }: ScheduleInput): boolean {
+  return (every ?? rrule) !== undefined && startAt === undefined;
 }
 
-export function readAt(at: string, now: number, path = ['schedule', 'at']): number {
-  const refuseAt = (message: string): TickwrightError =>
-    fieldError('invalid_request', path.join('.'), message);
-  const text = at.trim();
+/** An instant that has not passed, a duration from now, or `now`. */
+export function readAt(given: string, now: number, path: string[]): number {
+  const refuse = (message: string): TickwrightError => fieldError('invalid_request', path.join('.'), message);
+  const text = given.trim();
   if (text.toLowerCase() === 'now') return now;
   const epoch = epochFault(text);
-  if (epoch) throw refuseAt(epoch);
+  if (epoch) throw refuse(epoch);
   // The duration's own check explains a bare number and the limit.
-  if (readDuration(text) !== undefined || /^\d+$/.test(text)) {
+  if (readDuration(text) !== undefined || /^\d+$/.test(text))
     return now + toMillis(parseInput(durationSchema, text, path));
-  }
   const instant = instantSchema.safeParse(text);
   if (!instant.success) {
-    throw refuseAt(
-      `${quote(at)} is not a time; write an instant with an offset ("2030-01-31T07:00:00+09:00"), ` +
+    throw refuse(
+      `${quote(given)} is not a time; write an instant with an offset ("2030-01-31T07:00:00+09:00"), ` +
         'a duration from now ("90s", "2d") or "now"',
     );
   }
   const millis = Date.parse(instant.data);
   if (millis >= now) return millis;
-  throw refuseAt(`${quote(at)} is in the past (it is ${toInstant(now)}); give a later time, or "now"`);
+  throw refuse(`${quote(given)} is in the past (it is ${toInstant(now)}); give a later time, or "now"`);
 }
 
-function resolveRecurring(
-  expression: string,
-  input: ScheduleInput,
-  defaults: TaskDefaults | undefined,
-  now: number,
-): CronSchedule {
-  const cron = parseCron(expression, input.timezone ?? defaults?.timezone, CRON_FIELDS);
-  const schedule: CronSchedule = { cron: expression, timezone: cron.timezone };
-  const start = input.startAt === undefined ? undefined : Date.parse(input.startAt);
-  if (start !== undefined) schedule.startAt = toInstant(start);
-  if (input.endAt !== undefined) schedule.endAt = checkedEnd(schedule, Date.parse(input.endAt), now);
-  if (input.maxRuns !== undefined) schedule.maxRuns = input.maxRuns;
-  const jitter = fittedJitter(cron, input.jitter, defaults?.jitter, Math.max(now, start ?? now));
-  if (jitter !== undefined) schedule.jitter = jitter;
-  return schedule;
-}
+class Resolver {
+  constructor(
+    private readonly input: ScheduleInput,
+    private readonly defaults: TaskDefaults | undefined,
+    private readonly now: number,
+    private readonly options: ResolveOptions,
+  ) {}
 
-function checkedEnd(endless: CronSchedule, end: number, now: number): string {
-  if (endless.startAt !== undefined && end <= Date.parse(endless.startAt)) {
-    throw refuse('endAt', `must be after startAt (${endless.startAt})`);
+  resolve(): Schedule {
+    const { input } = this;
+    const [kind, other] = ([...RECURRENCE_FIELDS, 'at'] as const).filter(
+      (field) => input[field] !== undefined,
+    );
+    if (kind === undefined)
+      throw this.#refuse(
+        'cron',
+        'is required, such as "0 9 * * *"; or give every for an interval, rrule for a calendar rule, or at for a single run',
+      );
+    if (other !== undefined)
+      throw this.#refuse(
+        other,
+        `cannot stand beside ${kind}; a schedule has one of cron, every, rrule and at`,
+      );
+    if (input.at === undefined) return this.#repeating();
+    const stray = REPEATING_OPTIONS.find((field) => input[field] !== undefined);
+    if (stray) {
+      const hint = stray === 'timezone' ? ' and put the offset in the instant' : '';
+      throw this.#refuse(
+        stray,
+        `only applies to cron, every and rrule, and this schedule has at; remove it${hint}`,
+      );
+    }
+    return { at: toInstant(readAt(input.at, this.now, this.#nameOf('at').split('.'))) };
   }
-  const first = nextTick(endless, now) ?? end;
-  if (first <= end) return toInstant(end);
-  throw refuse(
-    'endAt',
-    `comes before the first tick (${toInstant(first)}), so the task would never run; move it later, or clear it`,
-  );
-}
 
-function fittedJitter(
-  cron: Cron,
-  own: string | undefined,
-  fallback: string | undefined,
-  from: number,
-): string | undefined {
-  const jitter = own ?? fallback;
-  if (jitter === undefined) return undefined;
-  const gap = cron.smallestGap(from);
-  if (toMillis(jitter) < gap) return jitter;
-  // Half, so that a delayed run still has time to end before the next tick.
-  if (own === undefined) return formatDuration(gap / 2);
-  throw refuse(
-    'jitter',
-    `${quote(own)} must be shorter than the smallest gap between ticks, which is ${formatDuration(gap)}`,
-  );
+  #repeating(): RepeatingSchedule {
+    const { cron, every, rrule, timezone, except, endAt, maxRuns } = this.input;
+    const zone = readAs(this.#nameOf('timezone'), readZone, timezone ?? this.defaults?.timezone ?? 'UTC');
+    const schedule =
+      every !== undefined
+        ? this.#interval(every, zone)
+        : rrule !== undefined
+          ? this.#rule(rrule, zone)
+          : this.#crons(cron ?? [], zone);
+    if (except?.length) schedule.except = [...new Set(except)].sort();
+    const first = this.#firstTick(schedule);
+    if (endAt !== undefined) schedule.endAt = this.#checkedEnd(schedule, Date.parse(endAt), first);
+    if (maxRuns !== undefined) schedule.maxRuns = maxRuns;
+    const jitter = this.#fittedJitter(schedule);
+    if (jitter !== undefined) schedule.jitter = jitter;
+    return schedule;
+  }
+
+  #crons(cron: string | string[], zone: Zone): RepeatingSchedule {
+    if (typeof cron === 'string') this.#checkCron(cron, zone, 'cron');
+    else cron.forEach((each, index) => this.#checkCron(each, zone, `cron[${index}]`));
+    const { startAt } = this.input;
+    return { cron, timezone: zone.name, ...(startAt && { startAt: toInstant(Date.parse(startAt)) }) };
+  }
+
+  #checkCron(cron: string, zone: Zone, name: string): void {
+    const field = this.#nameOf(name);
+    try {
+      parseCron(cron, zone.name, { cron: field, timezone: field });
+    } catch (error) {
+      const advice = adviseOn(cron, zone.name, hasRewrite(cron), (suggested) =>
+        this.#faultOf(suggested, zone),
+      );
+      throw advice === undefined ? error : fieldError('invalid_cron', field, advice);
+    }
+  }
+
+  /** Advice is only given if it would be taken. */
+  #faultOf(suggested: ScheduleInput, zone: Zone): string | undefined {
+    try {
+      resolveSchedule(suggested, { timezone: zone.name }, this.now, { ...this.options, prefix: '' });
+      return undefined;
+    } catch (error) {
+      if (error instanceof TickwrightError) return error.message;
+      throw error;
+    }
+  }
+
+  #interval(every: string, zone: Zone): RepeatingSchedule {
+    const length = toMillis(every);
+    if (length < this.#minInterval)
+      throw this.#refuse(
+        'every',
+        `${quote(every)} is below the limit of ${formatDuration(this.#minInterval)}`,
+      );
+    const first = length % DAY === 0 ? zone.instantOf(zone.wallAt(this.now) + length) : this.now + length;
+    const fields = { every, timezone: zone.name };
+    return { ...fields, startAt: toInstant(this.#givenStart() ?? this.#earlierStart(fields) ?? first) };
+  }
+
+  #rule(rrule: string, zone: Zone): RepeatingSchedule {
+    const fields = { rrule, timezone: zone.name };
+    try {
+      const today = zone.instantOf(dayOf(zone.wallAt(this.now)) * DAY);
+      // A rule has no fractions of a second, and its first tick would fall just before such a start.
+      const start = Math.floor((this.#givenStart() ?? this.#earlierStart(fields) ?? today) / SECOND) * SECOND;
+      const times = parseRule(rrule, start, zone);
+      const least = Math.min(this.#minInterval, MINUTE);
+      const gap = times.hasSeveralSeconds ? times.smallestGap(Math.max(start, this.now)) : least;
+      if (gap < least)
+        throw new Refusal(
+          `has ticks ${formatDuration(gap)} apart, below the limit of ${formatDuration(least)}`,
+        );
+      return { ...fields, startAt: toInstant(start) };
+    } catch (error) {
+      throw error instanceof Refusal ? this.#refuse('rrule', error.message) : error;
+    }
+  }
+
+  #givenStart(): number | undefined {
+    if (this.input.startAt === undefined) return undefined;
+    const start = Date.parse(this.input.startAt);
+    if (new Date(start).getUTCFullYear() > FIRST_YEAR) return start;
+    throw this.#refuse('startAt', `must be after the year ${FIRST_YEAR}`);
+  }
+
+  #earlierStart(fields: RepeatingSchedule): number | undefined {
+    const { earlier } = this.options;
+    if (!earlier || 'at' in earlier || earlier.startAt === undefined) return undefined;
+    const { startAt } = earlier;
+    return recurrenceOf({ ...fields, startAt }).key === recurrenceOf(earlier).key
+      ? Date.parse(startAt)
+      : undefined;
+  }
+
+  #firstTick(endless: RepeatingSchedule): number {
+    const { startAt, except } = endless;
+    const start = startAt === undefined ? undefined : Date.parse(startAt);
+    const from = this.options.mayHaveEnded && start !== undefined ? start - 1 : this.now;
+    const first = nextTick(endless, from);
+    if (first !== undefined) return first;
+    if (except && nextTick({ ...endless, except: undefined }, from) !== undefined)
+      throw this.#refuse('except', 'leaves no tick, so the task would never run');
+    throw this.#refuse(
+      'rrule',
+      recurrenceOf(endless).series.next(Math.max(from, start ?? from)) < Infinity
+        ? 'never fires: its COUNT or UNTIL leaves no tick to come; change that, or startAt'
+        : `never fires: no day in ${YEARS_SEARCHED} years fits all of its parts`,
+    );
+  }
+
+  #checkedEnd({ startAt }: RepeatingSchedule, end: number, first: number): string {
+    if (this.input.startAt !== undefined && end <= Date.parse(this.input.startAt))
+      throw this.#refuse('endAt', `must be after startAt (${startAt})`);
+    if (first <= end || this.options.mayHaveEnded) return toInstant(end);
+    throw this.#refuse(
+      'endAt',
+      `comes before the first tick (${toInstant(first)}), so the task would never run; move it later, or clear it`,
+    );
+  }
+
+  #fittedJitter(schedule: RepeatingSchedule): string | undefined {
+    const own = this.input.jitter;
+    const jitter = own ?? this.defaults?.jitter;
+    if (jitter === undefined) return undefined;
+    const from = Math.max(this.now, schedule.startAt === undefined ? 0 : Date.parse(schedule.startAt));
+    const gap = recurrenceOf(schedule).series.smallestGap(from);
+    if (toMillis(jitter) < gap) return jitter;
+    // Half, so that a delayed run still has time to end before the next tick.
+    if (own === undefined) return formatDuration(gap / 2);
+    throw this.#refuse(
+      'jitter',
+      `${quote(own)} must be shorter than the smallest gap between ticks, which is ${formatDuration(gap)}`,
+    );
+  }
+
+  get #minInterval(): number {
+    return this.options.minInterval ?? DEFAULT_MIN_INTERVAL;
+  }
+
+  #nameOf(field: string): string {
+    return (this.options.prefix ?? 'schedule.') + field;
+  }
+
+  #refuse(field: keyof ScheduleInput, message: string): TickwrightError {
+    return fieldError('invalid_request', this.#nameOf(field), message);
+  }
 }

@@ -1,21 +1,24 @@
-import { type Cron, describeCron, parseCron } from '../cron/index.ts';
+import type { Series } from '../cron/local-times.ts';
 import { toMillis } from '../input/time.ts';
+import { WithoutDates, describeExcept } from '../recurrence/except.ts';
+import { type Recurrence, type RecurrenceFields, recurrenceOf, zoneOf } from '../recurrence/recurrence.ts';
 
-export interface CronSchedule {
-  cron: string;
-  timezone: string;
-  startAt?: string;
+export interface RepeatingSchedule extends RecurrenceFields {
+  /** In order, each once. */
+  except?: string[];
   endAt?: string;
   maxRuns?: number;
   jitter?: string;
 }
+
+type Bounds = Pick<RepeatingSchedule, 'startAt' | 'endAt'>;
 
 interface OneOffSchedule {
   at: string;
 }
 
 /** A schedule as it is stored: checked, with defaults applied and instants in UTC. */
-export type Schedule = CronSchedule | OneOffSchedule;
+export type Schedule = RepeatingSchedule | OneOffSchedule;
 
 /** What every kind of schedule answers. Times are epoch milliseconds. */
 export interface Ticks {
@@ -31,74 +34,82 @@ export interface Ticks {
   /** Keeps within `startAt` and `endAt`, both included, as `previous` does. */
   next(after: number): number | undefined;
   previous(atOrBefore: number): number | undefined;
-  /** How many ticks lie from the tick `first` to the tick `last`, both included. */
+  /** How many ticks lie from the tick `first` to `last`, both included and both within the bounds. */
   count(first: number, last: number): number;
   /** The same, with no `startAt` or `endAt`. */
   unbounded(): Ticks;
   /** In words, without its bounds. */
   describe(showInstant?: (instant: string) => string): string;
-  /** As short as a cell of a table needs it. */
-  label(showInstant?: (instant: string) => string): string;
 }
 
 /** The one place that asks which kind a schedule is. It also takes a task's `schedule` as the API gives it. */
-export function ticksOf(schedule: Partial<CronSchedule & OneOffSchedule>): Ticks {
-  return schedule.at === undefined ? new CronTicks(schedule as CronSchedule) : new OneTick(schedule.at);
+export function ticksOf(schedule: Partial<RepeatingSchedule & OneOffSchedule>): Ticks {
+  return schedule.at === undefined
+    ? new RepeatingTicks(schedule as RepeatingSchedule)
+    : new OneTick(schedule.at);
 }
 
-class CronTicks implements Ticks {
+class RepeatingTicks implements Ticks {
   readonly repeats = true;
   readonly maxRuns: number | undefined;
   readonly jitter: string | undefined;
-  readonly #schedule: CronSchedule;
+  readonly #schedule: RepeatingSchedule;
   readonly #start: number;
   readonly #end: number;
+  #parsed: Recurrence | undefined;
 
-  constructor(schedule: CronSchedule) {
+  constructor(schedule: RepeatingSchedule, { startAt, endAt }: Bounds = schedule) {
     this.maxRuns = schedule.maxRuns;
     this.jitter = schedule.jitter;
     this.#schedule = schedule;
-    this.#start = schedule.startAt === undefined ? -Infinity : Date.parse(schedule.startAt);
-    this.#end = schedule.endAt === undefined ? Infinity : Date.parse(schedule.endAt);
+    this.#start = startAt === undefined ? -Infinity : Date.parse(startAt);
+    this.#end = endAt === undefined ? Infinity : Date.parse(endAt);
   }
 
   /** Parsed on use, so that a client can show a schedule whose zone it does not know. */
-  get #cron(): Cron {
-    return parseCron(this.#schedule.cron, this.#schedule.timezone);
+  get #recurrence(): Recurrence {
+    return (this.#parsed ??= recurrenceOf(this.#schedule));
+  }
+
+  get #series(): Series {
+    const { except } = this.#schedule;
+    const { series } = this.#recurrence;
+    return except ? new WithoutDates(series, except, zoneOf(this.#schedule)) : series;
+  }
+
+  get #last(): number {
+    return Math.min(this.#end, this.#recurrence.end ?? Infinity);
   }
 
   get key(): string {
-    return [this.timetable, this.#start, this.#end, this.maxRuns].join(' ');
+    return [this.#recurrence.key, this.#start, this.#end, this.maxRuns, this.#schedule.except].join(' ');
   }
 
-  get timetable(): string {
-    return this.#cron.timetable;
+  get timetable(): string | undefined {
+    return this.#schedule.except ? undefined : this.#recurrence.timetable;
   }
 
   next(after: number): number | undefined {
-    const tick = this.#cron.next(Math.max(after, this.#start - 1));
-    return tick <= this.#end ? tick : undefined;
+    const tick = this.#series.next(Math.max(after, this.#start - 1));
+    return tick <= this.#last && tick < Infinity ? tick : undefined;
   }
 
   previous(atOrBefore: number): number | undefined {
-    const tick = this.#cron.previous(Math.min(atOrBefore, this.#end));
-    return tick >= this.#start ? tick : undefined;
+    const tick = this.#series.previous(Math.min(atOrBefore, this.#last));
+    return tick >= this.#start && tick > -Infinity ? tick : undefined;
   }
 
   count(first: number, last: number): number {
-    return first === last ? 1 : this.#cron.count(first, last);
+    return first === last ? 1 : this.#series.count(first, last);
   }
 
   unbounded(): Ticks {
-    return new CronTicks({ ...this.#schedule, startAt: undefined, endAt: undefined });
+    return new RepeatingTicks(this.#schedule, {});
   }
 
   describe(): string {
-    return describeCron(this.#schedule.cron);
-  }
-
-  label(): string {
-    return `${this.#schedule.cron} ${this.#schedule.timezone}`;
+    const { except } = this.#schedule;
+    return this.#recurrence.describe() + (except ? `, ${describeExcept(except)}` : '');
   }
 }
 
@@ -130,10 +141,6 @@ class OneTick implements Ticks {
 
   describe(showInstant: (instant: string) => string = String): string {
     return `Once, at ${showInstant(this.key)}`;
-  }
-
-  label(showInstant: (instant: string) => string = String): string {
-    return `once at ${showInstant(this.key)}`;
   }
 }
 

@@ -1,41 +1,8 @@
 import { type JsonObject, isJsonObject } from '../input/json.ts';
 import { resolveSchedule } from './resolve-schedule.ts';
 import { ticksOf } from './schedule.ts';
+import { namedIn, overlayTaskFields, recurrenceIn } from './task-fields.ts';
 import type { TaskContent, TaskDefaults, TaskPatch } from './task-schema.ts';
-
-/** The fields whose own fields are changed one by one. A routine is a list, and is replaced whole. */
-const NESTED = ['schedule', 'retention'];
-
-/** Lays `changes` over a task's fields. An undefined field is not named, and a null one stays null. */
-export function overlayTaskFields(base: JsonObject, changes: JsonObject): JsonObject {
-  const fields = { ...base, ...namedIn(changes) };
-  for (const name of NESTED) {
-    const [kept, given] = [base[name], changes[name]];
-    if (isJsonObject(kept) && isJsonObject(given) && !changesKind(kept, given))
-      fields[name] = { ...kept, ...namedIn(given) };
-  }
-  return fields;
-}
-
-/** Sets to null each field of `paths`, such as `description` or `schedule.endAt`. */
-export function clearTaskFields(fields: JsonObject, paths: readonly string[]): JsonObject {
-  return paths.reduce((cleared, path) => {
-    const [name = '', inner] = path.split('.');
-    const outer = cleared[name];
-    if (inner === undefined || outer === null) return { ...cleared, [name]: null };
-    return { ...cleared, [name]: { ...(outer as JsonObject | undefined), [inner]: null } };
-  }, fields);
-}
-
-/** A one-off and a recurring schedule have no field in common. */
-function changesKind(kept: JsonObject, given: JsonObject): boolean {
-  const has = (schedule: JsonObject, field: string): boolean => typeof schedule[field] === 'string';
-  return (has(kept, 'cron') && has(given, 'at')) || (has(kept, 'at') && has(given, 'cron'));
-}
-
-function namedIn(fields: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
-}
 
 function withoutCleared(fields: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(namedIn(fields)).filter(([, value]) => value !== null));
@@ -46,7 +13,7 @@ function withoutCleared(fields: JsonObject): JsonObject {
  * cleared or brought in, so one that a deploy has added since does not change a field that the update did not name.
  */
 export function applyTaskPatch(
-  stored: TaskContent & { since: number },
+  stored: TaskContent & { since: number; hasDefaultStart?: true },
   patch: TaskPatch,
   defaults: TaskDefaults = {},
 ): { content: TaskContent; defaults: TaskDefaults } {
@@ -56,10 +23,12 @@ export function applyTaskPatch(
   if (Object.keys(retention).length > 0) fields.retention = retention;
   else if (patch.retention) fields.retention = null;
 
-  const isNewCron = typeof patch.schedule?.cron === 'string';
-  if (isNewCron && patch.schedule?.jitter === undefined && hasDefaultJitter(stored, defaults))
+  // The caller never gave it, so it is filled in again, and stays if the ticks are still counted the same way.
+  if (stored.hasDefaultStart && patch.schedule?.startAt === undefined) schedule.startAt = null;
+  const isNewRecurrence = recurrenceIn(patch.schedule) !== undefined;
+  if (isNewRecurrence && patch.schedule?.jitter === undefined && hasDefaultJitter(stored, defaults))
     schedule.jitter = null;
-  const becomesRecurring = isNewCron && !ticksOf(stored.schedule).repeats;
+  const becomesRecurring = isNewRecurrence && !ticksOf(stored.schedule).repeats;
   const applies = (name: string): boolean =>
     name === 'timezone' || name === 'jitter'
       ? becomesRecurring || schedule[name] === null
@@ -70,13 +39,16 @@ export function applyTaskPatch(
   };
 }
 
-/** A default jitter was fitted to the old cron's gaps, so it is fitted again to a new one's. */
+/** A default jitter was fitted to the old schedule's gaps, so it is fitted again to a new one's. */
 function hasDefaultJitter(
   { schedule, since }: TaskContent & { since: number },
   defaults: TaskDefaults,
 ): boolean {
-  const { jitter, cron, timezone, startAt } = schedule;
+  const { jitter, cron, every, rrule, timezone, startAt } = schedule;
   if (jitter === undefined) return false;
-  const byDefault = resolveSchedule({ cron, timezone, startAt }, defaults, since);
+  const byDefault = resolveSchedule({ cron, every, rrule, timezone, startAt }, defaults, since, {
+    minInterval: 0,
+    mayHaveEnded: true,
+  });
   return ticksOf(byDefault).jitter === jitter;
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
+import { quote } from '../errors.ts';
 import { jsonObjectSchema } from '../input/json.ts';
+import { callerList } from '../input/list.ts';
 import { metadataSchema } from '../input/metadata.ts';
 import { nameSchema, proseSchema } from '../input/text.ts';
 import {
@@ -14,8 +16,38 @@ import { nameOrStepsSchema } from '../routines/named-routine.ts';
 import { failureFields } from '../routines/routine-schema.ts';
 import { runStatusSchema } from '../runs/run-schema.ts';
 
+const MOST_CRONS = 10;
+const MOST_EXCEPTED_DATES = 1000;
+
+/** The fields that say how a schedule repeats. It has one of them, or `at`. */
+export const RECURRENCE_FIELDS = ['cron', 'every', 'rrule'] as const;
+/** What only a repeating schedule takes. */
+export const REPEATING_OPTIONS = ['timezone', 'except', 'startAt', 'endAt', 'maxRuns', 'jitter'] as const;
+
+const cronList = callerList(z.array(z.string()).min(1, 'must not be empty'), MOST_CRONS);
+
+const dateSchema = z.iso.date({
+  error: ({ input }) => `${quote(input)} is not a date that exists; write it like "2030-12-25"`,
+});
+
 export const scheduleSchema = z.strictObject({
-  cron: z.string().optional().describe('Five UNIX fields, in the local time of `timezone`'),
+  cron: z
+    .union(
+      [z.string(), cronList],
+      `takes an expression such as "0 9 * * *", or a list of 1 to ${MOST_CRONS} of them`,
+    )
+    .optional()
+    .describe('Five UNIX fields in the local time of `timezone`, or a list of up to 10'),
+  every: durationSchema
+    .optional()
+    .describe('Instead of cron: an interval such as 90m or 14d, counted from `startAt`'),
+  rrule: z
+    .string()
+    .optional()
+    .describe('Instead of cron: an RFC 5545 rule, daily or coarser, such as FREQ=MONTHLY;BYDAY=1MO;BYHOUR=9'),
+  except: callerList(z.array(dateSchema), MOST_EXCEPTED_DATES)
+    .optional()
+    .describe('Local dates without ticks, such as 2030-12-25'),
   timezone: timezoneSchema.optional().describe('An IANA name; default UTC'),
   startAt: instantSchema.optional(),
   endAt: instantSchema.optional(),
@@ -105,7 +137,7 @@ export type TaskPatch = z.infer<typeof taskPatchSchema>;
 
 /** The nested fields that an update can clear, for interfaces that name a field in place of sending null. */
 export const CLEARABLE_NESTED_FIELDS = [
-  ...['timezone', 'startAt', 'endAt', 'maxRuns', 'jitter'].map((name) => `schedule.${name}`),
+  ...REPEATING_OPTIONS.map((name) => `schedule.${name}`),
   ...Object.keys(retentionFields).map((name) => `retention.${name}`),
 ];
 
@@ -122,7 +154,14 @@ export const taskSchema = z.object({
   runtimeVersion: z.string(),
   status: taskStatusSchema,
   enabled: z.boolean(),
-  paused: z.object({ by: z.string(), at: z.string(), reason: z.string().optional() }).optional(),
+  paused: z
+    .object({
+      by: z.string(),
+      at: z.string(),
+      reason: z.string().optional(),
+      until: z.string().optional().describe('When it resumes by itself'),
+    })
+    .optional(),
   nextRunAt: z.string().nullable(),
   lastExecutedAt: z.string().nullable(),
   lastStatus: runStatusSchema.optional(),

@@ -1,4 +1,4 @@
-import { type Operations, previewCron, toInstant } from '@tickwright/core';
+import { type Operations, ownerOf, previewCron, toInstant } from '@tickwright/core';
 import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
 import { standingApprovalHandlers } from './access/standing-approvals.ts';
@@ -51,10 +51,10 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
   events: { send: sendEvent },
   approvals: approvalHandlers,
   cron: {
-    preview: ({ store }, { after, ...input }) =>
-      Promise.resolve(
-        previewCron({ ...input, after: after === undefined ? store.now() : Date.parse(after) }),
-      ),
+    preview: async ({ store, caller }, { after, ...input }) => {
+      const asked = { ...input, after: after === undefined ? store.now() : Date.parse(after) };
+      return store.timeShare.run(ownerOf(caller), () => previewCron(asked, store.settings.minInterval));
+    },
   },
   caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
   clock: { get: async ({ store }) => ({ now: toInstant(await store.readClock()) }) },

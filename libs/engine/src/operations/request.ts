@@ -21,6 +21,8 @@ export interface Request {
   once?: Idempotency;
   /** For an owner's key: the operations that checking its routines may still cost. */
   checking?: { left: number };
+  /** The milliseconds that walking its schedules may still take. */
+  walking?: { left: number };
 }
 
 /** Checks a routine and its input in the caller's share of the event loop, and charges that to the request. */

@@ -1,5 +1,5 @@
-import { parseTimetable } from '@tickwright/core';
-import type { Job, JobData, WorkJob } from '@tickwright/state';
+import { SECOND, parseTimetable } from '@tickwright/core';
+import { type Job, type JobData, type WorkJob, comingTimer } from '@tickwright/state';
 import { Queue, type WorkerOptions } from 'bullmq';
 import type { Connection } from '../store/connection.ts';
 import type { Store } from '../store/store.ts';
@@ -63,7 +63,10 @@ export class BullQueues implements Queues {
   async add(partition: number, jobs: readonly Job[]): Promise<void> {
     // All timers of one instant share a wake-up job, which is named after the first of them.
     const distinct = new Map(
-      jobs.toReversed().map((job) => ['workId' in job ? `${job.kind} ${job.pool} ${job.due}` : job, job]),
+      jobs
+        .flatMap((job) => this.#shared(job))
+        .reverse()
+        .map((job) => ['workId' in job ? `${job.kind} ${job.pool} ${job.due}` : job, job]),
     );
     const outcomes = await Promise.allSettled(
       [...distinct.values()].reverse().map((job) => this.#addOne({ partition, pool: job.pool }, job)),
@@ -164,6 +167,17 @@ export class BullQueues implements Queues {
     };
   }
 
+  /**
+   * Each sweep adds a job for the next timer within a lease, and sweeps come more often than that. So a later timer
+   * needs no job, and a nearer one only a sweep that comes after it was stored: the one at its whole second.
+   */
+  #shared(job: Job): Job[] {
+    if (job.kind !== 'set-timer' || !job.sharesJob) return [job];
+    const [now, second] = [this.#store.now(), job.due - (job.due % SECOND)];
+    if (job.due > now + this.#store.settings.lease) return [];
+    return [second > now + SECOND ? { ...job, due: second } : job];
+  }
+
   #addOne(lane: Lane, job: Job): Promise<unknown> {
     switch (job.kind) {
       case 'work':
@@ -198,16 +212,13 @@ export class BullQueues implements Queues {
   }
 
   async #removeWakeUp(lane: Lane, due: number): Promise<void> {
-    const anyTimer = (): Promise<string | undefined> =>
-      this.#store.view(
-        lane.partition,
-        (reader) => reader.scored(reader.keys.timers + lane.pool, { min: due, max: due, limit: 1 })[0]?.[0],
-      );
-    if ((await anyTimer()) !== undefined) return;
+    const coming = (): Promise<[workId: string, due: number] | undefined> =>
+      this.#store.view(lane.partition, (reader) => comingTimer(reader, lane.pool, due));
+    if ((await coming())?.[1] === due) return;
     await this.get('ticks', lane).remove(`timer-${due}`);
-    // Another timer may have been set for that instant between the check and the removal.
-    const workId = await anyTimer();
-    if (workId !== undefined) await this.#addWakeUp(lane, workId, due);
+    // A timer may have been set for that instant meanwhile, and a later one may have counted on this job's sweep.
+    const timer = await coming();
+    if (timer) await this.#addWakeUp(lane, ...timer);
   }
 
   async #arm(lane: Lane, timetable: string, due: number): Promise<void> {

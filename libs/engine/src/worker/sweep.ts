@@ -41,6 +41,10 @@ export async function sweepLane(store: Store, { partition, pool }: Lane): Promis
       held.push(...page.jobs.filter(({ priority }) => priority > FIRST_PRIORITY));
       if (held.reduce((total, { workIds }) => total + workIds.length, 0) >= MOST_IDS_HELD)
         add(held.splice(0));
+      if (!page.hasMore && page.nextTimer) {
+        const [workId, due] = page.nextTimer;
+        adding.push(store.queues.add(partition, [{ kind: 'set-timer', pool, workId, due }]));
+      }
       return page;
     });
   } finally {

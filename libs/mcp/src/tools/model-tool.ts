@@ -79,7 +79,7 @@ function inToolTerms(error: TickwrightError): TickwrightError {
   }
   if (errors.length === 0) return error;
   const renamed = errors.map(({ field, message }) => ({
-    field: field === 'schedule.cron' ? 'schedule.cron_expression' : toolFieldOf(field),
+    field: toolFieldOf(field.replace(/^schedule\.cron\b/, 'schedule.cron_expression')),
     message,
   }));
   return TickwrightError.fromFaults(code, renamed);

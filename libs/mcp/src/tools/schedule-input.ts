@@ -1,30 +1,42 @@
 import {
-  DAY,
-  MINUTE,
+  REPEATING_OPTIONS,
   type ScheduleInput,
   type TickwrightError,
   fieldError,
   formatLocal,
-  parseCron,
+  instantOfLocal,
   quote,
   scheduleSchema,
-  ticksOf,
 } from '@tickwright/core';
 import { z } from 'zod';
 import { zoneName } from './binding.ts';
 
-const { maxRuns, jitter } = scheduleSchema.shape;
+const { cron, every, except, maxRuns, jitter } = scheduleSchema.shape;
 
 export const LOCAL_TIME = 'a local time such as "2030-01-31T07:00"';
 
 /** One flat object: some model APIs refuse `oneOf`. */
 export const scheduleInput = z.strictObject({
-  type: z.enum(['cron', 'once']).describe('"cron" repeats; "once" runs one time'),
-  cron_expression: z
+  type: z
+    .enum(['cron', 'every', 'rrule', 'once'])
+    .describe(
+      '"cron" repeats at times of day; "every" at a fixed interval; "rrule" on days that cron cannot name; "once" runs one time',
+    ),
+  cron_expression: cron.describe(
+    'For "cron": five fields (minute hour day-of-month month weekday) in the local time of timezone, or a list of them. ' +
+      'Weekdays at 07:00 is "0 7 * * 1-5"; 09:00 and 17:30 is ["0 9 * * *", "30 17 * * *"]',
+  ),
+  every: every.describe(
+    'For "every": such as "30s", "90m" or "14d". The first run is at startAt, or else one interval from now',
+  ),
+  rrule: z
     .string()
     .optional()
     .describe(
-      'For "cron": five fields (minute hour day-of-month month weekday) in the local time of timezone. Weekdays at 07:00 is "0 7 * * 1-5"',
+      'For "rrule": an RFC 5545 rule, daily or coarser. ' +
+        'The first Monday at 09:00 is "FREQ=MONTHLY;BYDAY=1MO;BYHOUR=9;BYMINUTE=0"; ' +
+        'the last business day is "FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=-1;BYHOUR=9;BYMINUTE=0"; ' +
+        'every other Tuesday is "FREQ=WEEKLY;INTERVAL=2;BYDAY=TU;BYHOUR=9;BYMINUTE=0"',
     ),
   at: z
     .string()
@@ -36,56 +48,69 @@ export const scheduleInput = z.strictObject({
     .string()
     .optional()
     .describe('The IANA zone that the user means, such as "Asia/Seoul". Never convert a time to UTC'),
-  startAt: z.string().optional().describe(`For "cron": no run before this, ${LOCAL_TIME}`),
-  endAt: z.string().optional().describe(`For "cron": no run after this, ${LOCAL_TIME}`),
-  maxRuns: maxRuns.describe('For "cron": finish after this many runs'),
-  jitter: jitter.describe('For "cron": start up to this long after each tick, such as "5m"'),
+  except: except.describe('Unless "once": local dates with no run, such as holidays: ["2030-12-25"]'),
+  startAt: z.string().optional().describe(`Unless "once": no run before this, ${LOCAL_TIME}`),
+  endAt: z.string().optional().describe(`Unless "once": no run after this, ${LOCAL_TIME}`),
+  maxRuns: maxRuns.describe('Unless "once": finish after this many runs'),
+  jitter: jitter.describe('Unless "once": start up to this long after each tick, such as "5m"'),
 });
 
 type ToolSchedule = z.output<typeof scheduleInput>;
+type ScheduleType = ToolSchedule['type'];
 
-const FIELDS_OF_TYPE = {
-  cron: ['cron_expression', 'startAt', 'endAt', 'maxRuns', 'jitter'],
-  once: ['at'],
+/** The field that each type needs, and what it takes. */
+const MAIN_FIELDS = {
+  cron: ['cron_expression', 'such as "0 7 * * *"'],
+  every: ['every', 'such as "90m"'],
+  rrule: ['rrule', 'such as "FREQ=MONTHLY;BYDAY=1MO;BYHOUR=9"'],
+  once: ['at', `${LOCAL_TIME}, or a delay ("90m")`],
 } as const;
+const TYPES = Object.keys(MAIN_FIELDS) as ScheduleType[];
 
-/** The schedule as the API takes it, and the zone that it was read in. */
+function typesIn(given: Partial<ToolSchedule>): ScheduleType[] {
+  return TYPES.filter((type) => given[MAIN_FIELDS[type][0]] !== undefined);
+}
+
+export function typeOf(schedule: ScheduleInput): ScheduleType {
+  return typesIn(schedule)[0] ?? 'cron';
+}
+
+/** The schedule as the API takes it, and the zone that it was read in. An update may leave the main field out. */
 export function readSchedule(
   given: ToolSchedule,
   fallbackZone: string | undefined,
+  storedType?: ScheduleType,
 ): { schedule: ScheduleInput; zone: string | undefined } {
-  const { type, cron_expression: cron, at, timezone, startAt, endAt, ...limits } = given;
-  const otherType = type === 'cron' ? 'once' : 'cron';
-  const stray = FIELDS_OF_TYPE[otherType].find((field) => given[field] !== undefined);
-  if (stray) throw refuse(stray, `belongs to type "${otherType}"; remove it, or change the type`);
+  const { type, cron_expression, at, timezone, startAt, endAt, ...rest } = given;
+  const other = typesIn(given).find((each) => each !== type);
+  if (other) throw refuse(MAIN_FIELDS[other][0], `belongs to type "${other}"; remove it, or change the type`);
+  const stray = REPEATING_OPTIONS.find((field) => field !== 'timezone' && given[field] !== undefined);
+  if (type === 'once' && stray)
+    throw refuse(stray, 'belongs to type "cron", "every" or "rrule"; remove it, or change the type');
 
   const zone = timezone === undefined ? fallbackZone : zoneName(timezone, 'schedule.timezone');
+  const [main, example] = MAIN_FIELDS[type];
+  if (given[main] === undefined && (type === 'once' || type !== storedType))
+    throw refuse(main, `is required for type "${type}"${type === 'once' ? ':' : ','} ${example}`);
   const instant = (field: string, text: string | undefined): string | undefined =>
     text && withOffset(text, zone, `schedule.${field}`);
-  if (type === 'once') {
-    if (at === undefined)
-      throw refuse('at', `is required for type "once": ${LOCAL_TIME}, or a delay ("90m")`);
-    return { schedule: { at: instant('at', at) }, zone };
-  }
-  if (cron === undefined) throw refuse('cron_expression', 'is required for type "cron", such as "0 7 * * *"');
+  if (type === 'once') return { schedule: { at: instant('at', at) }, zone };
   const bounds = { startAt: instant('startAt', startAt), endAt: instant('endAt', endAt) };
-  return { schedule: { cron, timezone: zone, ...bounds, ...limits }, zone };
+  return { schedule: { cron: cron_expression, timezone: zone, ...bounds, ...rest }, zone };
 }
 
-/** The part of a schedule that an update names. The type and the cron may be left to the stored schedule. */
+/** The part of a schedule that an update names. The type and its main field may be left to the stored schedule. */
 export function readScheduleChange(
   given: Partial<ToolSchedule>,
   stored: ScheduleInput,
   fallbackZone: string | undefined,
 ): ReturnType<typeof readSchedule> {
-  const { repeats } = ticksOf(stored);
-  const isRecurring = given.at === undefined && (given.cron_expression !== undefined || repeats);
-  const type = given.type ?? (isRecurring ? 'cron' : 'once');
-  const cron = type === 'cron' ? (given.cron_expression ?? stored.cron) : given.cron_expression;
-  const { schedule, zone } = readSchedule({ ...given, type, cron_expression: cron }, fallbackZone);
+  const storedType = typeOf(stored);
+  const type = given.type ?? typesIn(given).at(-1) ?? storedType;
+  const { schedule, zone } = readSchedule({ ...given, type }, fallbackZone, storedType);
   // Sending a kept value back would undo a change that another caller made meanwhile.
-  const timezone = given.timezone === undefined && repeats ? undefined : schedule.timezone;
-  return { schedule: { ...schedule, cron: given.cron_expression, timezone }, zone };
+  const timezone = given.timezone === undefined && storedType !== 'once' ? undefined : schedule.timezone;
+  return { schedule: { ...schedule, timezone }, zone };
 }
 
 function refuse(field: string, message: string): TickwrightError {
@@ -107,9 +132,5 @@ export function withOffset(text: string, zone: string | undefined, field: string
     const fix = 'give schedule.timezone, such as "Asia/Seoul", and ask the user if you do not know it';
     throw fieldError('invalid_request', field, `${quote(text)} is a local time in no known zone; ${fix}`);
   }
-  // As a cron, the time follows the one rule for skipped and repeated hours.
-  const wall = new Date(`${local}Z`);
-  const fields = [wall.getUTCMinutes(), wall.getUTCHours(), wall.getUTCDate(), wall.getUTCMonth() + 1, '*'];
-  const minute = parseCron(fields.join(' '), zone).next(wall.getTime() - DAY);
-  return formatLocal(minute + (wall.getTime() - Math.floor(wall.getTime() / MINUTE) * MINUTE), zone);
+  return formatLocal(instantOfLocal(local, zone), zone);
 }

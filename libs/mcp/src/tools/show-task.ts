@@ -1,5 +1,6 @@
 import { type JsonObject, type Task, formatLocal, ticksOf } from '@tickwright/core';
 import { showStep } from './routine-input.ts';
+import { typeOf } from './schedule-input.ts';
 
 const FIRES_SHOWN = 3;
 
@@ -22,6 +23,7 @@ export function showTask(task: Task, fallbackZone: string | undefined): JsonObje
     key,
     status: task.status,
     paused_because: task.paused?.reason,
+    paused_until: localTime(task.paused?.until, zone),
     schedule: inWords(task, zone),
     timezone: zone,
     next_fires: nextFires(task).map((fire) => formatLocal(fire, zone)),
@@ -32,12 +34,22 @@ export function showTask(task: Task, fallbackZone: string | undefined): JsonObje
 /** The task's content as `update_scheduled_task` takes it. */
 export function showDefinition(task: Task, zone: string): JsonObject {
   const { description, overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs } = task;
-  const { cron, at, startAt, endAt, maxRuns, jitter } = task.schedule;
+  const { cron, every, rrule, except, at, startAt, endAt, maxRuns, jitter } = task.schedule;
   const bounds = { startAt: localTime(startAt, zone), endAt: localTime(endAt, zone) };
   return {
     description,
     schedule: ticksOf(task.schedule).repeats
-      ? { type: 'cron', cron_expression: cron, timezone: zone, ...bounds, maxRuns, jitter }
+      ? {
+          type: typeOf(task.schedule),
+          cron_expression: cron,
+          every,
+          rrule,
+          timezone: zone,
+          except,
+          ...bounds,
+          maxRuns,
+          jitter,
+        }
       : { type: 'once', at: localTime(at, zone), timezone: zone },
     routine: typeof task.routine === 'string' ? task.routine : task.routine.map(showStep),
     input: task.input,

@@ -15,7 +15,7 @@ import { z } from 'zod';
 import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
 import { cursorField, defineModelTool, taskIdField } from './model-tool.ts';
 import { routineInput } from './routine-input.ts';
-import { readSchedule, readScheduleChange, scheduleInput } from './schedule-input.ts';
+import { LOCAL_TIME, readSchedule, readScheduleChange, scheduleInput, withOffset } from './schedule-input.ts';
 import { showDefinition, showTask, zoneOf } from './show-task.ts';
 
 const TASKS_PER_PAGE = 25;
@@ -33,7 +33,8 @@ function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
 }
 
 /** What a model would otherwise report to the user as done. */
-function noteOn({ status, schedule }: Task, zone: string | undefined): string | undefined {
+function noteOn({ status, schedule, paused }: Task, zone: string | undefined): string | undefined {
+  if (paused?.until) return 'The task is paused and will not fire before paused_until.';
   if (status === 'paused') return 'The task is paused and will not fire until resume_scheduled_task.';
   if (status === 'finished') return 'The task has finished and fires no more, unless its schedule changes.';
   if (zone !== undefined || !ticksOf(schedule).repeats) return undefined;
@@ -50,6 +51,8 @@ export const scheduleTask = defineModelTool({
     'Schedule a routine: a fixed list of tool calls that runs later, once or repeatedly, with no model and no chat. ' +
     'Call list_routine_tools first: a routine can use only those tools, and a result reaches the user only if a step sends it. ' +
     "Write times as the user said them, in local time with the user's timezone; never convert them to UTC. " +
+    'Use type cron for "weekdays at 07:00" or "09:00 and 17:30", every for "every 90 minutes", rrule for "the first Monday", ' +
+    '"the last business day" or "every other Tuesday", once for "in 20 minutes", and except for "not on holidays". ' +
     'Check the schedule and next_fires in the reply against what the user asked for. ' +
     'The same call made twice makes one task. To change a task, use update_scheduled_task.',
   readOnly: false,
@@ -159,13 +162,22 @@ export const updateScheduledTask = defineModelTool({
 
 export const pauseScheduledTask = defineModelTool({
   name: 'pause_scheduled_task',
-  description: 'Stop a task from firing until it is resumed. It still counts towards the limit on tasks.',
+  description:
+    'Stop a task from firing until it is resumed, or until a time. It still counts towards the limit on tasks.',
   readOnly: false,
   idempotent: true,
-  input: z.strictObject({ ...taskIdField, reason: operations.tasks.pause.input.shape.reason }),
-  async run(binding, { task_id, reason }) {
-    await requireOwnTask(binding, task_id);
-    return showChanged(binding, await binding.tickwright.tasks.pause(task_id, { reason }));
+  input: z.strictObject({
+    ...taskIdField,
+    reason: operations.tasks.pause.input.shape.reason,
+    until: z
+      .string()
+      .optional()
+      .describe(`Resumes by itself then: ${LOCAL_TIME} in the task's zone, or a delay such as "14d"`),
+  }),
+  async run(binding, { task_id, reason, until: end }) {
+    const { schedule } = await requireOwnTask(binding, task_id);
+    const until = end && withOffset(end, schedule.timezone ?? (await defaultZone(binding)), 'until');
+    return showChanged(binding, await binding.tickwright.tasks.pause(task_id, { reason, until }));
   },
 });
 

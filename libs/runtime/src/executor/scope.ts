@@ -59,6 +59,7 @@ function variablesAt(execution: Execution, index: number): Scope {
       name: run.task.name ?? null,
       owner: run.owner,
       runtime: run.runtimeId,
+      timezone: run.task.schedule && 'timezone' in run.task.schedule ? run.task.schedule.timezone : 'UTC',
     },
   };
 }

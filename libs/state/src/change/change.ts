@@ -23,7 +23,8 @@ export interface WorkJob {
 /** What a change asks of the queues, once its writes are stored. */
 export type Job =
   | WorkJob
-  | { kind: 'set-timer' | 'clear-timer'; pool: string; workId: string; due: number }
+  /** With `sharesJob`, the timer may go without a delayed job of its own, which takes more memory than a task. */
+  | { kind: 'set-timer' | 'clear-timer'; pool: string; workId: string; due: number; sharesJob?: boolean }
   | { kind: 'arm'; pool: string; timetable: string; due: number }
   | { kind: 'disarm'; pool: string; timetable: string };
 

@@ -10,9 +10,10 @@ import type { State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
 import { type RoomWanted, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
+import { resumeIfDue } from '../tasks/change-task.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
-import { retire } from '../tasks/task-status.ts';
+import { retire, schedule as scheduleTask } from '../tasks/task-status.ts';
 import { type Hold, type MissingCode, acquire, claim, release } from '../work/leases.ts';
 import { admit } from './admit.ts';
 import { definitionOf } from './editions.ts';
@@ -113,6 +114,7 @@ export function claimTicks(
   hasOverrides(change);
   hasAnyoneFilledQuota(change);
   const whole = loadWholeTask(change, taskId);
+  if (whole?.record.paused) return void resumeIfDue(change, whole);
   if (whole?.record.status !== 'active') return undefined;
   const { record: task, definition } = whole;
   const { schedule, routine } = definition;
@@ -124,13 +126,19 @@ export function claimTicks(
   // A tick that comes before the commit would not be delivered again.
   const following = nextTick(schedule, plan?.watermark ?? task.watermark);
   if (following !== undefined && following <= upTo) change.hasCome(following);
-  if (!plan) return undefined;
+  // The sweep took its timer, which no timetable puts back.
+  const setNextTimer = (): void => {
+    if (following !== undefined && task.timetable === undefined)
+      scheduleTask(change, task, schedule, following);
+  };
+  if (!plan) return void setNextTimer();
 
   const overrides = loadOverrides(change, task.owner);
   const isFull = hasFilledQuota(change, task.owner, overrides);
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
   task.watermark = plan.watermark;
+  setNextTimer();
   if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
   const isOwnerLimited = overrides.concurrency !== undefined;
   const markedByClaim =

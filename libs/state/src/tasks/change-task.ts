@@ -24,7 +24,7 @@ import {
   loadWholeTask,
   saveTask,
 } from './task-record.ts';
-import { forgetKey, pause, retire, schedule, setStatus, unschedule } from './task-status.ts';
+import { awaitEndOfPause, forgetKey, pause, retire, schedule, setStatus, unschedule } from './task-status.ts';
 
 // What a caller can do with a task.
 
@@ -81,7 +81,7 @@ export function createTask(
     watermark: now,
   };
   if (task.overlap !== 'allow') task.rows = 0;
-  schedule(change, task, firstTick(definition.schedule, definition.since) ?? now);
+  schedule(change, task, definition.schedule, firstTick(definition.schedule, definition.since) ?? now);
   withinQuota(change, task.owner, () => {
     addTask(change, task, encodeDefinition(definition));
     addLabels(change, task, definition.metadata);
@@ -99,14 +99,19 @@ function loadUnchanged(change: Change, { id, revision }: Seen): StoredTask | und
 }
 
 /** Answers the due ticks that have no answer yet, those of a pause included. */
-function skipOwedTicks(change: Change, { record: task, definition }: StoredTask, reason: string): void {
+function skipOwedTicks(
+  change: Change,
+  { record: task, definition }: StoredTask,
+  reason: string,
+  upTo = change.now,
+): void {
   if (isLive(task)) {
-    const owed = dueTicks(definition.schedule, task.watermark, change.now);
+    const owed = dueTicks(definition.schedule, task.watermark, upTo);
     if (owed) recordUnrun(change, task, 'SKIPPED', { ...owed, reason: task.paused ? 'paused' : reason });
     // A tick that comes before the commit would be owed too.
     change.hasCome(nextTick(definition.schedule, Math.max(change.now, task.watermark)) ?? 0);
   }
-  task.watermark = Math.max(task.watermark, change.now);
+  task.watermark = Math.max(task.watermark, upTo);
 }
 
 interface Update extends Seen, Draft {
@@ -155,7 +160,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   applyPolicies(change, task, policies);
 
   if (isMoved) reschedule(change, task, definition, !isNewSchedule);
-  const first = firstTick(definition.schedule, change.now);
+  const first = firstTick(definition.schedule, Math.max(change.now, task.watermark));
   // A paused one-off for "now" is already a moment old, and still gets its row.
   if (isNewSchedule && task.paused && !task.timetable && first !== undefined)
     task.watermark = Math.min(task.watermark, first - 1);
@@ -170,11 +175,11 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
 }
 
 function reschedule(change: Change, task: TaskRecord, definition: Definition, mayOweTicks: boolean): void {
-  if (task.status !== 'active') return;
-  const first = firstTick(definition.schedule, change.now);
-  if (first !== undefined) schedule(change, task, first);
-  // The new pool's timetable may already be past a tick that this task is still owed.
-  if (mayOweTicks && task.timetable && dueTicks(definition.schedule, task.watermark, change.now))
+  if (task.status !== 'active') return awaitEndOfPause(change, task);
+  const first = firstTick(definition.schedule, Math.max(change.now, task.watermark));
+  if (first !== undefined) schedule(change, task, definition.schedule, first);
+  // The new pool may already be past a tick that this task is still owed.
+  if (mayOweTicks && dueTicks(definition.schedule, task.watermark, change.now))
     deliver(change, task.pool, task.id);
 }
 
@@ -230,21 +235,36 @@ function changeStatus(
 
 export function pauseTask(
   change: Change,
-  { by, reason, ...seen }: Seen & { by: string; reason?: string },
+  { by, reason, until, ...seen }: Seen & { by: string; reason?: string; until?: number },
 ): 'changed' | TaskRefusal {
-  return changeStatus(change, seen, 'paused', ({ record }) => pause(change, record, by, reason));
+  return changeStatus(change, seen, 'paused', ({ record }) =>
+    pause(change, record, by, reason ?? record.paused?.reason, until),
+  );
 }
 
-/** A task whose schedule ran out during the pause finishes instead. */
+/** It goes on after its watermark. A task whose schedule ran out during the pause finishes instead. */
+function resume(change: Change, { record: task, definition }: StoredTask): void {
+  const next = nextTick(definition.schedule, task.watermark);
+  if (next === undefined) return retire(change, task, 'finished');
+  unschedule(change, task);
+  setStatus(change, task, 'active');
+  task.paused = task.failures = undefined;
+  schedule(change, task, definition.schedule, next);
+  emitOfTask(change, 'task.resumed', task);
+}
+
 export function resumeTask(change: Change, seen: Seen): 'changed' | TaskRefusal {
-  return changeStatus(change, seen, 'paused', ({ record: task, definition }) => {
-    const next = nextTick(definition.schedule, change.now);
-    if (next === undefined) return retire(change, task, 'finished');
-    setStatus(change, task, 'active');
-    task.paused = task.failures = undefined;
-    schedule(change, task, next);
-    emitOfTask(change, 'task.resumed', task);
-  });
+  return changeStatus(change, seen, 'paused', (task) => resume(change, task));
+}
+
+/** Ticks from the pause's end on are owed, however late a worker comes to it. */
+export function resumeIfDue(change: Change, task: StoredTask): void {
+  const until = task.record.paused?.until;
+  if (until === undefined) return;
+  if (until > change.now) return awaitEndOfPause(change, task.record);
+  skipOwedTicks(change, task, 'paused', until - 1);
+  resume(change, task);
+  saveTask(change, task.record);
 }
 
 /** The status is the lasting intent. Runs past the first page are cancelled by later commits, or when they come due. */

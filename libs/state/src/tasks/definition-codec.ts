@@ -5,6 +5,8 @@ export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
   schedule: Schedule;
   /** When the schedule was set, which is what a relative `at` counts from. */
   since: number;
+  /** The schedule's `startAt` was filled in, not given. */
+  hasDefaultStart?: true;
   /** The runtime's version when the task was saved. */
   version: string;
 }
@@ -42,7 +44,9 @@ export function encodeDefinition({
   ...options
 }: Definition): string {
   const packed: PackedSchedule =
-    'cron' in schedule && hasOnlyTwoFields(schedule) ? [schedule.cron, schedule.timezone] : schedule;
+    'cron' in schedule && typeof schedule.cron === 'string' && hasOnlyTwoFields(schedule)
+      ? [schedule.cron, schedule.timezone]
+      : schedule;
   const steps = typeof routine === 'string' ? routine : routine.map(packStep);
   return JSON.stringify([name, packed, steps, since, version, options] satisfies Packed);
 }

@@ -9,6 +9,8 @@ export interface Pause {
   by: string;
   at: number;
   reason?: string;
+  /** When a task resumes by itself. */
+  until?: number;
 }
 
 /** Where an owner differs from the settings. */

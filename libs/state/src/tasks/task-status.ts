@@ -1,4 +1,4 @@
-import type { TaskStatus } from '@tickwright/core';
+import { type Schedule, type TaskStatus, ticksOf, toInstant } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { removeLabels } from '../labels.ts';
@@ -29,12 +29,12 @@ export function splitMember(member: string): { id: string; priority: number } {
   return { id: member.slice(5), priority: parseInt(member.slice(0, 5), 16) };
 }
 
-export function schedule(change: Change, task: TaskRecord, nextTick: number): void {
+export function schedule(change: Change, task: TaskRecord, given: Schedule, nextTick: number): void {
   const { id, pool, timetable } = task;
   if (timetable === undefined) {
     // A one-off for "now" is already a moment old, and still owed.
     task.watermark = Math.min(task.watermark, nextTick - 1);
-    return deliverAt(change, pool, id, nextTick, task.priority);
+    return deliverAt(change, pool, id, nextTick, task.priority, ticksOf(given).repeats);
   }
   change.addMember(membersKey(change.keys, pool, timetable), memberOf(task));
   // The sweep of a tick that has come may already be past this member.
@@ -46,11 +46,16 @@ export function schedule(change: Change, task: TaskRecord, nextTick: number): vo
   if (due === undefined) change.jobs.push({ kind: 'arm', pool, timetable, due: nextTick });
 }
 
+/** A paused task's timer is free for the end of its pause. */
+export function awaitEndOfPause(change: Change, { id, pool, paused, priority }: TaskRecord): void {
+  if (paused?.until !== undefined) deliverAt(change, pool, id, paused.until, priority, true);
+}
+
 export function unschedule(change: Change, task: TaskRecord): void {
   const { keys } = change;
   const { id, pool, timetable } = task;
-  if (task.status !== 'active') return;
-  if (timetable === undefined)
+  if (task.status !== 'active' && task.paused?.until === undefined) return;
+  if (timetable === undefined || task.paused)
     return clearTimer(
       change,
       pool,
@@ -73,11 +78,18 @@ export function setStatus(change: Change, task: TaskRecord, status: TaskStatus):
   task.revision += 1;
 }
 
-export function pause(change: Change, task: TaskRecord, by: string, reason: string | undefined): void {
+export function pause(
+  change: Change,
+  task: TaskRecord,
+  by: string,
+  reason: string | undefined,
+  until?: number,
+): void {
   unschedule(change, task);
   setStatus(change, task, 'paused');
-  task.paused = { by, at: change.now, reason };
-  emitOfTask(change, 'task.paused', task, undefined, { by, reason });
+  task.paused = { by, at: task.paused?.at ?? change.now, reason, until };
+  awaitEndOfPause(change, task);
+  emitOfTask(change, 'task.paused', task, undefined, { by, reason, until: until && toInstant(until) });
 }
 
 /** Its record stays for as long as its history. */

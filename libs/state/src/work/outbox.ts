@@ -1,4 +1,4 @@
-import type { Change, WorkJob } from '../change/change.ts';
+import type { Change, Reader, WorkJob } from '../change/change.ts';
 import { createdAtOf } from '../ids.ts';
 
 // How work reaches a worker. A job is only a hint to look at some ids, since their records decide what happens, so a
@@ -42,10 +42,21 @@ export function deliverAt(
   workId: string,
   due: number,
   priority?: number,
+  sharesJob?: boolean,
 ): void {
   if (due <= change.now) return deliver(change, pool, workId, priority);
   change.addMember(change.keys.timers + pool, workId, due);
-  change.jobs.push({ kind: 'set-timer', pool, workId, due });
+  change.jobs.push({ kind: 'set-timer', pool, workId, due, sharesJob });
+}
+
+/** The first timer from `from` on, if it is near enough to need a delayed job. */
+export function comingTimer(
+  reader: Reader,
+  pool: string,
+  from: number,
+): [workId: string, due: number] | undefined {
+  const range = { min: from, max: Math.max(from, reader.now + reader.settings.lease), limit: 1 };
+  return reader.peek(() => reader.scored(reader.keys.timers + pool, range))[0];
 }
 
 export function clearTimer(change: Change, pool: string, workId: string, due: number | undefined): void {

@@ -5,7 +5,7 @@ import { kindOf } from '../ids.ts';
 import { loadRun } from '../runs/open-run.ts';
 import { loadTask } from '../tasks/task-record.ts';
 import { membersKey, splitMember } from '../tasks/task-status.ts';
-import { deliver, packDeliveries } from './outbox.ts';
+import { comingTimer, deliver, packDeliveries } from './outbox.ts';
 
 // Each keeps one commit to a few milliseconds of Redis's time.
 const PAGE_SIZE = 1000;
@@ -18,6 +18,8 @@ export interface SweptPage {
   swept: { name: string; following: number }[];
   /** Those that this process cannot read. They stay due for a peer that can. */
   unreadable: { name: string; error: string }[];
+  /** The caller adds a wake-up job for it, as it may have none. */
+  nextTimer: [workId: string, due: number] | undefined;
   hasMore: boolean;
 }
 
@@ -35,11 +37,18 @@ export function sweepPage(
   const { keys, now } = change;
   const timers = change.scored(keys.timers + pool, { max: now, limit: PAGE_SIZE });
   const due = change.peek(() => timers.map(([id]) => ({ id, priority: priorityOf(change, id) })));
+  const nextTimer = comingTimer(change, pool, now + 1);
   for (const [id] of timers) change.removeMember(keys.timers + pool, id);
 
   const limit = TIMETABLES_PER_PAGE + skipped.size;
   const timetables = change.peek(() => change.scored(keys.timetables + pool, { max: now, limit }));
-  const page: SweptPage = { jobs: [], swept: [], unreadable: [], hasMore: timetables.length === limit };
+  const page: SweptPage = {
+    jobs: [],
+    swept: [],
+    unreadable: [],
+    nextTimer,
+    hasMore: timetables.length === limit,
+  };
   let room = PAGE_SIZE - timers.length;
   for (const [name] of timetables) {
     if (room === 0) break;

@@ -13,13 +13,16 @@ import {
   fieldError,
   formatDuration,
   nextTick,
+  ownerOf,
   requireRoutine,
   requireRuntime,
   resolveSchedule,
+  takesDefaultStart,
   ticksOf,
   toMillis,
 } from '@tickwright/core';
 import type { Definition, Draft, Policies, StoredTask } from '@tickwright/state';
+import type { Store } from '../../store/store.ts';
 import { type Request, checkInTurn } from '../request.ts';
 
 export async function draftTask(
@@ -34,7 +37,9 @@ export async function draftTask(
   checkMetadata(content.metadata, store.settings);
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
-  const { schedule, since } = settleSchedule(content.schedule, defaults, store.now(), existing?.definition);
+  const { schedule, since } = await walkInTurn(request, content.schedule, () =>
+    settleSchedule(store, content.schedule, defaults, existing?.definition),
+  );
   await checkInTurn(request, (budget) => {
     checkedInput(content.input, store.settings);
     if (typeof content.routine === 'string')
@@ -59,6 +64,7 @@ export async function draftTask(
     retention: content.retention ?? defaults?.retention,
     keepOutputs: content.keepOutputs ?? defaults?.keepOutputs,
     since,
+    hasDefaultStart: takesDefaultStart(content.schedule) || undefined,
     version: runtime.version,
   };
   const { overlap, pauseAfterFailures, retention, keepOutputs } = definition;
@@ -79,20 +85,45 @@ export async function draftTask(
   return { definition, policies };
 }
 
+/** A rule or a list can take tens of milliseconds to check, which a batch would multiply. */
+async function walkInTurn<Result>(
+  { store, caller, walking }: Request,
+  { rrule, cron, except }: ScheduleInput,
+  walk: () => Result,
+): Promise<Result> {
+  if (rrule === undefined && except === undefined && !Array.isArray(cron)) return walk();
+  return store.timeShare.run(ownerOf(caller), () => {
+    if (walking && walking.left <= 0) {
+      const message =
+        'the schedules before it took all the time that one batch may spend on checks; send it in another';
+      throw fieldError('too_large', 'schedule', message);
+    }
+    const start = store.timers.elapsed();
+    try {
+      return walk();
+    } finally {
+      if (walking) walking.left -= store.timers.elapsed() - start;
+    }
+  });
+}
+
 /** Asking again for the same schedule keeps it, even when it says "in 5m" or has since run out. */
 function settleSchedule(
+  store: Store,
   input: ScheduleInput,
   defaults: TaskDefaults | undefined,
-  now: number,
   existing: Definition | undefined,
 ): Pick<Definition, 'schedule' | 'since'> {
+  const earlier = existing?.hasDefaultStart && existing.schedule;
   try {
-    const schedule = existing && resolveSchedule(input, defaults, existing.since);
+    const schedule =
+      existing && resolveSchedule(input, defaults, existing.since, { earlier, minInterval: 0 });
     if (schedule && firesAlike(schedule, existing.schedule)) return { schedule, since: existing.since };
   } catch (error) {
     if (!(error instanceof TickwrightError)) throw error;
   }
-  return { schedule: resolveSchedule(input, defaults, now), since: now };
+  const [now, { minInterval }] = [store.now(), store.settings];
+  return { schedule: resolveSchedule(input, defaults, now, { earlier, minInterval }), since: now };
 }
 
 /** Another spelling, or another jitter, has the same ticks. */

@@ -42,8 +42,8 @@ export function instantOrNull(millis: number | undefined): string | null {
   return millis === undefined ? null : toInstant(millis);
 }
 
-export function showPause({ by, at, reason }: Pause): NonNullable<Task['paused']> {
-  return { by, at: toInstant(at), reason };
+export function showPause({ by, at, reason, until }: Pause): NonNullable<Task['paused']> {
+  return { by, at: toInstant(at), reason, until: instantOrNull(until) ?? undefined };
 }
 
 /** A tick that is due and has no answer yet still counts as the next, so an overdue task shows as one. */
@@ -53,7 +53,7 @@ export function nextRunOf({ record, definition }: StoredTask): string | null {
 
 export function showTask(task: StoredTask): Task {
   const { id, record, definition } = task;
-  const { since, version, overlap = 'skip', catchUp = 'latest', ...content } = definition;
+  const { since, version, hasDefaultStart, overlap = 'skip', catchUp = 'latest', ...content } = definition;
   const createdAt = id ? createdAtOf(id) : since;
   return {
     id,

@@ -1,6 +1,7 @@
 import {
   type Caller,
   type Problem,
+  SECOND,
   type SavedTask,
   type TaskContent,
   TickwrightError,
@@ -38,6 +39,8 @@ import { untilSettled } from '../until-settled.ts';
 import { changesNothing, checkRoutineWillRun, draftTask, firesAlike } from './draft.ts';
 import { findHolder, readTask, requireTask, showTask } from './read-tasks.ts';
 import { answersForDigest, digestOfContent, homeOf } from './task-identity.ts';
+
+const WALKING_PER_BATCH = 3 * SECOND;
 
 type Registration = InputOf<'tasks', 'register'>;
 
@@ -120,11 +123,12 @@ export function registerBatch(
   request: Request,
   { tasks, dryRun }: InputOf<'tasks', 'registerBatch'>,
 ): Promise<{ items: (SavedTask | Problem)[] }> {
+  const walking = { left: WALKING_PER_BATCH };
   // Tasks that share a key are saved in the order given, so that the last one stands.
   const lastByKey = new Map<string, Promise<unknown>>();
   return answerEach(request, 'tasks', tasks, (own, task) => {
     const input = { ...parseInput(taskInputSchema, task), dryRun };
-    const save = (): Promise<SavedTask> => upsert(own, input);
+    const save = (): Promise<SavedTask> => upsert({ ...own, walking }, input);
     if (input.key === undefined) return save();
     const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
     const saving = lastByKey.get(identity)?.then(save, save) ?? save();
@@ -189,8 +193,8 @@ async function create(
       ? createdAtOf(result)
       : definition.since;
   // This may be a repeat, whose "in 5m" is later than the one that was stored.
-  const stored =
-    once && result && !ticksOf(definition.schedule).repeats ? await readTask(store, result) : undefined;
+  const countsFromNow = definition.hasDefaultStart ?? !ticksOf(definition.schedule).repeats;
+  const stored = once && result && countsFromNow ? await readTask(store, result) : undefined;
   return saved(
     {
       id: result,

@@ -1,4 +1,4 @@
-import { type Task, type TaskStatus, TickwrightError, actorOf } from '@tickwright/core';
+import { type Task, type TaskStatus, TickwrightError, actorOf, readAt } from '@tickwright/core';
 import {
   type Seen,
   type TaskRefusal,
@@ -21,21 +21,24 @@ interface Move<Extra> {
   transition: Transition<Seen & Extra, 'changed' | TaskRefusal>;
   extra: Extra;
   dryRun: boolean | undefined;
+  /** The end of a pause, which can be changed while it lasts. */
+  until?: number;
 }
 
 /** Asking for the status that a task already has changes nothing. */
 function move<Extra>(
   { store, caller, once }: Request,
   id: string,
-  { from, to, transition, extra, dryRun }: Move<Extra>,
+  { from, to, transition, extra, dryRun, until }: Move<Extra>,
 ): Promise<Task> {
   return untilSettled('task', async () => {
     const task = await requireTask(store, caller, id);
     const { status, revision } = task.record;
     if (status !== to && !from.includes(status))
       throw new TickwrightError('conflict', `the task is ${status}, so it cannot become ${to}`);
-    if (status === to && once && !dryRun) await store.commitTo(id, changeNothing, undefined, { once });
-    if (status === to || dryRun) return showTask(task);
+    const isSame = status === to && task.record.paused?.until === until;
+    if (isSame && once && !dryRun) await store.commitTo(id, changeNothing, undefined, { once });
+    if (isSame || dryRun) return showTask(task);
     if ((await store.commitTo(id, transition, { id, revision, ...extra }, { once })) !== 'changed')
       return undefined;
     const changed = (await readTask(store, id)) ?? task;
@@ -47,14 +50,17 @@ function move<Extra>(
 }
 
 export const taskStatusHandlers: Pick<Handlers<'tasks'>, 'pause' | 'resume' | 'cancel'> = {
-  pause: (request, id, { reason, dryRun }) =>
-    move(request, id, {
+  pause: async (request, id, { reason, until: end, dryRun }) => {
+    const until = end === undefined ? undefined : readAt(end, request.store.now(), ['until']);
+    return move(request, id, {
       from: ['active'],
       to: 'paused',
       transition: pauseTask,
-      extra: { by: actorOf(request.caller), reason },
+      extra: { by: actorOf(request.caller), reason, until },
       dryRun,
-    }),
+      until,
+    });
+  },
   resume: (request, id, { dryRun }) =>
     move(request, id, { from: ['paused'], to: 'active', transition: resumeTask, extra: {}, dryRun }),
   cancel: (request, id, { dryRun }) =>

@@ -25,6 +25,7 @@ export async function explainLastTick({ store, caller }: Request, id: string): P
 async function find(store: Store, task: StoredTask, tick: number | undefined): Promise<Finding> {
   const { status, paused, owner, watermark } = task.record;
   if (status === 'cancelled') return { cause: 'task_cancelled', explanation: 'The task was cancelled.' };
+  if (paused && (paused.until ?? Infinity) <= store.now()) return whyUnclaimed(store, task);
   if (paused) return pausedBy('task_paused', 'The task', paused);
   const ownerPause = (await store.view(partitionOfId(task.id), (reader) => loadOverrides(reader, owner)))
     .paused;
@@ -43,11 +44,12 @@ async function find(store: Store, task: StoredTask, tick: number | undefined): P
   };
 }
 
-function pausedBy(cause: Why['cause'], subject: string, { by, at, reason }: Pause): Finding {
+function pausedBy(cause: Why['cause'], subject: string, { by, at, reason, until }: Pause): Finding {
+  const end = until === undefined ? '' : ` until ${toInstant(until)}`;
   return {
     cause,
     pausedBy: by,
-    explanation: `${subject} was paused by ${by} at ${toInstant(at)}${reason ? `: ${reason}` : '.'}`,
+    explanation: `${subject} was paused by ${by} at ${toInstant(at)}${end}${reason ? `: ${reason}` : '.'}`,
   };
 }
 

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { scheduleSchema } from './task-schema.ts';
 
 // Apart from preview.ts, so that the client loads no cron parser.
 export const cronPreviewSchema = z.object({
-  cron: z.string(),
+  ...scheduleSchema.shape,
   timezone: z.string(),
   description: z.string().describe('The schedule in plain words'),
   fires: z.array(z.string()).describe('The next fires, in UTC'),
