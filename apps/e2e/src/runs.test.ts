@@ -202,14 +202,16 @@ test('a cancel from another node aborts the step, whose outcome is then unknown'
   expect((await world.engine.owners.get('user:alice')).tasks).toBe(0);
 });
 
-test('an ended run keeps the start of a long output, and the newest failed run all of it', async () => {
+test('an ended run keeps the start of a long output, and a failed run all of it', async () => {
   const text = '작"\n'.repeat(3000);
   const tools = { long: { run: () => text }, bad: failing(new PermanentError('no')) };
   const { world, task, run } = await runOnce(tools, [{ tool: 'long' }, { tool: 'bad' }]);
   expect(run.steps[0]).toMatchObject({ output: text, outputCut: undefined });
 
-  await world.ended(await world.engine.tasks.run(task.id));
-  const [{ output, outputCut }] = (await world.engine.runs.get(run.id)).steps;
+  await world.engine.tasks.update(task.id, { routine: [{ tool: 'long' }] });
+  const { steps } = await world.ended(await world.engine.tasks.run(task.id));
+  expect((await world.engine.runs.get(run.id)).steps[0].output).toBe(text);
+  const [{ output, outputCut }] = steps;
   expect(outputCut).toBe(true);
   expect(output.length).toBeGreaterThan(1500);
   expect(text.startsWith(output.slice(0, -1))).toBe(true);

@@ -1,10 +1,19 @@
 import type { Trigger } from '@tickwright/core';
-import type { WaitKind } from '@tickwright/runtime';
+import { type WaitKind, hasUnknownCall } from '@tickwright/runtime';
 import type { Change, Reader } from './change/change.ts';
 import { numberIn, parseOptional, splitColumns, textIn } from './columns.ts';
 import { loadWorkers } from './fleet/fleet.ts';
 import { FORMAT_VERSION, loadStamp } from './fleet/stamp.ts';
-import { type OpenRun, saveFailedRun, saveRun } from './runs/open-run.ts';
+import { loadRow } from './runs/history.ts';
+import {
+  type OpenRun,
+  indexAsUnknown,
+  loadRun,
+  loadSteps,
+  noteUnknown,
+  saveFailedRun,
+  saveRun,
+} from './runs/open-run.ts';
 import {
   countAlert,
   countApproval,
@@ -14,7 +23,7 @@ import {
   countTasks,
   grantRoom,
 } from './storage/count-stored.ts';
-import { type TaskRecord, decodeTask, encodeTask } from './tasks/task-record.ts';
+import { type TaskRecord, decodeTask, encodeTask, loadTask } from './tasks/task-record.ts';
 import { type Work, newWork, saveWork } from './work/leases.ts';
 
 // Turns a partition of format 2 into format 3. Each commit converts a page and moves the cursor in `meta`, so any
@@ -127,6 +136,7 @@ const STAGES: Stage[] = [
     (change) => oldKey(change, 'limitsToMigrate'),
     (change, id) => moveSet(change, oldKey(change, 'offers', id), change.keys.reservations + id),
   ),
+  indexUnknownRuns,
   ...[
     countTasks,
     countRowsAndSteps,
@@ -229,15 +239,16 @@ function migrateTasks(change: Change, before: string): string | undefined {
 /** Returns how many runs it converted. */
 function migrateTask(change: Change, id: string, record: string): number {
   const { keys } = change;
-  const task: TaskRecord = { ...decodeTask(id, record), rows: undefined };
+  const { failed, ...rest }: TaskRecord & { failed?: string } = decodeTask(id, record);
+  const task: TaskRecord = { ...rest, rows: undefined, hasKeptRuns: failed === undefined ? undefined : true };
   // The column that now counts the rows listed the open runs.
   const open = textIn(splitColumns(record)[10])?.split(' ') ?? [];
-  const runIds = [...open, ...(task.queued ?? []), ...(task.failed === undefined ? [] : [task.failed])];
+  const runIds = [...open, ...(task.queued ?? []), ...(failed === undefined ? [] : [failed])];
   if (runIds.length === 0) return 0;
 
   const editions = new Map<string, number>();
   for (const runId of runIds) {
-    const key = oldKey(change, runId === task.failed ? 'failed' : 'open', runId);
+    const key = oldKey(change, runId === failed ? 'failed' : 'open', runId);
     const old = loadFields(change, key, RUN_FIELDS);
     if (old.about === undefined) continue;
     const run = runFrom(runId, old);
@@ -251,7 +262,7 @@ function migrateTask(change: Change, id: string, record: string): number {
     if (old.reason === 'approval' && old.wait === undefined)
       change.addMember(keys.timers + run.work.pool, runId, run.work.due);
     moveSteps(change, key, run, task);
-    (runId === task.failed ? saveFailedRun : saveRun)(change, run);
+    (runId === failed ? saveFailedRun : saveRun)(change, run);
   }
 
   for (const [definition, edition] of editions) {
@@ -264,6 +275,24 @@ function migrateTask(change: Change, id: string, record: string): number {
   }
   change.setField(keys.taskRecords, id, encodeTask(task));
   return runIds.length;
+}
+
+/** Format 2 had no such index, so every run is read once. */
+function indexUnknownRuns(change: Change, before: string): string | undefined {
+  const ids = change.indexed(change.keys.runs, '', before || '~', RUNS_PER_PAGE);
+  for (const id of ids) {
+    const [row, open] = change.peek(() => [loadRow(change, id), loadRun(change, id)] as const);
+    if (open && [...loadSteps(change, open).values()].some(({ status }) => status === 'unknown')) {
+      noteUnknown(change, open, true);
+      saveRun(change, open);
+    }
+    const task = row?.taskId !== undefined && hasUnknownCall(row.steps) && loadTask(change, row.taskId);
+    if (!task) continue;
+    indexAsUnknown(change, { id, owner: task.owner }, true);
+    // Its bytes are charged by a later stage.
+    change.setField(change.keys.taskRecords, task.id, encodeTask({ ...task, hasKeptRuns: true }));
+  }
+  return ids.at(-1);
 }
 
 /** Steps and pinned state have the same fields as before, so the hash is renamed, however large it is. */

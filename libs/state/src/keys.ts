@@ -52,6 +52,10 @@ export const KEY_NAMES = {
 
   overlapping: 'overlapping:',
   failedRuns: 'failed-runs',
+  failedEditions: 'failed-of:',
+  unknownRuns: 'unknown-runs',
+  ownerUnknownRuns: 'unknown-runs-of:',
+  unsettled: 'unsettled:',
   steps: 'steps:',
   row: 'row:',
   history: 'history:',

@@ -29,4 +29,11 @@ export function define(command: Command, session: Session): void {
   defineWatch(command.command('watch'), session);
   runs.add('cancel', { view: runDetails, examples: ['runs cancel RUN'] });
   defineResume(command.command('resume'), session);
+  runs.add('settle', {
+    view: runDetails,
+    examples: [
+      'runs settle RUN --step 1 --part 4 --outcome retry',
+      `runs settle RUN --step 0 --outcome done --output '{"id": 7}'`,
+    ],
+  });
 }

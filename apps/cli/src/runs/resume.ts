@@ -19,14 +19,14 @@ interface Outcome {
   error?: string;
 }
 
-/** Only a task's newest failed run can be resumed, and the list is newest first. */
+/** Oldest first, so that a task's runs go on in their order. */
 async function findResumable(session: Session, client: Tickwright, filter: JsonObject): Promise<Run[]> {
   const { items } = await gather(session.terminal, async (page) => {
     const found = await client.runs.list({ ...filter, ...page });
     const failed = found.items.filter(({ status }) => status === 'FAILURE' || status === 'PARTIAL');
     return { ...found, items: failed.map((run) => ({ ...run, steps: [] })) };
   });
-  return [...new Map(items.reverse().map((run) => [run.taskId ?? run.id, run])).values()];
+  return items.reverse();
 }
 
 async function resumeOne(client: Tickwright, { id, taskId }: Run, input: ResumeInput): Promise<Outcome> {
@@ -78,9 +78,7 @@ async function resumeMany(
 
 export function defineResume(command: Command, session: Session): void {
   const { owner, runtime, since, outcomeUnknown } = operations.runs.list.input.shape;
-  command
-    .description("Resume a failed run, or each task's newest failed run that fits a filter")
-    .argument('[id]');
+  command.description('Resume a failed run, or each one that fits a filter').argument('[id]');
   const inputOf = addFlags(command, operations.runs.resume.input.shape);
   const filterOf = addFlags(command, { owner, runtime, since, outcomeUnknown });
   command.option('--dry-run', 'With a filter, only lists the runs');

@@ -44,3 +44,39 @@ export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | nu
     </Action>
   );
 }
+
+const OUTCOMES = { done: 'It took effect', retry: 'Call it again', skip: 'Go on without it' };
+
+export function SettleCall({ run, step, part }: { run: Run; step: number; part?: number }): VNode | null {
+  if (run.completedAt === null) return null;
+  return (
+    <Action
+      label="Settle call"
+      question="What became of this call?"
+      choices={OUTCOMES}
+      perform={async ({ choice, output }) =>
+        call('POST /v1/runs/:id/settle', run.id, {
+          step,
+          part,
+          outcome: choice as keyof typeof OUTCOMES,
+          output: choice === 'done' && output !== undefined ? parseOutput(output) : undefined,
+        })
+      }
+      done="The call is settled."
+    >
+      <label>
+        Its output as JSON, if it took effect (optional)
+        <input name="output" autocomplete="off" />
+      </label>
+    </Action>
+  );
+}
+
+/** An integer past 2^53 would lose digits here, before the API could refuse it. */
+function parseOutput(json: string): unknown {
+  return JSON.parse(json, (_, value: unknown) => {
+    if (Number.isInteger(value) && !Number.isSafeInteger(value))
+      throw new Error('put long numbers in quotes');
+    return value;
+  });
+}

@@ -5,6 +5,7 @@ import { counted, elapsed, roughDuration } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
+import { SettleCall } from './run-actions.tsx';
 import { PartName, StepName } from './step-name.tsx';
 
 /** Of a step's parts, this many are shown at first, and this many more of those that are not done. */
@@ -23,7 +24,7 @@ export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
           const record = run.steps.find((step) => step.index === index);
           return (
             <Entry run={run} record={record} name={<StepName index={index} step={routine[index]} />}>
-              {record?.parts && <Parts run={run} parts={record.parts} step={routine[index]} />}
+              {record?.parts && <Parts run={run} index={index} parts={record.parts} step={routine[index]} />}
             </Entry>
           );
         })}
@@ -46,7 +47,17 @@ export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
   );
 }
 
-function Parts({ run, parts, step }: { run: Run; parts: RunStep[]; step?: Step }): VNode {
+function Parts({
+  run,
+  index,
+  parts,
+  step,
+}: {
+  run: Run;
+  index: number;
+  parts: RunStep[];
+  step?: Step;
+}): VNode {
   const [isWhole, setWhole] = useState(false);
   const notable = parts.filter(({ status }) => status !== 'done').slice(0, PARTS_SHOWN);
   const shown = parts.filter((part, position) => isWhole || position < PARTS_SHOWN || notable.includes(part));
@@ -58,6 +69,7 @@ function Parts({ run, parts, step }: { run: Run; parts: RunStep[]; step?: Step }
             key={part.index}
             run={run}
             record={part}
+            partOf={index}
             name={<PartName index={part.index} parent={step} />}
           />
         ))}
@@ -74,11 +86,13 @@ function Parts({ run, parts, step }: { run: Run; parts: RunStep[]; step?: Step }
 interface EntryProps {
   run: Run;
   record?: RunStep;
+  /** The index of the step, for an item or a branch. */
+  partOf?: number;
   name: VNode;
   children?: ComponentChildren;
 }
 
-function Entry({ run, record, name, children }: EntryProps): VNode {
+function Entry({ run, record, partOf, name, children }: EntryProps): VNode {
   if (!record) {
     return (
       <li class="ahead">
@@ -120,6 +134,13 @@ function Entry({ run, record, name, children }: EntryProps): VNode {
         <div class="step-error">
           <Value value={error} />
         </div>
+      )}
+      {status === 'unknown' && !parts && (
+        <SettleCall
+          run={run}
+          step={partOf ?? record.index}
+          part={partOf === undefined ? undefined : record.index}
+        />
       )}
       {children}
       {output != null && !parts && <Value value={output} />}

@@ -122,16 +122,17 @@ test('resumes every run with an unknown outcome, once told what to do', async ()
   expect((await run('runs resume')).code).toBe(2);
   expect(await run('runs resume --since 1h')).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('in 45 runs'),
+    stderr: expect.stringContaining('in 46 runs'),
   });
-  expect(await text('runs resume --outcome-unknown --dry-run')).toContain('Would resume 45 of 45 runs.');
+  expect(await text('runs resume --outcome-unknown --dry-run')).toContain('Would resume 46 of 46 runs.');
   expect((await json('runs list --outcome-unknown --all')).items).toHaveLength(46);
+  const settled = await json(`runs settle ${older.id} --step 0 --outcome done --output {"id":7}`);
+  expect((await world.ended(settled)).steps[0]).toMatchObject({ status: 'done', output: { id: 7 } });
   expect(await text('runs resume --outcome-unknown --unknown-outcome retry')).toContain(
     'Resumed 45 of 45 runs.',
   );
   for (const each of runs) expect((await world.ended(each)).status).toBe('SUCCESS');
-  const again = await run('runs resume --outcome-unknown --unknown-outcome retry');
-  expect(again).toMatchObject({ code: 1, stdout: expect.stringMatching(`${older.id}.*newest failed run`) });
+  expect(await text('runs resume --outcome-unknown')).toContain('Resumed 0 of 0 runs.');
 });
 
 test('watches one task until the reader hangs up', async () => {

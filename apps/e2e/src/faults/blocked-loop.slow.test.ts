@@ -28,9 +28,12 @@ test('a tool that blocks the event loop for four leases costs no run its lease',
   expect(fleet.calls()).toHaveLength(6);
 });
 
-test('past the bound its runs are taken over', async () => {
+test('past the bound its runs are taken over, and their late results settle them', async () => {
   const { fleet, read } = await blockWorker({ TICKWRIGHT_MAX_STALL: '1s' });
   await eventually(async () => (await read()).every(({ reason }) => reason === 'worker_lost'));
   fleet.release('over');
+  await eventually(async () => (await read()).every(({ steps }) => steps[0].status === 'done'));
+  for (const { id } of await read())
+    expect(await fleet.ended(await fleet.engine.runs.resume(id))).toMatchObject({ status: 'SUCCESS' });
   expect(fleet.calls()).toHaveLength(6);
 });

@@ -1,4 +1,5 @@
 import { SYSTEM_OWNER } from '@tickwright/core';
+import { hasUnknownCall } from '@tickwright/runtime';
 import {
   Change,
   KEY_NAMES,
@@ -55,6 +56,9 @@ export const SETS: Name[] = [
   'limits',
   'overlapping',
 ];
+
+/** Sets that a busy store may well lack. */
+const SETS_OF_FAILURES: Name[] = ['failedEditions', 'unknownRuns', 'ownerUnknownRuns', 'unsettled'];
 
 /** What an empty store has, what admins set, and the counts of runs, which outlive them. */
 const LASTING: Name[] = [
@@ -191,6 +195,7 @@ function* auditRuns(store: Contents, owe: Owe) {
     .map(runIn);
   const failed = [...store.load(store.fields(keys.failedRuns).keys(), loadFailedRun).values()];
   const rows = store.load(store.idsOf('row'), loadRow);
+  const setAside = new Set(store.keysOf('unsettled').flatMap((key) => store.members(key)));
   for (const { id, taskId, status } of [
     ...rows.values(),
     ...open.map((run) => ({ ...run, status: 'RUNNING' as const })),
@@ -198,7 +203,7 @@ function* auditRuns(store: Contents, owe: Owe) {
     if (!tasks.has(taskId)) yield `${id} has outlived its task`;
     const indexes = [
       keys.runs,
-      keys.history + taskId,
+      (setAside.has(id) ? keys.unsettled : keys.history) + taskId,
       keys.ownerRuns + tasks.get(taskId)?.owner,
       statusIndexOf(store, status),
     ];
@@ -230,16 +235,21 @@ function* auditRuns(store: Contents, owe: Owe) {
     store.fields(keys.routineHolders),
     versions.map((version) => [version, 1]),
   );
-  yield* differences(
-    'the failed runs',
-    failed.map(({ id }) => id),
-    all.flatMap((task) => task.failed ?? []),
-  );
+  for (const { id, taskId } of failed) {
+    if (!rows.has(id)) yield `${id} is kept whole, but has no row`;
+    if (taskId !== undefined) owe(keys.failedEditions + taskId, id);
+  }
+  const unknown = [
+    ...open.filter(({ rare }) => rare.hasUnknown),
+    ...[...rows.values()].filter(({ steps }) => hasUnknownCall(steps)),
+  ];
+  for (const { id, taskId } of unknown)
+    for (const key of [keys.unknownRuns, keys.ownerUnknownRuns + tasks.get(taskId)?.owner]) owe(key, id);
   yield* compareCounts(
     "the tasks' counts of rows",
     new Map(all.filter((task) => task.rows).map((task) => [task.id, String(task.rows)])),
     [...rows.values()]
-      .filter(({ taskId }) => tasks.get(taskId)?.rows !== undefined)
+      .filter(({ id, taskId }) => tasks.get(taskId)?.rows !== undefined && !setAside.has(id))
       .map(({ taskId }) => [taskId, 1]),
   );
 }
@@ -319,7 +329,7 @@ export function* audit(store: Contents) {
   const owed: string[] = [];
   for (const part of [auditTasks, auditRuns, auditWork, auditRewakes, auditWaits, auditBytes])
     yield* part(store, (key, member) => owed.push(`${member} in ${key}`));
-  const found = store.keysOf(...SETS).flatMap((key) => {
+  const found = store.keysOf(...SETS, ...SETS_OF_FAILURES).flatMap((key) => {
     const isTimetable = key.startsWith(store.keys.members);
     return store.members(key).map((member) => `${isTimetable ? splitMember(member).id : member} in ${key}`);
   });

@@ -210,15 +210,34 @@ export const runOperations = {
   resume: {
     method: 'POST',
     path: '/v1/runs/:id/resume',
-    summary: "Resume a task's newest failed run from its failed step",
+    summary: 'Resume a failed run from its failed step',
     roles: WRITERS,
     input: z.strictObject({
       unknownOutcome: z
         .enum(['retry', 'skip'])
         .optional()
         .describe('Required when the outcome of a step is unknown'),
+      routine: z
+        .enum(['original', 'current'])
+        .optional()
+        .describe('With current, it goes on with the steps that its task or its named routine has now'),
     }),
     output: runSchema,
     status: 202,
+  },
+  settle: {
+    method: 'POST',
+    path: '/v1/runs/:id/settle',
+    summary: 'Say what became of one call of an ended run whose outcome is unknown',
+    roles: WRITERS,
+    input: z.strictObject({
+      step: z.int().min(0).describe("The step's index"),
+      part: z.int().min(0).optional().describe('The index of its item or branch'),
+      outcome: z
+        .enum(['retry', 'skip', 'done'])
+        .describe('Call it again, go on without it, or take it as done'),
+      output: z.unknown().optional().describe('With done: what the call returned. Default null'),
+    }),
+    output: runSchema,
   },
 } as const satisfies Record<string, Operation>;

@@ -15,7 +15,7 @@ import { pageOfWhole } from './paging.ts';
 import type { Handlers } from './request.ts';
 import { cancelByHook, getQuota, setQuota, storeRewake, withdrawRewake } from './rewakes/control-rewakes.ts';
 import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
-import { backfill, reopenRun, runNow, stopRun } from './runs/control-runs.ts';
+import { backfill, reopenRun, runNow, settleRun, stopRun } from './runs/control-runs.ts';
 import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { startBatch, startOne } from './runs/start-runs.ts';
 import { listTasks, requireTask, showTask } from './tasks/read-tasks.ts';
@@ -38,7 +38,15 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
       readHistory(store, await requireTask(store, caller, id), input),
     why: explainLastTick,
   },
-  runs: { start: startOne, startBatch, list: listRuns, get: getRun, cancel: stopRun, resume: reopenRun },
+  runs: {
+    start: startOne,
+    startBatch,
+    list: listRuns,
+    get: getRun,
+    cancel: stopRun,
+    resume: reopenRun,
+    settle: settleRun,
+  },
   rewakes: {
     schedule: storeRewake,
     list: listRewakes,

@@ -5,6 +5,7 @@ import {
   type RunStep,
   type ScheduleInput,
   type TaskInput,
+  type Tickwright,
   TickwrightError,
   ownerSchema,
   parseInput,
@@ -108,7 +109,12 @@ export class TestRun extends Stage {
     return this.advance('0s');
   }
 
-  async resume(options: { unknownOutcome?: 'retry' | 'skip' } = {}): Promise<this> {
+  async settle(call: Parameters<Tickwright['runs']['settle']>[1]): Promise<this> {
+    await this.client.runs.settle(this.id, call);
+    return this.advance('0s');
+  }
+
+  async resume(options: Parameters<Tickwright['runs']['resume']>[1] = {}): Promise<this> {
     await this.client.runs.resume(this.id, options);
     return this.advance('0s');
   }

@@ -4,6 +4,7 @@ import {
   Execution,
   type HookServices,
   type Interruption,
+  type LateResult,
   MISSING_CODE,
   type Outcome,
   type Parked,
@@ -20,7 +21,7 @@ import {
   waitToExecute,
   withFailureFields,
 } from '@tickwright/runtime';
-import { type RunExtra, checkpointRun } from '@tickwright/state';
+import { type RunExtra, checkpointRun, settleLateResult } from '@tickwright/state';
 import type { Logger } from 'pino';
 import type { Report } from '../queues/queues.ts';
 import { RunTrace } from '../telemetry/run-trace.ts';
@@ -103,7 +104,26 @@ export class HeldRun implements RunHost, HeldWork {
     const { store, shares } = this.#worker;
     return shares
       .whileStoring(this.#bytes(), store.commitTo(lease.id, checkpointRun, { claim: lease, changes }))
-      .then((kept) => heed(this, remember(lease, kept)));
+      .then((kept) => {
+        if (kept.standing === 'lost') this.#salvage(changes);
+        heed(this, remember(lease, kept));
+      });
+  }
+
+  settleLate(result: LateResult): void {
+    const { store } = this.#worker;
+    const { id } = this.lease;
+    store.followUp(
+      store.commitTo(id, settleLateResult, { id, ...result }),
+      'a late result could not be stored',
+    );
+  }
+
+  /** The fence refused these records, but a call that returned has still had its effect. */
+  #salvage(changes: StepChanges | undefined): void {
+    for (const [path, record] of changes ?? [])
+      if (record?.status === 'done' && record.output !== undefined)
+        this.settleLate({ path, attempt: record.attempts, output: record.output });
   }
 
   beforeCall(): void {
@@ -261,7 +281,7 @@ export class HeldRun implements RunHost, HeldWork {
 
   /** Stores the outcome with the last records of the steps. */
   async #report(outcome: Outcome): Promise<string> {
-    if (outcome.kind === 'lost') return this.#lost();
+    if (outcome.kind === 'lost') return this.#lost(this.#execution?.takeChanges());
     const changes = this.#execution?.takeChanges() ?? new Map<string, undefined>();
     const unusedMark = (this.#execution ?? this.lease).markedByClaim;
     if (unusedMark) changes.set(unusedMark, undefined);
@@ -280,7 +300,7 @@ export class HeldRun implements RunHost, HeldWork {
     const due = this.#permits?.isWoken ? 0 : earliest === UNTIL_WOKEN ? undefined : earliest;
     const parking = { changes, reason, until: due, limits, wait, missing, neededBytes };
     const status = await this.#worker.guard.park(this.lease, parking);
-    return status === 'lost' ? this.#lost() : status;
+    return status === 'lost' ? this.#lost(changes) : status;
   }
 
   async #finish(outcome: Exclude<Outcome, Parked | { kind: 'lost' }>, changes: StepChanges): Promise<string> {
@@ -297,7 +317,7 @@ export class HeldRun implements RunHost, HeldWork {
         state,
       ))
     )
-      return this.#lost();
+      return this.#lost(changes);
 
     const fields = { taskId: lease.task?.id, runId: lease.id, status, reason };
     if (versions)
@@ -309,7 +329,8 @@ export class HeldRun implements RunHost, HeldWork {
     return status;
   }
 
-  #lost(): string {
+  #lost(changes: StepChanges | undefined): string {
+    this.#salvage(changes);
     this.log.warn({ taskId: this.lease.task?.id, runId: this.lease.id }, 'another worker took this run over');
     return 'taken over';
   }

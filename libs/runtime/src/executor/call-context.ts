@@ -91,6 +91,14 @@ export class CallContext implements BuiltInContext {
     return new Proxy<CallContext>(context, OWN_GETTERS);
   }
 
+  static hasGivenSignal(context: CallContext): boolean {
+    return context.#signal !== undefined;
+  }
+
+  static pathOf(context: CallContext): StepPath {
+    return context.#path;
+  }
+
   static isUnsent(context: CallContext): boolean {
     return context.#isUnsent;
   }

@@ -37,7 +37,9 @@ export function callTool(
       execution.stopper.calls.delete(interrupt);
       resolve(redactResult(execution.keyring, result));
     };
+    let isOver = false;
     const abort = (result: CallFailure, name: string): void => {
+      isOver = true;
       settle(CallContext.isUnsent(context) ? { ...result, kind: 'retry' } : result);
       CallContext.abort(context, new DOMException(result.error, name));
     };
@@ -58,7 +60,8 @@ export function callTool(
     try {
       Promise.resolve(tool.run(input, CallContext.forTool(context))).then(
         (value) => {
-          settle({ kind: 'done', value });
+          if (isOver) reportLateResult(execution, context, value);
+          else settle({ kind: 'done', value });
         },
         (error: unknown) => {
           settle(thrown(error));
@@ -68,6 +71,23 @@ export function callTool(
       settle(thrown(error));
     }
   });
+}
+
+/**
+ * A tool that has its signal may have returned because of it, with half its work done. And no hook would see the output,
+ * since the step is over. In both cases the outcome stays unknown.
+ */
+function reportLateResult(execution: Execution, context: CallContext, value: unknown): void {
+  const { host, runtime, keyring } = execution;
+  if (CallContext.hasGivenSignal(context) || runtime.hooks.of('postTool').length > 0) return;
+  let output: string;
+  try {
+    output = serializeOutput(execution, keyring ? keyring.redact(value) : value);
+  } catch {
+    // An output that cannot be kept would have left the outcome unknown in time too.
+    return;
+  }
+  host.settleLate?.({ path: CallContext.pathOf(context), attempt: context.attempt, output });
 }
 
 /** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */

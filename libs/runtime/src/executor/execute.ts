@@ -10,7 +10,7 @@ import type { Runtime } from '../runtime.ts';
 import { runCall } from './call-step.ts';
 import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
-import { DONE, type Outcome, type StepRecord, isFinished } from './outcomes.ts';
+import { DONE, type Outcome, type StepRecord, failureOf, hasFailed, isFinished } from './outcomes.ts';
 import { runForEach, runParallel } from './part-steps.ts';
 import { passOverFailure } from './settle-step.ts';
 import { runSetState } from './state.ts';
@@ -41,10 +41,15 @@ export async function execute(
   for (let index = from; index < to; index += 1) {
     const step = run.routine[index] as Step;
     const path = stepPath(index);
-    if (!isFinished(records.get(path))) {
-      const outcome = await (isPlainCall(step)
-        ? execution.host.inTurn(() => runToolStep(execution, path, step))
-        : runFlow(execution, path, step));
+    const record = records.get(path);
+    if (!isFinished(record)) {
+      // A run that is opened again to retry one call leaves its other failures as they are.
+      const outcome =
+        record && hasFailed(record)
+          ? failureOf(record)
+          : await (isPlainCall(step)
+              ? execution.host.inTurn(() => runToolStep(execution, path, step))
+              : runFlow(execution, path, step));
       if (outcome.kind === 'failed' ? !passOverFailure(execution, path, step) : outcome.kind !== 'done')
         return outcome;
     }

@@ -36,6 +36,14 @@ export interface ToolCall {
   attempt: number;
 }
 
+/** What a call returned after its timeout, or after its worker had lost the run. */
+export interface LateResult {
+  path: StepPath;
+  attempt: number;
+  /** As JSON text. */
+  output: string;
+}
+
 /** A host's way to keep tools within their limits. */
 export interface Permits {
   /** Resolves to undefined once the step has a permit, or else to how it waits for one. */
@@ -71,6 +79,7 @@ export interface RunHost {
   renewLease(): Promise<void>;
   /** Whether a step should wait for another worker, since this one lacks its tool or has one that refuses its params. */
   waitsForTool?(name: string, hasAnotherVersion: boolean): Promise<boolean>;
+  settleLate?(result: LateResult): void;
   /** For metrics and spans. It must make the call at once, because the lease has just been checked. */
   observeCall?(about: ToolCall, call: () => Promise<CallResult>): Promise<CallResult>;
   /** A host with no store has none. */

@@ -128,3 +128,13 @@ export function failureOf({ status, details }: StepRecord, prefix = ''): Failed 
   const reason = details?.reason ?? (status === 'unknown' ? 'outcome_unknown' : 'step_failed');
   return failed(reason, prefix + (details?.error ?? ''));
 }
+
+/** Whether the record is of a call that may have taken effect. One that is `running` counts, so no worker may be in it. */
+export function isInDoubt({ status, details }: StepRecord): boolean {
+  return !details?.parts && (status === 'unknown' || status === 'running' || details?.isUnknown === true);
+}
+
+export function hasUnknownCall(records: ReadonlyMap<StepPath, StepRecord>): boolean {
+  for (const record of records.values()) if (isInDoubt(record)) return true;
+  return false;
+}

@@ -80,13 +80,17 @@ export async function runLoop(
       output: list,
     });
   }
+  const { length } = JSON.parse(list) as unknown[];
   const outcome = await runItems({
-    count: (JSON.parse(list) as unknown[]).length,
+    count: length,
     if: asksPerItem(step) ? step.if : undefined,
     concurrency,
     stopsOnError: onItemError !== 'continue',
   });
-  if (outcome.kind === 'done') {
+  // An item whose outcome is unknown may be retried after the loop, which needs the list.
+  const statusOf = (_: unknown, index: number): string | undefined =>
+    execution.records.get(partPath(path, index))?.status;
+  if (outcome.kind === 'done' && !Array.from({ length }, statusOf).includes('unknown')) {
     execution.record(listAt, undefined);
     execution.outputBytes -= Buffer.byteLength(list);
   }

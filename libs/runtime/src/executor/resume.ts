@@ -1,57 +1,178 @@
-import { fieldError } from '@tickwright/core';
-import { type StepChanges, type StepRecord, isFinished } from './outcomes.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { type Routine, type Step, TickwrightError, fieldError, tagStep } from '@tickwright/core';
+import { type StepChanges, type StepRecord, hasFailed, isFinished, isInDoubt } from './outcomes.ts';
 import { failureIn } from './outputs.ts';
-import { FAILURE_PATH, type StepPath, listPath, stepIndexOf, stepOf } from './step-path.ts';
+import {
+  FAILURE_PATH,
+  type StepPath,
+  listPath,
+  partOf,
+  partPath,
+  stepIndexOf,
+  stepOf,
+  stepPath,
+} from './step-path.ts';
+
+// How the records of an ended run change when it is resumed, or when one of its unknown calls is settled.
+
+type Records = ReadonlyMap<StepPath, StepRecord>;
+
+/** What became of a call whose outcome is unknown. `output` is JSON text. */
+export interface Settlement {
+  outcome: 'retry' | 'skip' | 'done';
+  output?: string;
+}
+
+const STATUS_OF_OUTCOME = { retry: 'waiting', skip: 'skipped', done: 'done' } as const;
+
+export function settledRecord(
+  { attempts, startedAt, details }: StepRecord,
+  { outcome, output }: Settlement,
+  now: number,
+): StepRecord {
+  return {
+    status: STATUS_OF_OUTCOME[outcome],
+    attempts,
+    startedAt,
+    completedAt: outcome === 'retry' ? undefined : now,
+    output,
+    details: details?.credentials && { credentials: details.credentials },
+  };
+}
+
+function reopenedGroup({ attempts, startedAt, details }: StepRecord): StepRecord {
+  return { status: 'running', attempts, startedAt, details: { parts: details?.parts } };
+}
+
+/** Another failure runs `onFailure` afresh. */
+function changesToForgetFailure(records: Records): StepChanges {
+  const { firstOnFailure = Infinity } = failureIn(records) ?? {};
+  const paths = [...records.keys()].filter(
+    (path) => path === FAILURE_PATH || stepIndexOf(path) >= firstOnFailure,
+  );
+  return new Map(paths.map((path) => [path, undefined]));
+}
+
+/** The records that a routine has yet to get past. A loop that went on past a failed item is finished with it. */
+function unfinished(records: Records): [StepPath, StepRecord][] {
+  const forgotten = changesToForgetFailure(records);
+  return [...records].filter(
+    ([path, record]) =>
+      !forgotten.has(path) &&
+      !isFinished(record) &&
+      !isFinished(records.get(stepOf(path))) &&
+      path !== listPath(stepOf(path)),
+  );
+}
 
 /** After these a child goes on from its own failed step, so that it repeats nothing. */
 const FAILURES_OF_CHILD: unknown[] = ['child_failed', 'outcome_unknown'];
 
+function resumedChild(
+  { attempts, startedAt, details }: StepRecord,
+  unknownOutcome: 'retry' | 'skip' | undefined,
+): StepRecord | undefined {
+  const { childId, resume, reason } = details ?? {};
+  if (!childId || !(resume ?? FAILURES_OF_CHILD.includes(reason))) return undefined;
+  return {
+    status: 'waiting',
+    attempts,
+    startedAt,
+    details: { childId, resume: resume ?? { unknownOutcome } },
+  };
+}
+
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
-  records: ReadonlyMap<StepPath, StepRecord>,
+  records: Records,
   unknownOutcome: 'retry' | 'skip' | undefined,
   now: number,
 ): StepChanges {
-  const changes: StepChanges = new Map();
-  const { firstOnFailure = Infinity } = failureIn(records) ?? {};
-  for (const [path, record] of records) {
-    // Another failure runs `onFailure` afresh.
-    if (path === FAILURE_PATH || stepIndexOf(path) >= firstOnFailure) {
-      changes.set(path, undefined);
-      continue;
-    }
-    const step = stepOf(path);
-    // A loop that went on past a failed item is finished with it.
-    if (isFinished(record) || isFinished(records.get(step)) || path === listPath(step)) continue;
-    const { status, attempts, startedAt, details } = record;
-    if (details?.parts) {
-      changes.set(path, { status: 'running', attempts, startedAt, details: { parts: details.parts } });
-      continue;
-    }
-    const isUnknown = status === 'unknown' || status === 'running' || details?.isUnknown === true;
-    if (isUnknown && !unknownOutcome) {
+  const changes = changesToForgetFailure(records);
+  for (const [path, record] of unfinished(records)) {
+    const outcome = isInDoubt(record) ? unknownOutcome : 'retry';
+    if (!outcome) {
       const message = `step ${path} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
-    if (details?.childId && (details.resume ?? FAILURES_OF_CHILD.includes(details.reason))) {
-      const resume = details.resume ?? { unknownOutcome };
-      changes.set(path, {
-        status: 'waiting',
-        attempts,
-        startedAt,
-        details: { childId: details.childId, resume },
-      });
-      continue;
-    }
-    const isSkipped = isUnknown && unknownOutcome === 'skip';
-    const kept = {
-      attempts,
-      startedAt,
-      ...(details?.credentials && { details: { credentials: details.credentials } }),
-    };
-    if (isSkipped) changes.set(path, { ...kept, status: 'skipped', completedAt: now });
+    const child = resumedChild(record, unknownOutcome);
+    if (record.details?.parts) changes.set(path, reopenedGroup(record));
+    else if (child) changes.set(path, child);
     // A record says that the step's `if` held, which one that never began cannot vouch for.
-    else changes.set(path, attempts > 0 ? { ...kept, status: 'waiting' } : undefined);
+    else if (outcome === 'retry' && record.attempts === 0) changes.set(path, undefined);
+    else changes.set(path, settledRecord(record, { outcome }, now));
   }
   return changes;
+}
+
+/** Whether this call is all that stopped its run. */
+export function isOnlyObstacle(records: Records, path: StepPath): boolean {
+  const obstacles = unfinished(records).filter(
+    ([, record]) => isInDoubt(record) || (hasFailed(record) && !record.details?.parts),
+  );
+  return obstacles.length === 1 && obstacles[0]?.[0] === path;
+}
+
+/** What lets a run go on from one settled call. Every other call that failed or is unknown stays so. */
+export function changesToGoOn(records: Records, path: StepPath, settled: StepRecord): StepChanges {
+  const changes: StepChanges = new Map();
+  for (const [other, record] of records) {
+    if (record.status === 'unknown' || !isInDoubt(record)) continue;
+    const { error = 'the run ended during the call', credentials, childId } = record.details ?? {};
+    changes.set(other, { ...record, status: 'unknown', details: { error, credentials, childId } });
+  }
+  const group = partOf(path) === undefined ? undefined : records.get(stepOf(path));
+  if (group?.details?.parts === 'items' && !records.has(listPath(stepOf(path))))
+    throw new TickwrightError(
+      'conflict',
+      "an earlier release did not keep this loop's list; say skip or done",
+    );
+  if (group) changes.set(stepOf(path), reopenedGroup(group));
+  const record = records.get(path);
+  changes.set(path, (settled.status === 'waiting' && record && resumedChild(record, 'retry')) || settled);
+  const forgotten = changesToForgetFailure(records);
+  return forgotten.has(path) ? changes : new Map([...changes, ...forgotten]);
+}
+
+function isSameSort(a: Step, b: Step): boolean {
+  const sortOf = (step: Step): unknown[] => [tagStep(step).kind, step.id, step.forEach === undefined];
+  return isDeepStrictEqual(sortOf(a), sortOf(b));
+}
+
+/** A step without an id is known only by its place, so an edit is believed only where nothing seems to have moved. */
+function staysInPlace(old: Step[], current: Step[], index: number): boolean {
+  const [was, is] = [old[index], current[index]];
+  if (!was || !is || !isSameSort(was, is)) return false;
+  if (was.id !== undefined || isDeepStrictEqual(was, is)) return true;
+  const isLike = (a: Step, b: Step | undefined): boolean =>
+    was.tool === is.tool ? isDeepStrictEqual(a, b) : a.tool === b?.tool;
+  const hasMoved = (step: Step, among: Step[], others: Step[]): boolean =>
+    among.some((each, at) => isLike(step, each) && !isLike(step, others[at]));
+  return old.length === current.length && !hasMoved(was, current, old) && !hasMoved(is, old, current);
+}
+
+/**
+ * What lets a run's records serve an edited routine. A step that has had an effect keeps its record, and so must keep
+ * its place. Any other starts afresh.
+ */
+export function changesToAdopt(records: Records, old: Routine, current: Routine): StepChanges {
+  const effective = [...records].filter(([, record]) => isFinished(record) || isInDoubt(record));
+  const begun = new Set(effective.flatMap(([path]) => [path, stepOf(path)]));
+  const check = (was: Step[], is: Step[], group?: StepPath): void => {
+    for (const [index, { parallel }] of was.entries()) {
+      const path = group === undefined ? stepPath(index) : partPath(group, index);
+      if (!begun.has(path)) continue;
+      const branches = is[index]?.parallel ?? [];
+      const hasLostShape = parallel && isFinished(records.get(path)) && parallel.length !== branches.length;
+      if (hasLostShape || !staysInPlace(was, is, index)) {
+        const message = `step ${path} has run, and the current routine has another step in its place; keep the steps that have run where they were, or start a new run`;
+        throw fieldError('conflict', 'routine', message);
+      }
+      if (parallel) check(parallel, branches, path);
+    }
+  };
+  check(old, current);
+  const isKept = (path: StepPath): boolean =>
+    begun.has(path) || (begun.has(stepOf(path)) && records.get(stepOf(path))?.details?.parts === 'items');
+  return new Map([...records.keys()].flatMap((path) => (isKept(path) ? [] : [[path, undefined] as const])));
 }

@@ -30,16 +30,11 @@ const MOVES = {
   sleep: ({ claim, store }) =>
     claim && [rules.parkRun, { claim, changes: new Map(), reason: 'sleep', until: store.now + MINUTE }],
   cancelRun: ({ run }) => run && [rules.cancelRun, run],
-  resumeRun: ({ id, task, store }) =>
-    task.failed && [
-      rules.resumeRun,
-      {
-        id: task.failed,
-        taskId: id,
-        unknownOutcome: 'retry',
-        completedAt: store.commit(rules.peekRow, task.failed).completedAt,
-      },
-    ],
+  resumeRun: ({ id, store }) => {
+    const [failed] = store.members(store.keys.failedEditions + id);
+    const completedAt = failed && store.commit(rules.peekRow, failed).completedAt;
+    return failed && [rules.resumeRun, { id: failed, unknownOutcome: 'retry', completedAt }];
+  },
   update: ({ id, task, store, next }) =>
     task.status !== 'cancelled' && [rules.updateTask, { ...store.seen(id), ...store.draft(next) }],
   pauseOrResume: ({ id, task, store }) =>

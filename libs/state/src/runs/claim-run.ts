@@ -19,6 +19,7 @@ import { admit } from './admit.ts';
 import { definitionOf } from './editions.ts';
 import { endRun } from './end-run.ts';
 import { recordUnrun } from './history.ts';
+import { takeLateResults } from './late-results.ts';
 import {
   type OpenRun,
   emitOfRun,
@@ -26,6 +27,7 @@ import {
   loadRun,
   loadSteps,
   pinState,
+  recordSteps,
   saveRun,
   storeSteps,
 } from './open-run.ts';
@@ -249,6 +251,7 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   }
   endWait(change, run, 'timed_out');
   rare.wait = undefined;
+  if (rare.hasLateResults) recordSteps(change, run, takeLateResults(change, run, loadSteps(change, run)));
   if (wasHeld) emitOfRun(change, 'run.taken_over', run);
   if (run.startedAt === undefined) begin(change, task, run);
   const body = bodyOf(change, run, definition);

@@ -1,25 +1,23 @@
 import type { Trigger, Verdict } from '@tickwright/core';
-import { changesToResume } from '@tickwright/runtime';
 import { loadApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
 import { withinQuota } from '../storage/budget.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 import { hasOverrides, loadOverrides } from '../tasks/owners.ts';
-import { type TaskRecord, loadTask, loadWholeTask, saveTask, taskOfRun } from '../tasks/task-record.ts';
+import { type TaskRecord, loadWholeTask, saveTask, taskOfRun } from '../tasks/task-record.ts';
 import { makeDue } from '../work/leases.ts';
-import { type Blocked, admit, enqueue } from './admit.ts';
+import { type Blocked, admit } from './admit.ts';
 import { cancelOpenRun, endRun } from './end-run.ts';
-import { peekRow } from './history.ts';
-import { loadFailedRun, loadRun, loadSteps, recordSteps, saveRun } from './open-run.ts';
+import { loadRun, recordSteps, saveRun } from './open-run.ts';
 import type { RunBody } from './run-body.ts';
 import { endWait, endedStep } from './run-waits.ts';
-import { openWithoutTask, reopen } from './start-run.ts';
 
 // What others than its holder can do with a run.
 
-export type RunRefusal = Blocked | { refused: 'gone' | 'owner_paused' | 'not_newest'; blockedBy?: undefined };
+export type RunRefusal =
+  Blocked | { refused: 'gone' | 'owner_paused' | 'not_failed' | 'not_kept' | 'open'; blockedBy?: undefined };
 
-function refusalToStart(
+export function refusalToStart(
   change: Change,
   { owner, status }: Pick<TaskRecord, 'owner'> & Partial<TaskRecord>,
 ): RunRefusal | undefined {
@@ -68,36 +66,6 @@ export function cancelRun(change: Change, id: string): 'cancelled' {
   if (run) cancelOpenRun(change, task, run, 'cancelled');
   if (task) saveTask(change, task);
   return 'cancelled';
-}
-
-interface Resumption {
-  id: string;
-  taskId: string | undefined;
-  /** Of the failure that the caller saw. */
-  completedAt: number | undefined;
-  unknownOutcome: 'retry' | 'skip' | undefined;
-}
-
-/** Opens a failed run again, behind any run that is open. */
-export function resumeRun(
-  change: Change,
-  { id, taskId, completedAt, unknownOutcome }: Resumption,
-): 'resumed' | RunRefusal {
-  const task = taskId === undefined ? undefined : loadTask(change, taskId);
-  const [run, row] = [loadFailedRun(change, id), peekRow(change, id)];
-  if (taskId !== undefined && !task) return { refused: 'gone' };
-  const changes = run && changesToResume(loadSteps(change, run), unknownOutcome, change.now);
-  const refusal = task ? refusalToStart(change, task) : run && refusalToStart(change, run);
-  if (refusal) return refusal;
-  if (!run || !changes || row.completedAt !== completedAt) return { refused: 'not_newest' };
-
-  reopen(change, task, run, changes);
-  if (task) {
-    task.failed = undefined;
-    enqueue(change, task, run);
-    saveTask(change, task);
-  } else openWithoutTask(change, run);
-  return 'resumed';
 }
 
 interface Answer {

@@ -8,7 +8,7 @@ import {
   setDefinition,
   setPastDefinition,
 } from '../tasks/task-record.ts';
-import { type OpenRun, loadFailedRun, loadRun } from './open-run.ts';
+import { type OpenRun, loadRun } from './open-run.ts';
 
 // A run keeps the definition that it was accepted with. An update stores the old one once, however many runs need it.
 
@@ -24,10 +24,11 @@ export function definitionOf(
 }
 
 function isInUse(change: Change, task: TaskRecord, edition: number): boolean {
-  const runs = change.peek(() => [
-    ...[...openRunsOf(change, task), ...(task.queued ?? [])].map((id) => loadRun(change, id)),
-    task.failed === undefined ? undefined : loadFailedRun(change, task.failed),
-  ]);
+  const runs = change.peek(() =>
+    [...openRunsOf(change, task), ...(task.queued ?? [])].map((id) => loadRun(change, id)),
+  );
+  const range = { min: edition, max: edition, limit: 1 };
+  if (task.hasKeptRuns && change.scored(change.keys.failedEditions + task.id, range).length > 0) return true;
   return runs.some((run) => run?.edition === edition);
 }
 

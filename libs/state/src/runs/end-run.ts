@@ -1,8 +1,10 @@
+import type { RunStatus } from '@tickwright/core';
 import {
   type EndStatus,
   type StepChanges,
   type StepPath,
   type StepRecord,
+  hasUnknownCall,
   runOutputJson,
 } from '@tickwright/runtime';
 import { raiseAlert } from '../alerts.ts';
@@ -13,17 +15,25 @@ import { pause } from '../tasks/task-status.ts';
 import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
-import { type RunExtra, addRow, expiryOf, moveInIndexes, trimIfNeeded } from './history.ts';
+import {
+  type RunExtra,
+  addRow,
+  expiryOf,
+  moveInIndexes,
+  outputBytesOf,
+  retentionOf,
+  trimIfNeeded,
+} from './history.ts';
+import { takeLateResults } from './late-results.ts';
 import {
   type OpenRun,
   announceSteps,
-  deleteFailedRun,
   deleteOpenRun,
   deleteProgress,
   emitOfRun,
-  loadFailedRun,
   loadRun,
   loadSteps,
+  noteUnknown,
   saveFailedRun,
   saveRun,
   storeSteps,
@@ -58,16 +68,19 @@ export function endRun(
   change: Change,
   task: TaskRecord | undefined,
   run: OpenRun,
-  { status, changes = NO_CHANGES, extra = {} }: Ending<EndStatus | 'SKIPPED'>,
+  { status, changes: last = NO_CHANGES, extra = {} }: Ending<EndStatus | 'SKIPPED'>,
   steps: ReadonlyMap<StepPath, StepRecord> = loadSteps(change, run),
 ): void {
   const { id, taskId, trigger, tick, totalSteps, startedAt } = run;
+  const changes = run.rare.hasLateResults
+    ? new Map([...last, ...takeLateResults(change, run, withChanges(steps, last))])
+    : last;
   endWait(change, run, 'cancelled');
   keepPlaces(change, run, undefined);
   announceSteps(change, run, changes);
 
   const whole = withChanges(steps, changes);
-  const outputBytes = task?.fullOutputs ? Infinity : change.settings.historyOutputBytes;
+  const outputBytes = outputBytesOf(change, task);
   const kept = stepsForHistory(whole, outputBytes);
   const completedAt = Math.max(change.now, startedAt ?? 0);
   addRow(change, task ?? { owner: run.owner }, {
@@ -83,6 +96,8 @@ export function endRun(
     steps: kept,
   });
   moveInIndexes(change, id, 'RUNNING', status);
+  const isUnknown = hasUnknownCall(kept);
+  noteUnknown(change, run, isUnknown);
   countRuns(change, status, 1);
   emitOfRun(
     change,
@@ -96,34 +111,35 @@ export function endRun(
   else {
     deleteOpenRun(change, run);
     change.tally(change.keys.startedCounts, run.owner, -1);
-    change.addMember(change.keys.runExpiries, id, expiryOf(change, { status, completedAt }));
+    change.addMember(change.keys.runExpiries, id, expiryOf(change, { status, completedAt }, isUnknown));
   }
   if (status === 'SUCCESS' && (trigger === 'start' || trigger === 'manual') && run.rare.hasBody) {
     const output = runOutputJson(whole);
     if (Buffer.byteLength(output) > outputBytes) keepWholeOutput(change, run, output);
   }
-  if (status === 'PARTIAL' || status === 'FAILURE') keepAsFailed(change, task, run, changes);
+  if (mayGoOn(status, isUnknown)) keepWhole(change, run, changes);
   else deleteProgress(change, run);
   if (run.rare.parent) tellParent(change, run, { status, extra, steps: whole });
+  if (task && (isUnknown || hasFailedStatus(status))) task.hasKeptRuns = true;
   if (task) moveTaskOn(change, task, run, status, extra);
 }
 
 function moveTaskOn(
   change: Change,
   task: TaskRecord,
-  { id, startedAt, edition }: OpenRun,
+  { id, startedAt, edition, rare }: OpenRun,
   status: EndStatus | 'SKIPPED',
   { reason, error }: RunExtra,
 ): void {
   if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
-  if (status === 'PARTIAL' || status === 'FAILURE')
-    noteFailure(change, task, { runId: id, status, reason, error });
+  if (hasFailedStatus(status)) noteFailure(change, task, { runId: id, status, reason, error });
   else {
     dropIfUnused(change, task, edition);
     if (status === 'SUCCESS') noteSuccess(change, task, id);
   }
   startNextInQueue(change, task);
-  trimIfNeeded(change, task);
+  // An old run that was opened again would be the first to go, before anybody could read how it ended.
+  if (!rare.reopenedFrom || (task.rows ?? 0) <= retentionOf(change, task).most) trimIfNeeded(change, task);
 }
 
 /** Deletes the run's record, and takes it off the task's lists. */
@@ -143,23 +159,19 @@ export function setQueue(task: TaskRecord, ids: string[]): void {
   task.queued = ids.length > 0 ? ids : undefined;
 }
 
-/** A task's newest failed run, and each that has no task, stays whole, so that it can be resumed. */
-function keepAsFailed(
-  change: Change,
-  task: TaskRecord | undefined,
-  run: OpenRun,
-  changes: StepChanges,
-): void {
-  const replaced = task?.failed;
-  const edition =
-    replaced && task.edition !== undefined ? loadFailedRun(change, replaced)?.edition : undefined;
-  if (replaced) deleteFailedRun(change, replaced);
+export function hasFailedStatus(status: RunStatus): status is 'PARTIAL' | 'FAILURE' {
+  return status === 'PARTIAL' || status === 'FAILURE';
+}
+
+/** Whether a run that has ended so can be resumed, or have a call retried. */
+export function mayGoOn(status: RunStatus, isUnknown: boolean): boolean {
+  return hasFailedStatus(status) || (status === 'SUCCESS' && isUnknown);
+}
+
+function keepWhole(change: Change, run: OpenRun, changes: StepChanges): void {
   storeSteps(change, run, changes);
   Object.assign(run.work, { takeovers: 0, cancel: undefined });
   saveFailedRun(change, run);
-  if (!task) return;
-  task.failed = run.id;
-  if (edition !== undefined) dropIfUnused(change, task, edition);
 }
 
 function noteFailure(

@@ -2,7 +2,7 @@ import { SYSTEM_OWNER } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { stopRun } from './end-run.ts';
 import { deleteRun, expiryOf, peekRow } from './history.ts';
-import { loadRun } from './open-run.ts';
+import { isIndexedAsUnknown, loadRun } from './open-run.ts';
 import { dropWholeOutput, loadBody } from './run-body.ts';
 
 // A task's retention removes its runs. Those with no task each have a time of their own.
@@ -19,7 +19,7 @@ export function expireRuns(change: Change): boolean {
     if ((change.score(keys.runExpiries, id) ?? Infinity) > now) continue;
     dropWholeOutput(change, body?.owner ?? SYSTEM_OWNER, id);
     if (!body || row.taskId !== '') continue;
-    const expiry = expiryOf(change, row);
+    const expiry = expiryOf(change, row, isIndexedAsUnknown(change, id));
     if (expiry > now) change.addMember(keys.runExpiries, id, expiry);
     else deleteRun(change, body, id);
   }

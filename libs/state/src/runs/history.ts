@@ -14,13 +14,14 @@ import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
 import { OVERHEAD, charge } from '../storage/charges.ts';
 import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
-import { deleteFailedRun } from './open-run.ts';
+import { deleteFailedRun, indexAsUnknown, isIndexedAsUnknown } from './open-run.ts';
 import { deleteBody } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
 
 // A row is an ended run, or ticks that did not run: a header of tab-separated text, and then a line for each step.
-// A task's history also lists its open runs. The caller saves the task.
+// A task's history also lists its open runs. A row with an unknown outcome that is past the task's count is set aside in
+// a list of its own, where it is not counted. The caller saves the task.
 
 /** What only some rows have. */
 export interface RunExtra {
@@ -47,6 +48,7 @@ export interface Row {
 }
 
 const TRIM_PAGE = 100;
+const SET_ASIDE_PAGE = 20;
 
 function encodeRow({
   taskId,
@@ -119,7 +121,7 @@ export function addToHistory(change: Change, task: TaskRecord, id: string): void
 }
 
 /** A run's task, or its owner if it has none. */
-type Keeper = TaskRecord | { owner: string };
+export type Keeper = TaskRecord | { owner: string };
 
 export function removeFromHistory(change: Change, keeper: Keeper, id: string): void {
   const { keys } = change;
@@ -155,21 +157,47 @@ export function deleteRow(change: Change, keeper: Keeper, id: string): void {
 
 /** For a run that has ended. */
 export function deleteRun(change: Change, keeper: Keeper, id: string): void {
-  const task = 'id' in keeper ? keeper : undefined;
+  if (!('id' in keeper) || keeper.hasKeptRuns) {
+    bringBack(change, keeper, id);
+    indexAsUnknown(change, { id, owner: keeper.owner }, false);
+    deleteFailedRun(change, id);
+  }
   removeFromHistory(change, keeper, id);
   deleteRow(change, keeper, id);
   for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
-  if (task && task.failed !== id) return;
-  deleteFailedRun(change, id);
-  if (task) task.failed = undefined;
+}
+
+/** Undoes the setting aside of a row, if there was one. */
+export function bringBack(change: Change, keeper: Keeper, id: string): void {
+  if (!('id' in keeper) || change.score(change.keys.unsettled + keeper.id, id) === undefined) return;
+  change.removeMember(change.keys.unsettled + keeper.id, id);
+  change.addMember(change.keys.history + keeper.id, id);
+  countRows(keeper, 1);
+}
+
+/** Whether an ended run stays until its age has passed, since somebody must still say what became of a call. */
+export function awaitsSettling(reader: Reader, task: TaskRecord | undefined, id: string): boolean {
+  if (task && (!task.hasKeptRuns || task.status === 'cancelled')) return false;
+  return isIndexedAsUnknown(reader, id) && peekRow(reader, id).status !== 'CANCELLED';
+}
+
+export function hasNoRuns(change: Change, task: TaskRecord): boolean {
+  const isEmpty = (key: string): boolean => change.isBelow(membersOf(key + task.id), 1);
+  return isEmpty(change.keys.history) && (!task.hasKeptRuns || isEmpty(change.keys.unsettled));
+}
+
+/** How much of each output a row has. */
+export function outputBytesOf({ settings }: Reader, task: TaskRecord | undefined): number {
+  return task?.fullOutputs ? Infinity : settings.historyOutputBytes;
 }
 
 /** When a run that has no task is deleted. */
 export function expiryOf(
   { settings }: Reader,
   { status, completedAt = 0 }: { status?: string; completedAt?: number },
+  isUnknown: boolean,
 ): number {
-  return completedAt + (status === 'SUCCESS' ? settings.succeededRunAge : settings.historyAge);
+  return completedAt + (status === 'SUCCESS' && !isUnknown ? settings.succeededRunAge : settings.historyAge);
 }
 
 /** Answers the ticks of `span`. They join the newest row when that says the same. */
@@ -265,7 +293,10 @@ export function trimHistory(change: Change, task: TaskRecord): { hasMore: boolea
     const expiry = earliest > now || left > most ? earliest : (peekRow(change, id).completedAt ?? now) + age;
     if (expiry > now) nextLook = Math.min(nextLook, expiry);
     else {
-      deleteRun(change, task, id);
+      if (left > most && awaitsSettling(change, task, id)) {
+        change.removeMember(keys.history + task.id, id);
+        change.addMember(keys.unsettled + task.id, id);
+      } else deleteRun(change, task, id);
       dropped += 1;
     }
     // No later row can have expired either.
@@ -275,10 +306,29 @@ export function trimHistory(change: Change, task: TaskRecord): { hasMore: boolea
 
   const hasMore = left > least && dropped > 0;
   if (left > least) nextLook = now;
+  if (task.hasKeptRuns) nextLook = Math.min(nextLook, expireSetAside(change, task));
   const deletableAt = task.endedAt === undefined ? Infinity : task.endedAt + age;
   // Past that time, only the end of an open run brings the task back.
   lookAgainAt(change, task, nextLook === Infinity && deletableAt > now ? deletableAt : nextLook);
   return { hasMore };
+}
+
+/** Drops a few of the rows that were set aside and are past their age. Returns when the next may be. */
+function expireSetAside(change: Change, task: TaskRecord): number {
+  const { age } = retentionOf(change, task);
+  const ids = change.peek(() => change.members(change.keys.unsettled + task.id, { limit: SET_ASIDE_PAGE }));
+  let [nextLook, dropped] = [Infinity, 0];
+  for (const id of ids) {
+    const earliest = createdAtOf(id) + age;
+    if (earliest > change.now) return Math.min(nextLook, earliest);
+    const expiry = (peekRow(change, id).completedAt ?? change.now) + age;
+    if (expiry > change.now) nextLook = Math.min(nextLook, expiry);
+    else {
+      deleteRun(change, task, id);
+      dropped += 1;
+    }
+  }
+  return dropped > 0 && ids.length === SET_ASIDE_PAGE ? change.now : nextLook;
 }
 
 function oldestRows(change: Change, task: TaskRecord): { ids: string[]; rows: number } {

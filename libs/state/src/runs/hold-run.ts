@@ -86,7 +86,8 @@ export function finishRun(
   const run = loadHeldRun(change, claim);
   if (!run) return false;
   const task = loadTaskOf(change, claim);
-  if (task && state) task.state = withState(task.state, state);
+  // A run that succeeded before has saved its state, which later runs may have replaced.
+  if (task && state && run.rare.reopenedFrom !== 'SUCCESS') task.state = withState(task.state, state);
   const { cancel } = run.work;
   const isCancelled = ending.status === 'CANCELLED' && cancel !== undefined;
   endRun(

@@ -63,6 +63,12 @@ interface Rare extends BodyMarks {
   neededBytes?: number;
   missing?: MissingCode;
   routine?: RoutineRef;
+  /** It is in the index of runs with an unknown outcome. */
+  hasUnknown?: true;
+  /** Its steps hold results that came late, while another worker had it. */
+  hasLateResults?: true;
+  /** How it had ended when it was opened again. */
+  reopenedFrom?: RunStatus;
   /** While it waits for children: the place of the next to start, and those that are open. */
   children?: ChildCalls & { path: StepPath; next: number; open: string[] };
   /** The step or the item that waits for it. */
@@ -73,7 +79,7 @@ interface Rare extends BodyMarks {
   spilledBytes?: number;
 }
 
-/** A run from its acceptance to its end. A task's newest failed run is kept in this form too, so that it can be resumed. */
+/** A run from its acceptance to its end. One that failed, or succeeded past an unknown call, is kept in this form too. */
 export interface OpenRun {
   id: string;
   work: Work;
@@ -253,6 +259,35 @@ export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
 export function saveFailedRun(change: Change, run: OpenRun): void {
   change.setField(change.keys.failedRuns, run.id, encodeWork(chargedWorkOf(change, run)));
   holdRoutine(change, run.rare.routine);
+  if (run.taskId !== undefined)
+    change.addMember(change.keys.failedEditions + run.taskId, run.id, run.edition);
+}
+
+/** The caller saves it as an open run, with the routine that it holds. */
+export function takeFailedRun(change: Change, { id, taskId }: OpenRun): void {
+  change.setField(change.keys.failedRuns, id, undefined);
+  if (taskId !== undefined) change.removeMember(change.keys.failedEditions + taskId, id);
+}
+
+export function indexAsUnknown(
+  change: Change,
+  { id, owner }: { id: string; owner: string },
+  isUnknown: boolean,
+): void {
+  for (const key of [change.keys.unknownRuns, change.keys.ownerUnknownRuns + owner])
+    if (isUnknown) change.addMember(key, id);
+    else change.removeMember(key, id);
+}
+
+/** It writes only if the run is or was in the index. The caller saves the run. */
+export function noteUnknown(change: Change, run: OpenRun, isUnknown: boolean): void {
+  if (!isUnknown && !run.rare.hasUnknown) return;
+  indexAsUnknown(change, run, isUnknown);
+  run.rare.hasUnknown = isUnknown || undefined;
+}
+
+export function isIndexedAsUnknown(reader: Reader, id: string): boolean {
+  return reader.score(reader.keys.unknownRuns, id) !== undefined;
 }
 
 export function deleteOpenRun(change: Change, run: OpenRun): void {
@@ -264,7 +299,7 @@ export function deleteOpenRun(change: Change, run: OpenRun): void {
 export function deleteFailedRun(change: Change, id: string): void {
   const run = loadFailedRun(change, id);
   if (!run) return;
-  change.setField(change.keys.failedRuns, id, undefined);
+  takeFailedRun(change, run);
   releaseRoutine(change, run.rare.routine);
   refundRun(change, run);
   deleteProgress(change, run);
@@ -339,6 +374,7 @@ export function announceSteps(change: Change, run: OpenRun, changes: StepChanges
       JSON.stringify({ ...step.details, credentials: undefined, held: undefined, reason: undefined });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);
     emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
+    if (step.status === 'unknown') noteUnknown(change, run, true);
   }
 }
 

@@ -205,7 +205,7 @@ test('a run keeps its edition through updates, a failure and a resume, and is th
     return claim.definition.routine[0].tool;
   };
   expect([toolOf(first, 'FAILURE'), toolOf(second)]).toEqual(['a', 'b']);
-  expect(store.commit(resumeRun, { id: first, taskId: id, completedAt: store.now })).toBe('resumed');
+  expect(store.commit(resumeRun, { id: first, completedAt: store.now })).toBe('changed');
   expect(toolOf(first)).toBe('a');
   expect(store.keyspace.keys()).not.toContain(store.keys.pastDefinitions + id);
 });

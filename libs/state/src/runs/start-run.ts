@@ -1,14 +1,30 @@
-import type { Trigger } from '@tickwright/core';
-import type { StepChanges } from '@tickwright/runtime';
+import type { RunStatus, Trigger } from '@tickwright/core';
+import { type StepChanges, hasUnknownCall } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
 import { withinQuota } from '../storage/budget.ts';
 import { LAST_PRIORITY, loadOverrides } from '../tasks/owners.ts';
 import type { TaskRecord } from '../tasks/task-record.ts';
-import { addToLists, deleteRow, moveInIndexes, peekRow } from './history.ts';
-import { type OpenRun, emitOfRun, newRun, saveRun, storeSteps } from './open-run.ts';
+import { addToLists, bringBack, deleteRow, moveInIndexes, peekRow } from './history.ts';
+import {
+  type OpenRun,
+  emitOfRun,
+  loadSteps,
+  newRun,
+  noteUnknown,
+  saveRun,
+  storeSteps,
+  takeFailedRun,
+} from './open-run.ts';
 import { makeReady } from './readiness.ts';
-import { type RunBody, type RunDefinition, attachBody, attachDefinition } from './run-body.ts';
+import {
+  type RunBody,
+  type RunDefinition,
+  attachBody,
+  attachDefinition,
+  dropWholeOutput,
+} from './run-body.ts';
+import { withChanges } from './step-records.ts';
 
 // The start of a run that has no task, and the reopening of any that failed.
 
@@ -68,15 +84,19 @@ export function reopen(
   run: OpenRun,
   changes: StepChanges,
 ): void {
-  const { id } = run;
-  const row = peekRow(change, id);
-  change.setField(change.keys.failedRuns, id, undefined);
-  deleteRow(change, task ?? { owner: run.owner }, id);
-  moveInIndexes(change, id, row.status === 'PARTIAL' ? 'PARTIAL' : 'FAILURE', 'QUEUED');
+  const { id, owner, rare } = run;
+  const keeper = task ?? { owner };
+  const status = peekRow(change, id).status as RunStatus;
+  const steps = loadSteps(change, run);
+  takeFailedRun(change, run);
+  bringBack(change, keeper, id);
+  deleteRow(change, keeper, id);
+  dropWholeOutput(change, owner, id);
+  moveInIndexes(change, id, status, 'QUEUED');
   storeSteps(change, run, changes);
-  run.rare.keepsPlace = true;
-  run.rare.resumedAt = change.now;
-  run.rare.missing = undefined;
+  rare.hasUnknown = hasUnknownCall(steps) || undefined;
+  noteUnknown(change, run, hasUnknownCall(withChanges(steps, changes)));
+  if (rare.reopenedFrom !== 'SUCCESS') rare.reopenedFrom = status;
+  Object.assign(rare, { keepsPlace: true, missing: undefined, resumedAt: change.now });
   emitOfRun(change, 'run.resumed', run);
-  if (!task) change.removeMember(change.keys.runExpiries, id);
 }

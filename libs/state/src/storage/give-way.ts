@@ -1,9 +1,9 @@
 import type { Change } from '../change/change.ts';
-import { membersOf } from '../change/ranges.ts';
 import { idOf, kindOf, microsOf } from '../ids.ts';
 import { loadEnvelope } from '../rewakes/envelope-record.ts';
 import { deleteEnded } from '../rewakes/envelopes.ts';
-import { deleteRun, peekRow, retentionOf, weightOfRow } from '../runs/history.ts';
+import { awaitsSettling, deleteRun, hasNoRuns, peekRow, retentionOf, weightOfRow } from '../runs/history.ts';
+import { deleteFailedRun } from '../runs/open-run.ts';
 import { dropAllUnused } from '../runs/editions.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { deleteTask } from '../tasks/task-status.ts';
@@ -68,7 +68,12 @@ function dropRow(change: Change, owner: string, id: string): number {
   const { taskId } = peekRow(change, id);
   if (taskId === undefined) return 0;
   const seen = taskId === '' ? undefined : change.peek(() => loadTask(change, taskId));
-  if (taskId !== '' && (!seen || isAmongNewest(change, seen, id))) return 0;
+  if ((taskId !== '' && !seen) || awaitsSettling(change, seen, id)) return 0;
+  if (seen && isAmongNewest(change, seen, id)) {
+    // Its row stays. The steps of ten failed runs could otherwise stop an owner's ticks for good.
+    if (seen.hasKeptRuns) deleteFailedRun(change, id);
+    return 0;
+  }
   // A run that was resumed since its row was seen is open again.
   const [task, weight] = [seen && loadTask(change, taskId), weightOfRow(change.size(change.keys.row + id))];
   if (weight === 0) return 0;
@@ -93,7 +98,7 @@ function isAmongNewest(change: Change, task: TaskRecord, id: string): boolean {
 
 function dropTask(change: Change, id: string): void {
   const seen = change.peek(() => loadTask(change, id));
-  if (!seen || isLive(seen) || !change.isBelow(membersOf(change.keys.history + id), 1)) return;
+  if (!seen || isLive(seen) || !hasNoRuns(change, seen)) return;
   const task = loadTask(change, id);
   if (task) deleteTask(change, task);
 }

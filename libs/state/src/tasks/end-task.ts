@@ -1,8 +1,7 @@
 import type { Change } from '../change/change.ts';
-import { membersOf } from '../change/ranges.ts';
 import { dropAllUnused } from '../runs/editions.ts';
 import { cancelOpenRun, countThatEndTogether, stopRun } from '../runs/end-run.ts';
-import { deleteRun, retentionOf, trimHistory } from '../runs/history.ts';
+import { deleteRun, hasNoRuns, retentionOf, trimHistory } from '../runs/history.ts';
 import { type OpenRun, loadEach, loadRun } from '../runs/open-run.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
 import { deleteTask, retire } from './task-status.ts';
@@ -52,7 +51,7 @@ export function tidyTask(change: Change, id: string): boolean {
     trimHistory(change, task).hasMore;
   dropAllUnused(change, task);
   const isPastRetention = task.endedAt !== undefined && task.endedAt + retentionOf(change, task).age <= now;
-  if (isPastRetention && change.isBelow(membersOf(keys.history + id), 1)) deleteTask(change, task);
+  if (isPastRetention && hasNoRuns(change, task)) deleteTask(change, task);
   else saveTask(change, task);
   return hasMore;
 }
@@ -78,11 +77,15 @@ export function eraseTasks(change: Change, { owner, limit }: { owner: string; li
       stopRun(change, task, run, 'task_cancelled');
       hasEndedLargeRun ||= run.spills > 0;
     }
-    const rows = hasMore ? [] : change.members(keys.history + task.id, { limit }).slice(0, room);
+    const rows = hasMore
+      ? []
+      : [keys.history, keys.unsettled]
+          .flatMap((key) => change.members(key + task.id, { limit }))
+          .slice(0, room);
     for (const id of rows) deleteRun(change, task, id);
     erased.runs += rows.length;
     room -= rows.length + open.length + 1;
-    if (!change.isBelow(membersOf(keys.history + task.id), 1)) saveTask(change, task);
+    if (!hasNoRuns(change, task)) saveTask(change, task);
     else {
       deleteTask(change, task);
       erased.tasks += 1;

@@ -55,8 +55,8 @@ export interface TaskRecord extends Policies, Identity {
   hasRunBodies?: true;
   /** The ended rows of its history, if they have been counted. */
   rows?: number;
-  /** The newest failed run. */
-  failed?: string;
+  /** Some of its runs have failed or had an unknown outcome, so a row may not be all that is kept of one. */
+  hasKeptRuns?: true;
   /** Failed runs since the last success or resume. */
   failures?: number;
   /** An alert said so. Unlike the count of failures, this outlasts a pause. */

@@ -1,15 +1,19 @@
 import {
   type Run,
   TickwrightError,
+  boundedJson,
   checkRoutineInput,
   checkedInput,
   descend,
   fieldError,
   requireRoutine,
   isOpen,
+  refuseLongNumbers,
+  splitRuntimeId,
   ticksBetween,
 } from '@tickwright/core';
-import { type RunRefusal, cancelRun, resumeRun, startRuns } from '@tickwright/state';
+import { partPath, stepPath } from '@tickwright/runtime';
+import { type RunRefusal, cancelRun, resumeRun, settleCall, startRuns } from '@tickwright/state';
 import type { InputOf, Request } from '../request.ts';
 import { requireTask } from '../tasks/read-tasks.ts';
 import { getRun, requireRun } from './read-runs.ts';
@@ -20,7 +24,10 @@ function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): 
     owner_paused: 'the owner is paused; an admin can resume it',
     overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
     queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
-    not_newest: "only a task's newest failed run can be resumed",
+    not_failed: 'only a run that has failed can be resumed',
+    not_kept:
+      'this run cannot go on: it was cancelled, its steps gave way to the storage quota, or an earlier release did not keep them',
+    open: 'the run is still open; settle its calls once it has ended',
   };
   return new TickwrightError('conflict', messages[refused]);
 }
@@ -90,20 +97,40 @@ export async function stopRun(request: Request, id: string): Promise<Run> {
   return getRun(request, id);
 }
 
+/** A run goes on in the pool that its runtime has now. */
+async function poolsOf({ catalogue }: Request): Promise<(runtime: string) => string | undefined> {
+  const pools = await catalogue.poolsByRuntime();
+  return (runtime) => pools[splitRuntimeId(runtime).base];
+}
+
 export async function reopenRun(
   request: Request,
   id: string,
-  { unknownOutcome }: InputOf<'runs', 'resume'>,
+  input: InputOf<'runs', 'resume'>,
 ): Promise<Run> {
   const { store, once } = request;
   const { run } = await requireRun(store, request.caller, id);
-  const { taskId, completedAt } = run;
-  const result = await store.commitTo(
-    id,
-    resumeRun,
-    { id, taskId, completedAt, unknownOutcome },
-    { once, admitsWork: true },
-  );
-  if (result !== 'resumed') throw conflict(request, result);
+  const resumption = { ...input, id, completedAt: run.completedAt, poolOf: await poolsOf(request) };
+  const result = await store.commitTo(id, resumeRun, resumption, { once, admitsWork: true });
+  if (result !== 'changed') throw conflict(request, result);
+  return getRun(request, id);
+}
+
+export async function settleRun(
+  request: Request,
+  id: string,
+  { step, part, outcome, output: given }: InputOf<'runs', 'settle'>,
+): Promise<Run> {
+  const { store, once } = request;
+  if (given !== undefined && outcome !== 'done')
+    throw fieldError('invalid_request', 'output', 'goes only with the outcome "done"');
+  const limit = { bytes: store.settings.maxOutputBytes, depth: store.settings.maxDepth };
+  const output = outcome === 'done' ? boundedJson(given ?? null, ['output'], limit) : undefined;
+  if (output) refuseLongNumbers(output, ['output']);
+  await requireRun(store, request.caller, id);
+  const path = part === undefined ? stepPath(step) : partPath(stepPath(step), part);
+  const settlement = { id, path, outcome, output, poolOf: await poolsOf(request) };
+  const result = await store.commitTo(id, settleCall, settlement, { once, admitsWork: true });
+  if (result !== 'changed') throw conflict(request, result);
   return getRun(request, id);
 }

@@ -1,9 +1,11 @@
 import { type Caller, type Page, type Run, type RunStatus, maySee, notFound } from '@tickwright/core';
+import { hasUnknownCall } from '@tickwright/runtime';
 import {
   type PartitionKeys,
   type StoredTask,
   loadFailedRun,
   loadSteps,
+  mayGoOn,
   partitionOfId,
   statusIndexOf,
 } from '@tickwright/state';
@@ -27,7 +29,9 @@ export async function requireRun(
 async function showWhole(store: Store, run: StoredRun, task: TaskOfRun): Promise<Run> {
   // A row marks the outputs that it cuts, but not the errors of a loop's items.
   const mayBeCut =
-    task.failed === run.id &&
+    task.hasKeptRuns &&
+    !run.open &&
+    mayGoOn(run.status, hasUnknownCall(run.steps)) &&
     [...run.steps.values()].some((step) => step.isCut === true || step.details?.parts === 'items');
   const steps = mayBeCut
     ? await store.view(partitionOfId(run.id), (reader) => {
@@ -79,7 +83,9 @@ export function readHistory(
     store,
     {
       kind: 'run',
-      indexes: indexesOf(store, (keys) => keys.history + task.id, [partitionOfId(task.id)]),
+      indexes: (['history', 'unsettled'] as const).flatMap((name) =>
+        indexesOf(store, (keys) => keys[name] + task.id, [partitionOfId(task.id)]),
+      ),
       load,
     },
     input,
@@ -97,6 +103,8 @@ export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'lis
     const task = await readTaskOf(store, run);
     return task && scope.includes(task) && scope.fitsMetadata(run.body?.metadata) ? task : undefined;
   });
-  const indexes = scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
+  const indexes = input.outcomeUnknown
+    ? scope.indexes(store, (keys) => ({ key: keys.unknownRuns }), 'ownerUnknownRuns')
+    : scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
   return readPage(store, { kind: 'run', indexes, load }, input);
 }

@@ -30,7 +30,7 @@ export interface StoredRun extends Row {
 }
 
 /** A run's task, and the run that it waits behind if it is in the queue. A run with no task stands in for one. */
-export type TaskOfRun = Pick<TaskRecord, 'owner' | 'runtime' | 'failed'> & { ahead?: string };
+export type TaskOfRun = Pick<TaskRecord, 'owner' | 'runtime' | 'hasKeptRuns'> & { ahead?: string };
 
 function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
   const { id, taskId, trigger, tick, totalSteps, startedAt, work, rare } = open;
@@ -68,7 +68,7 @@ export async function readRun(store: Store, id: string): Promise<StoredRun | und
 }
 
 export function readTaskOf(store: Store, { id, taskId, body }: StoredRun): Promise<TaskOfRun | undefined> {
-  if (taskId === undefined) return Promise.resolve(body && { ...body, failed: id });
+  if (taskId === undefined) return Promise.resolve(body && { ...body, hasKeptRuns: true });
   return store.view(partitionOfId(taskId), (reader) => {
     const task = loadTask(reader, taskId);
     return task?.queued?.includes(id) ? { ...task, ahead: openRunsOf(reader, task)[0] } : task;

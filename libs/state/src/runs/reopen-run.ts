@@ -1,0 +1,235 @@
+import { type Routine, fieldError, formatBytes, quote } from '@tickwright/core';
+import {
+  type LateResult,
+  type Settlement,
+  type StepChanges,
+  type StepPath,
+  type StepRecord,
+  changesToAdopt,
+  changesToGoOn,
+  changesToResume,
+  hasUnknownCall,
+  isInDoubt,
+  isOnlyObstacle,
+  runOutputJson,
+  settledRecord,
+} from '@tickwright/runtime';
+import { emit } from '../activity.ts';
+import type { Change } from '../change/change.ts';
+import { findRoutine, holdRoutine, loadRoutineBody, releaseRoutine } from '../fleet/routines.ts';
+import { LEEWAY, withinQuota } from '../storage/budget.ts';
+import { type TaskRecord, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
+import { enqueue } from './admit.ts';
+import { type RunRefusal, refusalToStart } from './control-run.ts';
+import { definitionOf, dropIfUnused } from './editions.ts';
+import { hasFailedStatus, mayGoOn } from './end-run.ts';
+import {
+  type Keeper,
+  type Row,
+  addRow,
+  bringBack,
+  deleteRow,
+  expiryOf,
+  loadRow,
+  outputBytesOf,
+} from './history.ts';
+import { keepLateResult, recordOfLate } from './late-results.ts';
+import {
+  type OpenRun,
+  deleteFailedRun,
+  indexAsUnknown,
+  loadFailedRun,
+  loadRun,
+  loadSteps,
+  recordSteps,
+  saveFailedRun,
+  saveRun,
+  storeSteps,
+} from './open-run.ts';
+import { dropWholeOutput, keepWholeOutput, loadBody, loadWholeOutput } from './run-body.ts';
+import { openWithoutTask, reopen } from './start-run.ts';
+import { type Steps, stepsForHistory, withChanges } from './step-records.ts';
+
+// What can still happen to a run that has ended: a resume, and the settling of a call whose outcome is unknown.
+
+interface EndedRun {
+  row: Row;
+  task: TaskRecord | undefined;
+  owner: string;
+  runtime: string;
+  keeper: Keeper;
+  /** Undefined if only its row is kept. */
+  whole: OpenRun | undefined;
+  steps: Steps;
+}
+
+function loadEndedRun(change: Change, id: string): EndedRun | undefined {
+  const [row, whole, body] = [loadRow(change, id), loadFailedRun(change, id), loadBody(change, id)];
+  const task = row?.taskId === undefined ? undefined : loadTask(change, row.taskId);
+  const home = task ?? body;
+  if (!row || !home) return undefined;
+  const { owner, runtime } = home;
+  const steps = whole ? loadSteps(change, whole) : row.steps;
+  return { row, task, owner, runtime, keeper: task ?? { owner }, whole, steps };
+}
+
+function refusalToReopen(change: Change, { task, owner, whole }: EndedRun): RunRefusal | undefined {
+  if ((task?.queued?.length ?? 0) >= change.settings.maxQueuedRuns) return { refused: 'queue_full' };
+  return refusalToStart(change, task ?? { owner }) ?? (whole ? undefined : { refused: 'not_kept' });
+}
+
+/** Opens the run again, behind any of its task that is open. Its runtime may have another pool by now. */
+function goOn(change: Change, { task }: EndedRun, run: OpenRun, changes: StepChanges, poolOf?: PoolOf): void {
+  reopen(change, task, run, changes);
+  run.work.pool = poolOf?.(run.runtime) ?? run.work.pool;
+  if (task) enqueue(change, task, run);
+  else openWithoutTask(change, run);
+}
+
+/** Gives the run the steps that its task or its named routine has now. Returns what that does to its records. */
+function adoptCurrentRoutine(change: Change, run: OpenRun, steps: Steps): StepChanges {
+  const stored = run.taskId === undefined ? undefined : loadWholeTask(change, run.taskId);
+  const wanted = stored?.definition.routine ?? run.rare.routine?.name;
+  // A run that was started with steps of its own has no others.
+  if (wanted === undefined) return new Map();
+  const runtime = stored?.record.runtime ?? run.runtime;
+  const named = typeof wanted === 'string' ? findRoutine(change, runtime, wanted).routine : undefined;
+  const current = named ? loadRoutineBody(change, named)?.steps : (wanted as Routine);
+  if (!current)
+    throw fieldError('unknown_routine', 'routine', `${runtime} has no routine ${quote(named?.name)}`);
+  const old = run.rare.routine
+    ? loadRoutineBody(change, run.rare.routine)?.steps
+    : stored && (definitionOf(change, stored, run).routine as Routine);
+  const changes = changesToAdopt(steps, old ?? [], current);
+  releaseRoutine(change, run.rare.routine);
+  holdRoutine(change, named);
+  run.rare.routine = named;
+  Object.assign(run, { runtime, totalSteps: current.length, edition: stored?.record.edition ?? 0 });
+  return changes;
+}
+
+/** The pool of each runtime that the run may go on in. */
+type PoolOf = (runtime: string) => string | undefined;
+
+export interface Resumption {
+  id: string;
+  /** Of the failure that the caller saw. */
+  completedAt: number | undefined;
+  unknownOutcome?: 'retry' | 'skip';
+  routine?: 'original' | 'current';
+  poolOf?: PoolOf;
+}
+
+export function resumeRun(
+  change: Change,
+  { id, completedAt, unknownOutcome, routine, poolOf }: Resumption,
+): 'changed' | RunRefusal {
+  const ended = loadEndedRun(change, id);
+  if (!ended || !hasFailedStatus(ended.row.status) || ended.row.completedAt !== completedAt)
+    return { refused: 'not_failed' };
+  const { task, whole: run, steps } = ended;
+  const refusal = refusalToReopen(change, ended);
+  if (refusal || !run) return refusal ?? { refused: 'not_kept' };
+
+  const { edition } = run;
+  const adopted: StepChanges = routine === 'current' ? adoptCurrentRoutine(change, run, steps) : new Map();
+  const resumed = changesToResume(withChanges(steps, adopted), unknownOutcome, change.now);
+  goOn(change, ended, run, new Map([...adopted, ...resumed]), poolOf);
+  if (task && edition !== run.edition) dropIfUnused(change, task, edition);
+  if (task) saveTask(change, task);
+  return 'changed';
+}
+
+/** Rewrites one step of a run that stays ended. */
+function amend(change: Change, ended: EndedRun, path: StepPath, record: StepRecord): void {
+  const { row, task, keeper, owner, whole } = ended;
+  const { id } = row;
+  const changes = new Map([[path, record]]);
+  const steps = withChanges(ended.steps, changes);
+  const isUnknown = hasUnknownCall(steps);
+  deleteRow(change, keeper, id);
+  addRow(change, keeper, { ...row, steps: stepsForHistory(steps, outputBytesOf(change, task)) });
+  if (!isUnknown) {
+    indexAsUnknown(change, { id, owner }, false);
+    bringBack(change, keeper, id);
+    if (!task) change.addMember(change.keys.runExpiries, id, expiryOf(change, row, false));
+  }
+  if (!whole) return;
+  if (loadWholeOutput(change, id) !== undefined) {
+    dropWholeOutput(change, owner, id);
+    keepWholeOutput(change, whole, runOutputJson(steps));
+  }
+  if (mayGoOn(row.status, isUnknown)) {
+    storeSteps(change, whole, changes);
+    releaseRoutine(change, whole.rare.routine);
+    saveFailedRun(change, whole);
+  } else {
+    deleteFailedRun(change, id);
+    if (task) dropIfUnused(change, task, whole.edition);
+  }
+}
+
+function announce(change: Change, ended: EndedRun, step: StepPath, fields: object): void {
+  const { id: runId, taskId } = ended.row;
+  emit(change, 'step.settled', ended, { taskId, runId, step, fields: JSON.stringify(fields) });
+}
+
+function hasRoomFor({ settings }: Change, steps: Steps, output = ''): boolean {
+  let bytes = Buffer.byteLength(output);
+  for (const step of steps.values()) bytes += Buffer.byteLength(step.output ?? '');
+  return output === '' || bytes <= settings.maxRunBytes;
+}
+
+/** A retry opens the run again, and so does any answer for the one call that stopped it. */
+export function settleCall(
+  change: Change,
+  { id, path, poolOf, ...settlement }: Settlement & { id: string; path: StepPath; poolOf?: PoolOf },
+): 'changed' | RunRefusal {
+  const ended = loadEndedRun(change, id);
+  if (!ended) return { refused: 'open' };
+  const { task, whole: run, steps } = ended;
+  const record = steps.get(path);
+  if (!record || !isInDoubt(record)) {
+    const unknown = [...steps].flatMap(([each, step]) => (isInDoubt(step) ? each : []));
+    const hint =
+      unknown.length > 0 ? `these are, as step.part: ${unknown.slice(0, 10).join(', ')}` : 'none is';
+    throw fieldError('conflict', 'step', `${path} is no call with an unknown outcome; ${hint}`);
+  }
+  if (!hasRoomFor(change, steps, settlement.output)) {
+    const limit = formatBytes(change.settings.maxRunBytes);
+    throw fieldError('too_large', 'output', `would take the run's outputs past the limit of ${limit}`);
+  }
+  const refusal = refusalToReopen(change, ended);
+  const isRetry = settlement.outcome === 'retry';
+  if (isRetry && refusal) return refusal;
+
+  const settled = settledRecord(record, settlement, change.now);
+  const write = (): void => {
+    announce(change, ended, path, { outcome: settlement.outcome });
+    if (run && !refusal && (isRetry || isOnlyObstacle(steps, path)))
+      goOn(change, ended, run, changesToGoOn(steps, path, settled), poolOf);
+    else amend(change, ended, path, settled);
+  };
+  // Settling is how an owner at its quota lets these runs go, so only an output is held to it.
+  if (settlement.output === undefined) write();
+  else withinQuota(change, ended.owner, write, LEEWAY);
+  if (task) saveTask(change, task);
+  return 'changed';
+}
+
+/** Records what a call returned too late. A run that has ended stays so, and can be resumed with no question asked. */
+export function settleLateResult(change: Change, { id, ...result }: LateResult & { id: string }): void {
+  const [open, ended] = [loadRun(change, id), loadEndedRun(change, id)];
+  const steps = open ? loadSteps(change, open) : ended?.steps;
+  const record = steps && hasRoomFor(change, steps, result.output) && recordOfLate(steps, result, change.now);
+  if (!record) return;
+  if (open) {
+    if (open.work.holder === undefined) recordSteps(change, open, new Map([[result.path, record]]));
+    else keepLateResult(change, open, result);
+    saveRun(change, open);
+  } else if (ended) {
+    announce(change, ended, result.path, { outcome: 'done', late: true });
+    amend(change, ended, result.path, record);
+    if (ended.task) saveTask(change, ended.task);
+  }
+}
