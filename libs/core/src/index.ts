@@ -11,6 +11,8 @@ export * from './cron/index.ts';
 export * from './errors.ts';
 export * from './expressions/index.ts';
 export * from './events/event-schema.ts';
+export * from './events/trigger-schema.ts';
+export * from './events/trigger.ts';
 export * from './fleet/fleet-schema.ts';
 export * from './hooks/hook-events.ts';
 export * from './hooks/standing-approval-schema.ts';

@@ -103,6 +103,7 @@ const settingsSchema = z.strictObject({
   ownerWaits: count(1000),
   maxQueuedRuns: count(100),
   minInterval: millis(DEFAULT_MIN_INTERVAL, 100),
+  maxEventRuns: count(1000),
   lateAfter: millis(MINUTE),
   historyRuns: count(100),
   historyAge: millis(30 * DAY),

@@ -39,7 +39,7 @@ export interface Tool<Input = unknown> extends LimitOptions {
   inputSchema?: JsonObject;
   /** Whether a call whose outcome is unknown may be made again. Default false. */
   idempotent?: boolean | Predicate<Input>;
-  /** The param that holds a routine for a new task. Data that is filled into it never becomes a template there. */
+  /** The param that holds a routine for a new task. Data that is filled into it never becomes a template there, nor in `onFailure` or `on`. */
   routineParam?: string;
   /** Returns anything that JSON can carry. */
   run(input: Input, context: ToolContext): unknown;

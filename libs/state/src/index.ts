@@ -12,6 +12,7 @@ export * from './events/event-draft.ts';
 export * from './events/event-waits.ts';
 export * from './events/fan-out.ts';
 export * from './events/stored-events.ts';
+export * from './events/trigger-index.ts';
 export * from './fleet/fleet.ts';
 export * from './fleet/follow-pools.ts';
 export * from './fleet/routines.ts';

@@ -92,6 +92,8 @@ export const KEY_NAMES = {
   eventsFanningOut: 'spreading-events',
   waits: 'waits',
   listeners: 'listeners',
+  triggers: 'triggers',
+  debouncing: 'debouncing',
 
   approval: 'approval:',
   approvals: 'approvals',

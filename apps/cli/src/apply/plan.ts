@@ -64,7 +64,7 @@ async function planTask(
     return [{ field: `${field}.key`, message }];
   }
   const differences = diffTasks(stored, planned ?? { ...stored, ...task });
-  const hasNewTicks = differences.some((each) => /^schedule\.(?!jitter)/.test(each.field));
+  const hasNewTicks = differences.some((each) => /^(on|schedule)\b(?!\.jitter)/.test(each.field));
   const takesQuota = stored.status === 'finished' && hasNewTicks;
   return { ...entry, action: 'update', id: stored.id, differences, takesQuota };
 }

@@ -6,8 +6,19 @@ const SHOWN_OUTPUT = 200;
 /** As long as `approval.requested`, since lines that arrive one by one cannot be measured first. */
 const TYPE_WIDTH = 18;
 
-function noteOn({ outcomeUnknown, reason, count = 1, error }: Run): string | undefined {
-  const notes = [outcomeUnknown && 'outcome unknown', count > 1 && `${count} ticks`, error ?? reason];
+function noteOn({
+  outcomeUnknown,
+  reason,
+  trigger,
+  event,
+  count = event?.count ?? 1,
+  error,
+}: Run): string | undefined {
+  const notes = [
+    outcomeUnknown && 'outcome unknown',
+    count > 1 && `${count} ${trigger === 'event' ? 'events' : 'ticks'}`,
+    error ?? reason,
+  ];
   return cut(notes.filter(Boolean).join('; ')) || undefined;
 }
 
@@ -48,9 +59,10 @@ export function runDetails(run: Run): string[] {
       Reason: run.reason,
       Error: run.error,
       Outcome: run.outcomeUnknown && 'unknown; resume it with --unknown-outcome retry or skip',
-      Ticks: run.count,
+      [run.trigger === 'event' ? 'Events' : 'Ticks']: run.count ?? run.event?.count,
       'Blocked by': run.blockedBy,
       Trigger: run.trigger,
+      Event: run.event && `${run.event.type} ${run.event.key}`,
       Due: when(run.scheduledFor),
       Started: when(run.startedAt),
       'Waits until': when(run.waitingUntil),

@@ -4,7 +4,7 @@ import { localTime, when } from '../output/times.ts';
 import { describePause, lastRunOf } from './task-views.ts';
 
 export function taskDetails(task: Task): string[] {
-  const { startAt, endAt, maxRuns, jitter } = task.schedule;
+  const { startAt, endAt, maxRuns, jitter } = task.schedule ?? {};
   const { routine } = task;
   const ticks = ticksOf(task.schedule);
   return [
@@ -20,7 +20,10 @@ export function taskDetails(task: Task): string[] {
       Input: task.input && JSON.stringify(task.input),
       Status: task.status,
       Paused: describePause(task.paused),
-      Schedule: labelOf(task.schedule, localTime) + (ticks.repeats ? ` (${ticks.describe()})` : ''),
+      Schedule: task.schedule
+        ? labelOf(task.schedule, localTime) + (ticks.repeats ? ` (${ticks.describe()})` : '')
+        : 'none',
+      On: task.on && JSON.stringify(task.on),
       Starts: when(startAt),
       Ends: when(endAt),
       'Most runs': maxRuns,

@@ -1,4 +1,4 @@
-import { type SavedTask, type Task, type Why, labelOf } from '@tickwright/core';
+import { type SavedTask, type Task, type Why, startLabelOf } from '@tickwright/core';
 import { type Columns, cut, fields } from '../output/table.ts';
 import { localTime, relativeTime, when } from '../output/times.ts';
 
@@ -19,7 +19,7 @@ export const taskColumns: Columns<Task> = {
   NAME: ({ name }) => cut(name, 40),
   OWNER: ({ owner }) => owner,
   STATUS: ({ status }) => status,
-  SCHEDULE: ({ schedule }) => cut(labelOf(schedule, localTime), 60),
+  SCHEDULE: (task) => cut(startLabelOf(task, localTime), 60),
   NEXT: ({ nextRunAt }) => when(nextRunAt),
   LAST: (task) => lastRunOf(task, relativeTime),
 };

@@ -20,6 +20,7 @@ const REASONS: Partial<Record<string, string>> = {
   child: 'Waiting for its children',
   parent_ended: 'Its parent was cancelled or timed out',
   too_many_generations: 'The work kept causing itself',
+  debounce: 'Waiting to see whether more events come',
   retry: 'Waiting to retry a step',
   sleep: 'Sleeping',
   event: 'Waiting for an event',

@@ -56,10 +56,13 @@ function RunView({ run, task }: RunOfTask): VNode {
               Version: run.versions && `${run.versions.used}; registered on ${run.versions.registered}`,
               Parent: run.parentId && <a href={paths.run(run.parentId)}>{run.parentId}</a>,
               Trigger: inWords(run.trigger),
-              'First tick': (run.count ?? 1) > 1 && run.firstScheduledFor && (
-                <When at={run.firstScheduledFor} />
-              ),
-              Tick: <When at={run.scheduledFor} />,
+              Event:
+                run.event &&
+                `${run.event.type} ${run.event.key}${run.event.count > 1 ? `, the last of ${run.event.count}` : ''}`,
+              Events: run.trigger === 'event' && run.count,
+              [run.trigger === 'event' ? 'First event' : 'First tick']: (run.count ?? 1) > 1 &&
+                run.firstScheduledFor && <When at={run.firstScheduledFor} />,
+              [run.trigger === 'event' ? 'Arrived' : 'Tick']: <When at={run.scheduledFor} />,
               Started: run.startedAt && <When at={run.startedAt} />,
               Duration: durationOf(run),
               Steps: run.totalSteps > 0 && `${run.completedSteps} of ${counted(run.totalSteps, 'step')} done`,

@@ -3,11 +3,13 @@ import type { VNode } from 'preact';
 import { localTime } from '../format.ts';
 import { When } from '../parts/page.tsx';
 
-export function ScheduleInWords({ task: { schedule }, description }: TaskDigest): VNode {
+export function ScheduleInWords({ task: { schedule, on }, description }: TaskDigest): VNode {
+  if (!schedule) return <>{on ? `On the event ${on.eventType}` : 'Only when asked'}</>;
   return (
     <>
       {description ?? `Once, on ${localTime(schedule.at ?? '')}`}
       <p class="muted">{schedule.timezone}</p>
+      {on && <p>And on the event {on.eventType}</p>}
     </>
   );
 }

@@ -33,7 +33,7 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
           }
           done="The task is paused."
         >
-          <p>Ticks that pass while it is paused will not run later.</p>
+          <p>Ticks and events that come while it is paused will not run later.</p>
           <ReasonField />
           <label>
             Resume by itself at (optional, in your own zone) <input name="until" type="datetime-local" />
@@ -47,7 +47,7 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
           done="The task is active."
         />
       )}
-      {!schedule.at && (
+      {schedule && !schedule.at && (
         <Action label="Backfill" question="Run past ticks?" perform={backfill} done="The runs are queued.">
           <p>
             Each tick in this range gets a run, even one that has already run. Times are in your own zone.

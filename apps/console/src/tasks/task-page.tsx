@@ -28,7 +28,7 @@ export function TaskPage(): VNode {
 }
 
 function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
-  const { schedule, routine } = task;
+  const { schedule = {}, on, routine } = task;
   return (
     <Page
       title={task.name}
@@ -52,6 +52,10 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
                 </p>
               ),
               Resumes: task.paused?.until && <When at={task.paused.until} />,
+              'Event key': on?.eventKey,
+              'Only if': on?.if && <code>{on.if}</code>,
+              'One at a time by': on?.concurrencyKey && <code>{on.concurrencyKey}</code>,
+              Debounce: on?.debounce,
               'Next fires': (
                 <>
                   <NextFires {...digest} />
@@ -114,7 +118,7 @@ function Steps({ title, steps }: { title: string; steps: Step[] }): VNode {
 function History({ taskId }: { taskId: string }): VNode {
   const live = useListing((paging) => call('GET /v1/tasks/:id/runs', taskId, paging), { taskId });
   const empty = (
-    <Empty title="No runs yet">Every tick will be answered here, also one that does not run.</Empty>
+    <Empty title="No runs yet">Every tick and event will be answered here, also one that does not run.</Empty>
   );
   return <LiveTable live={live} columns={RUN_COLUMNS} empty={empty} />;
 }

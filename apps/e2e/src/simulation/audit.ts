@@ -19,12 +19,15 @@ import {
   loadFailedRun,
   loadRow,
   loadTask,
+  loadWholeTask,
   loadWork,
   membersKey,
   pairsOf,
   runIn,
+  scheduleOf,
   splitMember,
   statusIndexOf,
+  triggerEntriesOf,
 } from '@tickwright/state';
 import { countedBytes, recountBytes } from '@tickwright/state/recount';
 import { groupBy } from '../chaos/checks/groups.ts';
@@ -53,8 +56,10 @@ export const SETS: Name[] = [
   'approvals',
   'principalApprovals',
   'listeners',
+  'triggers',
   'limits',
   'overlapping',
+  'eventRuns',
 ];
 
 /** Sets that a busy store may well lack. */
@@ -163,14 +168,18 @@ function* auditTasks(store: Contents, owe: Owe) {
     ...store.keysOf('timers').flatMap((key) => store.members(key)),
     ...[...store.fields(keys.outboxJobs).values()].flatMap((json) => JSON.parse(json).subjects),
   ]);
+  const wholes = store.load(tasks.keys(), loadWholeTask);
+  const hasSchedule = ({ id }) => wholes.has(id) && scheduleOf(wholes.get(id)!) !== undefined;
   const toTidy = new Set(store.members(keys.expiries));
   for (const task of tasks.values()) {
     const { id, owner, status, pool, timetable } = task;
     for (const key of [keys.tasks, keys.ownerTasks + owner]) owe(key, id);
     if (status !== 'active') owe(keys.tasksByStatus + status, id);
     if (!isLive(task) && !toTidy.has(id)) yield `${id} has ended, but would never be deleted`;
-    const needsTimer = status === 'active' ? !timetable : task.paused?.until !== undefined;
+    const needsTimer =
+      status === 'active' ? !timetable && hasSchedule(task) : task.paused?.until !== undefined;
     if (needsTimer && !awaited.has(id)) yield `${id} has neither a timer nor a job`;
+    if (isLive(task)) for (const entry of triggerEntriesOf(task)) owe(keys.triggers, entry);
     if (status !== 'active' || !timetable) continue;
     owe(keys.timetables + pool, timetable);
     owe(membersKey(keys, pool, timetable), id);
@@ -212,9 +221,9 @@ function* auditRuns(store: Contents, owe: Owe) {
 
   const all = [...tasks.values()];
   const inLine = new Set(all.flatMap(({ exclusive = [], queued = [] }) => [exclusive, queued].flat()));
-  for (const { id, taskId } of open) {
+  for (const { id, taskId, trigger } of open) {
     if (rows.has(id)) yield `${id} is both open and ended`;
-    if (!inLine.delete(id)) owe(keys.overlapping + taskId, id);
+    if (!inLine.delete(id)) owe(keys[trigger === 'event' ? 'eventRuns' : 'overlapping'] + taskId, id);
   }
   for (const id of inLine) yield `a task waits for ${id}, which is not open`;
   for (const { id, taskId, edition } of [...open, ...failed])

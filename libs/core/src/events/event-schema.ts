@@ -12,7 +12,10 @@ export const eventInputSchema = z.strictObject({
   eventType: eventTypeSchema,
   eventKey: eventKeySchema,
   payload: withoutLongNumbers(jsonObjectSchema).optional(),
-  broadcast: z.boolean().optional().describe("Reach every owner's waits; for admins and the webhook"),
+  broadcast: z
+    .boolean()
+    .optional()
+    .describe("Reach every owner's waits and tasks; for admins and the webhook"),
 });
 export type EventInput = z.infer<typeof eventInputSchema>;
 
@@ -23,7 +26,9 @@ export const webhookBodySchema = eventInputSchema.extend({
 });
 
 export const eventReceiptSchema = z.object({
-  matched: z.number().describe('How many rewakes and waiting runs it woke on arrival'),
+  matched: z
+    .number()
+    .describe('How many rewakes and waiting runs it woke on arrival, and tasks that it gave a run'),
 });
 
 export const webhookReceiptSchema = eventReceiptSchema.extend({ idempotentReplay: z.boolean() });

@@ -10,18 +10,23 @@ export class ExpressionError extends Error {
 
 /** What the expressions of one evaluation may spend together. It counts work, not time, so every worker agrees. */
 export class Budget {
-  #left = UNITS;
+  readonly #units: number;
+  #left: number;
   #exhausted: ExpressionError | undefined;
 
+  constructor(units = UNITS) {
+    this.#units = this.#left = units;
+  }
+
   get spent(): number {
-    return UNITS - this.#left;
+    return this.#units - this.#left;
   }
 
   spend(units: number): void {
     this.#left -= units;
     if (this.#left >= 0) return;
     throw (this.#exhausted ??= new ExpressionError(
-      `costs more than the limit of ${UNITS} operations; move this work into a tool`,
+      `costs more than the limit of ${this.#units} operations; move this work into a tool`,
     ));
   }
 

@@ -32,7 +32,15 @@ export const loadSchema = z.object({
 export type Load = z.infer<typeof loadSchema>;
 
 export const taskDigestSchema = z.object({
-  task: taskSchema.pick({ id: true, name: true, owner: true, runtime: true, status: true, schedule: true }),
+  task: taskSchema.pick({
+    id: true,
+    name: true,
+    owner: true,
+    runtime: true,
+    status: true,
+    schedule: true,
+    on: true,
+  }),
   description: z.string().optional().describe('Its schedule in plain words'),
   nextFires: z.array(z.string()),
   why: whySchema,

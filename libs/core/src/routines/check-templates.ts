@@ -1,4 +1,5 @@
 import { type Fault, quote } from '../errors.ts';
+import { EVENT_FIELDS } from '../events/trigger.ts';
 import {
   type Budget,
   type ReferenceCheck,
@@ -18,12 +19,13 @@ import type { Templated } from './check-params.ts';
 
 const SCOPE_FIELDS = {
   run: ['id', 'tick', 'previousTick', 'url', 'trigger'],
+  event: EVENT_FIELDS,
   failure: ['step', 'reason', 'error'],
   task: ['id', 'key', 'name', 'owner', 'runtime', 'timezone'],
 } as const;
 
 const FAULTS_SOUGHT = 10;
-const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'input', 'item', 'failure']);
+const isVariable = onlyVariables(['steps', 'state', 'run', 'task', 'input', 'item', 'event', 'failure']);
 
 /** Where in a routine an expression stands, which decides what it may read. */
 export interface Position {
@@ -57,7 +59,8 @@ function checkAt(position: Position): ReferenceCheck {
       return `write steps.${variable} for that step's output`;
     if (field === undefined) return isVariable(reference);
     if (variable === 'steps') return stepIdFault(field, position);
-    if (variable !== 'run' && variable !== 'task' && variable !== 'failure') return isVariable(reference);
+    if (variable !== 'run' && variable !== 'task' && variable !== 'failure' && variable !== 'event')
+      return isVariable(reference);
     const fields: readonly string[] = SCOPE_FIELDS[variable];
     return fields.includes(field)
       ? undefined

@@ -4,7 +4,7 @@ import { MINUTE } from '../input/time.ts';
 // The brake on work that causes itself. Only generations that follow each other quickly count, so a task that
 // schedules its successor for tomorrow goes on for ever.
 
-const QUICK = MINUTE;
+export const QUICK_GENERATION = MINUTE;
 const LINKS_NAMED = 5;
 
 /** Where some work stands in a chain of runs that each caused the next. */
@@ -27,7 +27,7 @@ export function descend(
   due: number,
   { maxGenerations }: { maxGenerations: number },
 ): Lineage | undefined {
-  if (!cause || due - cause.startedAt > QUICK) return undefined;
+  if (!cause || due - cause.startedAt > QUICK_GENERATION) return undefined;
   const { generation = 0, chain: earlier = [] } = cause.lineage ?? {};
   const chain = [...earlier, cause.name].slice(-LINKS_NAMED);
   if (generation < maxGenerations) return { generation: generation + 1, chain };

@@ -39,6 +39,14 @@ export const runSchema = z.object({
   routine: z.string().optional().describe('The named routine that it runs'),
   status: runStatusSchema,
   trigger: triggerSchema,
+  event: z
+    .object({
+      type: z.string(),
+      key: z.string(),
+      count: z.number().describe('Above 1 when debounce joined several'),
+    })
+    .optional()
+    .describe('The event that started it, whose payload is its input'),
   tool: z.string().optional().describe('The tool that it was started with'),
   input: z.unknown().optional().describe('The input that it was given'),
   metadata: metadataSchema.optional(),
@@ -51,7 +59,7 @@ export const runSchema = z.object({
   outcomeUnknown: z.literal(true).optional(),
   reason: z.string().optional().describe('A code that says why it waits, stopped, or did not run'),
   error: z.string().optional(),
-  count: z.number().optional().describe('How many ticks a SKIPPED or MISSED row stands for'),
+  count: z.number().optional().describe('How many ticks or events a SKIPPED or MISSED row stands for'),
   firstScheduledFor: z.string().optional().describe('The oldest of those ticks'),
   blockedBy: z.string().optional(),
   waitingUntil: z.string().optional(),

@@ -42,8 +42,19 @@ export interface Ticks {
   describe(showInstant?: (instant: string) => string): string;
 }
 
+const NO_TICKS: Ticks = {
+  repeats: false,
+  key: 'none',
+  next: () => undefined,
+  previous: () => undefined,
+  count: () => 0,
+  unbounded: () => NO_TICKS,
+  describe: () => 'No schedule',
+};
+
 /** The one place that asks which kind a schedule is. It also takes a task's `schedule` as the API gives it. */
-export function ticksOf(schedule: Partial<RepeatingSchedule & OneOffSchedule>): Ticks {
+export function ticksOf(schedule: Partial<RepeatingSchedule & OneOffSchedule> | undefined): Ticks {
+  if (!schedule) return NO_TICKS;
   return schedule.at === undefined
     ? new RepeatingTicks(schedule as RepeatingSchedule)
     : new OneTick(schedule.at);
@@ -144,7 +155,7 @@ class OneTick implements Ticks {
   }
 }
 
-export function nextTick(schedule: Schedule, after: number): number | undefined {
+export function nextTick(schedule: Schedule | undefined, after: number): number | undefined {
   return ticksOf(schedule).next(after);
 }
 

@@ -18,14 +18,14 @@ export function applyTaskPatch(
   defaults: TaskDefaults = {},
 ): { content: TaskContent; defaults: TaskDefaults } {
   const fields = overlayTaskFields(stored, patch);
-  const schedule = { ...(fields.schedule as JsonObject) };
+  const schedule = { ...(fields.schedule as JsonObject | null | undefined) };
   const retention = isJsonObject(fields.retention) ? withoutCleared(fields.retention) : {};
   if (Object.keys(retention).length > 0) fields.retention = retention;
   else if (patch.retention) fields.retention = null;
 
   // The caller never gave it, so it is filled in again, and stays if the ticks are still counted the same way.
   if (stored.hasDefaultStart && patch.schedule?.startAt === undefined) schedule.startAt = null;
-  const isNewRecurrence = recurrenceIn(patch.schedule) !== undefined;
+  const isNewRecurrence = recurrenceIn(patch.schedule ?? undefined) !== undefined;
   if (isNewRecurrence && patch.schedule?.jitter === undefined && hasDefaultJitter(stored, defaults))
     schedule.jitter = null;
   const becomesRecurring = isNewRecurrence && !ticksOf(stored.schedule).repeats;
@@ -34,7 +34,10 @@ export function applyTaskPatch(
       ? becomesRecurring || schedule[name] === null
       : fields[name] === null;
   return {
-    content: withoutCleared({ ...fields, schedule: withoutCleared(schedule) }) as TaskContent,
+    content: withoutCleared({
+      ...fields,
+      schedule: fields.schedule && withoutCleared(schedule),
+    }) as TaskContent,
     defaults: Object.fromEntries(Object.entries(defaults).filter(([name]) => applies(name))),
   };
 }
@@ -44,7 +47,7 @@ function hasDefaultJitter(
   { schedule, since }: TaskContent & { since: number },
   defaults: TaskDefaults,
 ): boolean {
-  const { jitter, cron, every, rrule, timezone, startAt } = schedule;
+  const { jitter, cron, every, rrule, timezone, startAt } = schedule ?? {};
   if (jitter === undefined) return false;
   const byDefault = resolveSchedule({ cron, every, rrule, timezone, startAt }, defaults, since, {
     minInterval: 0,

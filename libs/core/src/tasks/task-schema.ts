@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { quote } from '../errors.ts';
+import { eventTriggerSchema } from '../events/trigger-schema.ts';
 import { jsonObjectSchema } from '../input/json.ts';
 import { callerList } from '../input/list.ts';
 import { metadataSchema } from '../input/metadata.ts';
@@ -94,7 +95,8 @@ const contentFields = {
     .describe('The set of the file that `tickwright apply` keeps it in step with'),
   metadata: metadataSchema.optional().describe('Text values of your own, which lists filter by'),
   runtime: runtimeIdSchema,
-  schedule: scheduleSchema,
+  schedule: scheduleSchema.optional().describe('Without one, only its `on` or a caller starts it'),
+  on: eventTriggerSchema.optional(),
   routine: nameOrStepsSchema,
   input: jsonObjectSchema.optional().describe('Data that expressions read as input; never a template'),
   ...failureFields,
@@ -125,7 +127,8 @@ export const taskPatchSchema = z
     set: contentFields.set.nullable(),
     metadata: contentFields.metadata.nullable(),
     input: contentFields.input.nullable(),
-    schedule: z.strictObject(clearable(scheduleSchema.shape)),
+    schedule: z.strictObject(clearable(scheduleSchema.shape)).nullable(),
+    on: contentFields.on.nullable(),
     ...clearable({ ...failureFields, ...policyFields }),
     state: jsonObjectSchema
       .nullable()

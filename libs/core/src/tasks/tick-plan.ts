@@ -22,7 +22,7 @@ export interface TickPlan {
 }
 
 interface CatchUpPolicy {
-  schedule: Schedule;
+  schedule?: Schedule;
   catchUp?: 'latest' | 'all' | 'none';
   catchUpWindow?: string;
 }
@@ -30,7 +30,11 @@ interface CatchUpPolicy {
 type Limits = Pick<Settings, 'lateAfter' | 'maxQueuedRuns'>;
 
 /** The ticks after `watermark`, up to and including `upTo`. */
-export function dueTicks(schedule: Schedule, watermark: number, upTo: number): TickSpan | undefined {
+export function dueTicks(
+  schedule: Schedule | undefined,
+  watermark: number,
+  upTo: number,
+): TickSpan | undefined {
   const ticks = ticksOf(schedule);
   const first = ticks.next(watermark);
   if (first === undefined || first > upTo) return undefined;

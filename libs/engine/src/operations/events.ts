@@ -4,6 +4,7 @@ import {
   TickwrightError,
   type WebhookReceipt,
   actingFor,
+  descend,
   formatBytes,
   formatDuration,
   parseInput,
@@ -27,7 +28,9 @@ export async function sendEvent(
   { store, caller, once }: Request,
   input: EventInput,
 ): Promise<{ matched: number }> {
-  const { matched } = await publish(store, draftEvent(input, caller, store.settings), once);
+  const draft = draftEvent(input, caller, store.settings);
+  draft.event.lineage = descend(caller.cause, store.now(), store.settings);
+  const { matched } = await publish(store, draft, once);
   return { matched };
 }
 
@@ -91,9 +94,14 @@ function readBack(store: Store, partition: number, id: string): Promise<StoredEv
   });
 }
 
-/** Hands an event to the rest of its listeners in one partition, and returns how many it woke there in all. */
+/** Hands an event to the rest of its listeners and tasks in one partition, and returns how many it woke there in all. */
 export async function finishFanOut(store: Store, partition: number, id: string): Promise<number> {
   let fanOut: FanOut = { matched: 0 };
-  await inPages(async () => (fanOut = await store.commit(continueFanOut, partition, id, { record: id })));
+  await inPages(async () => {
+    const owner = fanOut.needsRoom;
+    const isOutOfRoom = owner !== undefined && !(await store.room.make(partition, { owner, bytes: 1 }));
+    const page = { id, outOfRoom: isOutOfRoom ? owner : undefined };
+    return (fanOut = await store.commit(continueFanOut, partition, page, { record: id }));
+  });
   return fanOut.matched;
 }

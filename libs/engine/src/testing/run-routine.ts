@@ -20,13 +20,13 @@ export interface RoutineOptions extends StageOptions {
   runTimeout?: string;
   /** What earlier runs of the task left. */
   state?: JsonObject;
-  /** Gives `run.previousTick`; by default there is none. */
+  /** Gives `run.previousTick`; by default there is none. The task is then paused, so that no tick runs. */
   schedule?: ScheduleInput;
   /** The tools for which a hook's `ask` lets the call through. */
   standingApprovals?: string[];
 }
 
-/** Registers a routine as a paused task, then runs it once until it ends or must wait. */
+/** Registers a routine as a task with no schedule, then runs it once until it ends or must wait. */
 export async function runRoutine(routine: TaskInput['routine'], options: RoutineOptions): Promise<TestRun> {
   const run = await new TestRun(options).start();
   await run.register(routine, options);
@@ -48,19 +48,19 @@ export class TestRun extends Stage {
     { schedule, input, onFailure, runTimeout, state, standingApprovals = [] }: RoutineOptions,
   ): Promise<void> {
     const { client, owner, runtimeId: runtime } = this;
-    const { id } = await client.as(owner).tasks.register({
+    const task = await client.as(owner).tasks.register({
       name: 'test',
       runtime,
       routine,
       input,
       onFailure,
       runTimeout,
-      // A one-off has no previous tick, and must not come due before the pause.
-      schedule: schedule && schedule.at === undefined ? schedule : { at: '1d' },
+      // A one-off has no previous tick, and would come due.
+      schedule: schedule?.at === undefined ? schedule : undefined,
       keepOutputs: 'full',
     });
-    this.taskId = id;
-    await client.tasks.pause(id);
+    const id = (this.taskId = task.id);
+    if (task.schedule) await client.tasks.pause(id);
     if (state) await client.tasks.update(id, { state });
     for (const tool of standingApprovals) await client.standingApprovals.grant(runtime, { tool, owner });
   }

@@ -68,6 +68,7 @@ export class HeldRun implements RunHost, HeldWork {
       tick,
       routine: body.steps,
       trigger,
+      event: given?.event,
       input: given?.input === undefined ? definition.input : given.input,
       isToolCall: given?.tool === undefined ? undefined : (true as const),
       task: definition,

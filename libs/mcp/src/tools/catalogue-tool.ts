@@ -38,11 +38,16 @@ export const listRoutineTools = defineModelTool({
     const zone = binding.timezone ?? runtime.taskDefaults?.timezone ?? 'UTC';
     const { tools } = runtime;
     const listed = names ? { tools: pick(tools, names).map(showTool) } : overview(tools);
-    return { now: formatLocal(Date.now(), zone), default_timezone: zone, ...listed };
+    return {
+      now: formatLocal(Date.now(), zone),
+      default_timezone: zone,
+      ...listed,
+      named_routines: names ? undefined : runtime.routines?.map(showTool),
+    };
   },
 });
 
-function showTool({ name, description, inputSchema }: ToolInfo): JsonObject {
+function showTool({ name, description, inputSchema }: Omit<ToolInfo, 'idempotent'>): JsonObject {
   const { $schema, ...schema } = inputSchema ?? { type: 'object' };
   return { name, description, input_schema: schema };
 }

@@ -72,7 +72,7 @@ export function showStep(step: JsonObject): JsonObject {
 /** The path of a field in the API's input, as the tools name it. */
 export function toolFieldOf(path: string): string {
   return path.replace(
-    /^(routine\[\d+\](?:\.parallel\[\d+\])?\.)(\w+)/,
+    /^((?:routine|onFailure)\[\d+\](?:\.parallel\[\d+\])?\.)(\w+)/,
     (_match, step: string, name: string) => step + (TOOL_NAMES.get(name) ?? name),
   );
 }

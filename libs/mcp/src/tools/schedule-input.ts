@@ -102,10 +102,11 @@ export function readSchedule(
 /** The part of a schedule that an update names. The type and its main field may be left to the stored schedule. */
 export function readScheduleChange(
   given: Partial<ToolSchedule>,
-  stored: ScheduleInput,
+  stored: ScheduleInput | undefined,
   fallbackZone: string | undefined,
 ): ReturnType<typeof readSchedule> {
-  const storedType = typeOf(stored);
+  // Like a one-off, a task with no schedule has nothing that a repeating one could keep.
+  const storedType = stored ? typeOf(stored) : 'once';
   const type = given.type ?? typesIn(given).at(-1) ?? storedType;
   const { schedule, zone } = readSchedule({ ...given, type }, fallbackZone, storedType);
   // Sending a kept value back would undo a change that another caller made meanwhile.

@@ -6,7 +6,7 @@ const FIRES_SHOWN = 3;
 
 /** A one-off is stored as an instant, so it is shown in the zone of whoever asks. */
 export function zoneOf({ schedule }: Task, fallback: string | undefined): string {
-  return schedule.timezone ?? fallback ?? 'UTC';
+  return schedule?.timezone ?? fallback ?? 'UTC';
 }
 
 export function localTime(instant: string | null | undefined, zone: string): string | undefined {
@@ -25,6 +25,7 @@ export function showTask(task: Task, fallbackZone: string | undefined): JsonObje
     paused_because: task.paused?.reason,
     paused_until: localTime(task.paused?.until, zone),
     schedule: inWords(task, zone),
+    on: task.on,
     timezone: zone,
     next_fires: nextFires(task).map((fire) => formatLocal(fire, zone)),
     last_run: lastStatus && { status: lastStatus, at: localTime(task.lastExecutedAt, zone) },
@@ -34,31 +35,38 @@ export function showTask(task: Task, fallbackZone: string | undefined): JsonObje
 /** The task's content as `update_scheduled_task` takes it. */
 export function showDefinition(task: Task, zone: string): JsonObject {
   const { description, overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs } = task;
-  const { cron, every, rrule, except, at, startAt, endAt, maxRuns, jitter } = task.schedule;
+  const { cron, every, rrule, except, at, startAt, endAt, maxRuns, jitter } = task.schedule ?? {};
   const bounds = { startAt: localTime(startAt, zone), endAt: localTime(endAt, zone) };
   return {
     description,
-    schedule: ticksOf(task.schedule).repeats
-      ? {
-          type: typeOf(task.schedule),
-          cron_expression: cron,
-          every,
-          rrule,
-          timezone: zone,
-          except,
-          ...bounds,
-          maxRuns,
-          jitter,
-        }
-      : { type: 'once', at: localTime(at, zone), timezone: zone },
-    routine: typeof task.routine === 'string' ? task.routine : task.routine.map(showStep),
+    schedule:
+      task.schedule &&
+      (ticksOf(task.schedule).repeats
+        ? {
+            type: typeOf(task.schedule),
+            cron_expression: cron,
+            every,
+            rrule,
+            timezone: zone,
+            except,
+            ...bounds,
+            maxRuns,
+            jitter,
+          }
+        : { type: 'once', at: localTime(at, zone), timezone: zone }),
+    on: task.on,
+    ...(typeof task.routine === 'string'
+      ? { named_routine: task.routine }
+      : { routine: task.routine.map(showStep) }),
+    onFailure: task.onFailure?.map(showStep),
+    runTimeout: task.runTimeout,
     input: task.input,
     ...{ overlap, catchUp, catchUpWindow, pauseAfterFailures, retention, keepOutputs },
   };
 }
 
 function inWords({ schedule }: Task, zone: string): string {
-  const { startAt, endAt, maxRuns, jitter } = schedule;
+  const { startAt, endAt, maxRuns, jitter } = schedule ?? {};
   const clauses = [
     ticksOf(schedule).describe((instant) => formatLocal(Date.parse(instant), zone)),
     startAt && `from ${localTime(startAt, zone)}`,
@@ -70,7 +78,7 @@ function inWords({ schedule }: Task, zone: string): string {
 }
 
 function nextFires({ schedule, nextRunAt, lastExecutedAt }: Task): number[] {
-  const { maxRuns = Infinity } = schedule;
+  const { maxRuns = Infinity } = schedule ?? {};
   // A task does not say how many of its `maxRuns` are left, so once it has run only the next is certain.
   const most = Math.min(FIRES_SHOWN, lastExecutedAt && maxRuns < Infinity ? 1 : maxRuns);
   const fires: number[] = [];

@@ -1,12 +1,14 @@
 import {
   CLEARABLE_NESTED_FIELDS,
   type JsonObject,
+  type Routine,
   type SavedTask,
   type Task,
   callerList,
   clearTaskFields,
   fieldError,
   operations,
+  routineNameSchema,
   taskInputSchema,
   taskPatchSchema,
   ticksOf,
@@ -28,21 +30,44 @@ const CLEARABLE = [
   ...CLEARABLE_NESTED_FIELDS,
 ];
 
+const workFields = {
+  routine: routineInput.optional(),
+  named_routine: routineNameSchema
+    .optional()
+    .describe('Instead of routine, one from list_routine_tools, with its input'),
+  onFailure: routineInput
+    .optional()
+    .describe('Steps that run once after a failure; they may use ${{ failure.error }}'),
+};
+
+function routineOf({
+  routine,
+  named_routine: name,
+}: {
+  routine?: Routine;
+  named_routine?: string;
+}): Routine | string | undefined {
+  if (routine && name !== undefined)
+    throw fieldError('invalid_request', 'named_routine', 'cannot stand beside routine; give one');
+  return routine ?? name;
+}
+
 function showSaved(task: SavedTask, zone: string | undefined): JsonObject {
   return { change: task.change, ...showTask(task, zone), note: noteOn(task, zone) };
 }
 
 /** What a model would otherwise report to the user as done. */
-function noteOn({ status, schedule, paused }: Task, zone: string | undefined): string | undefined {
+function noteOn({ status, schedule, on, paused }: Task, zone: string | undefined): string | undefined {
   if (paused?.until) return 'The task is paused and will not fire before paused_until.';
   if (status === 'paused') return 'The task is paused and will not fire until resume_scheduled_task.';
   if (status === 'finished') return 'The task has finished and fires no more, unless its schedule changes.';
+  if (!schedule && !on) return 'The task has no schedule and no on, so it runs only when asked.';
   if (zone !== undefined || !ticksOf(schedule).repeats) return undefined;
   return 'No timezone was given, so this is UTC. If the user meant local time, set it with update_scheduled_task.';
 }
 
 async function showChanged(binding: Binding, task: Task): Promise<JsonObject> {
-  return showTask(task, task.schedule.timezone ?? (await defaultZone(binding)));
+  return showTask(task, task.schedule?.timezone ?? (await defaultZone(binding)));
 }
 
 export const scheduleTask = defineModelTool({
@@ -53,25 +78,38 @@ export const scheduleTask = defineModelTool({
     "Write times as the user said them, in local time with the user's timezone; never convert them to UTC. " +
     'Use type cron for "weekdays at 07:00" or "09:00 and 17:30", every for "every 90 minutes", rrule for "the first Monday", ' +
     '"the last business day" or "every other Tuesday", once for "in 20 minutes", and except for "not on holidays". ' +
+    'To run on an event that you know is sent, give on. ' +
     'Check the schedule and next_fires in the reply against what the user asked for. ' +
     'The same call made twice makes one task. To change a task, use update_scheduled_task.',
   readOnly: false,
   // A one-off may have finished between two calls.
   idempotent: false,
   input: taskInputSchema.omit({ owner: true, runtime: true }).extend({
-    schedule: scheduleInput,
-    routine: routineInput,
+    schedule: scheduleInput.optional(),
+    ...workFields,
     key: taskInputSchema.shape.key.describe('A name of your own; a later call with it replaces this task'),
   }),
   async run(binding, input) {
     const { tickwright, runtime } = binding;
-    const { schedule, zone } = readSchedule(
-      input.schedule,
-      input.schedule.timezone ?? (await defaultZone(binding)),
-    );
+    const { named_routine, ...content } = input;
+    const routine = routineOf(input);
+    if (routine === undefined)
+      throw fieldError('invalid_request', 'routine', 'is required, unless named_routine is given');
+    // A task with neither would never run, and a model would report it as scheduled.
+    if (!input.schedule && !input.on)
+      throw fieldError(
+        'invalid_request',
+        'schedule',
+        'is required, unless an event starts the task through on',
+      );
+    const fallbackZone = input.schedule?.timezone ?? (await defaultZone(binding));
+    const { schedule, zone } = input.schedule
+      ? readSchedule(input.schedule, fallbackZone)
+      : { schedule: undefined, zone: fallbackZone };
     // An owner's keys span its runtimes, and the binding does not.
     const task = await tickwright.tasks.register({
-      ...input,
+      ...content,
+      routine,
       schedule,
       runtime,
       deduplicate: true,
@@ -139,23 +177,26 @@ export const updateScheduledTask = defineModelTool({
     ...taskIdField,
     ...contentInput.partial().shape,
     schedule: scheduleInput.partial().optional(),
-    routine: routineInput.optional(),
+    ...workFields,
     // Not null, as the API has it: a model in strict mode sends that for every field which it means to leave alone.
     clear: callerList(z.array(z.enum(CLEARABLE)), CLEARABLE.length)
       .optional()
       .describe('Optional fields to remove'),
   }),
-  async run(binding, { task_id, clear = [], ...patch }) {
+  async run(binding, { task_id, clear = [], named_routine, ...patch }) {
     const both = clear.find((path) => isGiven(patch, path));
     if (both)
       throw fieldError('invalid_request', 'clear', `lists ${both}, which is also given a value; choose one`);
     const task = await requireOwnTask(binding, task_id);
-    const ownZone = clear.includes('schedule.timezone') ? undefined : task.schedule.timezone;
+    const ownZone = clear.includes('schedule.timezone') ? undefined : task.schedule?.timezone;
     const kept = ownZone ?? (await defaultZone(binding));
     const { schedule, zone } = patch.schedule
       ? readScheduleChange(patch.schedule, task.schedule, kept)
       : { schedule: undefined, zone: kept };
-    const changes = clearTaskFields({ ...patch, schedule }, clear);
+    const changes = clearTaskFields(
+      { ...patch, schedule, routine: routineOf({ ...patch, named_routine }) },
+      clear,
+    );
     return showSaved(await binding.tickwright.tasks.update(task_id, changes), zone);
   },
 });
@@ -176,7 +217,7 @@ export const pauseScheduledTask = defineModelTool({
   }),
   async run(binding, { task_id, reason, until: end }) {
     const { schedule } = await requireOwnTask(binding, task_id);
-    const until = end && withOffset(end, schedule.timezone ?? (await defaultZone(binding)), 'until');
+    const until = end && withOffset(end, schedule?.timezone ?? (await defaultZone(binding)), 'until');
     return showChanged(binding, await binding.tickwright.tasks.pause(task_id, { reason, until }));
   },
 });

@@ -24,6 +24,7 @@ export interface RunSpec {
   trigger: Trigger;
   /** Data, which is never read as a template. */
   input?: unknown;
+  event?: { type: string; key: string };
   /** The routine is one call to a tool, whose params are the input. */
   isToolCall?: true;
   task: { name?: string; schedule?: Schedule };

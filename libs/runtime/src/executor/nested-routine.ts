@@ -16,7 +16,7 @@ import type { Fill } from './scope.ts';
 
 const PARAMS_FIELDS = ['params', 'tool_params'];
 const TEMPLATE_FIELDS = ['sleep', 'waitFor', 'approval', 'setState'];
-const EXPRESSION_FIELDS = ['if', 'stop', 'forEach'];
+const EXPRESSION_FIELDS = ['if', 'stop', 'forEach', 'concurrencyKey'];
 
 /** What the new task would fill in, or refuse as a misspelt reference. */
 const TEMPLATE_SYNTAX = /\$\{\{|(?<=[$({]\s{0,9})(?:steps?(?=[.[])|(?:item|run|task)\b)/gi;
@@ -29,6 +29,12 @@ type Span = [start: number, end: number];
 export function fillNestedRoutine(routine: unknown, fill: Fill): unknown {
   if (!Array.isArray(routine)) return mapStrings(routine, fill);
   return routine.map((step) => (isJsonObject(step) ? fillStep(step, fill) : mapStrings(step, fill)));
+}
+
+/** The same for the new task's `on`, whose expressions stand in fields as a step's do. */
+export function fillNestedTrigger(on: unknown, fill: Fill): unknown {
+  const trigger = parsedIfJson(on);
+  return isJsonObject(trigger) ? fillStep(trigger, fill) : mapStrings(trigger, fill);
 }
 
 function fillStep(step: JsonObject, fill: Fill): JsonObject {

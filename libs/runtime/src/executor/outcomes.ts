@@ -81,6 +81,7 @@ export type WaitKind =
   | 'child'
   | 'jitter'
   | 'not_due'
+  | 'debounce'
   | 'tool_limit'
   | 'owner_limit'
   | 'worker_full'

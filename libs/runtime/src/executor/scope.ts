@@ -45,6 +45,7 @@ function variablesAt(execution: Execution, index: number): Scope {
     // A task's first run has no state yet, and could never save one if reading it failed.
     state: nullWhenMissing(valuesOf(state)),
     input: run.input ?? null,
+    event: run.event ? { type: run.event.type, key: run.event.key } : null,
     failure: failureIn(execution.records)?.failure ?? null,
     run: {
       id: run.runId,

@@ -20,7 +20,7 @@ import { parseOnce } from '../zod-input.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
 import type { Execution, PlacedStep } from './execution.ts';
-import { fillNestedRoutine } from './nested-routine.ts';
+import { fillNestedRoutine, fillNestedTrigger } from './nested-routine.ts';
 import { type CallFailure, type Failed, type Halt, failed } from './outcomes.ts';
 import { earlierOutputs } from './outputs.ts';
 import { fillTemplates, withFill } from './scope.ts';
@@ -45,7 +45,9 @@ function fillParams(
     return fillTemplates(execution, path, params) as JsonObject;
   return withFill(execution, path, (fill) => {
     const filled = Object.entries(params).map(([name, value]): [string, unknown] => {
-      if (name === routineParam) return [name, fillNestedRoutine(value, fill)];
+      if (name === routineParam || (routineParam && name === 'onFailure'))
+        return [name, fillNestedRoutine(value, fill)];
+      if (routineParam && name === 'on') return [name, fillNestedTrigger(value, fill)];
       const options = tool === HTTP_TOOL ? HTTP_FILL_OPTIONS.get(name) : undefined;
       return [name, mapStrings(value, (text) => fill(text, options))];
     });

@@ -15,7 +15,7 @@ const RECORD_BYTES = 400;
 const ENTRY_BYTES = 100;
 
 const EVERY_REWAKE = '*rewake';
-const EVERY_RUN = '*run';
+export const EVERY_RUN = '*run';
 
 function audiencesOf(caller: Caller, broadcast = false): string[] {
   if (broadcast && caller.role !== 'admin')

@@ -1,3 +1,4 @@
+import type { Lineage } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
@@ -18,6 +19,8 @@ export interface EventHeader {
   runtimes?: readonly string[];
   /** Sent with the owner's own rights, so it wakes only those rewakes that say `fromOwner`. */
   fromOwner?: true;
+  /** Set if a run sent it. */
+  lineage?: Lineage;
   /** What it counts against its owner's cap. */
   bytes: number;
 }

@@ -35,7 +35,7 @@ function placeFor(
   const { maxQueuedRuns } = change.settings;
   // Runs from events are beside the policy: they neither wait for the task's other runs nor hold those up.
   if (trigger === 'event')
-    return change.isBelow(membersOf(change.keys.eventRuns + task.id), maxQueuedRuns)
+    return change.isBelow(membersOf(change.keys.eventRuns + task.id), change.settings.maxEventRuns)
       ? 'eventRuns'
       : 'queue_full';
   const overlap = keepsPlace ? 'queue-all' : (task.overlap ?? 'skip');

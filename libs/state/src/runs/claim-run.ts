@@ -13,7 +13,7 @@ import { type RoomWanted, hasAnyoneFilledQuota, hasFilledQuota } from '../storag
 import { resumeIfDue } from '../tasks/change-task.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
-import { retire, schedule as scheduleTask } from '../tasks/task-status.ts';
+import { endSchedule, schedule as scheduleTask } from '../tasks/task-status.ts';
 import { type Hold, type MissingCode, acquire, claim, release } from '../work/leases.ts';
 import { admit } from './admit.ts';
 import { definitionOf } from './editions.ts';
@@ -120,6 +120,7 @@ export function claimTicks(
   if (whole?.record.status !== 'active') return undefined;
   const { record: task, definition } = whole;
   const { schedule, routine } = definition;
+  if (!schedule || task.isScheduleOver) return undefined;
   const plan = planTicks(
     definition,
     { watermark: task.watermark, upTo: Math.min(upTo, now), now, scheduledRuns: task.scheduledRuns ?? 0 },
@@ -180,8 +181,7 @@ export function claimTicks(
       });
     else if (task.maxRuns) task.scheduledRuns = (task.scheduledRuns ?? 0) + 1;
   }
-  if (plan.isLast || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity))
-    retire(change, task, 'finished');
+  if (plan.isLast || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity)) endSchedule(change, task);
   const taskRecord = saveTask(change, task);
 
   const { run, record } = started;

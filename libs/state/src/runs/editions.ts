@@ -12,6 +12,8 @@ import { type OpenRun, loadRun } from './open-run.ts';
 
 // A run keeps the definition that it was accepted with. An update stores the old one once, however many runs need it.
 
+const FEW_RUNS = 20;
+
 export function definitionOf(
   reader: Reader,
   { id, record, definition }: StoredTask,
@@ -24,9 +26,12 @@ export function definitionOf(
 }
 
 function isInUse(change: Change, task: TaskRecord, edition: number): boolean {
-  const runs = change.peek(() =>
-    [...openRunsOf(change, task), ...(task.queued ?? [])].map((id) => loadRun(change, id)),
-  );
+  const ids = [...openRunsOf(change, task), ...(task.queued ?? [])];
+  // The oldest run mostly settles it, which spares a busy task a read of all the others.
+  const oldest =
+    ids.length > FEW_RUNS ? change.peek(() => loadRun(change, ids[0] ?? '')?.edition ?? edition) : undefined;
+  if (oldest === edition) return true;
+  const runs = change.peek(() => ids.map((id) => loadRun(change, id)));
   const range = { min: edition, max: edition, limit: 1 };
   if (task.hasKeptRuns && change.scored(change.keys.failedEditions + task.id, range).length > 0) return true;
   return runs.some((run) => run?.edition === edition);

@@ -146,6 +146,9 @@ function moveTaskOn(
 export function leaveTask(change: Change, task: TaskRecord, run: OpenRun): void {
   const { id, trigger } = run;
   deleteOpenRun(change, run);
+  const debounced = run.rare.debounce?.name;
+  if (debounced && change.field(change.keys.debouncing, debounced) === id)
+    change.setField(change.keys.debouncing, debounced, undefined);
   if (task.exclusive === id) task.exclusive = undefined;
   else if (task.queued?.includes(id))
     setQueue(

@@ -200,21 +200,25 @@ export function expiryOf(
   return completedAt + (status === 'SUCCESS' && !isUnknown ? settings.succeededRunAge : settings.historyAge);
 }
 
-/** Answers the ticks of `span`. They join the newest row when that says the same. */
+/** Answers the ticks or the events of `span`. They join the newest row when that says the same. */
 export function recordUnrun(
   change: Change,
   task: TaskRecord,
   status: 'SKIPPED' | 'MISSED',
-  span: TickSpan & Pick<RunExtra, 'reason' | 'blockedBy'>,
+  span: TickSpan & Pick<RunExtra, 'reason' | 'blockedBy' | 'error'>,
+  trigger: Trigger = 'schedule',
 ): void {
-  const { first, last, count, reason, blockedBy } = span;
+  const { first, last, count, reason, blockedBy, error } = span;
   const [newest] = change.peek(() =>
     change.members(change.keys.history + task.id, { limit: 1, isReversed: true }),
   );
   const head = newest === undefined ? undefined : peekRow(change, newest);
   const earlier =
     newest && head?.status === status && head.totalSteps === 0 ? loadRow(change, newest) : undefined;
-  const joined = earlier?.extra.count && earlier.extra.reason === reason ? earlier : undefined;
+  const joined =
+    earlier?.extra.count && earlier.extra.reason === reason && earlier.trigger === trigger
+      ? earlier
+      : undefined;
   const id = joined?.id ?? change.newId('run');
   if (joined) deleteRow(change, task, id);
   else {
@@ -232,19 +236,21 @@ export function recordUnrun(
       lastTick: last,
     };
     if (status === 'MISSED') raiseAlert(change, 'task.missed', missed);
-    else if (reason === 'quota_exceeded') raiseAlert(change, 'task.skipped', missed);
+    else if (reason === 'quota_exceeded' || (trigger === 'event' && !reason?.endsWith('paused')))
+      raiseAlert(change, 'task.skipped', missed);
   }
   const extra = {
     reason,
     count: count + (joined?.extra.count ?? 0),
     first: joined?.extra.first ?? first,
     blockedBy,
+    error,
   };
   addRow(change, task, {
     id,
     taskId: task.id,
     status,
-    trigger: 'schedule',
+    trigger,
     tick: last,
     totalSteps: 0,
     completedAt: change.now,
@@ -338,7 +344,10 @@ function oldestRows(change: Change, task: TaskRecord): { ids: string[]; rows: nu
   // With no count to go by, the page has a fixed size, so that it is read at the same instant as the count.
   const limit =
     task.rows === undefined
-      ? TRIM_PAGE + (task.hasEventRuns ? 3 : 2) * change.settings.maxQueuedRuns + 1
+      ? TRIM_PAGE +
+        2 * change.settings.maxQueuedRuns +
+        (task.hasEventRuns ? change.settings.maxEventRuns : 0) +
+        1
       : Math.min(TRIM_PAGE, task.rows > most ? task.rows - most + 1 : Math.max(1, task.rows - least)) +
         open.size;
   return change.peek(() => ({

@@ -61,6 +61,8 @@ interface Rare extends BodyMarks {
   resumedAt?: number;
   /** Set while it is deferred, because a worker had no room for it. */
   neededBytes?: number;
+  /** The name under which later events of its key find it, and how many events it has had. */
+  debounce?: { name: string; events: number };
   missing?: MissingCode;
   routine?: RoutineRef;
   /** It is in the index of runs with an unknown outcome. */

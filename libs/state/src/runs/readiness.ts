@@ -21,7 +21,10 @@ export function makeReady(change: Change, run: OpenRun, priority?: number): void
   const { notBefore = 0, keyPlace } = rare;
   rare.wait = undefined;
   if (keyPlace === 'behind') return;
-  if (notBefore > change.now) rare.wait = { kind: run.trigger === 'schedule' ? 'jitter' : 'not_due' };
+  if (notBefore > change.now)
+    rare.wait = {
+      kind: run.trigger === 'schedule' ? 'jitter' : run.trigger === 'event' ? 'debounce' : 'not_due',
+    };
   makeDue(change, run.work, Math.max(notBefore, change.now), priority);
 }
 

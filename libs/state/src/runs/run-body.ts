@@ -6,7 +6,7 @@ import { charge, setChargedField, weightOfField } from '../storage/charges.ts';
 import type { Definition } from '../tasks/definition-codec.ts';
 
 // What a run has of its own, beside the record that each checkpoint rewrites. A plain scheduled run has none of it.
-// These values never change, so they are only peeked at.
+// These values change only with that record, so they are only peeked at.
 
 /** What a run was given. It stays for as long as the run is in history. */
 export interface RunBody {
@@ -17,6 +17,7 @@ export interface RunBody {
   tool?: string;
   parentId?: string;
   lineage?: Lineage;
+  event?: { type: string; key: string; count: number };
 }
 
 export interface StoredBody extends RunBody {

@@ -1,6 +1,7 @@
 import { type Schedule, dueTicks, fieldError, formatBytes, nextTick, ticksOf } from '@tickwright/core';
 import { type State, sizeOfState, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
+import { addTrigger, removeTrigger } from '../events/trigger-index.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { replaceDefinition } from '../runs/editions.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
@@ -23,8 +24,18 @@ import {
   loadLatest,
   loadWholeTask,
   saveTask,
+  scheduleOf,
 } from './task-record.ts';
-import { awaitEndOfPause, forgetKey, pause, retire, schedule, setStatus, unschedule } from './task-status.ts';
+import {
+  awaitEndOfPause,
+  endSchedule,
+  forgetKey,
+  pause,
+  retire,
+  schedule,
+  setStatus,
+  unschedule,
+} from './task-status.ts';
 
 // What a caller can do with a task.
 
@@ -46,7 +57,7 @@ const SMALL_UPDATE = 100;
 const STALE = { refused: 'stale' } as const;
 
 /** A one-off's tick counts even when it is already a moment old. */
-function firstTick(given: Schedule, now: number): number | undefined {
+function firstTick(given: Schedule | undefined, now: number): number | undefined {
   return nextTick(given, ticksOf(given).repeats ? now : 0);
 }
 
@@ -81,7 +92,9 @@ export function createTask(
     watermark: now,
   };
   if (task.overlap !== 'allow') task.rows = 0;
-  schedule(change, task, definition.schedule, firstTick(definition.schedule, definition.since) ?? now);
+  if (definition.schedule)
+    schedule(change, task, definition.schedule, firstTick(definition.schedule, definition.since) ?? now);
+  addTrigger(change, task);
   withinQuota(change, task.owner, () => {
     addTask(change, task, encodeDefinition(definition));
     addLabels(change, task, definition.metadata);
@@ -105,7 +118,7 @@ function skipOwedTicks(
   reason: string,
   upTo = change.now,
 ): void {
-  if (isLive(task)) {
+  if (isLive(task) && !task.isScheduleOver) {
     const owed = dueTicks(definition.schedule, task.watermark, upTo);
     if (owed) recordUnrun(change, task, 'SKIPPED', { ...owed, reason: task.paused ? 'paused' : reason });
     // A tick that comes before the commit would be owed too.
@@ -123,13 +136,14 @@ interface Update extends Seen, Draft {
   dryRun?: boolean;
 }
 
-/** Replaces a task's definition. A new schedule counts from now, and revives a finished task. */
+/** Replaces a task's definition. A new schedule counts from now. That, or an `on`, revives a finished task. */
 export function updateTask(change: Change, update: Update): 'changed' | TaskRefusal {
   const { definition, policies, isNewSchedule } = update;
   const stored = loadUnchanged(change, update);
   if (!stored) return STALE;
   const task = stored.record;
-  const isRevived = isNewSchedule && task.status === 'finished';
+  const isFinished = task.status === 'finished';
+  const isRevived = isFinished && (isNewSchedule || policies.channel !== undefined);
   const quota = isRevived ? quotaInTheWay(change, task.owner) : undefined;
   if (quota !== undefined) return { refused: 'quota', quota };
   if (update.state !== undefined) task.state = stateAfter(change, task, update.state);
@@ -139,6 +153,8 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
   if (isMoved) unschedule(change, task);
   if (isNewSchedule) skipOwedTicks(change, stored, 'schedule_changed');
   if (isNewSchedule && !update.keepsRunCount) task.scheduledRuns = undefined;
+  const isScheduleOver = !isNewSchedule && (isFinished || task.isScheduleOver);
+  if (isLive(task)) removeTrigger(change, task);
   if (isRevived) {
     task.priority = takeQuota(change, task.owner);
     task.endedAt = undefined;
@@ -158,6 +174,13 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     isSmall ? LEEWAY : 1,
   );
   applyPolicies(change, task, policies);
+  if (isLive(task)) addTrigger(change, task);
+  task.isScheduleOver = undefined;
+  if (isScheduleOver && isLive(task)) {
+    // It is on no timetable, whatever its schedule says.
+    task.timetable = undefined;
+    endSchedule(change, task);
+  }
 
   if (isMoved) reschedule(change, task, definition, !isNewSchedule);
   const first = firstTick(definition.schedule, Math.max(change.now, task.watermark));
@@ -176,6 +199,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
 
 function reschedule(change: Change, task: TaskRecord, definition: Definition, mayOweTicks: boolean): void {
   if (task.status !== 'active') return awaitEndOfPause(change, task);
+  if (!definition.schedule || task.isScheduleOver) return;
   const first = firstTick(definition.schedule, Math.max(change.now, task.watermark));
   if (first !== undefined) schedule(change, task, definition.schedule, first);
   // The new pool may already be past a tick that this task is still owed.
@@ -204,11 +228,13 @@ function applyPolicies(change: Change, task: TaskRecord, policies: Policies): vo
     Object.assign(task, loadLatest(change, task), { hasOverlapped: true });
     forgetLatest(change, task);
   }
-  const { runtime, pool, timetable, maxRuns, overlap, pauseAfter, keepRuns, keepFor, fullOutputs } = policies;
+  const { runtime, pool, timetable, channel, maxRuns, overlap, pauseAfter, keepRuns, keepFor, fullOutputs } =
+    policies;
   Object.assign(task, {
     runtime,
     pool,
     timetable,
+    channel,
     maxRuns,
     overlap,
     pauseAfter,
@@ -243,13 +269,15 @@ export function pauseTask(
 }
 
 /** It goes on after its watermark. A task whose schedule ran out during the pause finishes instead. */
-function resume(change: Change, { record: task, definition }: StoredTask): void {
-  const next = nextTick(definition.schedule, task.watermark);
-  if (next === undefined) return retire(change, task, 'finished');
+function resume(change: Change, stored: StoredTask): void {
+  const [task, given] = [stored.record, scheduleOf(stored)];
+  const next = nextTick(given, task.watermark);
+  if (given && next === undefined) endSchedule(change, task);
+  if (!isLive(task)) return;
   unschedule(change, task);
   setStatus(change, task, 'active');
   task.paused = task.failures = undefined;
-  schedule(change, task, definition.schedule, next);
+  if (given && next !== undefined) schedule(change, task, given, next);
   emitOfTask(change, 'task.resumed', task);
 }
 

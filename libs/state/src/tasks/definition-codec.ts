@@ -2,7 +2,7 @@ import type { JsonObject, Schedule, Step, TaskContent } from '@tickwright/core';
 
 /** What the user asked for, with the runtime's defaults filled in. */
 export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
-  schedule: Schedule;
+  schedule?: Schedule;
   /** When the schedule was set, which is what a relative `at` counts from. */
   since: number;
   /** The schedule's `startAt` was filled in, not given. */
@@ -16,7 +16,7 @@ type PackedSchedule = Schedule | [cron: string, timezone: string];
 type PackedStep = Step | [tool: string, params: JsonObject];
 type Packed = [
   name: string,
-  schedule: PackedSchedule,
+  schedule: PackedSchedule | null,
   routine: PackedStep[] | string,
   since: number,
   version: string,
@@ -43,10 +43,10 @@ export function encodeDefinition({
   version,
   ...options
 }: Definition): string {
-  const packed: PackedSchedule =
-    'cron' in schedule && typeof schedule.cron === 'string' && hasOnlyTwoFields(schedule)
+  const packed: PackedSchedule | null =
+    schedule && 'cron' in schedule && typeof schedule.cron === 'string' && hasOnlyTwoFields(schedule)
       ? [schedule.cron, schedule.timezone]
-      : schedule;
+      : (schedule ?? null);
   const steps = typeof routine === 'string' ? routine : routine.map(packStep);
   return JSON.stringify([name, packed, steps, since, version, options] satisfies Packed);
 }
@@ -55,7 +55,9 @@ export function decodeDefinition(json: string): Definition {
   const [name, schedule, routine, since, version, options] = JSON.parse(json) as Packed;
   return {
     name,
-    schedule: Array.isArray(schedule) ? { cron: schedule[0], timezone: schedule[1] } : schedule,
+    schedule: Array.isArray(schedule)
+      ? { cron: schedule[0], timezone: schedule[1] }
+      : (schedule ?? undefined),
     routine: typeof routine === 'string' ? routine : routine.map(unpackStep),
     since,
     version,

@@ -14,6 +14,8 @@ export interface Policies {
   runtime: string;
   pool: string;
   timetable?: string;
+  /** Stands for the type and the key of the events that start it. */
+  channel?: string;
   maxRuns?: number;
   overlap?: Overlap;
   pauseAfter?: number;
@@ -43,6 +45,8 @@ export interface TaskRecord extends Policies, Identity {
   /** Every tick up to here has its answer. */
   watermark: number;
   scheduledRuns?: number;
+  /** Its schedule has run out, and only its `on` keeps it live. */
+  isScheduleOver?: true;
   /** The open run that has the task's lease. Runs that may overlap are in a set of their own, so this record stays cold. */
   exclusive?: string;
   /** The runs that wait their turn, in order. */
@@ -219,6 +223,11 @@ export function setPastDefinition(
   setChargedField(change, { owner, kind: 'tasks', key, name: String(edition) }, json);
 }
 
+/** Undefined also once it has run out. */
+export function scheduleOf({ record, definition }: StoredTask): Definition['schedule'] {
+  return record.isScheduleOver ? undefined : definition.schedule;
+}
+
 export function isLive({ status }: TaskRecord): boolean {
   return status === 'active' || status === 'paused';
 }
@@ -260,14 +269,14 @@ type Latest = Pick<TaskRecord, 'lastRunAt' | 'lastStatus'>;
 
 /** While runs may overlap, these are kept beside the record, which every one of them would otherwise rewrite. */
 export function noteLatest(change: Change, task: TaskRecord, latest: Latest): void {
-  if (task.overlap !== 'allow') return void Object.assign(task, latest);
+  if (task.overlap !== 'allow' && !task.hasEventRuns) return void Object.assign(task, latest);
   for (const [name, value] of Object.entries(latest))
     change.setField(change.keys.latestRuns, `${task.id} ${name}`, String(value));
 }
 
 export function loadLatest(reader: Reader, task: TaskRecord): Latest {
   const beside = (name: keyof Latest): string | undefined =>
-    task.overlap === 'allow'
+    task.overlap === 'allow' || task.hasEventRuns
       ? reader.peek(() => reader.field(reader.keys.latestRuns, `${task.id} ${name}`))
       : undefined;
   return {

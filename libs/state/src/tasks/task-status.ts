@@ -1,6 +1,7 @@
 import { type Schedule, type TaskStatus, ticksOf, toInstant } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { removeTrigger } from '../events/trigger-index.ts';
 import { removeLabels } from '../labels.ts';
 import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
 import { returnQuota } from './owners.ts';
@@ -95,12 +96,23 @@ export function pause(
 /** Its record stays for as long as its history. */
 export function retire(change: Change, task: TaskRecord, status: 'finished' | 'cancelled'): void {
   unschedule(change, task);
-  if (isLive(task)) returnQuota(change, task.owner);
+  if (isLive(task)) {
+    returnQuota(change, task.owner);
+    removeTrigger(change, task);
+  }
   setStatus(change, task, status);
   task.paused = undefined;
   task.endedAt = change.now;
   change.addMember(change.keys.expiries, task.id, change.now);
   emitOfTask(change, `task.${status}`, task);
+}
+
+/** For a schedule that has run out. A task that events start outlives it. */
+export function endSchedule(change: Change, task: TaskRecord): void {
+  if (task.channel === undefined) return retire(change, task, 'finished');
+  if (!task.paused) unschedule(change, task);
+  task.timetable = undefined;
+  task.isScheduleOver = true;
 }
 
 export function forgetKey(change: Change, task: TaskRecord): void {

@@ -96,7 +96,8 @@ async function addTasksOnTimers(store: Store, { partition, pool }: Lane, add: Ad
       record,
       definition: { schedule },
     } of tasks)
-      if (record.status === 'active' && !('at' in schedule)) add(ticksOf(schedule).key, schedule, 1);
+      if (record.status === 'active' && schedule && !record.isScheduleOver && !('at' in schedule))
+        add(ticksOf(schedule).key, schedule, 1);
   }
 }
 

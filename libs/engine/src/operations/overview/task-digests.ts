@@ -21,10 +21,10 @@ export async function digestTasks(request: Request, ids: string[]): Promise<Task
 
 async function digest(request: Request, task: StoredTask): Promise<TaskDigest> {
   const { id, record, definition } = task;
-  const { name, schedule } = definition;
+  const { name, schedule, on } = definition;
   const [why, recent] = await Promise.all([explainLastTick(request, id), readRecent(request.store, task)]);
   return {
-    task: { id, name, owner: record.owner, runtime: record.runtime, status: record.status, schedule },
+    task: { id, name, owner: record.owner, runtime: record.runtime, status: record.status, schedule, on },
     description: ticksOf(schedule).repeats ? ticksOf(schedule).describe() : undefined,
     nextFires: nextFiresOf(task),
     why,

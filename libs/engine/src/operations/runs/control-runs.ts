@@ -77,6 +77,8 @@ export async function backfill(
   const ids = await addRuns(request, id, {
     trigger: 'backfill',
     ticksOf: ({ schedule }) => {
+      if (!schedule)
+        throw new TickwrightError('conflict', 'the task has no schedule, and so no ticks; run it instead');
       const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
       if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
       if (to > store.now())

@@ -98,6 +98,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     routine: extra.routine,
     status,
     trigger: run.trigger,
+    event: body?.event,
     tool: body?.tool,
     input: body?.input,
     metadata: body?.metadata,

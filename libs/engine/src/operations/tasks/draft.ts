@@ -7,6 +7,7 @@ import {
   TickwrightError,
   checkRoutine,
   checkRoutineInput,
+  checkTrigger,
   checkedInput,
   checkMetadata,
   descend,
@@ -21,7 +22,13 @@ import {
   ticksOf,
   toMillis,
 } from '@tickwright/core';
-import type { Definition, Draft, Policies, StoredTask } from '@tickwright/state';
+import {
+  type Definition,
+  type Draft,
+  type Policies,
+  type StoredTask,
+  triggerChannelOf,
+} from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { type Request, checkInTurn } from '../request.ts';
 
@@ -37,13 +44,19 @@ export async function draftTask(
   checkMetadata(content.metadata, store.settings);
   const runtime = await catalogue.require(content.runtime, caller);
   const defaults = onlyDefaults ?? runtime.taskDefaults;
-  const { schedule, since } = await walkInTurn(request, content.schedule, () =>
-    settleSchedule(store, content.schedule, defaults, existing?.definition),
-  );
+  const { schedule: given, on } = content;
+  const { schedule, since } = given
+    ? await walkInTurn(request, given, () => settleSchedule(store, given, defaults, existing?.definition))
+    : {
+        schedule: undefined,
+        since: existing && !existing.definition.schedule ? existing.definition.since : store.now(),
+      };
   await checkInTurn(request, (budget) => {
     checkedInput(content.input, store.settings);
-    if (typeof content.routine === 'string')
-      checkRoutineInput(requireRoutine(runtime, content.routine), content.input);
+    if (on) checkTrigger(on, budget);
+    const named = typeof content.routine === 'string' && requireRoutine(runtime, content.routine);
+    // With no schedule, each event or caller may bring the input.
+    if (named && (schedule ?? content.input)) checkRoutineInput(named, content.input);
     const steps = typeof content.routine === 'string' ? [] : content.routine;
     checkRoutine(steps, runtime, store.settings, ['routine'], budget, content.onFailure);
   });
@@ -53,6 +66,7 @@ export async function draftTask(
     set: content.set,
     metadata: content.metadata,
     schedule,
+    on,
     routine: content.routine,
     input: content.input,
     onFailure: content.onFailure,
@@ -64,7 +78,7 @@ export async function draftTask(
     retention: content.retention ?? defaults?.retention,
     keepOutputs: content.keepOutputs ?? defaults?.keepOutputs,
     since,
-    hasDefaultStart: takesDefaultStart(content.schedule) || undefined,
+    hasDefaultStart: (given && takesDefaultStart(given)) === true || undefined,
     version: runtime.version,
   };
   const { overlap, pauseAfterFailures, retention, keepOutputs } = definition;
@@ -72,6 +86,7 @@ export async function draftTask(
     runtime: content.runtime,
     pool: runtime.pool,
     timetable: ticksOf(schedule).timetable,
+    channel: on && triggerChannelOf(on.eventType, on.eventKey),
     maxRuns: ticksOf(schedule).maxRuns,
     overlap,
     pauseAfter: pauseAfterFailures,
@@ -127,16 +142,17 @@ function settleSchedule(
 }
 
 /** Another spelling, or another jitter, has the same ticks. */
-export function firesAlike(a: Schedule, b: Schedule): boolean {
+export function firesAlike(a: Schedule | undefined, b: Schedule | undefined): boolean {
   return ticksOf(a).key === ticksOf(b).key;
 }
 
 export function changesNothing({ definition, policies }: Draft, existing: StoredTask): boolean {
-  const stored: unknown = JSON.parse(JSON.stringify({ ...definition, version: existing.definition.version }));
+  const [drafted, stored] = [
+    { ...definition, version: existing.definition.version },
+    existing.definition,
+  ].map((each): unknown => JSON.parse(JSON.stringify(each)));
   const { runtime, pool } = existing.record;
-  return (
-    policies.runtime === runtime && policies.pool === pool && isDeepStrictEqual(stored, existing.definition)
-  );
+  return policies.runtime === runtime && policies.pool === pool && isDeepStrictEqual(drafted, stored);
 }
 
 /** An upsert that keeps a schedule which has run out would be acknowledged, and its new routine never run. */
@@ -148,7 +164,8 @@ export function checkRoutineWillRun(
   const hasRunOut =
     record.status === 'finished' ||
     (record.status === 'paused' && nextTick(stored.schedule, now) === undefined);
-  if (!hasRunOut || !firesAlike(definition.schedule, stored.schedule)) return;
+  if (!hasRunOut || !stored.schedule || definition.on || !firesAlike(definition.schedule, stored.schedule))
+    return;
   const work = ({ routine, input }: Definition): unknown => JSON.parse(JSON.stringify({ routine, input }));
   if (policies.runtime === record.runtime && isDeepStrictEqual(work(definition), work(stored))) return;
   throw fieldError(

@@ -12,6 +12,7 @@ import {
   loadWholeTask,
   nameOf,
   partitionOfId,
+  scheduleOf,
 } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { Scope } from '../access/scope.ts';
@@ -47,8 +48,9 @@ export function showPause({ by, at, reason, until }: Pause): NonNullable<Task['p
 }
 
 /** A tick that is due and has no answer yet still counts as the next, so an overdue task shows as one. */
-export function nextRunOf({ record, definition }: StoredTask): string | null {
-  return record.status === 'active' ? instantOrNull(nextTick(definition.schedule, record.watermark)) : null;
+export function nextRunOf(task: StoredTask): string | null {
+  const { record } = task;
+  return record.status === 'active' ? instantOrNull(nextTick(scheduleOf(task), record.watermark)) : null;
 }
 
 export function showTask(task: StoredTask): Task {

@@ -1,5 +1,5 @@
 import { type Run, type Why, ticksOf, toInstant } from '@tickwright/core';
-import { type Pause, type StoredTask, loadOverrides, partitionOfId } from '@tickwright/state';
+import { type Pause, type StoredTask, loadOverrides, partitionOfId, scheduleOf } from '@tickwright/state';
 import { queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 import { listWorkers } from '../catalogue.ts';
@@ -11,8 +11,8 @@ type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
 
 export async function explainLastTick({ store, caller }: Request, id: string): Promise<Why> {
   const task = await requireTask(store, caller, id);
-  const { schedule, since } = task.definition;
-  const latest = ticksOf(schedule).previous(store.now());
+  const { since } = task.definition;
+  const latest = ticksOf(scheduleOf(task)).previous(store.now());
   const tick = latest !== undefined && latest >= since ? latest : undefined;
   return {
     taskId: id,
@@ -30,6 +30,7 @@ async function find(store: Store, task: StoredTask, tick: number | undefined): P
   const ownerPause = (await store.view(partitionOfId(task.id), (reader) => loadOverrides(reader, owner)))
     .paused;
   if (ownerPause) return pausedBy('owner_paused', `Its owner, ${owner},`, ownerPause);
+  if (!scheduleOf(task)) return fromLatestRow(store, task);
   if (tick === undefined)
     return { cause: 'not_due', explanation: 'No tick has come since the schedule was set.' };
   if (status === 'active' && tick > watermark) return whyUnclaimed(store, task);
@@ -42,6 +43,18 @@ async function find(store: Store, task: StoredTask, tick: number | undefined): P
     cause: 'not_due',
     explanation: 'The row of the last tick has left the history.',
   };
+}
+
+/** A task with no ticks is explained by whatever it last answered. */
+async function fromLatestRow(store: Store, task: StoredTask): Promise<Finding> {
+  const { on } = task.definition;
+  const lead = on
+    ? `It runs on the event ${on.eventType}.`
+    : 'It has no schedule, and runs when it is asked to.';
+  const [row] = (await readHistory(store, task, { limit: 1 })).items;
+  if (!row) return { cause: 'not_due', explanation: `${lead} Its history is empty.` };
+  const finding = await fromRow(store, task, row);
+  return { ...finding, runId: row.id, explanation: `${lead} The last time: ${finding.explanation}` };
 }
 
 function pausedBy(cause: Why['cause'], subject: string, { by, at, reason, until }: Pause): Finding {
