@@ -1,6 +1,6 @@
 import { HOUR, toInstant } from '@tickwright/core';
 import { inWaves, startBaseline } from './baseline.ts';
-import { type Workload, alternate } from './report.ts';
+import { type Workload, alternate, repeat } from './report.ts';
 import { Rig, until } from './rig.ts';
 import { allRunsEnded, checkRuns, scheduledStarts, waitForTick } from './storm.ts';
 import { digestTask, registerAll } from './tasks.ts';
@@ -39,12 +39,16 @@ export function ownIntervals(tasks: number): Promise<Figures> {
   });
 }
 
-export function baselineIntervals(tasks: number): Promise<Figures> {
+export function baselineIntervals(tasks: number, holdsTask = false): Promise<Figures> {
   return Rig.with(async (rig) => {
     const baseline = await startBaseline(rig, tasks);
     const [first, emptyBytes] = [firstTickFor(tasks), await rig.storedBytes()];
     await inWaves(tasks, 200, (index) =>
-      baseline.queue.upsertJobScheduler(`task-${index}`, { every: HOUR, startDate: tickOf(first, index) }),
+      baseline.queue.upsertJobScheduler(
+        `task-${index}`,
+        { every: HOUR, startDate: tickOf(first, index) },
+        holdsTask ? { data: taskAt(first, index) } : undefined,
+      ),
     );
     const bytes = ((await rig.storedBytes()) - emptyBytes) / tasks;
     await waitForTick(first);
@@ -59,6 +63,7 @@ export const intervals: Workload = async (pairs) => {
     () => ownIntervals(TASKS),
     () => baselineIntervals(TASKS),
   );
+  const holding = await repeat(pairs, () => baselineIntervals(TASKS, true));
   return [
     {
       workload: 'Storm of 10,000 tasks with `every` and as many starts',
@@ -68,7 +73,14 @@ export const intervals: Workload = async (pairs) => {
       target: { atLeast: 1 },
     },
     {
-      workload: 'Redis memory per such idle task, beside a scheduler with `every` that holds no data',
+      workload: 'Redis memory per such idle task, beside a scheduler with `every` that holds the same task',
+      unit: 'bytes',
+      own: own.bytes,
+      beside: holding.bytes,
+      target: { atMost: 0.5 },
+    },
+    {
+      workload: 'The same, beside one that holds no data',
       unit: 'bytes',
       own: own.bytes,
       beside: baseline.bytes,
