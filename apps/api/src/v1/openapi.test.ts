@@ -1,5 +1,5 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
-import { allOperations } from '@tickwright/core';
+import { allOperations, misfitsOf } from '@tickwright/core';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
 import { describeApi } from './openapi.ts';
@@ -11,4 +11,16 @@ it('keeps the references of a recursive schema whole', async () => {
   expect(text).toContain('"#/components/schemas/tasks.register.input/$defs/');
   expect(text).not.toMatch(/"\$ref":"#(?!\/components\/)/);
   expect(await new Validator().validate(JSON.parse(text))).toEqual({ valid: true });
+});
+
+it('describes a task and a run once, with examples that fit', async () => {
+  const document = JSON.parse(JSON.stringify(describeApi()));
+  const { schemas } = document.components;
+  const replyOf = (path) => document.paths[path].get.responses[200].content['application/json'].schema;
+  expect(replyOf('/v1/tasks/{id}')).toEqual({ $ref: '#/components/schemas/Task' });
+  expect(schemas['runs.list.output'].properties.items.items).toEqual({ $ref: '#/components/schemas/Run' });
+  expect(JSON.stringify(schemas).match(/"executionId":\{/g)).toHaveLength(1);
+  for (const { examples, ...schema } of [schemas.Task, schemas.SavedTask, schemas.Run])
+    expect(examples.map((example) => misfitsOf(schema, example))).toEqual(examples.map(() => []));
+  expect(await new Validator().validate(document)).toEqual({ valid: true });
 });

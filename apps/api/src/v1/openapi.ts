@@ -13,17 +13,32 @@ import { PROBLEM_TYPE } from '../http/problems.ts';
 import { fieldsOf, jsonSchemaOf } from './json-schema.ts';
 import { describeOtherRoutes } from './openapi-other-routes.ts';
 import { type Share, header, idempotencyHeader, ownerHeader, problemResponse } from './openapi-parts.ts';
+import { SHARED_SCHEMAS } from './openapi-shared.ts';
 
 export function describeApi(operations = allOperations): JsonObject {
   const schemas: JsonObject = {};
-  const share: Share = (name, schema, io) => {
+  const refOf = (schema: z.core.$ZodType): string | undefined => {
+    const name = SHARED_SCHEMAS.get(schema)?.name;
+    return name && `#/components/schemas/${name}`;
+  };
+  const store = (
+    name: string,
+    schema: z.core.$ZodType,
+    io: 'input' | 'output',
+    examples?: object[],
+  ): JsonObject => {
     const $ref = `#/components/schemas/${name}`;
     // A recursive schema refers to itself from its own root, which is no longer the document's.
-    schemas[name] = JSON.parse(JSON.stringify(jsonSchemaOf(schema, io)), (key, value: unknown) =>
-      key === '$ref' && typeof value === 'string' ? value.replace(/^#/, $ref) : value,
+    schemas[name] = JSON.parse(
+      JSON.stringify({ ...jsonSchemaOf(schema, io, refOf), examples }),
+      (key, value: unknown) =>
+        key === '$ref' && typeof value === 'string' ? value.replace(/^#(?!\/components\/)/, $ref) : value,
     );
     return { $ref };
   };
+  for (const [schema, { name, examples }] of SHARED_SCHEMAS) store(name, schema, 'output', examples);
+  const share: Share = (name, schema, io) =>
+    SHARED_SCHEMAS.has(schema) ? { $ref: refOf(schema) } : store(name, schema, io);
 
   const paths: Record<string, JsonObject> = {};
   for (const operation of operations) {

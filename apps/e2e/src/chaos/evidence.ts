@@ -46,6 +46,10 @@ export interface Ledger {
   /** The runs that a caller tried to resume, and what it said of a call whose outcome is unknown. */
   resumes: { runId: string; unknownOutcome: 'retry' | 'skip' }[];
   waits: { runId: string; events: SentEvent[] }[];
+  /** `mayJoin` says that several events may share one answer. */
+  triggers: { taskId: string; mayJoin: boolean; events: { id: string; isAcknowledged: boolean }[] }[];
+  /** The tasks whose one run fails, and whose step at `index` is its `onFailure`. */
+  failures: { taskId: string; index: number }[];
   approvals: { runId: string; acks: ('approved' | 'denied')[] }[];
   rewakes: { name: string; events: SentEvent[]; triedCancel?: boolean; wasCancelled?: boolean }[];
   /** What no fault excuses: a 500, a process that ended by itself, a gap in the activity. */
@@ -59,6 +63,8 @@ export const emptyLedger = (): Ledger => ({
   excuses: [],
   resumes: [],
   waits: [],
+  triggers: [],
+  failures: [],
   approvals: [],
   rewakes: [],
   surprises: [],

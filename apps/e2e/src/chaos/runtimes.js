@@ -39,6 +39,15 @@ export const configOf = (host) => ({
         metered: tool(host, true, { concurrency: 40 }),
         paced: tool(host, true, { rateLimit: { max: 2, per: '1s' } }),
       },
+      routines: {
+        shared: {
+          steps: [
+            { tool: 'sync', params: { step: '0' } },
+            { sleep: '200ms' },
+            { tool: 'charge', params: { step: '2' } },
+          ],
+        },
+      },
     },
     { id: HOOKS_RUNTIME, hooks: [hook(host, 'once', false), hook(host, 'repeatable', true)] },
   ],

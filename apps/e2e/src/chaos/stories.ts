@@ -2,7 +2,7 @@ import type { RewakeInput, Step, TaskInput } from '@tickwright/core';
 import type { Clients } from './callers.ts';
 import type { Dice } from './dice.ts';
 import type { SentEvent } from './evidence.ts';
-import { anyRoutine, around } from './routines.ts';
+import { anyRoutine, around, call } from './routines.ts';
 import { HOOKS_RUNTIME, TOOLS_RUNTIME } from './runtimes.js';
 
 export const OWNERS = Array.from({ length: 20 }, (_, index) => `user:${index}`);
@@ -143,7 +143,60 @@ export const rewakeOn =
     ledger.rewakes.push({ name, events, triedCancel, wasCancelled: cancelled?.status === 'cancelled' });
   };
 
+/** Several tasks name one event, which comes a few times, by webhook or by API, while one of them may be paused. */
+const startByEvents: Story = async (clients, dice, name) => {
+  const { client, acknowledged, postWebhook, ledger, excuse, sleep } = clients;
+  const owner = dice.pick(OWNERS);
+  const inputs = [{}, { concurrencyKey: 'event.type' }, { debounce: '300ms', eventKey: 'k' }].map(
+    (more, index) => ({
+      name: `${name}.${index}`,
+      owner,
+      on: { eventType: name, if: 'input.event != "noise"', ...more },
+      routine: dice.oneIn(2) ? 'shared' : anyRoutine(dice),
+    }),
+  );
+  const tasks = await registerTasks(clients, inputs, () => []);
+  const ids = Array.from({ length: dice.between(1, 4) }, (_, index) => `${name}#${index}`);
+  const paused = dice.oneIn(3) ? tasks[0] : undefined;
+  if (paused) excuse(paused.id, 'paused');
+  const send = async (id: string) => {
+    const [event, isWebhook] = [{ eventType: name, eventKey: 'k', payload: { event: id } }, dice.oneIn(2)];
+    await sleep(dice.between(0, 1000));
+    const reply = await acknowledged(
+      isWebhook ? postWebhook({ ...event, owner }, `${name} ${id}`) : client.as(owner).events.send(event),
+    );
+    return { id, isAcknowledged: reply !== undefined };
+  };
+  const [events] = await Promise.all([
+    Promise.all(ids.map(send)),
+    send('noise'),
+    paused && sleep(dice.between(0, 1000)).then(() => acknowledged(client.tasks.pause(paused.id))),
+  ]);
+  for (const task of tasks) {
+    task.mayOverlap = true;
+    ledger.triggers.push({ taskId: task.id, mayJoin: task === paused || task.name.endsWith('.2'), events });
+  }
+};
+
+/** A step fails for good or the run's time is up, and `onFailure` follows. */
+const failAndTell: Story = async (clients, dice, name) => {
+  const { client, acknowledged, ledger, excuse } = clients;
+  const refused = { ...call('sync', 1, { refusals: 100 }), maxRetries: 1, retryDelay: '100ms' };
+  const routine = [
+    { ...refused, params: { ...refused.params, step: '0' }, onError: 'continue' as const },
+    dice.pick([refused, { sleep: '1h' }]),
+  ];
+  const input = { name, owner: dice.pick(OWNERS), routine, runTimeout: '2s', onFailure: [call('charge', 2)] };
+  const [task] = await registerTasks(clients, [input], () => []);
+  if (!task) return;
+  excuse(task.id, 'step_failed', 'run_timeout', 'worker_lost');
+  ledger.failures.push({ taskId: task.id, index: 2 });
+  await acknowledged(client.tasks.run(task.id));
+};
+
 export const stories = [
+  startByEvents,
+  failAndTell,
   waitForEvent,
   approveOrDeny,
   cancelRun,

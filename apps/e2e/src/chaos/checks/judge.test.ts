@@ -61,6 +61,20 @@ function soundEvidence(): any {
 const again = (list, index, changes = {}) => list.push({ ...list[index], ...changes });
 
 /** For each check, the violation that it must report, and the damage that calls for it. */
+/** One acknowledged event, and a run for each of these, all at once under one concurrency key. */
+function triggered({ ledger, runs }, ...events) {
+  ledger.triggers.push({ taskId: 'listener', mayJoin: false, events: [{ id: 'e1', isAcknowledged: true }] });
+  const run = {
+    taskId: 'listener',
+    trigger: 'event',
+    concurrencyKey: 'k',
+    startedAt: '1',
+    completedAt: '2',
+    steps: [],
+  };
+  runs.push(...events.map((event, index) => ({ ...run, id: `answer${index}`, input: { event } })));
+}
+
 const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
   'no tick ran twice': {
     'history answers': ({ runs }) => again(runs, 0, { id: 'row', status: 'MISSED', steps: [] }),
@@ -111,6 +125,16 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'the approval of': ({ activity }) => again(activity, 2),
     'was denied': ({ ledger }) => ledger.approvals[0].acks.push('denied'),
     'does not follow': ({ runs }) => (runs[1].steps[1].status = 'failed'),
+  },
+  'each event has one answer from each task': {
+    'has 0 answers': (evidence) => triggered(evidence),
+    'did not start': (evidence) => triggered(evidence, 'e2'),
+    'more than once': (evidence) => triggered(evidence, 'e1', 'e1'),
+    'did not wait its turn': (evidence) => triggered(evidence, 'e1', 'e2'),
+  },
+  'onFailure followed each failure': {
+    'but is SUCCESS': ({ ledger }) => ledger.failures.push({ taskId: 'task', index: 2 }),
+    'never began its onFailure': ({ ledger }) => ledger.failures.push({ taskId: 'task', index: 3 }),
   },
   'each rewake ended once': {
     'ended 0 times': ({ activity }) => activity.pop(),

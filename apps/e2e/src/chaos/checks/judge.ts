@@ -2,6 +2,7 @@ import type { Evidence } from '../evidence.ts';
 import * as steps from './steps.ts';
 import * as stored from './stored.ts';
 import * as ticks from './ticks.ts';
+import * as triggers from './triggers.ts';
 import * as waits from './waits.ts';
 
 const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
@@ -15,6 +16,8 @@ const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
   'each step kept its own key': steps.eachStepKeptItsKey,
   'history matches the side effects': steps.historyMatchesEffects,
   'each wait ended once': waits.eachWaitEndedOnce,
+  'each event has one answer from each task': triggers.eachEventHasOneAnswer,
+  'onFailure followed each failure': triggers.onFailureFollowed,
   'each rewake ended once': waits.eachRewakeEndedOnce,
   'what was acknowledged is stored once': stored.acknowledgedIsStoredOnce,
   'history is as long as its retention': stored.retentionIsKept,

@@ -29,7 +29,8 @@ export function* noTickRanTwice(evidence: Evidence) {
   );
   for (const tick of repeated(seenByTools, ({ taskId, tick }) => `${taskId} at ${tick}`))
     yield `several runs called tools for ${tick}`;
-  for (const [task, { length }] of groupBy(asked, ({ taskId }) => taskId))
+  const byCallers = asked.filter(({ trigger }) => trigger !== 'event');
+  for (const [task, { length }] of groupBy(byCallers, ({ taskId }) => taskId))
     if (length > (ledger.runsAsked[task as string] ?? 1)) yield `one run-now ran ${task} more than once`;
 }
 
