@@ -2,8 +2,9 @@ import { basename } from 'node:path';
 import { defineConfig } from 'tsdown';
 import { licenceNotices } from './infra/licence-notices.js';
 
-/** What the long-running commands load. They share the library's chunks, and its zod with users' configs. */
+/** What the long-running commands and `check` load. They share the library's chunks, and its zod with users' configs. */
 const services = {
+  'read-runtimes': 'apps/cli/src/service/read-runtimes.ts',
   'serve-api': 'apps/cli/src/service/serve-api.ts',
   'serve-dev': 'apps/cli/src/dev/serve-dev.ts',
   'serve-mcp': 'apps/cli/src/service/serve-mcp.ts',

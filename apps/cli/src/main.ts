@@ -24,6 +24,8 @@ for (const command of [program, ...program.commands])
 try {
   process.exitCode = await runIfAdmin(process.argv.slice(2), process);
   if (process.exitCode === undefined) await program.parseAsync();
+  // The config that it loaded may hold connections that would keep the process alive.
+  else if (process.argv[2] === 'check') process.stdout.write('', () => process.exit());
 } catch (error) {
   const { describeFailure } = await import('./describe-failure.ts');
   process.stderr.write(`error: ${describeFailure(error, process.env)}\n`);

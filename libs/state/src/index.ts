@@ -30,6 +30,7 @@ export * from './rewakes/fires.ts';
 export * from './runs/claim-run.ts';
 export * from './runs/control-run.ts';
 export * from './runs/deferred-runs.ts';
+export * from './runs/editions.ts';
 export * from './runs/end-run.ts';
 export * from './runs/expire-runs.ts';
 export * from './runs/history.ts';

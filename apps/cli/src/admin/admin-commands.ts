@@ -23,6 +23,11 @@ export const adminCommands: AdminCommand[] = [
   entry('workers', 'List the live workers', () => import('../commands/workers.ts')),
   entry('runtimes', 'List runtimes and their tools', () => import('../commands/runtimes.ts')),
   entry('cron', 'Explain a cron expression; needs no server', () => import('../commands/cron.ts')),
+  entry(
+    'check',
+    'List the tasks and open runs that a config would break',
+    () => import('../commands/check.ts'),
+  ),
   entry('doctor', 'Check Redis, clocks, workers and overdue work', () => import('../commands/doctor.ts')),
 ];
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { roleSchema } from '../access/caller.ts';
+import { runtimeInfoSchema } from '../fleet/fleet-schema.ts';
 import { instantSchema } from '../input/time.ts';
 import { cronPreviewSchema } from '../tasks/preview-schema.ts';
 import { scheduleSchema } from '../tasks/task-schema.ts';
-import { ANYONE, OPERATORS, type Operation, noInput } from './operation.ts';
+import { ANYONE, OPERATORS, type Operation, noInput, pageFields, pageOf } from './operation.ts';
 
 const findingSchema = z.object({
   check: z.string(),
@@ -13,6 +14,15 @@ const findingSchema = z.object({
 });
 export type DoctorFinding = z.infer<typeof findingSchema>;
 
+const breakageSchema = z.object({
+  id: z.string().describe('Of the task or the run'),
+  owner: z.string(),
+  runtime: z.string(),
+  code: z.string(),
+  problem: z.string(),
+});
+export type Breakage = z.infer<typeof breakageSchema>;
+
 export const doctorOperations = {
   check: {
     method: 'GET',
@@ -21,6 +31,21 @@ export const doctorOperations = {
     roles: OPERATORS,
     input: noInput,
     output: z.object({ items: z.array(findingSchema) }),
+  },
+  breakages: {
+    method: 'POST',
+    path: '/v1/doctor/breakages',
+    summary: 'List the live tasks or open runs that call what their runtime lacks or refuses',
+    roles: OPERATORS,
+    input: z.strictObject({
+      of: z.enum(['tasks', 'runs']),
+      runtimes: z
+        .array(runtimeInfoSchema)
+        .optional()
+        .describe("Those of a deploy to come, for an admin. Default: the catalogue's"),
+      ...pageFields,
+    }),
+    output: pageOf(breakageSchema),
   },
 } as const satisfies Record<string, Operation>;
 

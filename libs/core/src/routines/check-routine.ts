@@ -18,7 +18,7 @@ import {
   handleStep,
   tagStep,
 } from './routine-schema.ts';
-import type { RoutineInfo } from './named-routine.ts';
+import type { RoutineBody, RoutineInfo } from './named-routine.ts';
 import { kindFault } from './step-kind.ts';
 
 export type RoutineLimits = Pick<Settings, 'maxSteps' | 'maxParamsBytes' | 'maxStateBytes' | 'maxDepth'>;
@@ -41,17 +41,8 @@ const SIZED_FIELDS = [
 ] as const;
 const stateNameSchema = nameSchema(100);
 
-/** Throws unless the routine could run on this runtime as the catalogue knows it. */
-export function checkRoutine(
-  routine: Routine,
-  runtime: RuntimeInfo,
-  limits: RoutineLimits,
-  at: Path = ['routine'],
-  budget = new Budget(),
-  onFailure: Routine = [],
-): void {
-  const steps = [...routine, ...onFailure];
-  const placed = steps.flatMap((step, index): Placed[] => {
+function place(routine: Routine, onFailure: Routine, at: Path): Placed[] {
+  return [...routine, ...onFailure].flatMap((step, index): Placed[] => {
     const isOnFailure = index >= routine.length;
     const own = isOnFailure ? [...at.slice(0, -1), 'onFailure', index - routine.length] : [...at, index];
     return [
@@ -64,12 +55,53 @@ export function checkRoutine(
       })),
     ];
   });
+}
+
+/** Throws unless the routine could run on this runtime as the catalogue knows it. */
+export function checkRoutine(
+  routine: Routine,
+  runtime: RuntimeInfo,
+  limits: RoutineLimits,
+  at: Path = ['routine'],
+  budget = new Budget(),
+  onFailure: Routine = [],
+): void {
+  const placed = place(routine, onFailure, at);
   checkStepCount({ routine, onFailure }, limits, at);
   checkSize(placed, limits, at);
   const ids = new Map<string, number>();
   const faults = placed.flatMap((each) => claimId(ids, each));
   const shared = { ids, budget };
   for (const each of placed) faults.push(...stepFaults(each, shared, runtime).slice(0, 10));
+  if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
+}
+
+/**
+ * Throws unless the runtime has the tools and routines that a stored routine calls, and they take its params. All else
+ * was checked when it was stored. `isAhead` is given a step's index, and a branch's after a dot.
+ */
+export function checkCalls(
+  { steps, onFailure = [] }: Pick<RoutineBody, 'steps' | 'onFailure'>,
+  runtime: RuntimeInfo,
+  budget: Budget,
+  isAhead: (path: string) => boolean = () => true,
+): void {
+  const placed = place(steps, onFailure, ['routine']);
+  const ids = new Map<string, number>();
+  for (const each of placed) claimId(ids, each);
+  const faults = placed.flatMap(({ step, index, isOnFailure, at }) => {
+    if (!isAhead(at.at(-2) === 'parallel' ? `${index}.${String(at.at(-1))}` : String(index))) return [];
+    const position = { ids, budget, index, isOnFailure, hasItem: step.forEach !== undefined };
+    const { templated } = checkTemplates(step.params ?? step.input, position, at);
+    if (step.call !== undefined)
+      return inputFaults(requireRoutine(runtime, step.call, [...at, 'call']), step.input, templated, [
+        ...at,
+        'input',
+      ]);
+    return step.tool === undefined
+      ? []
+      : toolParamFaults(requireTool(runtime, step.tool, at), step.params, templated, at);
+  });
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
@@ -232,10 +264,16 @@ function suppliedTo(tool: ToolInfo): Templated[] {
 function callFaults(step: ToolStep, position: Position, at: Path, runtime: RuntimeInfo): Fault[] {
   const tool = requireTool(runtime, step.tool, at);
   const { faults, templated } = checkTemplates(step.params, position, [...at, 'params']);
-  return [
-    ...faults,
-    ...paramFaults(tool, step.params ?? {}, [...templated, ...suppliedTo(tool)], [...at, 'params']),
-  ];
+  return [...faults, ...toolParamFaults(tool, step.params, templated, at)];
+}
+
+function toolParamFaults(
+  tool: ToolInfo,
+  params: ToolStep['params'],
+  templated: Templated[],
+  at: Path,
+): Fault[] {
+  return paramFaults(tool, params ?? {}, [...templated, ...suppliedTo(tool)], [...at, 'params']);
 }
 
 /** For a run of one tool, whose input is its params and holds no template. */

@@ -4,6 +4,7 @@ import { ownerHandlers } from './access/owners.ts';
 import { standingApprovalHandlers } from './access/standing-approvals.ts';
 import { approvalHandlers } from './approvals.ts';
 import { listWorkers, listsRuntime } from './catalogue.ts';
+import { listBreakages } from './doctor/breakages.ts';
 import { examine } from './doctor/doctor.ts';
 import { sendEvent } from './events.ts';
 import { readComingLoad } from './overview/coming-load.ts';
@@ -82,7 +83,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     load: readComingLoad,
     tasks: async (request, { ids }) => ({ items: await digestTasks(request, ids) }),
   },
-  doctor: { check: examine },
+  doctor: { check: examine, breakages: listBreakages },
   owners: { ...ownerHandlers, export: exportOwner, erase: eraseOwner },
   keys: keyHandlers,
 };

@@ -14,15 +14,20 @@ import { type OpenRun, loadRun } from './open-run.ts';
 
 const FEW_RUNS = 20;
 
-export function definitionOf(
+export function findDefinition(
   reader: Reader,
   { id, record, definition }: StoredTask,
   run: OpenRun,
-): Definition {
+): Definition | undefined {
   if (run.edition === (record.edition ?? 0)) return definition;
   const json = reader.peek(() => reader.field(reader.keys.pastDefinitions + id, String(run.edition)));
-  if (json === undefined) throw new Error(`the definition that ${run.id} began with is missing`);
-  return decodeDefinition(json);
+  return json === undefined ? undefined : decodeDefinition(json);
+}
+
+export function definitionOf(reader: Reader, task: StoredTask, run: OpenRun): Definition {
+  const definition = findDefinition(reader, task, run);
+  if (!definition) throw new Error(`the definition that ${run.id} began with is missing`);
+  return definition;
 }
 
 function isInUse(change: Change, task: TaskRecord, edition: number): boolean {
