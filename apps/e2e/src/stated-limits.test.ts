@@ -1,5 +1,6 @@
 import { DAY, MINUTE, resolveSettings, toInstant } from '@tickwright/core';
-import { createHookRunner, runRoutine } from '@tickwright/runtime';
+import { runRoutine } from '@tickwright/engine';
+import { createHookRunner } from '@tickwright/runtime';
 import { pino } from 'pino';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { type Platform, greeting, startPlatform } from './support/api.ts';

@@ -30,3 +30,4 @@ export * from './timer.ts';
 export * from './tool-errors.ts';
 export type { ToolLimit } from './tool-limit.ts';
 export * from './tool.ts';
+export { failUnstored } from './executor/settle-step.ts';

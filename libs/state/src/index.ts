@@ -44,6 +44,7 @@ export * from './runs/step-records.ts';
 export * from './storage/budget.ts';
 export * from './storage/charges.ts';
 export * from './storage/give-way.ts';
+export * from './storage/review-retention.ts';
 export * from './tasks/change-task.ts';
 export * from './tasks/definition-codec.ts';
 export * from './tasks/end-task.ts';

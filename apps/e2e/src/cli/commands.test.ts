@@ -190,7 +190,7 @@ test('limits, pauses, exports and erases an owner', async () => {
   await text('owners update user:alice --task-quota 3 --concurrency 2');
   await text('owners pause user:alice --reason unpaid');
   expect(await text('owners update user:alice --unset concurrency')).toMatch(
-    /Quota +3\nConcurrency +no limit\nPaused .*unpaid/,
+    /Quota +3\nStored +[\d.]+ KiB \(tasks .*\)\nStorage quota +64 MiB\nConcurrency +no limit\nPaused .*unpaid/,
   );
   const kinds = async () =>
     (await text('owners export user:alice'))

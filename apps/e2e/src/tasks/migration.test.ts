@@ -1,4 +1,6 @@
-import { createEngine } from '@tickwright/engine';
+import { createEngine, keysOf } from '@tickwright/engine';
+import { Keyspace, keysUnder } from '@tickwright/state';
+import { countedBytes, recountBytes } from '@tickwright/state/recount';
 import { expect, test } from 'vitest';
 import { addDocumentedUser, denialsOf } from '../redis/servers.ts';
 import { dumpKeys, loadKeys, readFixture } from '../stored-format/fixture.ts';
@@ -59,6 +61,41 @@ test('a migration leaves no old record behind', async () => {
   expect(Object.keys(fixture.keys).filter((name) => old.test(name)).length).toBeGreaterThan(30);
   expect(Object.keys(contents).filter((name) => old.test(name))).toEqual([]);
   expect(contents['{0}:meta']).toEqual({ format: '3', partitions: '2' });
+});
+
+test('a migration counts what each owner has stored', async () => {
+  const keyspace = new Keyspace(Date.now);
+  const writes = Object.entries(await migratedContents()).flatMap(([key, value]) => {
+    if (typeof value === 'string') return [['SET', key, value]];
+    const isSorted = /(:stored-bytes|:approvals|:event-expiries)$/.test(key);
+    const entries = Object.entries(value).map((pair) => pair.map(String));
+    return [
+      isSorted
+        ? ['ZADD', key, ...entries.flatMap((pair) => pair.reverse())]
+        : ['HSET', key, ...entries.flat()],
+    ];
+  });
+  keyspace.commit({ notBefore: 0, before: Infinity, expects: [], writes });
+  const [counted, recounted] = [countedBytes, recountBytes].map((count) =>
+    [0, 1].map((partition) => {
+      const { base } = keysOf('', partition, 2);
+      return count(keyspace, keysUnder(base.slice(1)));
+    }),
+  );
+  expect(counted).toEqual(recounted);
+  const kinds = counted.flatMap(Object.keys).map((name) => name.split(' ')[0]);
+  expect(new Set(kinds)).toEqual(new Set(['tasks', 'history', 'runs', 'rewakes', 'events']));
+});
+
+test('a migration deletes nothing of an owner who is over the storage quota, and gives it room', async () => {
+  const world = await oldStore({ storageQuota: 4096 });
+  await world.engine.start();
+  const withoutOverrides = (contents) =>
+    Object.entries(contents).filter(([name]) => !name.endsWith(':owners'));
+  expect(withoutOverrides(await contentsOf(world))).toEqual(withoutOverrides(await migratedContents()));
+  const alice = await world.engine.owners.get('user:alice');
+  expect(alice.storageQuota).toBeGreaterThan(alice.storage.bytes);
+  expect(alice.storage.bytes).toBeGreaterThan(4096);
 });
 
 test('a migration that is killed after any of its commits goes on to the same store', async () => {

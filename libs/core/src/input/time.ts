@@ -59,6 +59,7 @@ export function durationFault(text: string): string | undefined {
 
 export const durationSchema = z
   .string({ error: (issue) => (issue.input === undefined ? undefined : notADuration(issue.input)) })
+  .trim()
   .superRefine((text, context) => {
     const fault = durationFault(text);
     if (fault) context.addIssue(fault);

@@ -1,6 +1,7 @@
 import { type StorageKind, TickwrightError, approximateBytes } from '@tickwright/core';
 import {
   type GivenWay,
+  NoRoom,
   type RoomWanted,
   giveWay,
   storageQuotaOf,
@@ -11,10 +12,10 @@ import type { Store } from './store.ts';
 const HOLDERS: Record<StorageKind, { name: string; remedy: string }> = {
   tasks: { name: 'tasks', remedy: 'cancel tasks' },
   history: {
-    name: 'open runs and the newest rows of history',
-    remedy: 'cancel runs or tasks, or lower keepRuns',
+    name: 'open runs, unsettled runs and the newest rows of history',
+    remedy: 'cancel or settle runs, cancel tasks, or lower their retention',
   },
-  runs: { name: 'the steps of open and failed runs', remedy: 'cancel runs or tasks' },
+  runs: { name: 'the steps of open and failed runs', remedy: 'cancel or settle runs, or cancel tasks' },
   rewakes: { name: 'rewakes', remedy: 'cancel rewakes' },
   events: { name: 'events', remedy: 'wait for events to expire' },
   requests: { name: 'idempotency keys', remedy: 'wait for the keys to expire' },
@@ -41,7 +42,13 @@ export class RoomMaker {
     return hasRoom;
   }
 
-  async refusal(partition: number, { owner, bytes }: RoomWanted): Promise<TickwrightError> {
+  /** For the error of a commit. Resolves to the refusal, or to undefined if the commit is worth trying again. */
+  async recover(partition: number, error: unknown): Promise<TickwrightError | undefined> {
+    if (!(error instanceof NoRoom)) throw error;
+    return (await this.make(partition, error.wanted)) ? undefined : this.#refusal(partition, error.wanted);
+  }
+
+  async #refusal(partition: number, { owner, bytes }: RoomWanted): Promise<TickwrightError> {
     const [quota, byKind] = await this.#store.view(
       partition,
       (reader) => [storageQuotaOf(reader, owner), storedBytesByKind(reader, owner)] as const,

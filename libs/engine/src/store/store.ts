@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { type Settings, type SettingsInput, resolveSettings } from '@tickwright/core';
 import {
   type Commit,
-  NoRoom,
   type PartitionKeys,
   type Read,
   type ReadResult,
@@ -126,9 +125,8 @@ export abstract class Store {
     const committed = commits.add(transition, args, options);
     if (!options.admitsWork) return committed;
     return committed.catch(async (error: unknown) => {
-      if (!(error instanceof NoRoom)) throw error;
-      if (!(await this.room.make(partition, error.wanted)))
-        throw await this.room.refusal(partition, error.wanted);
+      const refusal = await this.room.recover(partition, error);
+      if (refusal) throw refusal;
       return this.commit(transition, partition, args, options);
     });
   }

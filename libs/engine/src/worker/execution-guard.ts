@@ -76,14 +76,15 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
 
   /** `state` has the values that the run set, which are saved in the same commit. */
   release(lease: RunLease, ending: Ending = { status: 'SUCCESS' }, state?: State): Promise<boolean> {
+    const [store, partition] = [this.#store, partitionOfId(lease.id)];
     // The ends of siblings all change their parent's record.
-    const record = lease.given?.parentId ?? lease.id;
-    return this.#store.commit(
-      finishRun,
-      partitionOfId(lease.id),
-      { claim: lease, ending, state },
-      { record },
-    );
+    const options = { record: lease.given?.parentId ?? lease.id };
+    const end = { claim: lease, ending, state };
+    return store.commit(finishRun, partition, end, options).catch(async (error: unknown) => {
+      if (!(await store.room.recover(partition, error))) return this.release(lease, ending, state);
+      // An end is always stored. It is history, which gives way in its turn.
+      return store.commit(finishRun, partition, { ...end, isForced: true }, options);
+    });
   }
 
   /** Closes the connection that it opened. */

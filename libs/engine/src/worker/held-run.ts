@@ -2,6 +2,7 @@ import { type Cause, type Settings, type Tickwright, formatDuration, quote } fro
 import {
   type CallResult,
   Execution,
+  type Failed,
   type HookServices,
   type Interruption,
   type LateResult,
@@ -15,13 +16,14 @@ import {
   UNTIL_WOKEN,
   endStatusOf,
   executeRun,
+  failUnstored,
   failed,
   parseRoutineInput,
   stateChanges,
   waitToExecute,
   withFailureFields,
 } from '@tickwright/runtime';
-import { type RunExtra, checkpointRun, settleLateResult } from '@tickwright/state';
+import { type RunExtra, checkpointRun, partitionOfId, settleLateResult } from '@tickwright/state';
 import type { Logger } from 'pino';
 import type { Report } from '../queues/queues.ts';
 import { RunTrace } from '../telemetry/run-trace.ts';
@@ -100,15 +102,22 @@ export class HeldRun implements RunHost, HeldWork {
     return this.#worker.store.timers.start(delay, fire);
   }
 
-  checkpoint(changes: StepChanges): Promise<void> {
+  checkpoint(changes: StepChanges, isForced = false): Promise<void> {
     const { lease } = this;
     const { store, shares } = this.#worker;
     return shares
-      .whileStoring(this.#bytes(), store.commitTo(lease.id, checkpointRun, { claim: lease, changes }))
-      .then((kept) => {
-        if (kept.standing === 'lost') this.#salvage(changes);
-        heed(this, remember(lease, kept));
-      });
+      .whileStoring(
+        this.#bytes(),
+        store.commitTo(lease.id, checkpointRun, { claim: lease, changes, isForced }),
+      )
+      .then(
+        (kept) => {
+          if (kept.standing === 'lost') this.#salvage(changes);
+          heed(this, remember(lease, kept));
+        },
+        async (error: unknown) =>
+          this.checkpoint(changes, (await this.#findRoom(error, changes)) !== undefined),
+      );
   }
 
   settleLate(result: LateResult): void {
@@ -127,6 +136,17 @@ export class HeldRun implements RunHost, HeldWork {
         this.settleLate({ path, attempt: record.attempts, output: record.output });
   }
 
+  /** For a write that found its owner's storage full. If no history can give way, the run fails, and this says why. */
+  async #findRoom(error: unknown, changes: StepChanges): Promise<Failed | undefined> {
+    const { id, records } = this.lease;
+    const refusal = await this.#worker.store.room.recover(partitionOfId(id), error);
+    const failure = refusal && failed(refusal.code, refusal.message);
+    if (failure && this.#execution) failUnstored(this.#execution, changes.keys(), failure);
+    // A later write of another part may have landed meanwhile, and must not be undone.
+    for (const path of changes.keys()) changes.set(path, records.get(path));
+    return failure;
+  }
+
   beforeCall(): void {
     if (this.#neededBytes !== undefined || this.#worker.shares.takeBytes(this.#holding, this.#bytes()))
       return;
@@ -135,7 +155,9 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   #bytes(): number {
-    return this.lease.givenBytes + (this.#execution?.outputBytes ?? 0);
+    return (
+      this.lease.givenBytes + (this.#execution?.bytes.records ?? 0) + (this.#execution?.bytes.params ?? 0)
+    );
   }
 
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome> {
@@ -300,8 +322,15 @@ export class HeldRun implements RunHost, HeldWork {
     const earliest = Math.min(until, dueForCode);
     const due = this.#permits?.isWoken ? 0 : earliest === UNTIL_WOKEN ? undefined : earliest;
     const parking = { changes, reason, until: due, limits, wait, missing, neededBytes };
-    const status = await this.#worker.guard.park(this.lease, parking);
-    return status === 'lost' ? this.#lost(changes) : status;
+    for (;;) {
+      try {
+        const status = await this.#worker.guard.park(this.lease, parking);
+        return status === 'lost' ? this.#lost(changes) : status;
+      } catch (error) {
+        const failure = await this.#findRoom(error, changes);
+        if (failure) return this.#finish(failure, changes);
+      }
+    }
   }
 
   async #finish(outcome: Exclude<Outcome, Parked | { kind: 'lost' }>, changes: StepChanges): Promise<string> {

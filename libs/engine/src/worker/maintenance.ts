@@ -1,6 +1,7 @@
 import type { LeaderLock } from '@tickwright/runtime';
 import {
   type Job,
+  type ReviewCursor,
   expireActivity,
   expireCharges,
   expireEnvelopes,
@@ -8,10 +9,14 @@ import {
   expireRuns,
   followPools,
   holdLeaderLock,
+  moveReview,
   offerTakeovers,
   releaseLeaderLock,
+  reviewRuns,
+  stampRetention,
   storageQuotaOf,
   takeOverdueJobs,
+  tasksToReview,
   tidyTask,
 } from '@tickwright/state';
 import { finishFanOut } from '../operations/events.ts';
@@ -73,6 +78,28 @@ export async function continueStalledFanOuts(store: Store, partition: number): P
   for (const [id] of stalled) await finishFanOut(store, partition, id);
 }
 
+async function tidyEach(store: Store, ids: string[]): Promise<void> {
+  await Promise.all(ids.map((id) => inPages(() => store.commitTo(id, tidyTask, id))));
+}
+
+/** Applies lowered settings to what is stored. It stops after an interval, so that a worker can close meanwhile. */
+async function reviewRetention(store: Store, partition: number): Promise<void> {
+  const deadline = store.timers.elapsed() + maintenanceInterval(store.settings);
+  let cursor = await store.commit(stampRetention, partition, undefined);
+  if (!cursor) return;
+  do {
+    const at: ReviewCursor = cursor;
+    if ('fromExpiry' in at) cursor = await store.commit(reviewRuns, partition, at.fromExpiry);
+    else {
+      const ids: string[] = await store.view(partition, (reader) => tasksToReview(reader, at.beforeTask));
+      await tidyEach(store, ids);
+      const last = ids.at(-1);
+      cursor = last === undefined ? undefined : { beforeTask: last };
+    }
+  } while (cursor && store.timers.elapsed() < deadline);
+  await store.commit(moveReview, partition, cursor);
+}
+
 async function tidyTasks(store: Store, partition: number): Promise<void> {
   // A task may stay due, so each is taken once in a pass.
   const [max, seen] = [store.now(), new Set<string>()];
@@ -81,7 +108,7 @@ async function tidyTasks(store: Store, partition: number): Promise<void> {
       reader.scored(reader.keys.expiries, { max, limit: TASKS_PER_PAGE }),
     );
     const ids = due.map(([id]) => id).filter((id) => !seen.has(id) && seen.add(id));
-    await Promise.all(ids.map((id) => inPages(() => store.commitTo(id, tidyTask, id))));
+    await tidyEach(store, ids);
     return ids.length > 0 && due.length === TASKS_PER_PAGE;
   });
 }
@@ -98,6 +125,7 @@ async function trimFullOwners(store: Store, partition: number): Promise<void> {
 
 /** Deletes all that is past its age or its count. One worker does this for the whole store. */
 export async function applyRetention(store: Store, partition: number): Promise<void> {
+  await reviewRetention(store, partition);
   const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity, expireCharges].map((expire) =>
     inPages(() => store.commit(expire, partition, undefined)),
   );

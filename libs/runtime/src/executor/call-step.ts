@@ -45,11 +45,7 @@ function hasOpenChild({ records }: Execution, call: StepPath): boolean {
 }
 
 function dropQueued(execution: Execution): void {
-  for (const [path, { output = '' }] of execution.records) {
-    if (!isQueuedPath(path)) continue;
-    execution.record(path, undefined);
-    execution.outputBytes -= Buffer.byteLength(output);
-  }
+  for (const path of execution.records.keys()) if (isQueuedPath(path)) execution.record(path, undefined);
 }
 
 /** An owner with no room for one child has none for the next, so that ends any loop. */
@@ -79,15 +75,20 @@ async function callForEach(
 
   const queue = new ChildQueue(execution, path, step);
   const count = firstFailure(execution, path, loop) ? 0 : loop.count;
+  let excess: Failed | undefined;
   for (let index = 0; index < count; index += 1) {
     const part = partPath(path, index);
     if (isFinished(records.get(part)) || hasFailed(records.get(part))) continue;
+    excess = execution.bytes.excess();
+    if (excess) break;
     const outcome = await runConditional(execution, part, loop.if, () => queue.add(part));
     if (outcome.kind === 'done') continue;
     if (outcome.kind !== 'failed') return outcome;
     if (loop.stopsOnError) break;
   }
-  const outcome = queue.count > 0 ? queue.park(loop) : (firstFailure(execution, path, loop) ?? DONE);
+  if (excess) dropQueued(execution);
+  const outcome =
+    excess ?? (queue.count > 0 ? queue.park(loop) : (firstFailure(execution, path, loop) ?? DONE));
   if (outcome.kind === 'done') completeStep(execution, path, { details: { parts } });
   if (outcome.kind === 'failed')
     completeStep(execution, path, { status: 'failed', details: { parts, error: outcome.error } });
@@ -111,8 +112,9 @@ class ChildQueue {
     const execution = this.#execution;
     const input = decide(execution, part, 'input', () => {
       const value = checkedInput(fillTemplates(execution, part, this.#step.input), execution.host.settings);
-      return value === undefined ? undefined : serializeOutput(execution, value);
+      return value === undefined ? undefined : serializeOutput(execution, part, value);
     });
+    execution.bytes.releaseParams(part);
     if (input.kind === 'failed') return input;
     const { attempts = 0, details: { childId, resume } = {} } = execution.records.get(part) ?? {};
     execution.record(queuedPath(this.#path, this.count++), {
@@ -127,7 +129,7 @@ class ChildQueue {
   }
 
   park({ concurrency, stopsOnError }: Pick<Loop, 'concurrency' | 'stopsOnError'>): Outcome {
-    const { host, outputBytes } = this.#execution;
+    const { host, bytes } = this.#execution;
     try {
       const wait = {
         kind: 'child',
@@ -137,7 +139,7 @@ class ChildQueue {
         count: this.count,
         concurrency,
         stopsOnError,
-        room: host.settings.maxRunBytes - outputBytes + this.#bytes,
+        room: host.settings.maxRunBytes - bytes.records + this.#bytes,
         lineage: descend(host.cause(), host.now(), host.settings),
       } as const;
       return { kind: 'parked', until: UNTIL_WOKEN, reason: 'child', wait };

@@ -5,6 +5,7 @@ import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import type { Execution, Interruption } from './execution.ts';
 import type { CallFailure, CallResult } from './outcomes.ts';
+import type { StepPath } from './step-path.ts';
 
 const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
   abandoned: 'the worker shut down during the call',
@@ -80,27 +81,25 @@ export function callTool(
 function reportLateResult(execution: Execution, context: CallContext, value: unknown): void {
   const { host, runtime, keyring } = execution;
   if (CallContext.hasGivenSignal(context) || runtime.hooks.of('postTool').length > 0) return;
+  const path = CallContext.pathOf(context);
   let output: string;
   try {
-    output = serializeOutput(execution, keyring ? keyring.redact(value) : value);
+    output = serializeOutput(execution, path, keyring ? keyring.redact(value) : value);
   } catch {
     // An output that cannot be kept would have left the outcome unknown in time too.
     return;
   }
-  host.settleLate?.({ path: CallContext.pathOf(context), attempt: context.attempt, output });
+  host.settleLate?.({ path, attempt: context.attempt, output });
 }
 
-/** The output as JSON text, counted against the run's limit. Throws if it cannot be kept. */
-export function serializeOutput(execution: Execution, value: unknown): string {
-  const { maxDepth, maxOutputBytes, maxRunBytes } = execution.host.settings;
+/** The output as JSON text, for the record at `path`. Throws if it cannot be kept. */
+export function serializeOutput(execution: Execution, path: StepPath, value: unknown): string {
+  const { maxDepth, maxOutputBytes } = execution.host.settings;
   const json = exactJson(value, ['output'], maxDepth);
   const bytes = Buffer.byteLength(json);
   if (bytes > maxOutputBytes)
     throw new RangeError(`it is ${bytes} bytes, over the limit of ${formatBytes(maxOutputBytes)}`);
-  if (execution.outputBytes + bytes > maxRunBytes) {
-    throw new RangeError(`the run's outputs would pass the limit of ${formatBytes(maxRunBytes)}`);
-  }
-  execution.outputBytes += bytes;
+  execution.bytes.checkOutput(path, execution.records.get(path), bytes);
   return json;
 }
 

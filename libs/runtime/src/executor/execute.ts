@@ -12,7 +12,7 @@ import { asksPerItem, runConditional, runStop } from './conditions.ts';
 import type { Execution } from './execution.ts';
 import { DONE, type Outcome, type StepRecord, failureOf, hasFailed, isFinished } from './outcomes.ts';
 import { runForEach, runParallel } from './part-steps.ts';
-import { passOverFailure } from './settle-step.ts';
+import { failStep, passOverFailure } from './settle-step.ts';
 import { runSetState } from './state.ts';
 import { type StepPath, stepPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
@@ -42,6 +42,8 @@ export async function execute(
     const step = run.routine[index] as Step;
     const path = stepPath(index);
     const record = records.get(path);
+    const excess = !record && execution.bytes.excess();
+    if (excess) return failStep(execution, path, excess);
     if (!isFinished(record)) {
       // A run that is opened again to retry one call leaves its other failures as they are.
       const outcome =

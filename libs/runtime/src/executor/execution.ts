@@ -6,7 +6,8 @@ import type { Runtime } from '../runtime.ts';
 import { concealSettings } from '../sources/mcp-servers.ts';
 import { Stopper } from '../stopper.ts';
 import type { ToolLimit } from '../tool-limit.ts';
-import type { CallResult, Halt, Outcome, Parked, StepChanges, StepRecord } from './outcomes.ts';
+import type { CallResult, Failed, Halt, Outcome, Parked, StepChanges, StepRecord } from './outcomes.ts';
+import { RunBytes } from './run-bytes.ts';
 import type { State } from './state-values.ts';
 import type { StepPath } from './step-path.ts';
 
@@ -108,7 +109,7 @@ export class Execution {
   readonly stopper = new Stopper();
   /** The step that the claim marked as started, which saves the first checkpoint. */
   markedByClaim: StepPath | undefined;
-  outputBytes = 0;
+  readonly bytes: RunBytes;
   /** Made when a tool first needs it. */
   keyring: Keyring | undefined;
   /** The task's state as this run first saw it. */
@@ -120,15 +121,17 @@ export class Execution {
 
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;
+  #failure: Failed | undefined;
 
   constructor(run: RunSpec, runtime: Runtime, host: RunHost, records = new Map<StepPath, StepRecord>()) {
     this.run = run;
     this.runtime = runtime;
     this.host = host;
     this.records = records;
-    for (const [path, { output, details }] of records) {
-      this.outputBytes += Buffer.byteLength(output ?? details?.held?.output ?? '');
-      for (const name of details?.credentials ?? []) this.pathByCredential.set(name, path);
+    this.bytes = new RunBytes(host.settings.maxRunBytes);
+    for (const [path, record] of records) {
+      this.bytes.replace(path, undefined, record);
+      for (const name of record.details?.credentials ?? []) this.pathByCredential.set(name, path);
     }
     this.mustRecallCredentials = this.pathByCredential.size > 0;
     // An earlier stretch may have called any of the servers.
@@ -143,6 +146,7 @@ export class Execution {
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
   record(path: StepPath, given: StepRecord | undefined): void {
     const record = given && this.#withCredentials(path, given);
+    this.bytes.replace(path, this.records.get(path), record);
     if (record) this.records.set(path, record);
     else this.records.delete(path);
     this.#changes.set(path, record);
@@ -173,6 +177,11 @@ export class Execution {
     if (why !== 'draining') this.stopper.stop(new DOMException(`the run was ${why}`, 'AbortError'));
   }
 
+  /** Lets the current steps end, and then fails the run. */
+  fail(failure: Failed): void {
+    this.#failure ??= failure;
+  }
+
   get interruption(): Interruption | undefined {
     return this.#interruption;
   }
@@ -181,7 +190,7 @@ export class Execution {
   halt(): Halt | undefined {
     switch (this.#interruption) {
       case undefined:
-        return undefined;
+        return this.#failure;
       case 'lost':
         return { kind: 'lost' };
       case 'cancelled':
@@ -189,7 +198,7 @@ export class Execution {
       case 'draining':
       case 'abandoned':
       case 'timed out':
-        return { kind: 'parked', until: 0, reason: 'handed_back' };
+        return this.#failure ?? { kind: 'parked', until: 0, reason: 'handed_back' };
     }
   }
 }

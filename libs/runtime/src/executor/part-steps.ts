@@ -41,7 +41,7 @@ function listJson(execution: Execution, path: StepPath, source: string): string 
     throw new TypeError(`${quote(source)} gives ${quote(asText(list))}, but must give a list`);
   if (list.length > maxItems)
     throw new RangeError(`${quote(source)} gives ${list.length} items, over the limit of ${maxItems}`);
-  return serializeOutput(execution, list);
+  return serializeOutput(execution, listPath(path), list);
 }
 
 export interface Loop {
@@ -90,16 +90,14 @@ export async function runLoop(
   // An item whose outcome is unknown may be retried after the loop, which needs the list.
   const statusOf = (_: unknown, index: number): string | undefined =>
     execution.records.get(partPath(path, index))?.status;
-  if (outcome.kind === 'done' && !Array.from({ length }, statusOf).includes('unknown')) {
+  if (outcome.kind === 'done' && !Array.from({ length }, statusOf).includes('unknown'))
     execution.record(listAt, undefined);
-    execution.outputBytes -= Buffer.byteLength(list);
-  }
   return outcome;
 }
 
 async function runGroup(execution: Execution, path: StepPath, group: Group): Promise<Outcome> {
   const { parts, steps, concurrency, stopsOnError } = group;
-  const { records, host } = execution;
+  const { records, host, bytes } = execution;
   if (!records.has(path))
     execution.record(path, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
 
@@ -119,11 +117,20 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
     else if (!isFinished(record)) open.push([index, step]);
   }
 
+  const runPart = (part: StepPath, step: ToolStep): Outcome | Promise<Outcome> => {
+    // One that has only waited for a permit, or for room for its params, has not begun.
+    if (!records.has(part) && (failure ??= bytes.excess())) return DONE;
+    return runConditional(
+      execution,
+      part,
+      step.if,
+      () => bytes.waitForRoom()?.then(() => runPart(part, step)) ?? runToolStep(execution, part, step),
+    );
+  };
   const attempt = async (index: number, step: ToolStep): Promise<Outcome> => {
     const part = partPath(path, index);
-    // One that has only waited for a permit has not begun.
-    if (failure && !records.has(part)) return DONE;
-    const outcome = await runConditional(execution, part, step.if, () => runToolStep(execution, part, step));
+    const outcome = await runPart(part, step);
+    bytes.releaseParams(part);
     if (outcome.kind === 'failed' && !isPassedOver(index, step)) noteFailure(index, outcome);
     // At once, because the next write may be as far off as the end of the slowest part.
     if (execution.halt()?.kind !== 'lost') await execution.commit();

@@ -3,6 +3,7 @@ import {
   type JsonObject,
   type RenderOptions,
   type Scope,
+  asText,
   evaluateExpression,
   formatBytes,
   isTemplate,
@@ -96,20 +97,27 @@ export function fillTemplates(
   return withFill(execution, path, (fill) => mapStrings(value, (text) => fill(text, options)));
 }
 
-/** The strings that `use` fills in share one limit. */
+/** The strings that `use` fills in share one limit, and count towards the run's while their step is under way. */
 export function withFill<Value>(execution: Execution, path: StepPath, use: (fill: Fill) => Value): Value {
   const limit = execution.host.settings.maxRunBytes;
-  let filled = 0;
+  let [filled, referenced] = [0, 0];
+  const requireWithinLimit = (bytes: number): void => {
+    if (bytes > limit) throw new RangeError(`the references in params add up to over ${formatBytes(limit)}`);
+  };
+  // These cost no part of the budget, so they are counted before their string is built.
   const stepText = (index: number): string => {
     const json = outputJson(execution.records, stepPath(index));
-    filled += json.length;
-    if (filled > limit) throw new RangeError(`the references in params add up to over ${formatBytes(limit)}`);
+    requireWithinLimit((referenced += json.length));
     return json.startsWith('"') ? (JSON.parse(json) as string) : json;
   };
   let budget: Budget | undefined;
-  return use((text, options) => {
+  const whole = use((text, options) => {
     if (!isTemplate(text)) return text;
     const scope = text.includes('${{') ? scopeAt(execution, path) : {};
-    return renderTemplate(text, scope, { ...options, stepText, budget: (budget ??= new Budget()) });
+    const value = renderTemplate(text, scope, { ...options, stepText, budget: (budget ??= new Budget()) });
+    requireWithinLimit((filled += Buffer.byteLength(asText(value))));
+    return value;
   });
+  execution.bytes.holdParams(path, filled);
+  return whole;
 }

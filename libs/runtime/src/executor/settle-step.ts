@@ -19,9 +19,11 @@ import {
   type StepRecord,
   failed,
 } from './outcomes.ts';
-import { type StepPath, partOf } from './step-path.ts';
+import { INPUT_PATH, type StepPath, partOf } from './step-path.ts';
 
 const LONGEST_BACKOFF = HOUR;
+/** Dropping one would save nothing, since an error takes its place. */
+const SHORT_OUTPUT = 200;
 
 /** The record that marks the next attempt as started. */
 export function nextAttempt(execution: Execution, earlier: StepRecord | undefined): StepRecord {
@@ -72,7 +74,7 @@ export function endStep(
 export function keepOutput(execution: Execution, path: StepPath, mark: StepRecord, value: unknown): Outcome {
   const { attempts, startedAt } = mark;
   try {
-    const output = serializeOutput(execution, value);
+    const output = serializeOutput(execution, path, value);
     const completedAt = execution.host.now();
     execution.record(path, { status: 'done', attempts, startedAt, completedAt, output, details: undefined });
     return DONE;
@@ -87,6 +89,19 @@ export function settleUnkept(execution: Execution, path: StepPath, mark: StepRec
   const why = execution.keyring?.redactText(messageOf(error)) ?? messageOf(error);
   const failure = failed('bad_output', `the tool ran, but its output cannot be kept: ${why}`);
   return endStep(execution, path, mark, 'unknown', failure);
+}
+
+/** Fails a run whose host has no room for the records at these paths. Their long outputs are lost. */
+export function failUnstored(execution: Execution, paths: Iterable<StepPath>, failure: Failed): void {
+  execution.fail(failure);
+  const error = 'the step ran, but there was no room for its output';
+  for (const path of paths) {
+    const record = execution.records.get(path);
+    const output = record?.details?.held?.output ?? record?.output ?? '';
+    // A loop's list has no attempts, and like the input it is no step.
+    if (record && output.length > SHORT_OUTPUT && record.attempts > 0 && path !== INPUT_PATH)
+      endStep(execution, path, record, 'unknown', { ...failure, error });
+  }
 }
 
 /** Parks the step for its retry, or ends it. */

@@ -26,7 +26,7 @@ export function runSetState(execution: Execution, path: StepPath, templates: Jso
   const output = decide(execution, path, 'setState', () => {
     const values = fillTemplates(execution, path, templates) as JsonObject;
     const bytes = sizeOfState({ ...execution.state, ...stateChanges(execution), ...toState(values) });
-    if (bytes <= maxStateBytes) return serializeOutput(execution, values);
+    if (bytes <= maxStateBytes) return serializeOutput(execution, path, values);
     throw new RangeError(
       `the task's state would be ${bytes} bytes, over the limit of ${formatBytes(maxStateBytes)}`,
     );

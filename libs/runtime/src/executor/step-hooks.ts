@@ -178,7 +178,7 @@ export function holdOutput(
   try {
     const held = {
       input: inputAsJson(call.input, call.loaded),
-      output: serializeOutput(execution, call.output),
+      output: serializeOutput(execution, path, call.output),
     };
     return releaseOutput(placed, { ...mark, details: undefined }, held);
   } catch (error) {
@@ -201,16 +201,8 @@ export async function releaseOutput(
     toolInput: held.input,
     toolOutput,
   });
-  // A held output counts against the run's limit until it is kept or dropped.
-  const letGo = (): void => void (execution.outputBytes -= Buffer.byteLength(held.output));
-  const keep = (output: unknown): Outcome => {
-    letGo();
-    return keepOutput(execution, path, record, output);
-  };
-  const drop = (failure: Failed): Outcome => {
-    letGo();
-    return endStep(execution, path, record, 'unknown', failure);
-  };
+  const keep = (output: unknown): Outcome => keepOutput(execution, path, record, output);
+  const drop = (failure: Failed): Outcome => endStep(execution, path, record, 'unknown', failure);
   if (!hookContext) return keep(toolOutput);
 
   // Unknown, so that resuming a run that ended here does not call the tool again unasked.

@@ -64,6 +64,7 @@ export function writtenInput(
     const params = fillParams(execution, path, step, tool.routineParam);
     if (stepsParam) {
       const outputs = earlierOutputs(execution, path);
+      execution.bytes.holdParams(path, execution.bytes.records);
       params[STEPS_PARAM] =
         stepsParam === 'array' ? [...outputs] : Object.fromEntries(Object.entries(outputs));
     }

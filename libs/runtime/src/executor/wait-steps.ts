@@ -78,7 +78,7 @@ export function runWaitFor(
     reason: 'event',
     begin: () => {
       const { maxRunBytes } = execution.host.settings;
-      if (execution.outputBytes >= maxRunBytes)
+      if (execution.bytes.records >= maxRunBytes)
         throw new RangeError(`the run's outputs have reached the limit of ${formatBytes(maxRunBytes)}`);
       const filled = fillTemplates(execution, path, {
         ...waitFor,

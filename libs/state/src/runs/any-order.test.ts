@@ -5,6 +5,8 @@ import { countedBytes, recountBytes } from '../testing/recount.ts';
 import { ALL, START, TestPartition } from '../testing/test-partition.ts';
 
 const MINUTE = 60_000;
+const QUOTA = 2 ** 30;
+const step = (output) => ({ status: 'done', attempts: 1, startedAt: START, output: JSON.stringify(output) });
 const traits = fc.record({
   overlap: fc.constantFrom('skip', 'queue', 'queue-all', 'replace', 'allow'),
   catchUp: fc.constantFrom('latest', 'all', 'none'),
@@ -41,6 +43,13 @@ const MOVES = {
     rules.isLive(task) && [
       task.paused ? rules.resumeTask : rules.pauseTask,
       { ...store.seen(id), by: 'admin' },
+    ],
+  giveWay: ({ task, pick }) =>
+    pick < 2 && rules.isLive(task) && [rules.giveWay, { owner: task.owner, bytes: QUOTA }],
+  checkpoint: ({ claim, pick }) =>
+    claim && [
+      rules.checkpointRun,
+      { claim, changes: new Map([[`${pick % 2}`, step('é'.repeat(400 * pick))]]) },
     ],
   tidy: ({ id }) => [rules.tidyTask, id],
   cancelTask: ({ id, task, store, pick }) =>
@@ -99,7 +108,7 @@ function checkRecords(store, id) {
 }
 
 function play(first, moves) {
-  const store = new TestPartition({ maxQueuedRuns: 4, lease: '1d' });
+  const store = new TestPartition({ maxQueuedRuns: 4, lease: '1d', storageQuota: QUOTA, historyKeptRuns: 2 });
   const id = store.register(first);
   const claims = new Map();
   let [late, records] = [undefined, checkRecords(store, id)];
@@ -136,7 +145,8 @@ test("no order of changes breaks a task's records, loses a tick or leaves anythi
     if (
       [first, ...moves.filter(({ name }) => name === 'update').map(({ next }) => next)].every(
         ({ keepRuns }) => keepRuns > 2,
-      )
+      ) &&
+      !moves.some(({ name, pick }) => name === 'giveWay' && pick < 2)
     ) {
       const answers = runs
         .filter(({ row, open }) => (row ?? open).trigger === 'schedule')

@@ -158,7 +158,10 @@ export function tellParent(change: Change, child: OpenRun, end: ChildEnd): void 
     details: { ...result.details, childId: child.id },
   };
   recordSteps(change, parent, new Map([[path, record]]));
-  if (result.status !== 'done' && children.stopsOnError) children.next = children.count;
+  // Errors count towards the run's limit too. Past it the parent is woken, and fails.
+  children.room -= Buffer.byteLength(result.details?.error ?? '');
+  if (children.room < 0 || (result.status !== 'done' && children.stopsOnError))
+    children.next = children.count;
   startChildren(change, parent, children);
   saveRun(change, parent);
 }

@@ -9,7 +9,7 @@ import {
 import type { State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
-import { type RoomWanted, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
+import { type RoomWanted, chargedBy, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
 import { resumeIfDue } from '../tasks/change-task.ts';
 import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
@@ -68,6 +68,8 @@ export interface RunClaim extends Hold {
   readonly givenBytes: number;
   /** If it was deferred: the bytes that it needed then. */
   readonly neededBytes?: number;
+  /** An event's payload or the task's state, for which its owner must have room if the run parks. */
+  readonly chargedByClaim?: number;
   readonly missing?: MissingCode;
 }
 
@@ -238,6 +240,7 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     if (task) saveTask(change, task);
     return undefined;
   }
+  const charged = chargedBy(change, run.owner);
   // Here an event and a timeout stop racing.
   const hasEvent = takeEvent(change, run);
   const neededBytes = rare.neededBytes;
@@ -279,6 +282,7 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     neededBytes,
     takeovers: work.takeovers,
     isCancelled: work.cancel !== undefined,
+    chargedByClaim: chargedBy(change, run.owner) - charged,
     missing: rare.missing,
     isOwnerLimited: loadOverrides(change, run.owner).concurrency !== undefined,
   };

@@ -1,6 +1,7 @@
 import type { WaitKind } from '@tickwright/runtime';
 import { type State, type StepChanges, type Wait as StepWait, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
+import { chargedBy, requireRoomToGoOn } from '../storage/budget.ts';
 import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
 import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } from '../work/leases.ts';
 import type { RunClaim } from './claim-run.ts';
@@ -23,6 +24,12 @@ export interface Parking {
   missing?: MissingCode;
 }
 
+interface Write {
+  claim: RunClaim;
+  /** It is stored though its owner has no room. Otherwise a large write throws `NoRoom` then. */
+  isForced?: boolean;
+}
+
 function loadHeldRun(change: Change, claim: RunClaim): OpenRun | undefined {
   const work = loadHeld(change, claim);
   return work && runIn(work);
@@ -37,12 +44,15 @@ function loadTaskOf(change: Change, { task, taskRecord }: RunClaim): TaskRecord 
 /** Records steps of a run: usually one that ended, and the mark on the next. */
 export function checkpointRun(
   change: Change,
-  { claim, changes }: { claim: RunClaim; changes: StepChanges },
+  { claim, changes, isForced }: Write & { changes: StepChanges },
 ): Kept {
   const run = loadHeldRun(change, claim);
   if (!run) return { standing: 'lost' };
+  const before = chargedBy(change, run.owner);
   recordSteps(change, run, changes);
-  return { standing: standingOf(run.work), record: saveRun(change, run) };
+  const record = saveRun(change, run);
+  if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
+  return { standing: standingOf(run.work), record };
 }
 
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
@@ -67,7 +77,11 @@ export function parkRun(
     if (task) saveTask(change, task);
     return 'CANCELLED';
   }
+  const before = chargedBy(change, run.owner) - (claim.chargedByClaim ?? 0);
+  const requireRoom = (): void => requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   recordSteps(change, run, changes);
+  // Children find their own room, and may take all that is left.
+  if (wait?.kind === 'child') requireRoom();
   rare.wait = { kind: reason };
   rare.missing = missing;
   if (neededBytes !== undefined) deferRun(change, run, neededBytes);
@@ -75,13 +89,14 @@ export function parkRun(
   else if (due === undefined) release(change, work);
   else makeDue(change, work, due);
   saveRun(change, run);
+  if (wait?.kind !== 'child') requireRoom();
   return 'WAITING';
 }
 
 /** Ends the run, and starts the task's next one. Returns false, and changes nothing, if the holder was replaced. */
 export function finishRun(
   change: Change,
-  { claim, ending, state }: { claim: RunClaim; ending: Ending; state?: State },
+  { claim, ending, state, isForced }: Write & { ending: Ending; state?: State },
 ): boolean {
   const run = loadHeldRun(change, claim);
   if (!run) return false;
@@ -89,6 +104,7 @@ export function finishRun(
   // A run that succeeded before has saved its state, which later runs may have replaced.
   if (task && state && run.rare.reopenedFrom !== 'SUCCESS') task.state = withState(task.state, state);
   const { cancel } = run.work;
+  const before = chargedBy(change, run.owner);
   const isCancelled = ending.status === 'CANCELLED' && cancel !== undefined;
   endRun(
     change,
@@ -98,5 +114,6 @@ export function finishRun(
     claim.records,
   );
   if (task) saveTask(change, task);
+  if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   return true;
 }

@@ -3,11 +3,13 @@ import { describe, expect, test } from 'vitest';
 import {
   cancelRun,
   cancelTask,
+  claimAlert,
   claimTicks,
   continueCancel,
   createTask,
   eraseTasks,
   finishRun,
+  keepAlertsOn,
   pauseTask,
   resumeRun,
   resumeTask,
@@ -28,6 +30,18 @@ function withTask(traits = {}, settings = {}) {
   return { store, id, runs, update, runNow };
 }
 const cron = (more) => ({ cron: '* * * * *', timezone: 'UTC', ...more });
+
+test('ticks at the storage quota share one skipped row and one alert', () => {
+  const { store, id } = withTask();
+  store.commit(keepAlertsOn);
+  store.commit(updateOwner, { owner: 'user:kim', update: { storageQuota: 100 } });
+  expect([store.tick(id), store.tick(id)]).toEqual([undefined, undefined]);
+  expect(store.history(id)).toEqual(['SKIPPED quota_exceeded 2']);
+  const alerts = store
+    .members(store.keys.alerts)
+    .map((alert) => store.commit(claimAlert, { id: alert, token: 'a' }));
+  expect(alerts).toMatchObject([{ type: 'task.skipped', data: { taskId: id, reason: 'quota_exceeded' } }]);
+});
 
 describe('overlap', () => {
   test.each([

@@ -9,6 +9,8 @@ import { storedBytesOf } from './charges.ts';
 /** What was accepted earlier, or helps an owner back under its quota, may go on up to this many times the quota. */
 export const LEEWAY = 1.5;
 
+const UNCHECKED_GROWTH = 2048;
+
 export interface RoomWanted {
   owner: string;
   bytes: number;
@@ -32,8 +34,9 @@ export function storageQuotaOf(reader: Reader, owner: string): number {
 
 /** Whether the owner is within its quota, with what the change has charged so far. */
 export function isWithinQuota(change: Change, owner: string, leeway = 1): boolean {
+  if (owner === SYSTEM_OWNER) return true;
   const ceiling = Math.floor(storageQuotaOf(change, owner) * leeway) + 1;
-  return owner === SYSTEM_OWNER || change.isBelow(meterOf(change.keys.storedBytes, owner), ceiling);
+  return change.isBelow(meterOf(change.keys.storedBytes, owner), ceiling);
 }
 
 /**
@@ -46,13 +49,24 @@ export function withinQuota<Result>(
   write: () => Result,
   leeway: number | ((result: Result) => number) = 1,
 ): Result {
-  const before = change.metered(change.keys.storedBytes, owner);
+  const before = chargedBy(change, owner);
   const result = write();
-  const bytes = change.metered(change.keys.storedBytes, owner) - before;
+  const bytes = chargedBy(change, owner) - before;
   const allowed = typeof leeway === 'number' ? leeway : leeway(result);
   if (bytes > 0 && !isWithinQuota(change, owner, allowed))
     throw new NoRoom({ owner, bytes, leeway: allowed });
   return result;
+}
+
+/** What the change has charged the owner so far. */
+export function chargedBy(change: Change, owner: string): number {
+  return change.metered(change.keys.storedBytes, owner);
+}
+
+/** For a run that is under way and has stored so many bytes more. A plain run stores too few to pay for a read. */
+export function requireRoomToGoOn(change: Change, owner: string, bytes: number): void {
+  if (bytes > UNCHECKED_GROWTH && !isWithinQuota(change, owner, LEEWAY))
+    throw new NoRoom({ owner, bytes, leeway: LEEWAY });
 }
 
 /** Mostly nobody has. Asked before an owner is known, it spares a second round of reads. */

@@ -7,12 +7,13 @@ import { tallyOf } from '../change/ranges.ts';
 
 /** What Redis spends on a record beside its text: its key or field, its index entries and any job that it needs. */
 export const OVERHEAD = {
-  task: 900,
+  task: 700,
+  timetable: 1200,
   field: 60,
   openRun: 800,
   row: 280,
   label: 240,
-  envelope: 1000,
+  envelope: 1300,
   approval: 400,
   approver: 150,
   alert: 500,

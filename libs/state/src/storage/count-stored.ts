@@ -29,10 +29,16 @@ function weightOfHash(change: Change, key: string): number {
 export function countTasks(change: Change, before: string): string | undefined {
   const { keys } = change;
   const ids = change.indexed(keys.tasks, '', before || '~', PAGE_SIZE);
-  for (const { id, owner, edition } of ids.flatMap((each) => loadTask(change, each) ?? [])) {
+  for (const task of ids.flatMap((id) => loadTask(change, id) ?? [])) {
+    const { id, owner, edition } = task;
     const past = edition === undefined ? 0 : weightOfHash(change, keys.pastDefinitions + id);
     const definition = weightOfField(change.size(keys.taskDefinitions, id));
-    charge(change, owner, 'tasks', weightOfTask(change.field(keys.taskRecords, id)) + definition + past);
+    charge(
+      change,
+      owner,
+      'tasks',
+      weightOfTask(task, change.field(keys.taskRecords, id)) + definition + past,
+    );
   }
   return ids.at(-1);
 }

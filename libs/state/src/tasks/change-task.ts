@@ -92,6 +92,8 @@ export function createTask(
     watermark: now,
   };
   if (task.overlap !== 'allow') task.rows = 0;
+  if (task.timetable && change.score(keys.timetables + task.pool, task.timetable) === undefined)
+    task.openedTimetable = true;
   if (definition.schedule)
     schedule(change, task, definition.schedule, firstTick(definition.schedule, definition.since) ?? now);
   addTrigger(change, task);
@@ -161,7 +163,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     setStatus(change, task, 'active');
   }
   const json = encodeDefinition(definition);
-  // An owner at its quota can still lower `keepRuns`, which makes the definition a little longer.
+  // An owner at its quota can still lower `retention`, which makes the definition a little longer.
   const isSmall = Buffer.byteLength(json) <= change.size(change.keys.taskDefinitions, task.id) + SMALL_UPDATE;
   withinQuota(
     change,

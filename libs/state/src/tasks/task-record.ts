@@ -57,6 +57,8 @@ export interface TaskRecord extends Policies, Identity {
   hasEventRuns?: true;
   /** Some of its runs have had a body. */
   hasRunBodies?: true;
+  /** It was the first task on its timetable, so it is charged for that and its job. */
+  openedTimetable?: true;
   /** The ended rows of its history, if they have been counted. */
   rows?: number;
   /** Some of its runs have failed or had an unknown outcome, so a row may not be all that is kept of one. */
@@ -183,26 +185,32 @@ export function saveTask(change: Change, task: TaskRecord): string {
   const stored = change.field(change.keys.taskRecords, task.id);
   if (text === stored) return text;
   change.setField(change.keys.taskRecords, task.id, text);
-  charge(change, task.owner, 'tasks', weightOfTask(text) - weightOfTask(stored));
+  charge(change, task.owner, 'tasks', weightOfTask(task, text) - weightOfTask(task, stored));
   return text;
 }
 
 /** Of its record, without its definition. */
-export function weightOfTask(text: string | undefined): number {
-  return text === undefined ? 0 : OVERHEAD.task + roughly(Buffer.byteLength(text));
+export function weightOfTask({ openedTimetable }: TaskRecord, text: string | undefined): number {
+  if (text === undefined) return 0;
+  return OVERHEAD.task + (openedTimetable ? OVERHEAD.timetable : 0) + roughly(Buffer.byteLength(text));
 }
 
 export function addTask(change: Change, task: TaskRecord, definition: string): void {
   const text = encodeTask(task);
   change.setField(change.keys.taskRecords, task.id, text);
   change.setField(change.keys.taskDefinitions, task.id, definition);
-  charge(change, task.owner, 'tasks', weightOfTask(text) + weightOfField(Buffer.byteLength(definition)));
+  charge(
+    change,
+    task.owner,
+    'tasks',
+    weightOfTask(task, text) + weightOfField(Buffer.byteLength(definition)),
+  );
 }
 
 /** Deletes its record and all its definitions. */
 export function removeTask(change: Change, task: TaskRecord): void {
   const { taskRecords, pastDefinitions } = change.keys;
-  charge(change, task.owner, 'tasks', -weightOfTask(change.field(taskRecords, task.id)));
+  charge(change, task.owner, 'tasks', -weightOfTask(task, change.field(taskRecords, task.id)));
   change.setField(taskRecords, task.id, undefined);
   setDefinition(change, task, undefined);
   const editions = task.edition === undefined ? [] : change.fields(pastDefinitions + task.id).keys();

@@ -64,8 +64,9 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
   const owners = new Map<string, string>();
   const ownerOf = (id = ''): string => owners.get(id) ?? `nobody, since ${id} is gone`;
   for (const [id, text] of hashOf(keyspace, keys.taskRecords)) {
-    owners.set(id, decodeTask(id, text).owner);
-    add('tasks', ownerOf(id), weightOfTask(text));
+    const task = decodeTask(id, text);
+    owners.set(id, task.owner);
+    add('tasks', task.owner, weightOfTask(task, text));
   }
   for (const [id, json] of hashOf(keyspace, keys.taskDefinitions))
     add(
