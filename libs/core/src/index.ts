@@ -24,7 +24,7 @@ export * from './input/nearest.ts';
 export * from './input/parse-input.ts';
 export * from './input/text.ts';
 export * from './input/time.ts';
-export type { DoctorFinding } from './operations/service-operations.ts';
+export type { Breakage, DoctorFinding } from './operations/service-operations.ts';
 export type { OwnerRecord } from './operations/owner-data-operations.ts';
 export * from './operations/http-binding.ts';
 export * from './operations/operation.ts';

@@ -49,7 +49,8 @@ describe('a failed run', () => {
     async (overlap) => {
       const long = 'x'.repeat(9000);
       const pay = { run: vi.fn(() => 1) };
-      for (const _ of [1, 2]) pay.run.mockRejectedValueOnce(new OutcomeUnknownError('no reply'));
+      const noReply = new OutcomeUnknownError('no reply');
+      pay.run.mockRejectedValueOnce(noReply).mockRejectedValueOnce(noReply);
       const tools = { read: { run: () => long }, pay };
       const run = await runRoutine([{ tool: 'read' }, { tool: 'pay' }], {
         tools,

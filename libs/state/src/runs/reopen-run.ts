@@ -132,7 +132,8 @@ export function resumeRun(
   if (refusal || !run) return refusal ?? { refused: 'not_kept' };
 
   const { edition } = run;
-  const adopted: StepChanges = routine === 'current' ? adoptCurrentRoutine(change, run, steps) : new Map();
+  const adopted =
+    routine === 'current' ? adoptCurrentRoutine(change, run, steps) : new Map<StepPath, undefined>();
   const resumed = changesToResume(withChanges(steps, adopted), unknownOutcome, change.now);
   goOn(change, ended, run, new Map([...adopted, ...resumed]), poolOf);
   if (task && edition !== run.edition) dropIfUnused(change, task, edition);
