@@ -18,6 +18,7 @@ import {
   storm,
   timetables,
 } from './storm-workloads.ts';
+import { triggers } from './triggers.ts';
 
 const workloads = new Map<string, Workload>(
   Object.entries({
@@ -32,6 +33,7 @@ const workloads = new Map<string, Workload>(
     lateness,
     delays,
     events,
+    triggers,
     largeStore,
     sizes,
     interfaces,

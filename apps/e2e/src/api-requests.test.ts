@@ -157,7 +157,7 @@ describe('requests', () => {
     const described = Object.values(body.paths).flatMap((path) =>
       Object.values(path).map((o) => o.operationId),
     );
-    const others = ['activity.follow', 'webhook.send', 'mcp.send', 'metrics.scrape'];
+    const others = ['activity.follow', 'webhook.send', 'webhook.deliver', 'mcp.send', 'metrics.scrape'];
     const expected = [...others, ...allOperations.map(({ group, name }) => `${group}.${name}`)];
     expect(described.sort()).toEqual(expected.sort());
   });

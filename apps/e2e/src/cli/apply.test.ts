@@ -143,3 +143,25 @@ test("the manual's example applies", async () => {
     .replaceAll('greet', 'echo');
   expect((await (await start()).apply(example)).stdout).toContain('2 created');
 });
+
+test('a task that events start is applied, left alone, shown and changed', async () => {
+  const { world, apply, text, json } = await start();
+  const file = (key) => `set: ops
+tasks:
+  - key: react
+    name: React
+    runtime: ${RUNTIME}
+    on: { eventType: push, eventKey: ${key} }
+    routine: [{ setState: { last: '\${{ event.key }}' } }]
+`;
+  expect((await apply(file('a'))).stdout).toContain('1 created');
+  expect((await apply(file('a'))).stdout).toContain('1 unchanged');
+  expect((await apply(file('b'))).stdout).toContain('on.eventKey: "a" -> "b"');
+  expect(await text('tasks list')).toContain('on push');
+
+  const [task] = (await world.engine.tasks.list()).items;
+  await world.engine.events.send({ eventType: 'push', eventKey: 'b' });
+  await world.settled(task);
+  expect(await text(`tasks get ${task.id}`)).toMatch(/Schedule +none[^]*State +\{"last":"b"\}/);
+  expect(await json(`tasks update ${task.id} --unset state`)).not.toHaveProperty('state');
+});

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startTestEngine } from './stage.ts';
 
@@ -135,6 +135,27 @@ test('an event gives each of many tasks one run, on every partition', async () =
   });
   const { items } = await engine.client.runs.list({ limit: 200 });
   expect(items.map(({ owner }) => owner).sort()).toEqual(tasks.map(({ owner }) => owner).sort());
+});
+
+test('an event reads no more when a thousand other tasks listen for its type', async () => {
+  const wordsRead = async (others) => {
+    const { engine } = await withTask({ on: { eventType: 'push', eventKey: 'a' } });
+    const other = (index) => ({
+      name: 'other',
+      runtime: 'agent:test',
+      routine: [echo(1)],
+      on: { eventType: 'push', eventKey: `b${index}` },
+    });
+    await engine.client.tasks.registerBatch({
+      tasks: Array.from({ length: others }, (_, index) => other(index)),
+    });
+    const read = vi.spyOn(engine.store.server.keyspace, 'read');
+    expect(await engine.client.events.send({ eventType: 'push', eventKey: 'a', broadcast: true })).toEqual({
+      matched: 1,
+    });
+    return read.mock.results.flatMap(({ value }) => value.replies).flat().length;
+  };
+  expect(await wordsRead(1000)).toBe(await wordsRead(1));
 });
 
 test("history gives way to an event's run, and open runs at the quota leave a row", async () => {
