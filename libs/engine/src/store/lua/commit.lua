@@ -46,7 +46,7 @@ function writes.METER(key, ...)
   for at = 1, #words, 2 do addToScore(key, words[at], words[at + 1]) end
 end
 
--- REFUND key overhead (member weighed)...: for each key `weighed` that exists, takes its bytes and `overhead` off a score.
+-- REFUND key overhead (member weighed)...: if the key `weighed` exists, takes its bytes and `overhead` off a score.
 function writes.REFUND(key, overhead, ...)
   local words = { ... }
   for at = 1, #words, 2 do
