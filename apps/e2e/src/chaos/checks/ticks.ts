@@ -61,11 +61,13 @@ export function* runsTookTurns({ ledger, activity }: Evidence) {
 }
 
 /** Only a lost worker, an approval, an overlap or what a caller did may cut a run short. */
-export function* everyRunEnded({ ledger, tasks, runs }: Evidence) {
+export function* everyRunEnded({ ledger, tasks, runs, activity }: Evidence) {
+  // A result that comes late settles the unknown step of a run that has already failed.
+  const settled = new Set(activity.filter(({ type }) => type === 'step.settled').map(({ runId }) => runId));
   const caused = new Set(ledger.excuses);
   const replacing = new Set(tasks.filter(({ overlap }) => overlap === 'replace').map(({ id }) => id));
   const excuses: Record<string, (run: Run) => boolean> = {
-    worker_lost: ({ outcomeUnknown }) => outcomeUnknown === true,
+    worker_lost: ({ id, outcomeUnknown }) => outcomeUnknown === true || settled.has(id),
     too_many_takeovers: () => true,
     approval_denied: () => true,
     approval_timeout: () => true,
