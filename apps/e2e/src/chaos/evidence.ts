@@ -2,7 +2,7 @@ import type { Activity, Envelope, Run, Task } from '@tickwright/core';
 
 /** A tool's own record of a call. One that was refused has no receipt. */
 export interface Call {
-  taskId: string;
+  taskId: string | null;
   runId: string;
   tick: number;
   /** Such as `1`, or `1.2` for an item of a loop. */
@@ -39,6 +39,9 @@ export interface SentEvent {
 export interface Ledger {
   tasks: { id: string; name: string; ticks: number[]; mayOverlap?: boolean }[];
   manualRuns: { id: string; taskId: string }[];
+  /** The runs with no task, by the name in their metadata, and what waits for them gave. */
+  starts: { id: string; name: string }[];
+  results: { id: string; output: unknown }[];
   /** How many run-nows and backfilled ticks were asked of a task, if more than one run-now. */
   runsAsked: Record<string, number>;
   /** The `reason`s that a caller gave a task or a run cause for, each as `id reason`. */
@@ -59,6 +62,8 @@ export interface Ledger {
 export const emptyLedger = (): Ledger => ({
   tasks: [],
   manualRuns: [],
+  starts: [],
+  results: [],
   runsAsked: {},
   excuses: [],
   resumes: [],

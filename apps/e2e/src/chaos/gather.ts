@@ -12,7 +12,7 @@ const LONGEST_SILENCE = 15 * LEASE;
 const LONGEST_SETTLING = 5 * MINUTE;
 
 const UNFINISHED_WORK =
-  /\}:(work|overlapping|event-runs|debouncing|lease|deadlines|outbox|timers|sweep-cursors|pending|waits|listeners|approvals|spreading|permits|reservations|line|cancelled-waiters|bull:default\.runs.*:(wait|active))\b/;
+  /\}:(work|overlapping|key-queue|started-counts|event-runs|debouncing|lease|deadlines|outbox|timers|sweep-cursors|pending|waits|listeners|approvals|spreading|permits|reservations|line|cancelled-waiters|bull:default\.runs.*:(wait|active))\b/;
 
 async function unfinishedWork({ world: { redis } }: Deployment) {
   const keys: string[] = (await redis.scanStream({ count: 10_000 }).toArray()).flat();

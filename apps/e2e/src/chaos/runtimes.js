@@ -47,6 +47,12 @@ export const configOf = (host) => ({
             { tool: 'charge', params: { step: '2' } },
           ],
         },
+        child: {
+          steps: [
+            { tool: 'sync', params: { step: '0', takes: '${{ input.takes }}' } },
+            { tool: 'charge', params: { step: '1' } },
+          ],
+        },
       },
     },
     { id: HOOKS_RUNTIME, hooks: [hook(host, 'once', false), hook(host, 'repeatable', true)] },

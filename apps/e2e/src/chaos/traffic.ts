@@ -1,6 +1,7 @@
 import { MINUTE } from '@tickwright/core';
 import type { Clients } from './callers.ts';
 import { createDice } from './dice.ts';
+import { onDemand } from './on-demand-stories.ts';
 import { anyRoutine } from './routines.ts';
 import { OWNERS, type Story, oneOffs, registerTasks, rewakeOn, stories } from './stories.ts';
 
@@ -46,7 +47,7 @@ export async function scheduleStorms(clients: Clients, seed: number, count: numb
 
 /** Starts a batch of one-offs and one of each story twice a second. */
 export function keepBusy(clients: Clients, seed: number, oneOffsPerSecond: number, end: number) {
-  const all = [oneOffs(Math.ceil((oneOffsPerSecond * BEAT) / 1000)), ...stories];
+  const all = [oneOffs(Math.ceil((oneOffsPerSecond * BEAT) / 1000)), ...stories, onDemand];
   return tellStories(clients, all, { seed, title: 'story', beat: BEAT, end });
 }
 

@@ -18,6 +18,12 @@ async function busyFleet() {
   const routine = [call('metered', 0, { takes: 9000 })];
   const task = { name: 'long', schedule: { cron: '* * * * *' }, routine, overlap: 'allow' } as const;
   void registerTasks(fleet.clients, [task], () => []);
+  void fleet.clients.client.runs.start({
+    runtime: 'agent:test',
+    routine,
+    concurrencyKey: 'k',
+    metadata: { a: 'b' },
+  });
   void keepBusy(fleet.clients, 1, 1, Infinity);
   await clock.advance(5000);
   return fleet;
@@ -31,6 +37,7 @@ test('the audit passes a sound store, and notices the loss of each index and cou
 
   const others = [
     'ownerCounts',
+    'startedCounts',
     'eventBytes',
     'storedBytes',
     'storedBytesByKind',

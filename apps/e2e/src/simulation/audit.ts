@@ -13,6 +13,8 @@ import {
   keyFieldOf,
   kindOf,
   loadApproval,
+  labelPrefix,
+  loadBody,
   loadEnvelope,
   loadEvent,
   loadEventWait,
@@ -60,6 +62,8 @@ export const SETS: Name[] = [
   'limits',
   'overlapping',
   'eventRuns',
+  'keyQueue',
+  'labels',
 ];
 
 /** Sets that a busy store may well lack. */
@@ -160,6 +164,7 @@ function compareCounts(what: string, found: Map<string, string>, amounts: [strin
 
 const tasksIn = (store: Contents) => store.load(store.fields(store.keys.taskRecords).keys(), loadTask);
 const workIn = (store: Contents) => [...store.load(store.fields(store.keys.work).keys(), loadWork).values()];
+const bodiesIn = (store: Contents) => store.load(store.fields(store.keys.runBodies).keys(), loadBody);
 
 function* auditTasks(store: Contents, owe: Owe) {
   const { keys } = store;
@@ -205,15 +210,17 @@ function* auditRuns(store: Contents, owe: Owe) {
   const failed = [...store.load(store.fields(keys.failedRuns).keys(), loadFailedRun).values()];
   const rows = store.load(store.idsOf('row'), loadRow);
   const setAside = new Set(store.keysOf('unsettled').flatMap((key) => store.members(key)));
+  const bodies = bodiesIn(store);
   for (const { id, taskId, status } of [
     ...rows.values(),
     ...open.map((run) => ({ ...run, status: 'RUNNING' as const })),
   ]) {
-    if (!tasks.has(taskId)) yield `${id} has outlived its task`;
+    const home = taskId ? tasks.get(taskId) : bodies.get(id);
+    if (!home) yield `${id} has outlived its ${taskId ? 'task' : 'body'}`;
     const indexes = [
       keys.runs,
-      (setAside.has(id) ? keys.unsettled : keys.history) + taskId,
-      keys.ownerRuns + tasks.get(taskId)?.owner,
+      taskId && (setAside.has(id) ? keys.unsettled : keys.history) + taskId,
+      keys.ownerRuns + home?.owner,
       statusIndexOf(store, status),
     ];
     for (const key of indexes) if (key) owe(key, id);
@@ -223,7 +230,8 @@ function* auditRuns(store: Contents, owe: Owe) {
   const inLine = new Set(all.flatMap(({ exclusive = [], queued = [] }) => [exclusive, queued].flat()));
   for (const { id, taskId, trigger } of open) {
     if (rows.has(id)) yield `${id} is both open and ended`;
-    if (!inLine.delete(id)) owe(keys[trigger === 'event' ? 'eventRuns' : 'overlapping'] + taskId, id);
+    if (taskId && !inLine.delete(id))
+      owe(keys[trigger === 'event' ? 'eventRuns' : 'overlapping'] + taskId, id);
   }
   for (const id of inLine) yield `a task waits for ${id}, which is not open`;
   for (const { id, taskId, edition } of [...open, ...failed])
@@ -253,7 +261,11 @@ function* auditRuns(store: Contents, owe: Owe) {
     ...[...rows.values()].filter(({ steps }) => hasUnknownCall(steps)),
   ];
   for (const { id, taskId } of unknown)
-    for (const key of [keys.unknownRuns, keys.ownerUnknownRuns + tasks.get(taskId)?.owner]) owe(key, id);
+    for (const key of [
+      keys.unknownRuns,
+      keys.ownerUnknownRuns + (tasks.get(taskId) ?? bodies.get(id))?.owner,
+    ])
+      owe(key, id);
   yield* compareCounts(
     "the tasks' counts of rows",
     new Map(all.filter((task) => task.rows).map((task) => [task.id, String(task.rows)])),
@@ -261,6 +273,43 @@ function* auditRuns(store: Contents, owe: Owe) {
       .filter(({ id, taskId }) => tasks.get(taskId)?.rows !== undefined && !setAside.has(id))
       .map(({ taskId }) => [taskId, 1]),
   );
+}
+
+/** What runs have of their own: bodies, labels, concurrency keys and children. */
+function* auditOnDemand(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const open = new Map(
+    workIn(store).flatMap((work) => (kindOf(work.id) === 'run' ? [[work.id, runIn(work)]] : [])),
+  );
+  const rows = store.load(store.idsOf('row'), loadRow);
+  const expiring = new Set(store.members(keys.runExpiries));
+  const labelled = [...store.load(tasksIn(store).keys(), loadWholeTask).values()].map(
+    ({ id, record, definition }) => [id, { ...record, ...definition }] as const,
+  );
+  for (const id of bodiesIn(store).keys())
+    if (!open.has(id) && !rows.has(id)) yield `the body of ${id} has outlived it`;
+  for (const [id, { owner, metadata = {} }] of [...bodiesIn(store), ...labelled])
+    for (const pair of Object.entries(metadata))
+      for (const scope of [undefined, owner]) owe(keys.labels, labelPrefix(scope, ...pair) + id);
+  for (const { id, taskId } of rows.values())
+    if (!taskId && !expiring.has(id)) yield `${id} would never be deleted`;
+  yield* compareCounts(
+    'the open runs with no task',
+    store.fields(keys.startedCounts),
+    [...open.values()].flatMap(({ taskId, owner }) => (taskId ? [] : [[owner, 1]])),
+  );
+
+  const keyed = [...open.values()].filter(({ rare }) => rare.keyPlace);
+  for (const [queue, runs] of groupBy(keyed, ({ owner, runtime, rare }) =>
+    [owner, runtime, rare.concurrencyKey].join('\n'),
+  )) {
+    for (const { id } of runs) owe(keys.keyQueue + queue, id);
+    const holders = runs.filter(({ rare }) => rare.keyPlace === 'first').length;
+    if (holders !== 1) yield `${holders} runs hold the key ${queue}`;
+  }
+  for (const { id, rare } of open.values())
+    for (const child of rare.children?.open ?? [])
+      if (open.get(child)?.rare.parent?.id !== id) yield `${id} waits for ${child}, which will never tell it`;
 }
 
 function* auditWork(store: Contents, owe: Owe) {
@@ -336,7 +385,7 @@ function auditBytes(store: Contents) {
 /** Where an index or a count disagrees with the records. */
 export function* audit(store: Contents) {
   const owed: string[] = [];
-  for (const part of [auditTasks, auditRuns, auditWork, auditRewakes, auditWaits, auditBytes])
+  for (const part of [auditTasks, auditRuns, auditOnDemand, auditWork, auditRewakes, auditWaits, auditBytes])
     yield* part(store, (key, member) => owed.push(`${member} in ${key}`));
   const found = store.keysOf(...SETS, ...SETS_OF_FAILURES).flatMap((key) => {
     const isTimetable = key.startsWith(store.keys.members);

@@ -37,6 +37,7 @@ function settingsOf(seed: number, lease: number) {
     taskQuota: 1e6,
     activityBytes: 2 ** 30,
     historyAge: age,
+    succeededRunAge: age,
     activityAge: age,
     eventAge: age,
     rewakeHistoryAge: age,

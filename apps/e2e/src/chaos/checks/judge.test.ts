@@ -58,6 +58,30 @@ function soundEvidence(): any {
   };
 }
 
+/** Adds two runs that share a key, the first with a child, and then does the damage. */
+const onDemand = (damage) => (evidence) => {
+  const { ledger, runs, activity } = evidence;
+  const run = {
+    taskId: null,
+    status: 'SUCCESS',
+    trigger: 'start',
+    concurrencyKey: 'k',
+    output: 1,
+    steps: [],
+  };
+  const steps = [{ index: 0, parts: [{ index: 0, status: 'done', output: 1, childId: 'child' }] }];
+  ledger.starts.push({ id: 'first', name: 'a' });
+  ledger.results.push({ id: 'first', output: 1 });
+  runs.push(
+    { ...run, id: 'first', metadata: { name: 'a' }, steps },
+    { ...run, id: 'next', metadata: { name: 'b' } },
+    { ...run, id: 'child', trigger: 'parent', parentId: 'first' },
+  );
+  for (const line of ['queued first', 'queued next', 'started first', 'completed first', 'started next'])
+    activity.push({ type: `task.${line.split(' ')[0]}`, runId: line.split(' ')[1] });
+  damage(evidence);
+};
+
 const again = (list, index, changes = {}) => list.push({ ...list[index], ...changes });
 
 /** For each check, the violation that it must report, and the damage that calls for it. */
@@ -95,6 +119,12 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     SUCCESS: ({ runs }) => (runs[0].completedSteps = 2),
     CANCELLED: ({ runs }) => Object.assign(runs[0], { status: 'CANCELLED', reason: 'cancelled' }),
     replaced: ({ runs }) => Object.assign(runs[0], { status: 'CANCELLED', reason: 'replaced' }),
+    parent_ended: onDemand(({ runs }) =>
+      Object.assign(runs.at(-1), { status: 'CANCELLED', reason: 'parent_ended' }),
+    ),
+    child_failed: onDemand(({ runs }) =>
+      Object.assign(runs.at(-3), { status: 'FAILURE', reason: 'child_failed' }),
+    ),
     worker_lost: ({ runs }) => Object.assign(runs[0], { status: 'PARTIAL', reason: 'worker_lost' }),
   },
   'no finished step was repeated': {
@@ -114,6 +144,17 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'it is skipped': ({ runs }) => (runs[0].steps[2].status = 'skipped'),
     'it is failed': ({ runs }) => (runs[0].steps[2].status = 'failed'),
     'none of its calls': ({ calls }) => calls.pop(),
+  },
+  'each start made one run': {
+    'more than once': onDemand(({ runs }) => (runs.at(-2).metadata.name = 'a')),
+    'is lost': onDemand(({ runs }) => runs.splice(-3, 1)),
+    'another output': onDemand(({ ledger }) => (ledger.results[0].output = 2)),
+  },
+  'runs with one key went in order': { 'started before': onDemand(({ activity }) => activity.splice(-2, 1)) },
+  'each child started once': {
+    'is lost': onDemand(({ runs }) => runs.pop()),
+    'does not follow': onDemand(({ runs }) => (runs.at(-1).output = 2)),
+    'no item': onDemand(({ runs }) => again(runs, runs.length - 1, { id: 'twin' })),
   },
   'each wait ended once': {
     'not for it': ({ ledger }) => (ledger.waits[0].events[0].isForeign = true),
@@ -168,7 +209,9 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
 };
 
 test('sound evidence passes every check, and every check has damage to find', () => {
-  expect(judge(soundEvidence())).toEqual(Object.keys(damages).map((name) => ({ name, violations: [] })));
+  const evidence = soundEvidence();
+  onDemand(() => {})(evidence);
+  expect(judge(evidence)).toEqual(Object.keys(damages).map((name) => ({ name, violations: [] })));
 });
 
 test('a task whose registration got no reply is judged by its stored policies', () => {

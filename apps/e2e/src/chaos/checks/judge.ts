@@ -1,4 +1,5 @@
 import type { Evidence } from '../evidence.ts';
+import * as onDemand from './on-demand.ts';
 import * as steps from './steps.ts';
 import * as stored from './stored.ts';
 import * as ticks from './ticks.ts';
@@ -15,6 +16,9 @@ const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
   'no non-idempotent step took effect twice': steps.unrepeatableStepsRanOnce,
   'each step kept its own key': steps.eachStepKeptItsKey,
   'history matches the side effects': steps.historyMatchesEffects,
+  'each start made one run': onDemand.eachStartIsOneRun,
+  'runs with one key went in order': onDemand.keysTookTurns,
+  'each child started once': onDemand.eachChildStartedOnce,
   'each wait ended once': waits.eachWaitEndedOnce,
   'each event has one answer from each task': triggers.eachEventHasOneAnswer,
   'onFailure followed each failure': triggers.onFailureFollowed,

@@ -75,7 +75,7 @@ export function* historyMatchesEffects(evidence: Evidence) {
       yield `${name} took effect, but in history it is ${status}`;
   }
   const stepByReceipt = new Map(effects.map((call) => [call.receipt, stepOf(call)]));
-  for (const [name, { output }] of recorded)
-    if (typeof output === 'string' && stepByReceipt.get(output) !== name)
+  for (const [name, { output, childId }] of recorded)
+    if (!childId && typeof output === 'string' && stepByReceipt.get(output) !== name)
       yield `${name} has an output that none of its calls gave`;
 }

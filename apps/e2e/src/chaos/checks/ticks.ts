@@ -6,7 +6,7 @@ import { rememberedCalls } from './steps.ts';
 /** The journal's clock and Redis's may drift apart a little. A skewed worker is off by five seconds or more. */
 const CLOCK_TOLERANCE = 1000;
 
-const ENDINGS = ['task.completed', 'task.failed', 'task.cancelled'];
+export const ENDINGS = ['task.completed', 'task.failed', 'task.cancelled'];
 
 /** A row of skipped or missed ticks stands for `count` minutes in a row. */
 const answersIn = (runs: Run[]) =>
@@ -29,7 +29,7 @@ export function* noTickRanTwice(evidence: Evidence) {
   );
   for (const tick of repeated(seenByTools, ({ taskId, tick }) => `${taskId} at ${tick}`))
     yield `several runs called tools for ${tick}`;
-  const byCallers = asked.filter(({ trigger }) => trigger !== 'event');
+  const byCallers = asked.filter(({ trigger, taskId }) => trigger !== 'event' && taskId !== null);
   for (const [task, { length }] of groupBy(byCallers, ({ taskId }) => taskId))
     if (length > (ledger.runsAsked[task as string] ?? 1)) yield `one run-now ran ${task} more than once`;
 }
@@ -66,9 +66,18 @@ export function* everyRunEnded({ ledger, tasks, runs, activity }: Evidence) {
   const settled = new Set(activity.filter(({ type }) => type === 'step.settled').map(({ runId }) => runId));
   const caused = new Set(ledger.excuses);
   const replacing = new Set(tasks.filter(({ overlap }) => overlap === 'replace').map(({ id }) => id));
+  const statusOf = new Map(runs.map(({ id, status }) => [id, status]));
+  // The child has to have an excuse of its own.
+  const hasFailedChild = ({ steps }: Run) =>
+    steps.some(({ parts = [] }) =>
+      parts.some(({ childId = '' }) => ['FAILURE', 'PARTIAL'].includes(statusOf.get(childId)!)),
+    );
   const excuses: Record<string, (run: Run) => boolean> = {
     worker_lost: ({ id, outcomeUnknown }) => outcomeUnknown === true || settled.has(id),
     too_many_takeovers: () => true,
+    child_failed: hasFailedChild,
+    outcome_unknown: hasFailedChild,
+    parent_ended: ({ parentId = '' }) => statusOf.get(parentId) === 'CANCELLED',
     approval_denied: () => true,
     approval_timeout: () => true,
     replaced: ({ taskId }) => replacing.has(taskId),
