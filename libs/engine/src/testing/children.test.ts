@@ -137,6 +137,18 @@ describe('a call', () => {
   });
 });
 
+test('a child that has since met an unknown outcome by itself asks for a decision again', async () => {
+  const { kim, broken, read, run } = await setUp();
+  broken.set(1, PermanentError);
+  const parent = await run([{ call: 'double', input: { n: 1 } }]);
+  broken.set(1, OutcomeUnknownError);
+  await read(await kim.runs.resume(parent.steps[0].childId));
+  broken.clear();
+
+  expect((await read(await kim.runs.resume(parent.id))).reason).toBe('outcome_unknown');
+  expect((await read(await kim.runs.resume(parent.id, { unknownOutcome: 'retry' }))).output).toBe(2);
+});
+
 describe('a loop of calls', () => {
   test('reports each item, under an owner concurrency of 1', async () => {
     const { engine, calls, broken, run } = await setUp();

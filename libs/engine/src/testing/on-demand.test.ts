@@ -149,6 +149,18 @@ describe('runs.start', () => {
   });
 });
 
+test('an owner's backlog goes in full jobs, and a run of one call needs no checkpoint', async () => {
+  const { engine, kim, calls } = await setUp();
+  await kim.runs.startBatch({ runs: Array(1000).fill({ runtime, tool: 'echo', at: '1h' }) });
+  const [jobs, commits] = [vi.spyOn(engine.store.queues, 'add'), vi.spyOn(engine.store, 'commit')];
+  await kim.runs.startBatch({ runs: Array(300).fill({ runtime, tool: 'echo' }) });
+  await engine.advance('0s');
+
+  expect(calls).toHaveLength(300);
+  expect(jobs.mock.calls.flatMap(([, added]) => added.map(({ workIds }) => workIds.length))).toEqual([100, 100, 100]);
+  expect(commits.mock.calls.filter(([{ name }]) => name === 'checkpointRun')).toEqual([]);
+});
+
 describe('a concurrency key', () => {
   const routine = [{ tool: 'echo', params: { n: '${{ input }}' } }, { sleep: '1m' }];
 

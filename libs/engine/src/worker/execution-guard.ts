@@ -62,7 +62,11 @@ export class RedisExecutionGuard implements ScheduledExecutionGuard<RunLease> {
     const store = this.#store;
     if (this.#ownsStore) await store.ready();
     const validUntil = leaseEnd(store);
-    const claimed = await store.commitTo(id, claimRun, { id, token: store.newToken() });
+    const claimed = await store.commitTo(id, claimRun, {
+      id,
+      token: store.newToken(),
+      opensWithCall: this.#opensWithCall,
+    });
     return claimed && Object.assign(claimed, { validUntil });
   }
 

@@ -5,6 +5,7 @@ import {
   type StepRecord,
   UNTIL_WOKEN,
   changesToResume,
+  hasUnknownCall,
   queuedPath,
   runOutputJson,
   showProgress,
@@ -86,12 +87,12 @@ function startChild(
     child = loadFailedRun(change, childId);
     const error = `its child ${childId} was resumed by itself or has left history; "retry" starts a new one`;
     if (!child) return { status: 'unknown', details: { reason: 'child_gone', error } };
-    reopen(
-      change,
-      undefined,
-      child,
-      changesToResume(loadSteps(change, child), resume.unknownOutcome, change.now),
-    );
+    const steps = loadSteps(change, child);
+    if (!resume.unknownOutcome && hasUnknownCall(steps)) {
+      const doubt = `its child ${childId} was resumed by itself, and now has a call whose outcome is unknown`;
+      return { status: 'unknown', details: { reason: 'outcome_unknown', error: doubt, childId } };
+    }
+    reopen(change, undefined, child, changesToResume(steps, resume.unknownOutcome, change.now));
   } else {
     const body = {
       input: input === undefined ? undefined : (JSON.parse(input) as unknown),

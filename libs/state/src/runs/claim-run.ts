@@ -82,6 +82,10 @@ interface TickClaim {
   isOutOfRoom?: boolean;
 }
 
+function markStarted(change: Change, run: OpenRun, path: StepPath): void {
+  storeSteps(change, run, new Map([[path, { status: 'running', attempts: 1, startedAt: change.now }]]));
+}
+
 function begin(change: Change, task: TaskRecord | undefined, run: OpenRun): void {
   run.startedAt = change.now;
   pinState(change, run, task?.state);
@@ -152,8 +156,7 @@ export function claimTicks(
   const startNow = (run: OpenRun): boolean => {
     if (started.run || !acquire(change, run.work, token)) return false;
     begin(change, task, run);
-    if (markedByClaim)
-      storeSteps(change, run, new Map([[markedByClaim, { status: 'running', attempts: 1, startedAt: now }]]));
+    if (markedByClaim) markStarted(change, run, markedByClaim);
     started.run = run;
     started.record = saveRun(change, run);
     return true;
@@ -221,7 +224,10 @@ function definitionByName({ rare: { routine } }: OpenRun): RunDefinition | undef
 }
 
 /** Takes an open run that is due, that has been handed its event, or whose holder was given up for dead. */
-export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefined {
+export function claimRun(
+  change: Change,
+  { id, token, opensWithCall }: Hold & Partial<Pick<TickClaim, 'opensWithCall'>>,
+): RunClaim | undefined {
   hasOverrides(change);
   const run = loadRun(change, id);
   const [given, own] = [loadBody(change, id), loadOwnDefinition(change, id)];
@@ -256,8 +262,15 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
   rare.wait = undefined;
   if (rare.hasLateResults) recordSteps(change, run, takeLateResults(change, run, loadSteps(change, run)));
   if (wasHeld) emitOfRun(change, 'run.taken_over', run);
-  if (run.startedAt === undefined) begin(change, task, run);
+  const isOwnerLimited = loadOverrides(change, run.owner).concurrency !== undefined;
+  const isNew = run.startedAt === undefined;
+  if (isNew) begin(change, task, run);
   const body = bodyOf(change, run, definition);
+  const records = loadSteps(change, run);
+  const { routine } = definition;
+  const mayMark = isNew && run.trigger === 'start' && !isOwnerLimited && typeof routine !== 'string';
+  const markedByClaim = mayMark && opensWithCall?.(routine, run.runtime) ? '0' : undefined;
+  if (markedByClaim) markStarted(change, run, markedByClaim);
   return {
     id,
     token,
@@ -274,9 +287,9 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     routineName: rare.routine?.name,
     tick: run.tick,
     since: rare.resumedAt ?? run.startedAt ?? change.now,
-    records: loadSteps(change, run),
+    records,
     state: loadPinnedState(change, run),
-    markedByClaim: undefined,
+    markedByClaim,
     isFromTick: false,
     givenBytes: (whole?.bytes ?? rare.definitionBytes ?? 0) + lengthOfBody(change, id),
     neededBytes,
@@ -284,6 +297,6 @@ export function claimRun(change: Change, { id, token }: Hold): RunClaim | undefi
     isCancelled: work.cancel !== undefined,
     chargedByClaim: chargedBy(change, run.owner) - charged,
     missing: rare.missing,
-    isOwnerLimited: loadOverrides(change, run.owner).concurrency !== undefined,
+    isOwnerLimited,
   };
 }

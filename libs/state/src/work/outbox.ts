@@ -67,7 +67,9 @@ export function clearTimer(change: Change, pool: string, workId: string, due: nu
 
 export function packDeliveries(change: Change): void {
   for (const [pool, due] of change.deliveries) {
-    const size = Math.min(BATCH_SIZE, Math.ceil(due.length / JOBS_BEFORE_PACKING));
+    // A priority counts an owner's work, so a high one shows that these are the end of a long line.
+    const ahead = Math.max(0, due.reduce((least, { priority }) => Math.min(least, priority), Infinity) - 1);
+    const size = Math.min(BATCH_SIZE, Math.ceil((ahead + due.length) / JOBS_BEFORE_PACKING));
     for (let first = 0; first < due.length; first += size) {
       const batch = due.slice(first, first + size);
       const priority = Math.min(...batch.map((each) => each.priority));

@@ -95,9 +95,9 @@ async function start(given: Request, input: StartInput): Promise<Run> {
     if (!earlier) throw refusal;
     return getRun(request, (earlier as Started)[0]);
   }
-  const record = concurrencyKey === undefined ? undefined : `${owner}\n${concurrencyKey}`;
+  // An owner's starts go in turn, so they keep their order, and each is counted in the priority of the next.
   const started = await store.commit(startRun, partition, draft, {
-    record,
+    record: owner,
     once: once && { ...once, owner },
     admitsWork: true,
   });
