@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MINUTE, SECOND, parseInput } from '@tickwright/core';
+import { MINUTE, type Run, SECOND, parseInput } from '@tickwright/core';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { createDice } from './dice.ts';
@@ -42,8 +42,13 @@ async function misuse(rig: Rig, { play, check, seconds }: Misuse, owner: string)
   const timeUp = new AbortController();
   const noisy = await connectNoisyOwner(rig, owner, timeUp.signal);
   const violations: string[] = [];
+  async function timeIsUp() {
+    await sleep((form === 'short' ? SHORT_SECONDS : seconds) * SECOND, undefined, { ref: false });
+    // A scene in which nothing happened proves nothing.
+    while (noisy.answers.size === 0 && !timeUp.signal.aborted) await sleep(100);
+  }
   await Promise.race([
-    sleep((form === 'short' ? SHORT_SECONDS : seconds) * SECOND, undefined, { ref: false }),
+    timeIsUp(),
     play(noisy).catch((error) => timeUp.signal.aborted || violations.push(`the noisy owner: ${error.stack}`)),
   ]);
   timeUp.abort();
@@ -65,13 +70,12 @@ async function holdLargeRuns({ admin, redis, deaths }: Rig) {
     { tool: 'text', params: { length: 1_000_000 } },
     { tool: 'hold', params: { millis: 2000, text: '$step.0.result' } },
   ];
-  await admin.runs.startBatch({ runs: Array(count).fill({ runtime, routine }) });
-  const succeeded = async () =>
-    (await admin.runs.list({ owner: 'system:system', status: 'SUCCESS', limit: 1000 })).items.length;
-  const countOpen = () => redis.zcard('tw:runs-that:open');
-  while ((await countOpen()) > 1 && deaths.length === 0) await sleep(500);
-  await sleep(2500);
-  const done = await succeeded();
+  const { items } = await admin.runs.startBatch({ runs: Array(count).fill({ runtime, routine }) });
+  // Reading an open run would read its megabyte.
+  while ((await redis.zcard('tw:runs-that:open')) > 1 && deaths.length === 0) await sleep(500);
+  let done = 0;
+  for (const { id } of items as Run[])
+    if (deaths.length === 0 && (await admin.runs.wait(id)).status === 'SUCCESS') done += 1;
   return {
     answers: `${done} runs`,
     violations: done < count ? [`only ${done} of ${count} runs succeeded`] : [],
@@ -90,7 +94,7 @@ test(`one owner cannot hurt another, with the mix of seed ${seed}`, { timeout: 1
   const failures: string[] = [];
 
   for (const [index, { name, isTimed, play }] of scenes.entries()) {
-    if (!name.includes(only) || rig.deaths.length > 0) continue;
+    if (!new RegExp(only).test(name) || rig.deaths.length > 0) continue;
     const began = performance.now();
     await rig.takeVitals();
     const stopQuiet = watchQuietOwner();

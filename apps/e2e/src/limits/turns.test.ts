@@ -12,7 +12,8 @@ async function stage(
   const owners: string[] = [];
   const world = await createIdleWorld(
     { noop: { run: (_, { owner }) => owners.push(owner) } },
-    { taskQuota: noisyTasks },
+    // With a short lease, the jobs that a slow sweep holds back would be taken for lost, and added.
+    { taskQuota: noisyTasks, lease: '1m' },
   );
   const inputs = Array.from({ length: noisyTasks + 1 }, (_, index) => ({
     owner: index < noisyTasks ? 'user:noisy' : 'user:quiet',

@@ -35,8 +35,8 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     ...taskStatusHandlers,
     run: runNow,
     backfill,
-    history: async ({ store, caller }, id, input) =>
-      readHistory(store, await requireTask(store, caller, id), input),
+    history: async (request, id, input) =>
+      readHistory(request, await requireTask(request.store, request.caller, id), input),
     why: explainLastTick,
   },
   runs: {

@@ -147,7 +147,11 @@ export class HeldRun implements RunHost, HeldWork {
     return failure;
   }
 
-  beforeCall(): void {
+  paceCall(): Promise<void> | undefined {
+    return this.#worker.shares.paceCall(this.lease.owner);
+  }
+
+  weigh(): void {
     if (this.#neededBytes !== undefined || this.#worker.shares.takeBytes(this.#holding, this.#bytes()))
       return;
     this.#neededBytes = this.#bytes();
@@ -161,7 +165,9 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome> {
-    return this.#worker.store.timeShare.run(this.lease.owner, begin);
+    this.weigh();
+    const halt = this.#neededBytes === undefined ? undefined : this.#execution?.halt();
+    return halt ?? this.#worker.store.timeShare.run(this.lease.owner, begin);
   }
 
   holdsLease(): boolean {
@@ -236,7 +242,7 @@ export class HeldRun implements RunHost, HeldWork {
       let result = turn ? this.#waitFor(turn) : await this.#execute();
       if (this.#neededBytes !== undefined && result.kind === 'parked' && result.reason === 'handed_back')
         result = this.#waitFor(NO_ROOM);
-      return (outcome = await shares.whileStoring(this.#bytes(), this.#report(result)));
+      return (outcome = await shares.whileStoring(this.lease.owner, this.#bytes(), this.#report(result)));
     } finally {
       shares.release(this.#holding);
       // Room may have come free while it was being deferred.

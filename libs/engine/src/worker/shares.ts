@@ -7,6 +7,8 @@ import type { Slots } from './slots.ts';
 
 /** How long a run waits for one of its owner's to end. In a burst of quick runs that is cheaper than deferring it. */
 const PATIENCE = 100;
+/** A full job's runs. */
+const CALLS_PER_TURN = 100;
 
 /** A run takes a few times its stored bytes in memory, and small runs may take as much again beside the large ones. */
 export function defaultWorkerBytes(): number {
@@ -23,6 +25,22 @@ export interface Holding {
   bytes: number;
 }
 
+class BytesByOwner {
+  total = 0;
+  readonly #sums = new Map<string, number>();
+
+  of(owner: string): number {
+    return this.#sums.get(owner) ?? 0;
+  }
+
+  add(owner: string, bytes: number): void {
+    const sum = this.of(owner) + bytes;
+    if (sum > 0) this.#sums.set(owner, sum);
+    else this.#sums.delete(owner);
+    this.total += bytes;
+  }
+}
+
 /** Divides a worker's slots and memory among owners. A run that gets no room is deferred. */
 export class Shares {
   /** The owners who have runs deferred for want of slots. Their new runs go behind those. */
@@ -32,12 +50,19 @@ export class Shares {
 
   readonly #slots: Slots;
   readonly #timers: Timers;
-  readonly #most: { runsEach: number; bytes: number; bytesEach: number; smallRun: number };
+  readonly #most: {
+    runsEach: number;
+    bytes: number;
+    bytesEach: number;
+    smallRun: number;
+    beingStored: number;
+  };
   readonly #runsOf = new ChurningMap<number>();
   readonly #waitersOf = new Map<string, Set<() => void>>();
-  readonly #bytesOf = new Map<string, number>();
-  #bytes = 0;
-  #bytesBeingStored = 0;
+  readonly #held = new BytesByOwner();
+  readonly #beingStored = new BytesByOwner();
+  readonly #pacedCalls: (() => void)[] = [];
+  #callsThisTurn = 0;
 
   constructor(slots: Slots, { ownerShare, workerBytes = defaultWorkerBytes() }: Settings, timers: Timers) {
     this.#slots = slots;
@@ -47,6 +72,7 @@ export class Shares {
       bytes: workerBytes,
       bytesEach: (workerBytes * ownerShare) / 100,
       smallRun: workerBytes / slots.size,
+      beingStored: 1.5 * workerBytes,
     };
   }
 
@@ -83,7 +109,7 @@ export class Shares {
   takeBytes(holding: Holding, bytes: number): boolean {
     if (bytes <= this.#most.smallRun || bytes <= holding.bytes) return true;
     if (!this.#hasRoom(holding.owner, bytes, -holding.bytes)) return false;
-    this.#addBytes(holding.owner, bytes - holding.bytes);
+    this.#held.add(holding.owner, bytes - holding.bytes);
     holding.bytes = bytes;
     return true;
   }
@@ -93,31 +119,48 @@ export class Shares {
     const fits = (held: number, most: number): boolean =>
       held + correction === 0 || held + correction + bytes <= most;
     return (
-      fits(this.#bytes, this.#most.bytes) &&
-      (owner === SYSTEM_OWNER || fits(this.#bytesOf.get(owner) ?? 0, this.#most.bytesEach))
+      fits(this.#held.total, this.#most.bytes) &&
+      (owner === SYSTEM_OWNER || fits(this.#held.of(owner), this.#most.bytesEach))
     );
   }
 
-  #addBytes(owner: string, bytes: number): void {
-    const sum = (this.#bytesOf.get(owner) ?? 0) + bytes;
-    if (sum > 0) this.#bytesOf.set(owner, sum);
-    else this.#bytesOf.delete(owner);
-    this.#bytes += bytes;
-  }
-
-  /** Outputs show their size only once they are there, so while too many wait to be stored no more work is taken. */
-  whileStoring<Result>(bytes: number, write: Promise<Result>): Promise<Result> {
+  /** Notes the bytes of a large run until its write has ended. */
+  whileStoring<Result>(owner: string, bytes: number, write: Promise<Result>): Promise<Result> {
     if (bytes <= this.#most.smallRun) return write;
     const add = (amount: number): void => {
-      this.#bytesBeingStored += amount;
-      this.#slots.setBlocked(this.#bytesBeingStored > this.#most.bytes);
+      this.#beingStored.add(owner, amount);
+      this.#slots.setBlocked(this.#beingStored.total > this.#most.beingStored);
+      if (amount < 0) this.#wakeCalls();
     };
     add(bytes);
     return write.finally(() => add(-bytes));
   }
 
+  /**
+   * An output shows its size only once it is there. So calls begin a batch at a time, and none while too many outputs
+   * wait to be stored. Gives undefined if this one may begin, and otherwise when to ask again.
+   */
+  paceCall(owner: string): Promise<void> | undefined {
+    const stored = this.#beingStored;
+    const isCongested =
+      stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4);
+    if (isCongested || this.#callsThisTurn === CALLS_PER_TURN)
+      return new Promise((wake) => this.#pacedCalls.push(wake));
+    if (this.#callsThisTurn++ === 0)
+      this.#timers.afterThisTurn(() => {
+        const wasFull = this.#callsThisTurn === CALLS_PER_TURN;
+        this.#callsThisTurn = 0;
+        if (wasFull) this.#wakeCalls();
+      });
+    return undefined;
+  }
+
+  #wakeCalls(): void {
+    for (const wake of this.#pacedCalls.splice(0)) wake();
+  }
+
   release({ owner, hasSlot, bytes }: Holding): void {
-    if (bytes > 0) this.#addBytes(owner, -bytes);
+    if (bytes > 0) this.#held.add(owner, -bytes);
     if (hasSlot) {
       const [grant] = (this.#waitersOf.size > 0 && this.#waitersOf.get(owner)) || [];
       const runs = (this.#runsOf.get(owner) ?? 0) - 1;

@@ -73,7 +73,9 @@ export interface RunHost {
   /** Begins a step or a part, at once or when the run's owner next has a turn on the event loop. */
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome>;
   /** Hears that a call is about to be made. A host that has no memory for the run now interrupts it. */
-  beforeCall(): void;
+  weigh(): void;
+  /** Gives undefined if a call may begin now, and otherwise when to ask again. */
+  paceCall(): Promise<void> | undefined;
   /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
   checkpoint(changes: StepChanges): Promise<void>;
   /** By this process's own monotonic clock, which also runs while it is frozen. */

@@ -133,7 +133,7 @@ async function attemptCall(
   if (cleared.kind !== 'input') return cleared;
   const input = cleared.value;
 
-  host.beforeCall();
+  host.weigh();
   const mark = nextAttempt(execution, earlier);
   if (input !== prepared.value && !isIdempotent(tool, input))
     mark.details = { ...mark.details, isUnrepeatable: true };
@@ -142,6 +142,7 @@ async function attemptCall(
     execution.record(path, mark);
     await execution.commit();
   }
+  for (let pause = host.paceCall(); pause && !execution.halt(); pause = host.paceCall()) await pause;
   // Fencing stops a thawed worker's writes, but not its calls. Nothing may be awaited between this check and the call.
   while (!host.holdsLease() && !execution.halt()) await host.renewLease();
   const halt = execution.halt();

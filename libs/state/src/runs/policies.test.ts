@@ -10,6 +10,7 @@ import {
   eraseTasks,
   finishRun,
   keepAlertsOn,
+  parkRun,
   pauseTask,
   resumeRun,
   resumeTask,
@@ -41,6 +42,37 @@ test('ticks at the storage quota share one skipped row and one alert', () => {
     .members(store.keys.alerts)
     .map((alert) => store.commit(claimAlert, { id: alert, token: 'a' }));
   expect(alerts).toMatchObject([{ type: 'task.skipped', data: { taskId: id, reason: 'quota_exceeded' } }]);
+});
+
+describe('runs with long records', () => {
+  function withThreeSleeping() {
+    const world = withTask({ overlap: 'allow' });
+    const { store, id } = world;
+    const changes = new Map([
+      ['0', { status: 'done', attempts: 1, startedAt: START, output: '1'.repeat(5000) }],
+    ]);
+    for (let count = 0; count < 3; count++)
+      store.commit(parkRun, { claim: store.tick(id), changes, reason: 'sleep', until: START + DAY });
+    return { ...world, ended: () => store.history(id).filter((row) => row.startsWith('CANCELLED')) };
+  }
+
+  test('end one to a commit when their task is cancelled', () => {
+    const { store, id, ended } = withThreeSleeping();
+    store.commit(cancelTask, store.seen(id));
+    expect(ended()).toHaveLength(1);
+    expect([store.commit(continueCancel, id).hasMore, ended().length]).toEqual([true, 2]);
+    expect([store.commit(continueCancel, id).hasMore, ended().length]).toEqual([false, 3]);
+  });
+
+  test('are left to workers, but for the first, when a newer run replaces them', () => {
+    const { store, id, runs, update, runNow, ended } = withThreeSleeping();
+    update({ overlap: 'replace' });
+    runNow();
+    expect(ended()).toHaveLength(1);
+    for (const run of runs().slice(1, 3)) expect(store.claim(run)).toBeUndefined();
+    expect(store.history(id)).toEqual([...Array(3).fill('CANCELLED replaced'), 'QUEUED']);
+    expect(store.claim(runs()[3])).toBeDefined();
+  });
 });
 
 describe('overlap', () => {

@@ -33,9 +33,8 @@ async function untilNone(noisy: NoisyOwner, status: string) {
 }
 
 async function mostHeld({ admin }: Rig, owner: string) {
-  let run = await admin.runs.start({ runtime, tool: 'mostHeld', input: { owner } });
-  while (!run.completedAt) run = await admin.runs.get(run.id);
-  return run.output as number;
+  const { id } = await admin.runs.start({ runtime, tool: 'mostHeld', input: { owner } });
+  return (await admin.runs.wait(id)).output as number;
 }
 
 export const MISUSES: Misuse[] = [

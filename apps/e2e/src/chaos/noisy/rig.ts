@@ -83,7 +83,7 @@ function keepRunning(rig: Rig, client: ReturnType<typeof createClient>, task: { 
   async function runOnce() {
     await timed(() => client.tasks.list());
     let run = await timed(() => client.tasks.run(task.id));
-    while (isOpen(run.status)) run = await timed(() => client.runs.get(run.id));
+    while (isOpen(run.status) && rig.deaths.length === 0) run = await timed(() => client.runs.get(run.id));
     if (run.status !== 'SUCCESS') throw new Error(`its run ended as ${run.status}: ${run.error}`);
     seen.runs += 1;
     seen.start = Math.max(seen.start, Date.parse(run.steps[0]!.startedAt!) - Date.parse(run.scheduledFor));

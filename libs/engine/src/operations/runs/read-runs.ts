@@ -1,8 +1,17 @@
-import { type Caller, type Page, type Run, type RunStatus, maySee, notFound } from '@tickwright/core';
+import {
+  type Caller,
+  type Page,
+  type Run,
+  type RunStatus,
+  maySee,
+  notFound,
+  ownerOf,
+} from '@tickwright/core';
 import { hasUnknownCall } from '@tickwright/runtime';
 import {
   type PartitionKeys,
   type StoredTask,
+  encodeStep,
   loadFailedRun,
   loadSteps,
   mayGoOn,
@@ -26,7 +35,7 @@ export async function requireRun(
   return { run, task };
 }
 
-async function showWhole(store: Store, run: StoredRun, task: TaskOfRun): Promise<Run> {
+async function showWhole({ store, caller }: Request, run: StoredRun, task: TaskOfRun): Promise<Run> {
   // A row marks the outputs that it cuts, but not the errors of a loop's items.
   const mayBeCut =
     task.hasKeptRuns &&
@@ -40,12 +49,12 @@ async function showWhole(store: Store, run: StoredRun, task: TaskOfRun): Promise
         return whole && loadSteps(reader, whole);
       })
     : undefined;
-  return showRun(steps?.size ? { ...run, steps } : run, task);
+  return store.timeShare.run(ownerOf(caller), () => showRun(steps?.size ? { ...run, steps } : run, task));
 }
 
-export async function getRun({ store, caller }: Request, id: string): Promise<Run> {
-  const { run, task } = await requireRun(store, caller, id);
-  return showWhole(store, run, task);
+export async function getRun(request: Request, id: string): Promise<Run> {
+  const { run, task } = await requireRun(request.store, request.caller, id);
+  return showWhole(request, run, task);
 }
 
 interface RunFilters {
@@ -55,28 +64,29 @@ interface RunFilters {
 
 /** `taskOf` gives a run's task, if the list may show it. */
 function runLoader(
-  store: Store,
+  request: Request,
   { status, outcomeUnknown }: RunFilters,
   taskOf: (run: StoredRun) => Promise<TaskOfRun | undefined>,
 ): Listing<Run>['load'] {
   return async (id, waste) => {
-    const run = await readRun(store, id);
+    const run = await readRun(request.store, id);
     if (!run) return undefined;
     const task = (status ?? run.status) === run.status ? await taskOf(run) : undefined;
     const isUnknown = (record: TaskOfRun): boolean => showRun(run, record).outcomeUnknown ?? false;
     if (task && (outcomeUnknown === undefined || outcomeUnknown === isUnknown(task)))
-      return showWhole(store, run, task);
-    for (const { output = '' } of run.steps.values()) waste(output.length);
+      return showWhole(request, run, task);
+    for (const step of run.steps.values()) waste(encodeStep(step).length);
     return undefined;
   };
 }
 
 export function readHistory(
-  store: Store,
+  request: Request,
   task: StoredTask,
   input: InputOf<'tasks', 'history'>,
 ): Promise<Page<Run>> {
-  const load = runLoader(store, input, async (run) =>
+  const { store } = request;
+  const load = runLoader(request, input, async (run) =>
     run.status === 'QUEUED' ? readTaskOf(store, run) : task.record,
   );
   return readPage(
@@ -97,9 +107,10 @@ function indexOf(keys: PartitionKeys, status: RunStatus = 'SUCCESS'): Omit<Index
   return key === undefined ? { key: keys.runs, isChunked: true } : { key };
 }
 
-export function listRuns({ store, caller }: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
+export function listRuns(request: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
+  const { store, caller } = request;
   const scope = new Scope(caller, input);
-  const load = runLoader(store, input, async (run) => {
+  const load = runLoader(request, input, async (run) => {
     const task = await readTaskOf(store, run);
     return task && scope.includes(task) && scope.fitsMetadata(run.body?.metadata) ? task : undefined;
   });

@@ -9,7 +9,8 @@ import { instantOrNull, nextRunOf, requireTask } from './read-tasks.ts';
 
 type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
 
-export async function explainLastTick({ store, caller }: Request, id: string): Promise<Why> {
+export async function explainLastTick(request: Request, id: string): Promise<Why> {
+  const { store, caller } = request;
   const task = await requireTask(store, caller, id);
   const { since } = task.definition;
   const latest = ticksOf(scheduleOf(task)).previous(store.now());
@@ -17,12 +18,13 @@ export async function explainLastTick({ store, caller }: Request, id: string): P
   return {
     taskId: id,
     tick: instantOrNull(tick),
-    ...(await find(store, task, tick)),
+    ...(await find(request, task, tick)),
     nextRunAt: nextRunOf(task),
   };
 }
 
-async function find(store: Store, task: StoredTask, tick: number | undefined): Promise<Finding> {
+async function find(request: Request, task: StoredTask, tick: number | undefined): Promise<Finding> {
+  const { store } = request;
   const { status, paused, owner, watermark } = task.record;
   if (status === 'cancelled') return { cause: 'task_cancelled', explanation: 'The task was cancelled.' };
   if (paused && (paused.until ?? Infinity) <= store.now()) return whyUnclaimed(store, task);
@@ -35,7 +37,7 @@ async function find(store: Store, task: StoredTask, tick: number | undefined): P
     return { cause: 'not_due', explanation: 'No tick has come since the schedule was set.' };
   if (status === 'active' && tick > watermark) return whyUnclaimed(store, task);
 
-  const row = await rowFor(store, task, tick);
+  const row = await rowFor(request, task, tick);
   if (row) return { runId: row.id, ...(await fromRow(store, task, row)) };
   if (status === 'finished')
     return { cause: 'task_finished', explanation: 'The task had already finished its schedule.' };
@@ -66,10 +68,10 @@ function pausedBy(cause: Why['cause'], subject: string, { by, at, reason, until 
   };
 }
 
-async function rowFor(store: Store, task: StoredTask, tick: number): Promise<Run | undefined> {
+async function rowFor(request: Request, task: StoredTask, tick: number): Promise<Run | undefined> {
   let cursor: string | undefined;
   do {
-    const page = await readHistory(store, task, { limit: 10, cursor });
+    const page = await readHistory(request, task, { limit: 10, cursor });
     const scheduled = page.items.filter((run) => run.trigger === 'schedule');
     if (scheduled.length > 0) return scheduled.find((run) => run.scheduledFor === toInstant(tick));
     cursor = page.nextCursor ?? undefined;
