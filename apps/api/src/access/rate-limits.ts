@@ -83,6 +83,9 @@ export class RateLimits {
         return ended;
       });
     });
+    // Otherwise hanging up would be a way past the queue.
+    if (response.req.socket.destroyed)
+      throw new RateLimitedError('the connection closed before its turn', SECOND);
   }
 
   /** For a batch whose request has been counted: each further message counts too. */

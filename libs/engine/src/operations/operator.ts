@@ -58,6 +58,18 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
     }
   }
 
+  /** The queue has room for all of an owner's waits to end together. */
+  function readInTurn(caller: Caller, read: () => Promise<unknown>): Promise<unknown> {
+    const owner = ownerOf(caller);
+    const most = store.settings.ownerWaits + store.settings.ownerKeyRate;
+    if (caller.keyId !== undefined && reads.waiting(owner) >= most)
+      throw new TickwrightError(
+        'rate_limited',
+        `${owner} has ${most} reads waiting for its earlier ones to end`,
+      );
+    return reads.run(owner, read);
+  }
+
   async function call(request: Call, caller: Caller): Promise<unknown> {
     const { operation, params } = request;
     if (!operation.roles.includes(caller.role)) {
@@ -79,7 +91,7 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
     const handle = (): Promise<unknown> =>
       withStore(() => handler({ store, catalogue, caller, once, checking }, ...params, input));
     const answer = (): Promise<unknown> =>
-      isOwner && operation.method === 'GET' ? reads.run(ownerOf(caller), handle) : handle();
+      isOwner && operation.method === 'GET' ? readInTurn(caller, handle) : handle();
     const wait = waitOf(operation, input);
     if (wait === 0) return answer();
     return withStore(() => runEnds.waitFor(params[0] ?? '', caller, wait, answer as () => Promise<Run>));

@@ -5,8 +5,8 @@ import type { Store } from '../store/store.ts';
 /** The most ids that one page looks at, so that a rare filter costs the same in a store of any size. */
 const SCAN_LIMIT = 5000;
 
-/** How many items are read at once. One can be megabytes, and its size shows only once it is read. */
-const WAVE = { least: 4, most: 25, bytes: 1024 * 1024 };
+/** An item can be megabytes, which shows only once it is read. So more are read at once only after small ones. */
+const WAVE = { most: 25, bytes: 1024 * 1024 };
 
 /** A sorted set of ids, all with score 0, or a chunked index of all ids of one kind. */
 export interface Index {
@@ -67,7 +67,7 @@ async function* loadInWaves<Item>(ids: string[], load: Listing<Item>['load']): A
     const item = await load(id, (bytes) => (wasted += bytes));
     return { id, item, bytes: item === undefined ? wasted : byteLength(JSON.stringify(item)) };
   };
-  for (let first = 0, size = WAVE.least; first < ids.length;) {
+  for (let first = 0, size = 1; first < ids.length;) {
     const wave = await Promise.all(ids.slice(first, first + size).map(loadOne));
     yield* wave;
     first += size;
