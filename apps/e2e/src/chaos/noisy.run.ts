@@ -73,13 +73,12 @@ async function holdLargeRuns({ admin, redis, deaths }: Rig) {
   const { items } = await admin.runs.startBatch({ runs: Array(count).fill({ runtime, routine }) });
   // Reading an open run would read its megabyte.
   while ((await redis.zcard('tw:runs-that:open')) > 1 && deaths.length === 0) await sleep(500);
-  let done = 0;
-  for (const { id } of items as Run[])
-    if (deaths.length === 0 && (await admin.runs.wait(id)).status === 'SUCCESS') done += 1;
-  return {
-    answers: `${done} runs`,
-    violations: done < count ? [`only ${done} of ${count} runs succeeded`] : [],
-  };
+  const violations: string[] = [];
+  for (const { id } of deaths.length === 0 ? (items as Run[]) : []) {
+    const { status, reason, error } = await admin.runs.wait(id);
+    if (status !== 'SUCCESS') violations.push(`${id} is ${status}: ${reason} ${error}`);
+  }
+  return { answers: `${count} runs`, violations };
 }
 
 test(`one owner cannot hurt another, with the mix of seed ${seed}`, { timeout: 10 * MINUTE }, async () => {

@@ -75,6 +75,16 @@ test.each([
   expect([made.length, held.calls.length]).toEqual([10, 10]);
 });
 
+test('filled-in params weigh on a worker as outputs do', async () => {
+  const { engine, held, untilDeferred, endAll } = await setUp({ concurrency: 100, workerBytes: 450_000 });
+  const routine = [{ tool: 'hold', params: { text: '${{ input }}'.repeat(100) } }];
+  const start = { owner, runtime: RUNTIME, routine, input: 'x'.repeat(1000) };
+  const { items } = await engine.runs.startBatch({ runs: Array(5).fill(start) });
+  await untilDeferred(3);
+  await held.entered(2);
+  expect(await endAll(items)).toEqual(Array(5).fill('SUCCESS'));
+});
+
 test("runs that are larger than a worker's bytes go one at a time, also in the midst of a loop", async () => {
   const { made, start, endAll } = await setUp({ workerBytes: 1000 });
   const runs = await start(4, owner, [{ tool: 'large', forEach: '[1, 2, 3, 4]', concurrency: 2 }]);

@@ -107,6 +107,7 @@ export class HeldRun implements RunHost, HeldWork {
     const { store, shares } = this.#worker;
     return shares
       .whileStoring(
+        lease.owner,
         this.#bytes(),
         store.commitTo(lease.id, checkpointRun, { claim: lease, changes, isForced }),
       )
@@ -159,9 +160,7 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   #bytes(): number {
-    return (
-      this.lease.givenBytes + (this.#execution?.bytes.records ?? 0) + (this.#execution?.bytes.params ?? 0)
-    );
+    return this.lease.givenBytes + (this.#execution?.bytes.inMemory ?? 0);
   }
 
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome> {

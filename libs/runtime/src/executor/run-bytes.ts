@@ -21,6 +21,7 @@ export class RunBytes {
   records = 0;
   params = 0;
   readonly #limit: number;
+  #stepParams = 0;
   #paramsByPart: Map<StepPath, number> | undefined;
   #waiting: (() => void)[] | undefined;
 
@@ -46,9 +47,17 @@ export class RunBytes {
     return failed('run_too_large', error);
   }
 
-  /** A step that is not a part is alone, and needs no count. */
+  get inMemory(): number {
+    return this.records + this.params + this.#stepParams;
+  }
+
+  /** A step that is not a part is alone, so its params hold up nothing. They only weigh on the worker. */
   holdParams(path: StepPath, bytes: number): void {
-    if (bytes === 0 || typeof partOf(path) !== 'number') return;
+    if (bytes === 0) return;
+    if (typeof partOf(path) !== 'number') {
+      this.#stepParams = Math.max(this.#stepParams, bytes);
+      return;
+    }
     this.#paramsByPart ??= new Map();
     this.#paramsByPart.set(path, bytes + (this.#paramsByPart.get(path) ?? 0));
     this.params += bytes;
