@@ -31,6 +31,7 @@ export type {
   RuntimeInfo,
   SavedTask,
   ScheduleInput,
+  StartInput,
   Step,
   Subscription,
   Task,

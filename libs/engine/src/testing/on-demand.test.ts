@@ -149,7 +149,7 @@ describe('runs.start', () => {
   });
 });
 
-test('an owner's backlog goes in full jobs, and a run of one call needs no checkpoint', async () => {
+test('a backlog goes in full jobs, and a run of one call needs no checkpoint', async () => {
   const { engine, kim, calls } = await setUp();
   await kim.runs.startBatch({ runs: Array(1000).fill({ runtime, tool: 'echo', at: '1h' }) });
   const [jobs, commits] = [vi.spyOn(engine.store.queues, 'add'), vi.spyOn(engine.store, 'commit')];
@@ -157,7 +157,9 @@ test('an owner's backlog goes in full jobs, and a run of one call needs no check
   await engine.advance('0s');
 
   expect(calls).toHaveLength(300);
-  expect(jobs.mock.calls.flatMap(([, added]) => added.map(({ workIds }) => workIds.length))).toEqual([100, 100, 100]);
+  expect(jobs.mock.calls.flatMap(([, added]) => added.map(({ workIds }) => workIds.length))).toEqual([
+    100, 100, 100,
+  ]);
   expect(commits.mock.calls.filter(([{ name }]) => name === 'checkpointRun')).toEqual([]);
 });
 
