@@ -90,6 +90,7 @@ export const KEY_NAMES = {
   eventExpiries: 'event-expiries',
   eventBytes: 'event-bytes',
   eventsFanningOut: 'spreading-events',
+  eventsToCopy: 'events-to-copy',
   waits: 'waits',
   listeners: 'listeners',
   triggers: 'triggers',

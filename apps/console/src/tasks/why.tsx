@@ -47,10 +47,13 @@ export function WhyBrief(digest: TaskDigest): VNode {
 export function WhyCallout({ children, ...digest }: TaskDigest & { children?: ComponentChildren }): VNode {
   const { why } = digest;
   const { name, tone } = lookOf(digest);
+  const title = digest.task.schedule ? 'Last tick' : 'Latest';
   return (
-    <section class={`callout why ${tone}`} aria-label="Last tick">
+    <section class={`callout why ${tone}`} aria-label={title}>
       <div>
-        <p class="muted">Last tick {why.tick && <When at={why.tick} />}</p>
+        <p class="muted">
+          {title} {why.tick && <When at={why.tick} />}
+        </p>
         <h2>{name}</h2>
         <p>{withLocalTimes(why.explanation)}</p>
       </div>

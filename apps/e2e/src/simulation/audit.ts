@@ -409,6 +409,7 @@ export function unfinishedWork(store: Contents, now: number) {
       'waits',
       'approvals',
       'eventsFanningOut',
+      'eventsToCopy',
       'limits',
       'permits',
       'reservations',

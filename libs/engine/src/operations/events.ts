@@ -18,9 +18,11 @@ import {
   continueFanOut,
   copyEvent,
   draftEvent,
+  endCopying,
   loadEvent,
   loadPayload,
 } from '@tickwright/state';
+import type { CommitOptions } from '../store/group-commit.ts';
 import { type Store, digestOf, inPages } from '../store/store.ts';
 import type { Request } from './request.ts';
 
@@ -57,12 +59,11 @@ async function publish(store: Store, draft: StoredEvent, once?: Idempotency): Pr
   const cap = owner === SYSTEM_OWNER ? systemEventBytes : ownerEventBytes;
   const home = store.partitionFor(once?.key ?? owner);
   const token = store.newToken();
-  const options = { record: `${draft.event.type} ${draft.event.key}`, admitsWork: true };
   const first = await store.commit(
     acceptEvent,
     home,
-    { ...draft, token, cap },
-    { ...options, once: once && { ...once, owner } },
+    { ...draft, token, cap, needsCopies: store.partitions > 1 },
+    { ...optionsOf(draft), once: once && { ...once, owner } },
   );
   if ('refused' in first) {
     throw new TickwrightError(
@@ -74,16 +75,35 @@ async function publish(store: Store, draft: StoredEvent, once?: Idempotency): Pr
   const { id } = first;
   const idempotentReplay = first.token !== token;
   const stored = idempotentReplay && store.partitions > 1 ? await readBack(store, home, id) : draft;
+  const [here, elsewhere] = await Promise.all([
+    first.hasMore ? finishFanOut(store, home, id) : first.matched,
+    stored && store.partitions > 1 ? copyToOthers(store, home, { ...stored, id }) : 0,
+  ]);
+  return { matched: here + elsewhere, idempotentReplay };
+}
+
+/** The commits for one type and key keep their order. */
+function optionsOf({ event }: StoredEvent): CommitOptions {
+  return { record: `${event.type} ${event.key}`, admitsWork: true };
+}
+
+/** Returns how many it woke in the other partitions. */
+async function copyToOthers(store: Store, home: number, copy: StoredEvent & { id: string }): Promise<number> {
+  const others = store.allPartitions().filter((partition) => partition !== home);
   const counts = await Promise.all(
-    store.allPartitions().map(async (partition) => {
-      const fanOut =
-        partition === home
-          ? first
-          : stored && (await store.commit(copyEvent, partition, { ...stored, id }, options));
-      return fanOut?.hasMore ? finishFanOut(store, partition, id) : (fanOut?.matched ?? 0);
+    others.map(async (partition) => {
+      const { hasMore, matched } = await store.commit(copyEvent, partition, copy, optionsOf(copy));
+      return hasMore ? finishFanOut(store, partition, copy.id) : matched;
     }),
   );
-  return { matched: counts.reduce((total, count) => total + count), idempotentReplay };
+  store.followUp(store.commit(endCopying, home, copy.id), 'an event could not be marked as copied');
+  return counts.reduce((total, count) => total + count);
+}
+
+/** A redelivery may come after the event has expired, too late to complete it. */
+export async function finishCopying(store: Store, home: number, id: string): Promise<void> {
+  const stored = await readBack(store, home, id);
+  if (stored) await copyToOthers(store, home, { ...stored, id });
 }
 
 /** A repeat may carry another body, and only the first may be copied. */

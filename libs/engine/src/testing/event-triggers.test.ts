@@ -1,3 +1,4 @@
+import { copyEvent } from '@tickwright/state';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startTestEngine } from './stage.ts';
@@ -135,6 +136,28 @@ test('an event gives each of many tasks one run, on every partition', async () =
   });
   const { items } = await engine.client.runs.list({ limit: 200 });
   expect(items.map(({ owner }) => owner).sort()).toEqual(tasks.map(({ owner }) => owner).sort());
+});
+
+test('an event whose sender died between partitions still starts each task once', async () => {
+  const engine = await startTestEngine({ now, tools, settings: { partitions: 3 } });
+  const { client, store } = engine;
+  const task = { name: 'react', runtime: 'agent:test', routine: [echo(1)], on: { eventType: 'push' } };
+  await client.tasks.registerBatch({
+    tasks: Array.from({ length: 12 }, (_, index) => ({ ...task, owner: `user:${index}` })),
+  });
+  const commit = store.commit.bind(store);
+  const dying = vi
+    .spyOn(store, 'commit')
+    .mockImplementation((transition, ...rest) =>
+      transition === copyEvent ? new Promise(() => {}) : commit(transition, ...rest),
+    );
+  void client.events.send({ eventType: 'push', eventKey: 'a', broadcast: true });
+  const countRuns = async (duration) =>
+    (await (await engine.advance(duration)).client.runs.list()).items.length;
+  expect(await countRuns('0s')).toBeLessThan(12);
+  dying.mockRestore();
+  expect([await countRuns('1m'), await countRuns('1m')]).toEqual([12, 12]);
+  expect(store.server.keyspace.keys().filter((key) => key.endsWith('events-to-copy'))).toEqual([]);
 });
 
 test('an event reads no more when a thousand other tasks listen for its type', async () => {

@@ -19,7 +19,7 @@ import {
   tasksToReview,
   tidyTask,
 } from '@tickwright/state';
-import { finishFanOut } from '../operations/events.ts';
+import { finishCopying, finishFanOut } from '../operations/events.ts';
 import { type Lane, maintenanceInterval } from '../queues/queues.ts';
 import { type Store, inPages } from '../store/store.ts';
 import { leaseEnd } from './active-leases.ts';
@@ -69,12 +69,15 @@ export function giveUpOnDeadHolders(store: Store, partition: number): Promise<vo
   });
 }
 
-/** Goes on with events whose sender died between two pages. */
+/** Goes on with events whose sender died between two pages, or between two partitions. */
 export async function continueStalledFanOuts(store: Store, partition: number): Promise<void> {
   const max = store.now() - maintenanceInterval(store.settings);
-  const stalled = await store.view(partition, (reader) =>
-    reader.scored(reader.keys.eventsFanningOut, { max, limit: 1000 }),
+  const [stalled = [], uncopied = []] = await store.view(partition, (reader) =>
+    [reader.keys.eventsFanningOut, reader.keys.eventsToCopy].map((key) =>
+      reader.scored(key, { max, limit: 1000 }),
+    ),
   );
+  for (const [id] of uncopied) await finishCopying(store, partition, id);
   for (const [id] of stalled) await finishFanOut(store, partition, id);
 }
 

@@ -51,7 +51,7 @@ const PAYLOAD_BYTES_PER_PAGE = 1024 * 1024;
 /** Stores an event in the partition that decides whether it is new, if its owner has room. */
 export function acceptEvent(
   change: Change,
-  draft: StoredEvent & { token: string; cap: number },
+  draft: StoredEvent & { token: string; cap: number; needsCopies?: boolean },
 ): Arrival | { refused: 'full' } {
   const { event, token, cap } = draft;
   const [bytes, ceiling] = [tallyOf(change.keys.eventBytes, event.owner), cap - event.bytes + 1];
@@ -59,6 +59,7 @@ export function acceptEvent(
   if (!change.peek(() => change.isBelow(bytes, ceiling))) expireEvents(change);
   if (!change.isBelow(bytes, ceiling)) return { refused: 'full' };
   const id = change.newId('event');
+  if (draft.needsCopies) change.addMember(change.keys.eventsToCopy, id, change.now);
   // The runs that wait for it may be what holds the owner's bytes.
   const leeway = ({ matched }: FanOut): number => (matched > 0 ? LEEWAY : 1);
   return { ...withinQuota(change, event.owner, () => arrive(change, id, draft), leeway), id, token };
@@ -69,6 +70,11 @@ export function copyEvent(change: Change, draft: StoredEvent & { id: string }): 
   const { id } = draft;
   const isNew = !loadEvent(change, id) && createdAtOf(id) > change.now - change.settings.eventAge;
   return isNew ? arrive(change, id, draft) : continueFanOut(change, { id });
+}
+
+/** Every partition has the event now. Until then, a worker copies it if its sender seems to have died. */
+export function endCopying(change: Change, id: string): void {
+  change.removeMember(change.keys.eventsToCopy, id);
 }
 
 function arrive(change: Change, id: string, draft: StoredEvent): FanOut {

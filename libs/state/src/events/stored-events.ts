@@ -83,6 +83,7 @@ export function dropEvent(change: Change, id: string): void {
   change.tally(keys.eventBytes, event.owner, -event.bytes);
   charge(change, event.owner, 'events', -event.bytes);
   change.removeMember(keys.eventExpiries, id);
+  change.removeMember(keys.eventsToCopy, id);
   holdEvent(change, id, -1);
 }
 
