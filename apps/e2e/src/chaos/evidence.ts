@@ -50,7 +50,11 @@ export interface Ledger {
   resumes: { runId: string; unknownOutcome: 'retry' | 'skip' }[];
   waits: { runId: string; events: SentEvent[] }[];
   /** `mayJoin` says that several events may share one answer. */
-  triggers: { taskId: string; mayJoin: boolean; events: { id: string; isAcknowledged: boolean }[] }[];
+  triggers: {
+    taskId: string;
+    mayJoin: boolean;
+    events: { id: string; sentAt: number; acknowledgedAt?: number }[];
+  }[];
   /** The tasks whose one run fails, and whose step at `index` is its `onFailure`. */
   failures: { taskId: string; index: number }[];
   approvals: { runId: string; acks: ('approved' | 'denied')[] }[];

@@ -145,7 +145,7 @@ export const rewakeOn =
 
 /** Several tasks name one event, which comes a few times, by webhook or by API, while one of them may be paused. */
 const startByEvents: Story = async (clients, dice, name) => {
-  const { client, acknowledged, postWebhook, ledger, excuse, sleep } = clients;
+  const { client, acknowledged, postWebhook, ledger, excuse, now, sleep } = clients;
   const owner = dice.pick(OWNERS);
   const inputs = [{}, { concurrencyKey: 'event.type' }, { debounce: '300ms', eventKey: 'k' }].map(
     (more, index) => ({
@@ -162,10 +162,11 @@ const startByEvents: Story = async (clients, dice, name) => {
   const send = async (id: string) => {
     const [event, isWebhook] = [{ eventType: name, eventKey: 'k', payload: { event: id } }, dice.oneIn(2)];
     await sleep(dice.between(0, 1000));
+    const sentAt = now();
     const reply = await acknowledged(
       isWebhook ? postWebhook({ ...event, owner }, `${name} ${id}`) : client.as(owner).events.send(event),
     );
-    return { id, isAcknowledged: reply !== undefined };
+    return { id, sentAt, acknowledgedAt: reply && now() };
   };
   const [events] = await Promise.all([
     Promise.all(ids.map(send)),

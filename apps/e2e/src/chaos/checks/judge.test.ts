@@ -85,15 +85,22 @@ const onDemand = (damage) => (evidence) => {
 const again = (list, index, changes = {}) => list.push({ ...list[index], ...changes });
 
 /** For each check, the violation that it must report, and the damage that calls for it. */
-/** One acknowledged event, and a run for each of these, all at once under one concurrency key. */
+/** An acknowledged event and a later one, and a run for each of these, all at once under one concurrency key. */
 function triggered({ ledger, runs }, ...events) {
-  ledger.triggers.push({ taskId: 'listener', mayJoin: false, events: [{ id: 'e1', isAcknowledged: true }] });
+  ledger.triggers.push({
+    taskId: 'listener',
+    mayJoin: false,
+    events: [
+      { id: 'e1', sentAt: 1, acknowledgedAt: 2 },
+      { id: 'e2', sentAt: 3 },
+    ],
+  });
   const run = {
     taskId: 'listener',
     trigger: 'event',
     concurrencyKey: 'k',
-    startedAt: '1',
-    completedAt: '2',
+    startedAt: at,
+    completedAt: new Date(TICK + 1).toISOString(),
     steps: [],
   };
   runs.push(...events.map((event, index) => ({ ...run, id: `answer${index}`, input: { event } })));
@@ -171,6 +178,7 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'has 0 answers': (evidence) => triggered(evidence),
     'did not start': (evidence) => triggered(evidence, 'e2'),
     'more than once': (evidence) => triggered(evidence, 'e1', 'e1'),
+    overtook: (evidence) => triggered(evidence, 'e2', 'e1'),
     'did not wait its turn': (evidence) => triggered(evidence, 'e1', 'e2'),
   },
   'onFailure followed each failure': {

@@ -9,7 +9,7 @@ export function* eachEventHasOneAnswer({ ledger, runs }: Evidence) {
   );
   for (const { taskId, mayJoin, events } of ledger.triggers) {
     const rows = rowsOf.get(taskId) ?? [];
-    const owed = events.filter(({ isAcknowledged }) => isAcknowledged);
+    const owed = events.filter(({ acknowledgedAt }) => acknowledgedAt !== undefined);
     const answers = rows.reduce((sum, { event, count = 1 }) => sum + (event?.count ?? count), 0);
     if (answers < owed.length || answers > events.length)
       yield `${taskId} has ${answers} answers for ${owed.length} to ${events.length} events`;
@@ -18,9 +18,14 @@ export function* eachEventHasOneAnswer({ ledger, runs }: Evidence) {
     for (const { id } of mayJoin ? [] : owed)
       if (!started.includes(id)) yield `${id} did not start ${taskId}`;
     for (const [key, queue] of groupBy(rows, ({ concurrencyKey }) => concurrencyKey)) {
-      const turns = key ? queue.toSorted((a, b) => (a.id < b.id ? -1 : 1)) : [];
+      const turns = key ? queue.toSorted((a, b) => Date.parse(a.startedAt!) - Date.parse(b.startedAt!)) : [];
       for (const [index, run] of turns.slice(1).entries())
         if (run.startedAt! < turns[index].completedAt!) yield `${run.id} did not wait its turn`;
+      // Events whose requests overlapped have no order.
+      const inTurn = turns.flatMap(({ input }) => events.find(({ id }) => id === input.event) ?? []);
+      for (const [index, { id, sentAt }] of inTurn.entries())
+        if (inTurn.slice(index + 1).some(({ acknowledgedAt = Infinity }) => acknowledgedAt < sentAt))
+          yield `${id} overtook an earlier event`;
     }
   }
 }
