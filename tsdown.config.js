@@ -37,7 +37,9 @@ const servicesStayOutside = {
   name: 'services-stay-outside',
   resolveId(source) {
     const name = basename(source, '.ts');
-    return Object.hasOwn(services, name) ? { id: `./${name}.js`, external: 'absolute' } : null;
+    // `check` is a chunk in cli/. The commands that start a service are part of cli.js.
+    const folder = name === 'read-runtimes' ? '..' : '.';
+    return Object.hasOwn(services, name) ? { id: `${folder}/${name}.js`, external: 'absolute' } : null;
   },
 };
 

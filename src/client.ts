@@ -7,6 +7,7 @@ export type {
   Approval,
   CallOptions,
   CronPreview,
+  Breakage,
   DoctorFinding,
   Envelope,
   EnvelopeStatus,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { RUNTIME, createWorld, eventually, noop } from '../support/index.ts';
+import { RUNTIME, createWorld, eventually, noop, runCli } from '../support/index.ts';
 import { cliFor, fileWith } from './support.ts';
 
 const taking = (name) => ({ type: 'object', properties: { [name]: { type: 'string' } }, required: [name] });
@@ -77,4 +77,14 @@ test("a runtime that the config lacks is removed only if no other fleet's worker
     code: 2,
     stderr: expect.stringContaining('no file'),
   });
+});
+
+test('the built command loads a TypeScript config, and ends though that keeps a timer', async () => {
+  const world = createWorld();
+  await world.startWorker({ runtimes: [{ id: RUNTIME, tools: { noop } }] });
+  const task = await world.register([{ tool: 'noop' }]);
+  const source = `const id: string = '${RUNTIME}'; setInterval(() => 1, 1000); export default { runtimes: [{ id }] };`;
+  const { env } = await cliFor(world);
+  const ended = await runCli(['check', '--config', await fileWith('next.ts', source)], { env });
+  expect(ended).toMatchObject({ code: 1, stdout: expect.stringContaining(task.id) });
 });

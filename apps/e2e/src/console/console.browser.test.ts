@@ -129,6 +129,17 @@ test('a viewer sees everything and can change nothing, and HTML stays text', asy
   await page.getByLabel('Admin or viewer key').waitFor();
 });
 
+test('settles an unknown call with an output', async () => {
+  const world = await startWorld({ pay: { run: () => Promise.reject(new OutcomeUnknownError('no reply')) } });
+  const run = await world.ended(await world.tasks.run((await world.register([{ tool: 'pay' }])).id));
+  const page = await openConsole(`${world.address}/console/runs/${run.id}`);
+  await button(page, 'Settle call').click();
+  await page.getByLabel('Its output as JSON').fill('{"receipt": 7}');
+  await answer(page, 'It took effect');
+  await shows(page.locator('.title'), /Success/);
+  expect((await world.engine.runs.get(run.id)).output).toEqual({ receipt: 7 });
+});
+
 test('asks before it destroys, asks retry or skip after an unknown outcome, and shows a refusal', async () => {
   let calls = 0;
   const world = await startWorld({

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { eventually } from '../support/index.ts';
+import { launchCluster } from '../support/cluster.ts';
+import { cleanUpLater, eventually, tempFolder } from '../support/index.ts';
 import { createFleet } from './fleet.ts';
 
 /** Five calls are under way in one worker when a sixth blocks its event loop. A peer stands by. */
-async function blockWorker(env) {
-  const fleet = await createFleet({ lease: '2s' });
+async function blockWorker(env, settings) {
+  const fleet = await createFleet({ lease: '2s', ...settings });
   await fleet.spawn({ env });
   const start = async (params) => {
     const task = await fleet.register([{ tool: 'charge', params }]);
@@ -20,13 +21,18 @@ async function blockWorker(env) {
   return { fleet, runs, read };
 }
 
-test('a tool that blocks the event loop for four leases costs no run its lease', async () => {
-  const { fleet, runs } = await blockWorker();
-  await sleep(8000);
-  fleet.release('over');
-  for (const run of runs) expect(await fleet.ended(run)).toMatchObject({ status: 'SUCCESS' });
-  expect(fleet.calls()).toHaveLength(6);
-});
+test.each(['one Redis', 'a Cluster'])(
+  'on %s, a tool that blocks the event loop for four leases costs no run its lease',
+  async (topology) => {
+    const cluster = topology === 'a Cluster' ? await launchCluster(await tempFolder()) : undefined;
+    if (cluster) cleanUpLater(cluster.kill);
+    const { fleet, runs } = await blockWorker({}, cluster && { url: cluster.url, partitions: 3 });
+    await sleep(8000);
+    fleet.release('over');
+    for (const run of runs) expect(await fleet.ended(run)).toMatchObject({ status: 'SUCCESS' });
+    expect(fleet.calls()).toHaveLength(6);
+  },
+);
 
 test('past the bound its runs are taken over, and their late results settle them', async () => {
   const { fleet, read } = await blockWorker({ TICKWRIGHT_MAX_STALL: '1s' });
