@@ -36,7 +36,7 @@ export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
               record={record}
               name={<span>After the failure, step {record.index - run.totalSteps}</span>}
             >
-              {record.parts && <Parts run={run} parts={record.parts} />}
+              {record.parts && <Parts run={run} index={record.index} parts={record.parts} />}
             </Entry>
           ))}
       </ol>
