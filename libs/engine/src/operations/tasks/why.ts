@@ -32,7 +32,7 @@ async function find(request: Request, task: StoredTask, tick: number | undefined
   const ownerPause = (await store.view(partitionOfId(task.id), (reader) => loadOverrides(reader, owner)))
     .paused;
   if (ownerPause) return pausedBy('owner_paused', `Its owner, ${owner},`, ownerPause);
-  if (!scheduleOf(task)) return fromLatestRow(store, task);
+  if (!scheduleOf(task)) return fromLatestRow(request, task);
   if (tick === undefined)
     return { cause: 'not_due', explanation: 'No tick has come since the schedule was set.' };
   if (status === 'active' && tick > watermark) return whyUnclaimed(store, task);
@@ -48,14 +48,14 @@ async function find(request: Request, task: StoredTask, tick: number | undefined
 }
 
 /** A task with no ticks is explained by whatever it last answered. */
-async function fromLatestRow(store: Store, task: StoredTask): Promise<Finding> {
+async function fromLatestRow(request: Request, task: StoredTask): Promise<Finding> {
   const { on } = task.definition;
   const lead = on
     ? `It runs on the event ${on.eventType}.`
     : 'It has no schedule, and runs when it is asked to.';
-  const [row] = (await readHistory(store, task, { limit: 1 })).items;
+  const [row] = (await readHistory(request, task, { limit: 1 })).items;
   if (!row) return { cause: 'not_due', explanation: `${lead} Its history is empty.` };
-  const finding = await fromRow(store, task, row);
+  const finding = await fromRow(request.store, task, row);
   return { ...finding, runId: row.id, explanation: `${lead} The last time: ${finding.explanation}` };
 }
 
