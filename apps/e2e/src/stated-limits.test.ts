@@ -112,8 +112,8 @@ test.each<[string, number, string, (value: number) => unknown]>([
   ['levels of an output', 32, '32 levels', (depth) => run([{ tool: 'nested', params: { depth } }])],
   [
     'items in a loop',
-    1000,
-    '1000',
+    10_000,
+    '10000',
     (count) =>
       run([
         { id: 'first', ...echo({ list: times(count, 0) }) },

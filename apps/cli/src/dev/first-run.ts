@@ -1,4 +1,4 @@
-import { type Run, type TaskInput, type Tickwright, TickwrightError, isOpen } from '@tickwright/core';
+import { type Run, type TaskInput, type Tickwright, TickwrightError } from '@tickwright/core';
 import { readDocument } from '../files/document.ts';
 
 const PATIENCE_MS = 10_000;

@@ -5,6 +5,7 @@ import { counted, elapsed, roughDuration } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
+import { paths } from '../paths.ts';
 import { SettleCall } from './run-actions.tsx';
 import { PartName, StepName } from './step-name.tsx';
 
@@ -130,6 +131,7 @@ function Entry({ run, record, partOf, name, children }: EntryProps): VNode {
           Waits until <When at={waitingUntil} />
         </p>
       )}
+      {record.childId && <a href={paths.run(record.childId)}>Open the child</a>}
       {error && (
         <div class="step-error">
           <Value value={error} />
