@@ -17,8 +17,8 @@ async function pagesOf(list, input = {}) {
 test('a page of large runs ends at its size limit, and the next goes on from there', async () => {
   const world = createWorld({ maxPageBytes: 250_000 });
   const { runs, tasks } = world.engine;
-  await world.startWorker(configWith({ large: { run: () => 'x'.repeat(100_000) } }));
-  const task = await world.register([{ tool: 'large' }], { keepOutputs: 'full' });
+  await world.startWorker(configWith({ large: { run: () => 'x'.repeat(100_000) }, small: { run: () => 1 } }));
+  const task = await world.register([{ tool: 'large' }, { tool: 'small' }], { keepOutputs: 'full' });
   const ids = [];
   while (ids.length < 7) ids.unshift((await world.ended(await tasks.run(task.id))).id);
 
