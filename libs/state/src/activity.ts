@@ -31,7 +31,7 @@ export function emit(
   { owner, runtime }: Audience,
   { taskId = '', runId = '', step = '', fields = '', summary = '' }: Partial<ActivityLine> = {},
 ): void {
-  const line = `${type}\t${owner}\t${runtime}\t${taskId}\t${runId}\t${step}\t${fields}\t${summary}`;
+  const line = [type, owner, runtime, taskId, runId, step, fields, summary].join('\t');
   const lines = change.activity.get(owner);
   if (lines) lines.push(line);
   else change.activity.set(owner, [line]);

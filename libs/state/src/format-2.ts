@@ -321,6 +321,7 @@ function runFrom(id: string, old: OldRun): OpenRun {
     startedAt: numberIn(old.startedAt),
     journal: '',
     spills: 0,
+    weight: 0,
     rare: {
       keepsPlace: old.keepsPlace === undefined ? undefined : true,
       notBefore: numberIn(old.notBefore),

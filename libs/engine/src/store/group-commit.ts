@@ -97,8 +97,11 @@ export class GroupCommit {
 
   #start(transition: unknown, group: Item[]): void {
     this.#filling.set(transition, undefined);
+    // It is decided apart from the caller that filled it, whose owner would be charged for that time.
     // The next in line starts a turn later, when the callers have taken note of what this group stored.
-    void this.#commit(group, 0).then(() => this.#link.timers.afterThisTurn(() => this.#free(group)));
+    void Promise.resolve()
+      .then(() => this.#commit(group, 0))
+      .then(() => this.#link.timers.afterThisTurn(() => this.#free(group)));
   }
 
   #free(group: Item[]): void {

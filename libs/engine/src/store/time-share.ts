@@ -34,8 +34,15 @@ export class TimeShare {
   run<Result>(owner: string, work: () => Result | Promise<Result>): Result | Promise<Result> {
     if (!this.#isSpent() && !(this.#queues.size > 0 && this.#queues.has(owner)))
       return this.#charge(owner, work);
-    return new Promise((resolve) => {
-      this.#queueOf(owner).work.push(AsyncResource.bind(() => resolve((async () => work())())));
+    return new Promise((resolve, reject) => {
+      const caller = new AsyncResource('TimeShare');
+      this.#queueOf(owner).work.push(() => {
+        try {
+          resolve(caller.runInAsyncScope(work));
+        } catch (error) {
+          reject(error as Error);
+        }
+      });
       this.#schedule();
     });
   }

@@ -98,6 +98,8 @@ export interface OpenRun {
   journal: string;
   /** How often something was moved to its own hash, which holds the older steps and the task's state as it first saw it. */
   spills: number;
+  /** What its record is charged. It is not stored. */
+  weight: number;
   rare: Rare;
 }
 
@@ -150,6 +152,7 @@ export function newRun(
     startedAt: undefined,
     journal: '',
     spills: 0,
+    weight: 0,
     rare: { keepsPlace, notBefore, routine },
   };
 }
@@ -181,6 +184,7 @@ export function runIn(work: Work): OpenRun {
     startedAt: numberIn(startedAt),
     journal,
     spills: Number(spills),
+    weight: weightOfRun(work),
     rare: parseOptional<Rare>(rare) ?? {},
   };
 }
@@ -228,24 +232,25 @@ export function* loadEach(reader: Reader, ids: Iterable<string>): Generator<Open
   }
 }
 
-/** Of a run's record as it was last saved or loaded. Short columns are part of the overhead. */
-export function weightOfRun({ columns }: Work): number {
+/** Short columns are part of the overhead. A task's one running run has none, since the task's own weight covers it. */
+export function weightOfRun({ id, leaseName, holder, columns }: Work): number {
   let bytes = 0;
   for (const column of columns)
     if (typeof column === 'string' && column.length > SHORT_COLUMN) bytes += Buffer.byteLength(column);
-  return columns.length === 0 ? 0 : OVERHEAD.openRun + roughly(bytes);
+  return roughly(bytes) + (holder !== undefined && leaseName !== id ? 0 : OVERHEAD.openRun);
 }
 
 function chargedWorkOf(change: Change, run: OpenRun): Work {
-  const before = weightOfRun(run.work);
-  charge(change, run.owner, 'history', weightOfRun(workOf(run)) - before);
+  const weight = weightOfRun(workOf(run));
+  charge(change, run.owner, 'history', weight - run.weight);
+  run.weight = weight;
   return run.work;
 }
 
 /** For a run whose record is deleted. Saving it again charges it afresh. */
-function refundRun(change: Change, { owner, work }: OpenRun): void {
-  charge(change, owner, 'history', -weightOfRun(work));
-  work.columns = [];
+function refundRun(change: Change, run: OpenRun): void {
+  charge(change, run.owner, 'history', -run.weight);
+  run.weight = 0;
 }
 
 /** Returns the record as it is stored. */

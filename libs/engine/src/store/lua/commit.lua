@@ -36,14 +36,24 @@ function writes.TALLY(key, field, amount, ...)
   if ... then call('DEL', ...) end
 end
 
-local function addToScore(key, member, amount)
-  if tonumber(call('ZINCRBY', key, amount, member)) <= 0 then call('ZREM', key, member) end
-end
-
 -- METER key (member amount)...: adds to scores. At zero a member goes.
 function writes.METER(key, ...)
-  local words = { ... }
-  for at = 1, #words, 2 do addToScore(key, words[at], words[at + 1]) end
+  local words, members, amounts, kept = { ... }, {}, {}, {}
+  for at = 1, #words, 2 do
+    local member = words[at]
+    if not amounts[member] then members[#members + 1] = member end
+    amounts[member] = (amounts[member] or 0) + words[at + 1]
+  end
+  for index, score in ipairs(call('ZMSCORE', key, unpack(members))) do
+    local member = members[index]
+    local sum = (tonumber(score) or 0) + amounts[member]
+    if sum > 0 then
+      kept[#kept + 1], kept[#kept + 2] = string.format('%d', sum), member
+    else
+      call('ZREM', key, member)
+    end
+  end
+  if kept[1] then call('ZADD', key, unpack(kept)) end
 end
 
 -- REFUND key overhead (member weighed)...: if the key `weighed` exists, takes its bytes and `overhead` off a score.
@@ -51,7 +61,9 @@ function writes.REFUND(key, overhead, ...)
   local words = { ... }
   for at = 1, #words, 2 do
     local bytes = call('STRLEN', words[at + 1])
-    if bytes > 0 then addToScore(key, words[at], -bytes - overhead) end
+    if bytes > 0 and tonumber(call('ZINCRBY', key, -bytes - overhead, words[at])) <= 0 then
+      call('ZREM', key, words[at])
+    end
   end
 end
 
