@@ -38,19 +38,17 @@ end
 
 -- METER key (member amount)...: adds to scores. At zero a member goes.
 function writes.METER(key, ...)
-  local words, members, amounts, kept = { ... }, {}, {}, {}
-  for at = 1, #words, 2 do
-    local member = words[at]
-    if not amounts[member] then members[#members + 1] = member end
-    amounts[member] = (amounts[member] or 0) + words[at + 1]
-  end
-  for index, score in ipairs(call('ZMSCORE', key, unpack(members))) do
+  local words, members, scores, kept = { ... }, {}, {}, {}
+  for at = 1, #words, 2 do members[#members + 1] = words[at] end
+  for index, stored in ipairs(call('ZMSCORE', key, unpack(members))) do
     local member = members[index]
-    local sum = (tonumber(score) or 0) + amounts[member]
-    if sum > 0 then
-      kept[#kept + 1], kept[#kept + 2] = string.format('%d', sum), member
-    else
+    scores[member] = math.max(0, (scores[member] or tonumber(stored) or 0) + words[2 * index])
+  end
+  for _, member in ipairs(members) do
+    if scores[member] == 0 then
       call('ZREM', key, member)
+    else
+      kept[#kept + 1], kept[#kept + 2] = string.format('%d', scores[member]), member
     end
   end
   if kept[1] then call('ZADD', key, unpack(kept)) end
