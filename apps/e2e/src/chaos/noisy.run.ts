@@ -72,13 +72,19 @@ async function holdLargeRuns({ admin, redis, deaths }: Rig) {
   ];
   const { items } = await admin.runs.startBatch({ runs: Array(count).fill({ runtime, routine }) });
   // Reading an open run would read its megabyte.
-  while ((await redis.zcard('tw:runs-that:open')) > 1 && deaths.length === 0) await sleep(500);
+  const ids = (items as Run[]).map(({ id }) => id);
+  const countOpen = async () =>
+    (await redis.zmscore('tw:runs-that:open', ...ids)).filter((score) => score !== null).length;
+  for (let open = count, movedAt = Date.now(); open > 0 && Date.now() - movedAt < MINUTE; await sleep(500)) {
+    const left = await countOpen();
+    if (left < open) [open, movedAt] = [left, Date.now()];
+  }
   const violations: string[] = [];
-  for (const { id } of deaths.length === 0 ? (items as Run[]) : []) {
-    const { status, reason, error } = await admin.runs.wait(id);
+  for (const id of deaths.length === 0 ? ids : []) {
+    const { status, reason, error } = await admin.runs.get(id);
     if (status !== 'SUCCESS') violations.push(`${id} is ${status}: ${reason} ${error}`);
   }
-  return { answers: `${count} runs`, violations };
+  return { answers: `${count} runs`, violations: violations.slice(0, 10) };
 }
 
 test(`one owner cannot hurt another, with the mix of seed ${seed}`, { timeout: 10 * MINUTE }, async () => {
