@@ -17,9 +17,13 @@ const FETCHES_AT_ONCE = 2;
 export type Claim = (workId: string) => Promise<HeldWork | undefined>;
 
 interface Started {
-  claims: Promise<unknown>[];
+  /** Not the work itself, or a job would keep its ended runs in memory until its last one ends. */
+  claims: Promise<'taken' | 'not needed' | 'failed'>[];
   reports: Promise<Report>[];
 }
+
+const verdictOf = (work: HeldWork | undefined): 'taken' | 'not needed' => (work ? 'taken' : 'not needed');
+const failedClaim = (): 'failed' => 'failed';
 
 /** Consumes a lane's runs queue, as far as the worker has free slots. */
 export class Intake {
@@ -56,8 +60,8 @@ export class Intake {
     const started = this.#start(workIds);
     const done = started.then(({ reports }) => Promise.all(reports)).finally(() => this.#active.delete(done));
     this.#active.add(done);
-    const claims = await Promise.allSettled((await started).claims);
-    return claims.filter((claim) => claim.status === 'fulfilled' && claim.value).length;
+    const claims = await Promise.all((await started).claims);
+    return claims.filter((claim) => claim === 'taken').length;
   }
 
   /** Stops fetching, and resolves when the jobs in hand are done. */
@@ -106,7 +110,7 @@ export class Intake {
       const granted = this.#slots.take(workIds.length - claims.length);
       for (const id of workIds.slice(claims.length, claims.length + granted)) {
         const claim = this.#claim(id);
-        claims.push(claim);
+        claims.push(claim.then(verdictOf, failedClaim));
         reports.push(this.#perform(id, claim));
       }
     }
@@ -130,7 +134,7 @@ export class Intake {
     const { partition, pool } = this.lane;
     const rest = job.workIds.slice(claims.length);
     // After a failed claim the outbox entry stays, so this job is added again.
-    if ((await Promise.allSettled(claims)).every(({ status }) => status === 'fulfilled')) {
+    if (!(await Promise.all(claims)).includes('failed')) {
       await this.#store
         .commit(completeJob, partition, { pool, id: job.id, priority: job.priority, workIds: rest })
         .catch((error: unknown) => {
