@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, type Run, SECOND, parseInput } from '@tickwright/core';
+import { keysOf } from '@tickwright/engine';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { createDice } from './dice.ts';
@@ -74,7 +75,8 @@ async function holdLargeRuns({ admin, redis, deaths }: Rig) {
   // Reading an open run would read its megabyte.
   const ids = (items as Run[]).map(({ id }) => id);
   const countOpen = async () =>
-    (await redis.zmscore('tw:runs-that:open', ...ids)).filter((score) => score !== null).length;
+    (await redis.zmscore(`${keysOf('tw', 0, 1).runsByStatus}open`, ...ids)).filter((score) => score !== null)
+      .length;
   for (let open = count, movedAt = Date.now(); open > 0 && Date.now() - movedAt < MINUTE; await sleep(500)) {
     const left = await countOpen();
     if (left < open) [open, movedAt] = [left, Date.now()];

@@ -7,8 +7,8 @@ import type { Slots } from './slots.ts';
 
 /** How long a run waits for one of its owner's to end. In a burst of quick runs that is cheaper than deferring it. */
 const PATIENCE = 100;
-/** A full job's runs. */
-const CALLS_PER_TURN = 100;
+/** A full job's runs, and fewer while there are large ones about. */
+const CALLS_PER_TURN = { usual: 100, besideLarge: 10 };
 
 /** A run takes a few times its stored bytes in memory, and small runs may take as much again beside the large ones. */
 export function defaultWorkerBytes(): number {
@@ -144,13 +144,12 @@ export class Shares {
     const stored = this.#beingStored;
     const isCongested =
       stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4);
-    if (isCongested || this.#callsThisTurn === CALLS_PER_TURN)
-      return new Promise((wake) => this.#pacedCalls.push(wake));
+    const most = stored.total + this.#held.total > 0 ? CALLS_PER_TURN.besideLarge : CALLS_PER_TURN.usual;
+    if (isCongested || this.#callsThisTurn >= most) return new Promise((wake) => this.#pacedCalls.push(wake));
     if (this.#callsThisTurn++ === 0)
       this.#timers.afterThisTurn(() => {
-        const wasFull = this.#callsThisTurn === CALLS_PER_TURN;
         this.#callsThisTurn = 0;
-        if (wasFull) this.#wakeCalls();
+        this.#wakeCalls();
       });
     return undefined;
   }
