@@ -26,7 +26,11 @@ test('a page of large runs ends at its size limit, and the next goes on from the
   expect(await pagesOf(runs.list, { limit: 1000 })).toEqual(expected);
   expect(await pagesOf((input) => tasks.history(task.id, input))).toEqual(expected);
   // What a filter drops was read all the same.
-  expect(await pagesOf(runs.list, { outcomeUnknown: true })).toEqual([[], [], []]);
+  expect(await pagesOf((input) => tasks.history(task.id, input), { status: 'FAILURE' })).toEqual([
+    [],
+    [],
+    [],
+  ]);
 });
 
 test('a page of large tasks ends at its size limit', async () => {
