@@ -70,6 +70,42 @@ test('a start that was left out stays until the interval changes', async () => {
   });
 });
 
+test.each([
+  [{ rrule: 'FREQ=DAILY' }, '2030-09-08T15:00:00Z', '09T03:00 10T03:00'],
+  [{ rrule: 'FREQ=WEEKLY;COUNT=3' }, '2030-09-08T15:00:00Z', '15T03:00 22T03:00'],
+  [{ rrule: 'FREQ=DAILY', startAt: '2030-09-08T04:00:00Z' }, '2030-09-08T15:00:00Z', '09T04:00 10T04:00'],
+  [{ every: '1d' }, '2030-09-07T04:30:00Z', '08T04:30 09T03:30'],
+])('%j keeps its local time when it starts around a skipped midnight', async (fields, now, times) => {
+  const { engine, tasks, register, history } = await stage(now);
+  const schedule = { ...fields, timezone: 'America/Santiago' };
+  const task = await register(schedule, { key: 'k' });
+  const copy = await register(task.schedule);
+  await engine.advance('1h');
+  expect(await register(schedule, { key: 'k' })).toMatchObject({ change: 'unchanged' });
+  await tasks.update(task.id, { schedule: { maxRuns: 2 } });
+  await tasks.update(copy.id, { schedule: { maxRuns: 2 } });
+  await engine.advance('14d');
+  const ticks = times.split(' ').map((time) => `2030-09-${time}:00.000Z`);
+  for (const each of [task, copy])
+    expect((await history(each)).map(({ scheduledFor }) => scheduledFor)).toEqual(ticks);
+});
+
+test('a task that repeats again gets its last zone back', async () => {
+  const { tasks, register } = await stage();
+  const cron = '0 9 * * *';
+  const { id } = await register({ cron, timezone: 'Asia/Seoul' });
+  for (const [timezone, expected] of [
+    [undefined, 'Asia/Seoul'],
+    ['Europe/Berlin', 'Europe/Berlin'],
+    [null, 'UTC'],
+  ]) {
+    await tasks.update(id, { schedule: { at: '1h' } });
+    expect(await tasks.update(id, { schedule: { at: '2h' } })).not.toHaveProperty('earlierTimezone');
+    const { schedule } = await tasks.update(id, { schedule: { cron, timezone } });
+    expect(schedule).toEqual({ cron, timezone: expected });
+  }
+});
+
 test("a routine can write the tick in its task's zone", async () => {
   const { engine, register, history } = await stage();
   const routine = [

@@ -40,6 +40,10 @@ export class Zone {
     return this.wallAt(early) !== wall && this.wallAt(late) === wall ? late : early;
   }
 
+  skips(wall: number): boolean {
+    return this.wallAt(this.instantOf(wall)) !== wall;
+  }
+
   #readOffset(instant: number): number {
     const [, sign, hours = 0, minutes = 0, seconds = 0] =
       /GMT([+\u2212-])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant)) ?? [];

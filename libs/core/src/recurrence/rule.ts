@@ -4,7 +4,7 @@ import { LocalTimes } from '../cron/local-times.ts';
 import { Memo } from '../cron/memo.ts';
 import { Refusal } from '../cron/refusal.ts';
 import { type Zone, dayOf } from '../cron/zone.ts';
-import { DAY } from '../input/time.ts';
+import { DAY, SECOND } from '../input/time.ts';
 import { describeRule } from './describe-rule.ts';
 import { type CompleteRule, completeRule, readRule } from './read-rule.ts';
 import { RuleDays, firstDayOf, yearOf } from './rule-days.ts';
@@ -161,7 +161,7 @@ export class RuleTimes extends LocalTimes {
 
   constructor(text: string, start: number, zone: Zone) {
     const given = readRule(text);
-    const wall = zone.wallAt(start);
+    const wall = Math.ceil(zone.wallAt(start) / SECOND) * SECOND;
     const rule = completeRule(given, wall);
     const calendar = new RuleCalendar(rule, wall);
     super(calendar, zone);
@@ -181,6 +181,19 @@ export class RuleTimes extends LocalTimes {
   describe(): string {
     return describeRule(this.#rule);
   }
+}
+
+/**
+ * The start to store: the given one, or today's midnight. No instant shows a skipped midnight, so the millisecond before
+ * it stands for it, and `RuleTimes` rounds that up.
+ */
+export function ruleStart(given: number | undefined, now: number, zone: Zone): number {
+  if (given === undefined) {
+    const midnight = dayOf(zone.wallAt(now)) * DAY;
+    return zone.instantOf(midnight) - (zone.skips(midnight) ? 1 : 0);
+  }
+  // A rule has no fractions of a second, and its first tick would fall just before such a start.
+  return zone.skips(zone.wallAt(given) + 1) ? given : Math.floor(given / SECOND) * SECOND;
 }
 
 const parsed = new Memo<string, RuleTimes>(5000);

@@ -1,14 +1,13 @@
 import { hasRewrite } from '../cron/expression.ts';
 import { parseCron, readAs } from '../cron/gate.ts';
 import { Refusal } from '../cron/refusal.ts';
-import { type Zone, dayOf, readZone } from '../cron/zone.ts';
+import { type Zone, readZone } from '../cron/zone.ts';
 import { adviseOn } from '../dialects/advice.ts';
 import { TickwrightError, fieldError, quote } from '../errors.ts';
 import { parseInput } from '../input/parse-input.ts';
 import {
   DAY,
   MINUTE,
-  SECOND,
   durationSchema,
   epochFault,
   formatDuration,
@@ -19,7 +18,7 @@ import {
 } from '../input/time.ts';
 import { recurrenceOf } from '../recurrence/recurrence.ts';
 import { FIRST_YEAR } from '../recurrence/rule-days.ts';
-import { YEARS_SEARCHED, parseRule } from '../recurrence/rule.ts';
+import { YEARS_SEARCHED, parseRule, ruleStart } from '../recurrence/rule.ts';
 import { DEFAULT_MIN_INTERVAL } from '../settings.ts';
 import { type RepeatingSchedule, type Schedule, nextTick } from './schedule.ts';
 import {
@@ -167,7 +166,10 @@ class Resolver {
         'every',
         `${quote(every)} is below the limit of ${formatDuration(this.#minInterval)}`,
       );
-    const first = length % DAY === 0 ? zone.instantOf(zone.wallAt(this.now) + length) : this.now + length;
+    const wall = zone.wallAt(this.now) + length;
+    // A start at a skipped time would move every later tick by the gap, so that interval counts from now.
+    const local = zone.skips(wall) ? this.now : zone.instantOf(wall);
+    const first = length % DAY === 0 ? local : this.now + length;
     const fields = { every, timezone: zone.name };
     return { ...fields, startAt: toInstant(this.#givenStart() ?? this.#earlierStart(fields) ?? first) };
   }
@@ -175,9 +177,7 @@ class Resolver {
   #rule(rrule: string, zone: Zone): RepeatingSchedule {
     const fields = { rrule, timezone: zone.name };
     try {
-      const today = zone.instantOf(dayOf(zone.wallAt(this.now)) * DAY);
-      // A rule has no fractions of a second, and its first tick would fall just before such a start.
-      const start = Math.floor((this.#givenStart() ?? this.#earlierStart(fields) ?? today) / SECOND) * SECOND;
+      const start = ruleStart(this.#givenStart() ?? this.#earlierStart(fields), this.now, zone);
       const times = parseRule(rrule, start, zone);
       const least = Math.min(this.#minInterval, MINUTE);
       const gap = times.hasSeveralSeconds ? times.smallestGap(Math.max(start, this.now)) : least;

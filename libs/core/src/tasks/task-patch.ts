@@ -13,7 +13,7 @@ function withoutCleared(fields: JsonObject): JsonObject {
  * cleared or brought in, so one that a deploy has added since does not change a field that the update did not name.
  */
 export function applyTaskPatch(
-  stored: TaskContent & { since: number; hasDefaultStart?: true },
+  stored: TaskContent & { since: number; hasDefaultStart?: true; earlierTimezone?: string },
   patch: TaskPatch,
   defaults: TaskDefaults = {},
 ): { content: TaskContent; defaults: TaskDefaults } {
@@ -29,6 +29,8 @@ export function applyTaskPatch(
   if (isNewRecurrence && patch.schedule?.jitter === undefined && hasDefaultJitter(stored, defaults))
     schedule.jitter = null;
   const becomesRecurring = isNewRecurrence && !ticksOf(stored.schedule).repeats;
+  if (becomesRecurring && stored.earlierTimezone && patch.schedule?.timezone === undefined)
+    schedule.timezone = stored.earlierTimezone;
   const applies = (name: string): boolean =>
     name === 'timezone' || name === 'jitter'
       ? becomesRecurring || schedule[name] === null

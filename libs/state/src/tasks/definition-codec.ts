@@ -7,6 +7,8 @@ export interface Definition extends Omit<TaskContent, 'runtime' | 'schedule'> {
   since: number;
   /** The schedule's `startAt` was filled in, not given. */
   hasDefaultStart?: true;
+  /** The zone in which it last repeated, while it does not. */
+  earlierTimezone?: string;
   /** The runtime's version when the task was saved. */
   version: string;
 }

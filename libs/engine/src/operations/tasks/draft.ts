@@ -79,6 +79,7 @@ export async function draftTask(
     keepOutputs: content.keepOutputs ?? defaults?.keepOutputs,
     since,
     hasDefaultStart: (given && takesDefaultStart(given)) === true || undefined,
+    earlierTimezone: ticksOf(schedule).repeats ? undefined : lastTimezoneOf(existing?.definition),
     version: runtime.version,
   };
   const { overlap, pauseAfterFailures, retention, keepOutputs } = definition;
@@ -98,6 +99,11 @@ export async function draftTask(
       : descend(caller.cause, nextTick(schedule, 0) ?? Infinity, store.settings),
   };
   return { definition, policies };
+}
+
+function lastTimezoneOf(definition: Definition | undefined): string | undefined {
+  const schedule = definition?.schedule;
+  return schedule && 'timezone' in schedule ? schedule.timezone : definition?.earlierTimezone;
 }
 
 /** A rule or a list can take tens of milliseconds to check, which a batch would multiply. */
