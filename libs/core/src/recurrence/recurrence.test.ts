@@ -47,6 +47,14 @@ it.each([
   expect(ticksOf(resolve(input)).describe()).toBe(words);
 });
 
+it('refuses a rule with the longest list of weeks in little processor time', () => {
+  const weeks = Array.from({ length: 53 }, (_, index) => -1 - index);
+  const rrule = `FREQ=YEARLY;WKST=TH;BYWEEKNO=${weeks};BYMONTH=2;BYMONTHDAY=30`;
+  const before = process.cpuUsage();
+  expect(() => resolve({ rrule })).toThrow('never fires');
+  expect(process.cpuUsage(before).user / 1000).toBeLessThan(1500);
+});
+
 const datesFrom = (start, length) =>
   Array.from({ length }, (_, day) => toInstant(start + day * DAY).slice(0, 10));
 

@@ -41,7 +41,9 @@ export class RuleDays {
       BYMONTHDAY?.map((day) => `MONTHLY;BYMONTHDAY=${day}`),
       BYDAY?.map((day) => `${nthWithin};BYDAY=${formatWeekday(day)}`),
       BYYEARDAY && [`YEARLY;BYYEARDAY=${BYYEARDAY.join()}`],
-      BYWEEKNO && [`YEARLY;WKST=${WEEKDAY_CODES[WKST]};BYWEEKNO=${BYWEEKNO.join()};${anyDay}`],
+      BYWEEKNO && [
+        `YEARLY;WKST=${WEEKDAY_CODES[WKST]};BYWEEKNO=${BYWEEKNO.join()};BYDAY=${WEEKDAY_CODES[WKST]}`,
+      ],
     ].filter((part) => part !== undefined);
     this.#key = JSON.stringify([
       nthWithin,
@@ -98,8 +100,12 @@ export class RuleDays {
 /** The library passes over a week that reaches in from another year, unless it is asked for some of that year too. */
 function walk(rule: string, year: number): Values {
   const [from, to] = [firstDayOf(year), firstDayOf(year + 1)];
+  // A week is asked for by its first day alone, which costs a tenth as much.
+  const length = rule.includes('BYWEEKNO') ? 7 : 1;
   return new RRuleTemporal({ rruleString: `DTSTART:${year - 2}0101T000000Z\nRRULE:FREQ=${rule}` })
     .between(new Date((from - 7) * DAY), new Date((to + 7) * DAY), true)
-    .map(({ epochMilliseconds }) => dayOf(epochMilliseconds) - from)
+    .flatMap(({ epochMilliseconds }) =>
+      Array.from({ length }, (_, day) => dayOf(epochMilliseconds) - from + day),
+    )
     .filter((day) => day >= 0 && day < to - from);
 }
