@@ -42,6 +42,13 @@ function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
   return [[label, step.status, step.attempts, took(step), result], ...parts];
 }
 
+/** Only a failed run can be resumed, but a run that went past the call or was cancelled can still be settled. */
+function adviceOnUnknown({ status, completedAt }: Run): string {
+  if (status === 'FAILURE' || status === 'PARTIAL')
+    return 'unknown; resume it with --unknown-outcome retry or skip, or answer for one call with runs settle';
+  return `unknown; answer for each such call with runs settle${completedAt ? '' : ' once the run has ended'}`;
+}
+
 export function runDetails(run: Run): string[] {
   const steps = run.steps.flatMap((step) =>
     stepRows(step, step.index < run.totalSteps ? undefined : `onFailure ${step.index - run.totalSteps}`),
@@ -58,7 +65,7 @@ export function runDetails(run: Run): string[] {
       Status: `${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`,
       Reason: run.reason,
       Error: run.error,
-      Outcome: run.outcomeUnknown && 'unknown; resume it with --unknown-outcome retry or skip',
+      Outcome: run.outcomeUnknown && adviceOnUnknown(run),
       [run.trigger === 'event' ? 'Events' : 'Ticks']: run.count ?? run.event?.count,
       'Blocked by': run.blockedBy,
       Trigger: run.trigger,
