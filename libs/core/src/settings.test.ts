@@ -5,6 +5,14 @@ it('fills in defaults, with durations in milliseconds', () => {
   expect(resolveSettings({ lease: '2s' })).toMatchObject({ lease: 2000, lateAfter: 60_000, taskQuota: 10 });
 });
 
+it.each([
+  [{}, 86_400_000],
+  [{ historyAge: '1h' }, 3_600_000],
+  [{ historyAge: '1h', succeededRunAge: '2h' }, 7_200_000],
+])('with %j keeps a succeeded run with no task for %i ms', (input, age) => {
+  expect(resolveSettings(input).succeededRunAge).toBe(age);
+});
+
 it('reads variables, and takes a blank one as unset', () => {
   const env = {
     TICKWRIGHT_TASK_QUOTA: ' 0\r',

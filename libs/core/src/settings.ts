@@ -136,7 +136,11 @@ export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 
 export function resolveSettings(input: SettingsInput = {}): Settings {
-  return parseInput(settingsSchema, input, ['settings']);
+  const settings = parseInput(settingsSchema, input, ['settings']);
+  // Whoever lowers the history age means every run, so this default does not outlast it.
+  if (input.succeededRunAge === undefined)
+    settings.succeededRunAge = Math.min(settings.succeededRunAge, settings.historyAge);
+  return settings;
 }
 
 function variableOf(setting: string): string {

@@ -67,7 +67,7 @@ test.each(Object.keys(SHAPES))(
 describe('on a full Redis, lowered settings free what is stored', () => {
   test.each([
     [{ historyRuns: 3 }, 3, 30],
-    [{ historyAge: '1ms', historyKeptRuns: 2, succeededRunAge: '1ms' }, 2, 0],
+    [{ historyAge: '1ms', historyKeptRuns: 2 }, 2, 0],
   ])('%j', async (lowered, rows, started) => {
     const world = createWorld({ url: (await startRedis()).url, lease: '1s' });
     const kim = world.engine.as(owner);
