@@ -38,6 +38,7 @@ export const workerInfoSchema = z.object({
       id: z.string(),
       version: z.string(),
       fingerprint: z.string().describe('Of its tools and hooks, whatever its version says'),
+      routines: z.array(z.string()).optional().describe('The names of its routines'),
     }),
   ),
   concurrency: z.number(),

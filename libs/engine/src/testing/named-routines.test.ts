@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { runRoutine } from './run-routine.ts';
 import { startTestEngine } from './stage.ts';
+import { TestFleet } from './test-fleet.ts';
 
 const now = '2030-01-01T00:30:00Z';
 const tools = { say: { input: z.object({ text: z.string() }), run: ({ text }) => text } };
@@ -93,4 +94,21 @@ test('the catalogue lists a routine without its params, and a run of one that ha
   expect((await client.tasks.history(id)).items).toMatchObject([
     { status: 'FAILURE', reason: 'unknown_routine' },
   ]);
+});
+
+test('an old release that restarts in mid-deploy leaves the new names, until their last worker goes', async () => {
+  const fleet = new TestFleet();
+  const { runs, runtimes } = fleet.client;
+  const digest = { steps: [say('digest')] };
+  const names = async () => (await runtimes.list()).items[0].routines.map(({ name }) => name);
+  const newer = await fleet.start(...configOf({ digest, fresh: { steps: [say('fresh')] } }).runtimes);
+  const older = await fleet.start(...configOf({ digest }).runtimes);
+  await fleet.advance('1m');
+  const { id } = await runs.start({ runtime: 'agent:test', routine: 'fresh' });
+  await fleet.advance('1s');
+  expect([(await runs.get(id)).output, await names()]).toEqual(['fresh', ['digest', 'fresh']]);
+
+  await Promise.all([newer.close(), fleet.advance('1m')]);
+  expect([await names(), versionsIn({ store: fleet }).length]).toEqual([['digest'], 1]);
+  await Promise.all([older.close(), fleet.advance('1m')]);
 });

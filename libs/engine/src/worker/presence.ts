@@ -67,25 +67,31 @@ export class Presence {
       host: hostname(),
       pid: process.pid,
       ...this.#load(),
-      runtimes: this.#worker.runtimes.all.map(({ info: { id, version }, fingerprint }) => ({
+      runtimes: this.#worker.runtimes.all.map(({ info: { id, version, routines }, fingerprint }) => ({
         id,
         version,
         fingerprint,
+        routines: routines?.map(({ name }) => name),
       })),
       clockSkewMs: store.clockSkew,
       startedAt: toInstant(this.#since),
       lastSeenAt: toInstant(store.now()),
     };
     const { at, published } = await store.commit(heartbeat, 0, { info, since: this.#since, runtimes });
-    const mine = this.#worker.runtimes.all.filter(({ config }) => published.includes(config.id));
-    await Promise.all(mine.map((runtime) => this.#publishRoutines(runtime, at)));
+    await Promise.all(
+      this.#worker.runtimes.all.flatMap((runtime) => {
+        const entry = published.find((each) => each.id === runtime.config.id);
+        return entry ? this.#publishRoutines(runtime, at, entry.kept) : [];
+      }),
+    );
   }
 
-  async #publishRoutines({ config, routines }: Runtime, at: number): Promise<void> {
+  async #publishRoutines({ config, routines }: Runtime, at: number, kept: string[]): Promise<void> {
     const { store } = this.#worker;
     const publication = {
       runtime: config.id,
       at,
+      kept,
       routines: [...routines.values()].map(({ info: { name, version }, body }) => ({ name, version, body })),
     };
     await Promise.all(

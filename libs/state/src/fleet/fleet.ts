@@ -1,4 +1,4 @@
-import type { WorkerInfo } from '@tickwright/core';
+import type { RoutineInfo, RuntimeInfo, WorkerInfo } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 
@@ -18,7 +18,7 @@ export interface Publisher {
 export interface Heartbeat {
   info: WorkerInfo;
   since: number;
-  runtimes: { id: string; digest: string; isPartial: boolean; info: object }[];
+  runtimes: { id: string; digest: string; isPartial: boolean; info: RuntimeInfo }[];
 }
 
 export function loadWorkers(reader: Reader): WorkerInfo[] {
@@ -36,30 +36,50 @@ function outranks(mine: Publisher, current: Publisher): boolean {
   return mine.isPartial === current.isPartial ? mine.since > current.since : current.isPartial;
 }
 
+/** The catalogue's routines that only other live workers have. A worker of the last release may restart in mid-deploy. */
+function routinesOfPeers(
+  reader: Reader,
+  peers: WorkerInfo[],
+  { id, routines = [] }: RuntimeInfo,
+): RoutineInfo[] {
+  const names = new Set(
+    peers.flatMap(({ runtimes }) => runtimes.find((each) => each.id === id)?.routines ?? []),
+  );
+  for (const { name } of routines) names.delete(name);
+  if (names.size === 0) return [];
+  const listed = parseOptional<RuntimeInfo>(reader.field(reader.keys.runtimes, id));
+  return listed?.routines?.filter(({ name }) => names.has(name)) ?? [];
+}
+
 /**
  * Says that a worker is alive, and publishes its runtimes. An entry in the catalogue belongs to the newest live worker
  * that knows all the runtime's tools, so that it does not flap while old and new workers run side by side.
- * Returns the runtimes whose entries are this worker's.
+ * Returns the runtimes whose entries are this worker's, each with the names of the routines that it keeps for its peers.
  */
 export function heartbeat(
   change: Change,
   { info, since, runtimes }: Heartbeat,
-): { at: number; published: string[] } {
+): { at: number; published: { id: string; kept: string[] }[] } {
   const { keys, settings, now } = change;
   change.setField(keys.workers, info.id, `${now + settings.lease} ${JSON.stringify(info)}`);
   for (const [id, entry] of change.fields(keys.workers))
     if (parseInt(entry) <= now && parseInt(change.field(keys.workers, id) ?? '0') <= now)
       change.setField(keys.workers, id, undefined);
 
-  const published: string[] = [];
+  const published = [];
   const alive = change.fields(keys.workers);
+  const peers = loadWorkers(change).filter(({ id }) => id !== info.id);
   for (const { id, digest, isPartial, info: runtime } of runtimes) {
     const [mine, current] = [{ worker: info.id, since, digest, isPartial }, loadPublisher(change, id)];
     if (current && current.worker !== info.id && alive.has(current.worker) && !outranks(mine, current))
       continue;
-    if (current?.digest !== digest) change.setField(keys.runtimes, id, JSON.stringify(runtime));
+    const kept = routinesOfPeers(change, peers, runtime);
+    for (const { name, version } of kept) mine.digest += ` ${name}@${version}`;
+    const routines = kept.length > 0 ? [...(runtime.routines ?? []), ...kept] : runtime.routines;
+    if (current?.digest !== mine.digest)
+      change.setField(keys.runtimes, id, JSON.stringify({ ...runtime, routines }));
     change.setField(keys.publishers, id, JSON.stringify(mine));
-    published.push(id);
+    published.push({ id, kept: kept.map(({ name }) => name) });
   }
   return { at: now, published };
 }

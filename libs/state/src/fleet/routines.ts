@@ -16,6 +16,8 @@ export interface Publication {
   /** When the catalogue accepted the publisher, so that a late commit of the one before it changes nothing. */
   at: number;
   routines: { name: string; version: string; body: RoutineBody }[];
+  /** Names that stay as they are, since another live worker has them. */
+  kept?: string[];
 }
 
 function addHolders(change: Change, version: string | undefined, amount: number): void {
@@ -48,7 +50,7 @@ export function loadRoutineBody(reader: Reader, { version }: RoutineRef): Routin
 }
 
 /** Makes a runtime's names lead to these versions, and to no others. */
-export function publishRoutines(change: Change, { runtime, at, routines }: Publication): void {
+export function publishRoutines(change: Change, { runtime, at, routines, kept }: Publication): void {
   const { keys } = change;
   const wanted = new Map(
     routines.map(({ name, version, body }) => [name, `${version} ${body.steps.length}`]),
@@ -59,7 +61,7 @@ export function publishRoutines(change: Change, { runtime, at, routines }: Publi
   if (publishedAt > at) return;
   for (const name of new Set([...stored.keys(), ...wanted.keys()])) {
     const [old, entry] = [stored.get(name), wanted.get(name)];
-    if (old === entry) continue;
+    if (old === entry || kept?.includes(name)) continue;
     change.setField(keys.routinesPublished, runtime, String(Math.max(at, publishedAt + 1)));
     change.setField(keys.routines + runtime, name, entry);
     addHolders(change, old?.split(' ')[0], -1);
