@@ -45,6 +45,7 @@ interface Thrown {
   code?: string;
   syscall?: string;
   delayMs?: number;
+  isPermanent?: boolean;
   cause?: unknown;
   errors?: unknown;
 }
@@ -63,8 +64,9 @@ function classifyChain(error: unknown): Failure {
   const chain = [error];
   for (const link of chain) {
     if (typeof link !== 'object' || link === null) continue;
-    const { name, code = '', syscall, delayMs, cause, errors } = link as Thrown;
-    if (name === 'PermanentError') return { kind: 'permanent' };
+    const { name, code = '', syscall, delayMs, isPermanent, cause, errors } = link as Thrown;
+    if (name === 'PermanentError' || (name === 'TickwrightError' && isPermanent))
+      return { kind: 'permanent' };
     if (name === 'RetryAfterError')
       return { kind: 'retry', delay: Number.isFinite(delayMs) ? delayMs : undefined };
     if (name === 'OutcomeUnknownError' || name === 'TimeoutError') return { kind: 'unknown' };

@@ -21,6 +21,11 @@ export interface Cause {
   lineage: Lineage | undefined;
 }
 
+/** A retry of the step could come after the minute, and so would start the chain again. */
+class TooManyGenerationsError extends TickwrightError {
+  readonly isPermanent = true;
+}
+
 /** The lineage of work that is due at `due`. Throws if that is a generation too many. */
 export function descend(
   cause: Cause | undefined,
@@ -31,7 +36,7 @@ export function descend(
   const { generation = 0, chain: earlier = [] } = cause.lineage ?? {};
   const chain = [...earlier, cause.name].slice(-LINKS_NAMED);
   if (generation < maxGenerations) return { generation: generation + 1, chain };
-  throw new TickwrightError(
+  throw new TooManyGenerationsError(
     'conflict',
     `this work keeps causing itself: ${maxGenerations} generations have each followed within a minute, ending in ` +
       `${chain.join(' → ')}; end the chain with a condition, or leave more than a minute between its runs`,

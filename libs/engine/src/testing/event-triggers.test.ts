@@ -207,13 +207,14 @@ test("history gives way to an event's run, and open runs at the quota leave a ro
   ).toEqual([]);
 });
 
-test('a task that sends its own event is stopped by the brake', async () => {
+test('a task that sends its own event is stopped by the brake, which no retry outlasts', async () => {
   const again = { run: (_, { tickwright }) => tickwright.events.send({ eventType: 'push', eventKey: 'a' }) };
-  const { push, history } = await withTask(
-    { on: { eventType: 'push' }, routine: [{ tool: 'again', maxRetries: 0 }] },
+  const { engine, push, history } = await withTask(
+    { on: { eventType: 'push' }, routine: [{ tool: 'again', maxRetries: 6, backoff: 'exponential' }] },
     { tools: { again }, settings: { maxGenerations: 3 } },
   );
   await push('a');
+  await engine.advance('10m');
   const runs = await history();
   expect([runs.length, runs.at(-1).error]).toEqual([4, expect.stringMatching(/keeps causing itself/)]);
 });
