@@ -46,6 +46,13 @@ async function setUp(settings = {}) {
     naps: { steps: [{ call: 'nap', forEach: '[1, 2, 3]', input: { n: '${{ item }}' }, concurrency: 2 }] },
     hurried: { runTimeout: '10s', steps: [{ call: 'naps' }] },
     echo: { steps: [{ tool: 'note', params: { n: 'x'.repeat(8000) } }] },
+    slowDouble: { steps: [{ tool: 'double', params: n }, { sleep: '1m' }, { tool: 'double', params: n }] },
+    longDouble: {
+      steps: [
+        { tool: 'double', params: n },
+        { tool: 'note', params: { n: 'x'.repeat(8000) } },
+      ],
+    },
     forever: { steps: [{ call: 'forever' }] },
   };
   const engine = await startTestEngine({
@@ -122,18 +129,43 @@ describe('a call', () => {
     expect(calls).toEqual([1]);
   });
 
-  test('a child that was resumed by itself is not started again unasked', async () => {
+  test('a child that was resumed by itself gives its parent its output', async () => {
     const { kim, calls, broken, read, run } = await setUp();
     broken.set(1, PermanentError);
     const parent = await run([{ call: 'double', input: { n: 1 } }]);
     broken.clear();
     await read(await kim.runs.resume(parent.steps[0].childId));
 
-    expect(await read(await kim.runs.resume(parent.id))).toMatchObject({
-      reason: 'child_gone',
-      outcomeUnknown: true,
-    });
+    expect(await read(await kim.runs.resume(parent.id))).toMatchObject({ status: 'SUCCESS', output: 2 });
     expect(calls).toEqual([1]);
+  });
+
+  test('a retry of the parent takes the outputs of children that were settled, and repeats nothing', async () => {
+    const { kim, calls, broken, read, run } = await setUp();
+    for (const n of [1, 2]) broken.set(n, OutcomeUnknownError);
+    const parent = await run(loop({ concurrency: 2 }), [1, 2, 3]);
+    for (const { childId, index } of parent.steps[0].parts.slice(0, 2))
+      await read(await kim.runs.settle(childId, { step: 1, outcome: 'done', output: -index - 1 }));
+
+    const { output } = await read(await kim.runs.resume(parent.id, { unknownOutcome: 'retry' }));
+    expect([output.map((each) => each.output), calls.toSorted()]).toEqual([
+      [-1, -2, 6],
+      [1, 2, 3],
+    ]);
+  });
+
+  test('a resumed parent waits for a child that is open again, and never takes a cut output', async () => {
+    const { kim, broken, read, run } = await setUp();
+    for (const [call, end] of [
+      ['slowDouble', { status: 'SUCCESS', output: 2 }],
+      ['longDouble', { status: 'FAILURE', reason: 'child_gone', outcomeUnknown: true }],
+    ]) {
+      broken.set(1, PermanentError);
+      const parent = await run([{ call, input: { n: 1 } }]);
+      broken.clear();
+      await read(await kim.runs.resume(parent.steps[0].childId));
+      expect(await read(await kim.runs.resume(parent.id), '2m')).toMatchObject(end);
+    }
   });
 });
 

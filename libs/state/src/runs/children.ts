@@ -6,14 +6,16 @@ import {
   UNTIL_WOKEN,
   changesToResume,
   hasUnknownCall,
+  lastStepRun,
   queuedPath,
   runOutputJson,
   showProgress,
+  stepOf,
 } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { LEEWAY, isWithinQuota } from '../storage/budget.ts';
 import { makeDue, release } from '../work/leases.ts';
-import type { RunExtra } from './history.ts';
+import { type RunExtra, loadRow } from './history.ts';
 import {
   type OpenRun,
   loadEach,
@@ -65,7 +67,7 @@ function startChildren(change: Change, parent: OpenRun, children: Children): voi
         [part, record],
       ]),
     );
-    if (completedAt !== undefined) children.next = children.count;
+    if (completedAt !== undefined && result.status !== 'done') children.next = children.count;
   }
   if (children.open.length > 0) return;
   parent.rare.children = undefined;
@@ -75,9 +77,10 @@ function startChildren(change: Change, parent: OpenRun, children: Children): voi
 function startChild(
   change: Change,
   { id: parentId, owner, runtime, work }: OpenRun,
-  { routine, lineage, open }: Children,
+  children: Children,
   { part, output: input, details: { childId, resume } = {} }: StepRecord & { part: StepPath },
 ): Result {
+  const { routine, lineage } = children;
   if (!change.peek(() => isWithinQuota(change, owner, LEEWAY))) {
     const error = `${owner} has no room for the child in its storage quota; make room, and resume this run`;
     return { status: 'failed', details: { reason: 'quota_exceeded', error, childId, resume } };
@@ -85,8 +88,7 @@ function startChild(
   let child: OpenRun | undefined;
   if (childId !== undefined && resume) {
     child = loadFailedRun(change, childId);
-    const error = `its child ${childId} was resumed by itself or has left history; "retry" starts a new one`;
-    if (!child) return { status: 'unknown', details: { reason: 'child_gone', error } };
+    if (!child) return rejoinChild(change, children, childId, { id: parentId, path: part });
     const steps = loadSteps(change, child);
     if (!resume.unknownOutcome && hasUnknownCall(steps)) {
       const doubt = `its child ${childId} was resumed by itself, and now has a call whose outcome is unknown`;
@@ -107,9 +109,43 @@ function startChild(
   }
   child.rare.parent = { id: parentId, path: part };
   openWithoutTask(change, child);
-  open.push(child.id);
+  return waitForChild(children, child.id);
+}
+
+function waitForChild({ open }: Children, childId: string): Result {
+  open.push(childId);
   // If the parent ends around it, some of its steps may have taken effect.
-  return { status: 'waiting', details: { childId: child.id, isUnknown: true } };
+  return { status: 'waiting', details: { childId, isUnknown: true } };
+}
+
+function isOutputCut(steps: Steps): boolean {
+  const last = lastStepRun(steps);
+  return [...steps].some(([path, { isCut }]) => isCut && stepOf(path) === last);
+}
+
+/** For a failed child that has since been resumed or settled by its own id. A new one would repeat its steps. */
+function rejoinChild(
+  change: Change,
+  children: Children,
+  childId: string,
+  parent: OpenRun['rare']['parent'],
+): Result {
+  const child = loadRun(change, childId);
+  if (child) {
+    child.rare.parent = parent;
+    saveRun(change, child);
+    return waitForChild(children, childId);
+  }
+  const row = loadRow(change, childId);
+  const hasSucceeded = row?.status === 'SUCCESS';
+  if (hasSucceeded && !isOutputCut(row.steps)) {
+    const result = resultOf(change, children, row);
+    return { ...result, details: { ...result.details, childId } };
+  }
+  const error = hasSucceeded
+    ? `its child ${childId} has succeeded, but history has cut its output; settle this call as "done", with the output`
+    : `its child ${childId} was cancelled or is no longer kept; "retry" starts a new one`;
+  return { status: 'unknown', details: { reason: 'child_gone', error } };
 }
 
 interface ChildEnd {
