@@ -2,12 +2,18 @@ import { type StorageKind, TickwrightError, approximateBytes } from '@tickwright
 import {
   type GivenWay,
   NoRoom,
+  type Reader,
   type RoomWanted,
+  type Transition,
   giveWay,
   storageQuotaOf,
   storedBytesByKind,
 } from '@tickwright/state';
-import type { Store } from './store.ts';
+
+interface Store {
+  view<Result>(partition: number, look: (reader: Reader) => Result): Promise<Result>;
+  commit<Args, Result>(transition: Transition<Args, Result>, partition: number, args: Args): Promise<Result>;
+}
 
 const HOLDERS: Record<StorageKind, { name: string; remedy: string }> = {
   tasks: { name: 'tasks', remedy: 'cancel tasks' },
