@@ -37,7 +37,7 @@ describe('roles', () => {
 
   it('lets a viewer write nothing', () => {
     const open = allOperations.filter(({ method, roles }) => method !== 'GET' && roles.includes('viewer'));
-    expect(open.map(({ path }) => path)).toEqual(['/v1/cron/preview']);
+    expect(open.map(({ path }) => path)).toEqual(['/v1/cron/preview', '/v1/doctor/breakages']);
   });
 });
 
@@ -56,6 +56,7 @@ describe("another's task", () => {
 
   const inputs = {
     update: { name: 'Mine' },
+    settle: { step: 0, outcome: 'done' },
     backfill: { from: '2020-01-01T00:00:00Z', to: '2021-01-01T00:00:00Z' },
   };
   const byId = allOperations.filter((each) => /tasks|runs/.test(each.group) && pathParamsOf(each).length > 0);

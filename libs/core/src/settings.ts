@@ -26,12 +26,13 @@ const wholeNumber = (least: number, most: number): z.ZodType<number, number | st
   );
 const count = (fallback: number, least = 1, most = Number.MAX_SAFE_INTEGER): NumberSetting<number | string> =>
   wholeNumber(least, most).default(fallback);
+const TAKES_SWITCH_OR_COUNT = 'takes on, off or a whole number';
 /** Off unless it is set: to `on` for the usual count, or to a number. */
 const switchedCount = (
   usual: number,
 ): z.ZodOptional<z.ZodType<number | undefined, boolean | number | string>> =>
   z
-    .union([z.boolean(), wholeNumber(0, 1e9), z.stringbool()], 'takes on, off or a whole number')
+    .union([z.boolean(), wholeNumber(0, 1e9), z.stringbool(TAKES_SWITCH_OR_COUNT)], TAKES_SWITCH_OR_COUNT)
     .transform((value) => (value === true ? usual : value === false ? undefined : value))
     .optional();
 const millis = (fallback: number, least = 1): NumberSetting<string> =>

@@ -93,7 +93,7 @@ describe("a tool's concurrency", () => {
 
     expect(run.steps).toEqual([]);
     expect((await world.engine.tasks.why(task.id)).explanation).toContain('tool_limit');
-    expect((await world.ended(await start(world, 'user:a', [{ tool: 'noop' }]))).status).toBe('SUCCESS');
+    expect((await world.ended(await start(world, 'user:b', [{ tool: 'noop' }]))).status).toBe('SUCCESS');
 
     // The permit outlasts many reviews and more than a lease, and they deliver nothing.
     const [counter] = await world.redis.keys(world.keyOf(run.id, 'bull:default.runs*:id'));

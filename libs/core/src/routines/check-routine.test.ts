@@ -29,7 +29,7 @@ function faultOf(...steps) {
 }
 
 test.each([
-  [{}, 'tool', 'unless the step has one of stop, parallel'],
+  [{}, 'tool', 'unless the step has one of call, stop, parallel'],
   [{ tool: 'any', sleep: '1s' }, '', 'make it two steps'],
   [{ slep: '1s' }, 'slep', 'did you mean "sleep"'],
   [{ sleep: 5 }, 'sleep', 'add a unit'],

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { TickwrightError } from '@tickwright/core';
+import { TickwrightError, messageOf } from '@tickwright/core';
 import type { Commit, Read, ReadResult, Reply } from '@tickwright/state';
 import { Packr } from 'msgpackr';
 import type { Connect, Connection } from './connection.ts';
@@ -118,6 +118,8 @@ export class Scripts {
       try {
         return await call();
       } catch (error) {
+        // ioredis sends a forgotten script again only once, and Redis may have forgotten it anew.
+        if (!this.#isClosed && messageOf(error).startsWith('NOSCRIPT')) continue;
         if (this.#isClosed || !isOutage(error)) throw error;
         store.reportTrouble('Redis is not taking writes', error);
         if (store.retryMode === 'prompt') throw error;

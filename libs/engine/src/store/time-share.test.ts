@@ -4,7 +4,8 @@ import { TimeShare } from './time-share.ts';
 /** A clock that only work moves, and an event loop that is turned by hand. */
 function setUp() {
   let now = 0;
-  let [turn, timers] = [[], []];
+  const turn = [];
+  let timers = [];
   const share = new TimeShare({
     elapsed: () => now,
     afterThisTurn: (work) => void turn.push(work),

@@ -40,7 +40,8 @@ export class TimeShare {
         try {
           resolve(caller.runInAsyncScope(work));
         } catch (error) {
-          reject(error as Error);
+          // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- It is the work's own error.
+          reject(error);
         }
       });
       this.#schedule();

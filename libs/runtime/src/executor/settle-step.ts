@@ -39,8 +39,9 @@ export function mayHaveTakenEffect(record: StepRecord | undefined): boolean {
   return record?.status === 'running' || record?.details?.isUnknown === true;
 }
 
+/** The usual reason is left out, because a loop may have thousands of records. */
 function detailsOf(path: StepPath, { error, reason }: Failed): StepDetails {
-  return partOf(path) === undefined ? { error } : { error, reason };
+  return partOf(path) === undefined || reason === 'step_failed' ? { error } : { error, reason };
 }
 
 /** Fails a step without calling its tool. An attempt that an earlier worker left open stays unknown. */

@@ -1,7 +1,7 @@
 import { startTestEngine } from '@tickwright/engine';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { createSchedulingTools } from './scheduling-tools.ts';
+import { createSchedulingTools } from '@tickwright/mcp/tools';
 
 async function start() {
   const routines = { triage: { input: z.looseObject({}), steps: [{ tool: 'tell' }] } };

@@ -1,6 +1,6 @@
 import { runRoutine } from '@tickwright/engine';
 import { expect, test } from 'vitest';
-import { routineSchedulingTools } from './routine-tools.ts';
+import { routineSchedulingTools } from '@tickwright/mcp/tools';
 
 test.each([
   ['schedule_task', { name: 'n', schedule: { type: 'once', at: '1h' } }],
