@@ -4,6 +4,7 @@ import { interfaces } from './interfaces.ts';
 import { intervals } from './intervals.ts';
 import { largeStore } from './large-store.ts';
 import { lateness } from './lateness.ts';
+import { onDemand } from './on-demand.ts';
 import { delays, events } from './rewakes.ts';
 import { sizes } from './sizes.ts';
 import { idleTasks, storedRuns } from './memory.ts';
@@ -31,6 +32,7 @@ const workloads = new Map<string, Workload>(
     idleTasks,
     storedRuns,
     lateness,
+    onDemand,
     delays,
     events,
     triggers,

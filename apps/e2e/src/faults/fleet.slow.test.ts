@@ -72,12 +72,14 @@ test('2,000 ticks survive one worker killed and one frozen in mid-run', { timeou
     expect(calls.filter(({ key, step }) => key !== `${run.executionId}:${step}`)).toEqual([]);
     if (toolOf.get(id) === 'sync') expect([run.status, new Set(steps).size]).toEqual(['SUCCESS', 3]);
     else if (run.status === 'SUCCESS') expect(steps).toEqual([0, 1, 2]);
-    else
-      expect([run.reason, run.outcomeUnknown, steps]).toEqual([
-        'worker_lost',
-        true,
-        [0, 1, 2].slice(0, steps.length),
-      ]);
+    else {
+      expect([run.reason, steps]).toEqual(['worker_lost', [0, 1, 2].slice(0, steps.length)]);
+      // Only the worker that thawed can have settled its call with a late result.
+      if (!run.outcomeUnknown) {
+        const step = (await fleet.engine.runs.get(run.id)).steps[steps.length - 1];
+        expect([calls.at(-1).pid, step.status]).toEqual([frozen.pid, 'done']);
+      }
+    }
   }
   for (const { taskId, pid } of caught) {
     const later = callsOf.get(taskId).slice(2);

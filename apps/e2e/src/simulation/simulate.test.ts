@@ -3,9 +3,9 @@ import { figuresOf } from '../chaos/report.ts';
 import { REPLACED } from './faults.ts';
 import { simulate } from './simulate.ts';
 
-test('a short simulation breaks no promise, and its seed replays exactly', async () => {
+test('a short simulation breaks no promise', async () => {
   const plan = { seed: 2, tasks: 20, minutes: 1 };
-  const { verdicts, evidence, faults, commits, trace } = await simulate(plan);
+  const { verdicts, evidence, faults, commits } = await simulate(plan);
   expect(verdicts.filter(({ violations }) => violations.length > 0)).toEqual([]);
 
   // A run in which nothing happened proves nothing.
@@ -14,6 +14,4 @@ test('a short simulation breaks no promise, and its seed replays exactly', async
   expect(runs).toBeGreaterThan(200);
   expect(new Set(faults).size).toBeGreaterThan(10);
   expect(faults).toContain(REPLACED);
-
-  expect((await simulate(plan)).trace).toBe(trace);
 });

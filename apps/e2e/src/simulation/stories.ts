@@ -137,8 +137,12 @@ const pauseUntil = lifeOf(async ({ client, acknowledged, excuse, ledger, dice, t
   await atTimes(3, () =>
     acknowledged(client.tasks.pause(task.id, { until: `${dice.between(1, 70)}s` }), 409),
   );
-  await sleep(2 * MINUTE);
-  if ((await acknowledged(client.tasks.get(task.id)))?.status === 'paused')
+  const isPausedAfter = async (time) => {
+    await sleep(time);
+    return (await acknowledged(client.tasks.get(task.id)))?.status === 'paused';
+  };
+  // Every worker may be down for two minutes of the first look.
+  if ((await isPausedAfter(2 * MINUTE)) && (await isPausedAfter(2 * MINUTE)))
     ledger.surprises.push(`${task.id} is still paused`);
 });
 

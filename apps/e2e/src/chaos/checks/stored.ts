@@ -27,9 +27,11 @@ export function* retentionIsKept({ tasks, runs, activity }: Evidence) {
   for (const { id, retention } of tasks) {
     const keptRuns = retention?.runs;
     if (!keptRuns) continue;
-    const rows = rowsOf.get(id)?.length ?? 0;
-    if (rows > keptRuns) yield `${id} keeps ${rows} rows, which is more than ${keptRuns}`;
-    if (rows < Math.min(keptRuns, startsOf.get(id)?.length ?? 0))
+    const rows = rowsOf.get(id) ?? [];
+    // A row with an unknown outcome is kept beside the others until it is settled.
+    const counted = rows.filter(({ outcomeUnknown }) => !outcomeUnknown).length;
+    if (counted > keptRuns) yield `${id} keeps ${counted} rows, which is more than ${keptRuns}`;
+    if (rows.length < Math.min(keptRuns, startsOf.get(id)?.length ?? 0))
       yield `${id} dropped rows that it had room for`;
   }
 }

@@ -1,0 +1,97 @@
+import type { InputOf, Run, Tickwright } from '@tickwright/core';
+import { QueueEvents } from 'bullmq';
+import { inWaves, startBaseline } from './baseline.ts';
+import { type Workload, alternate, timeCalls } from './report.ts';
+import { Rig } from './rig.ts';
+import { allRunsEnded } from './storm.ts';
+import { RUNTIME } from './tasks.ts';
+
+const RUNS = 20_000;
+const BATCH = 1000;
+const OWNERS = 100;
+const ROUND_TRIPS = 500;
+
+function runAt(index: number): InputOf<'runs', 'start'> {
+  return { runtime: RUNTIME, tool: 'news.fetch', input: { topic: `topic-${index}` } };
+}
+
+function batchAt<Item>(batch: number, itemAt: (index: number) => Item): Item[] {
+  return Array.from({ length: BATCH }, (_, offset) => itemAt(batch * BATCH + offset));
+}
+
+async function lastEndOf(client: Tickwright): Promise<number> {
+  const runs: Run[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.runs.list({ status: 'SUCCESS', limit: 1000, cursor });
+    runs.push(...page.items);
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor);
+  if (runs.length !== RUNS) throw new Error(`${runs.length} of ${RUNS} runs succeeded`);
+  return Math.max(...runs.map(({ completedAt }) => Date.parse(completedAt ?? '')));
+}
+
+function ownBatches(): Promise<{ perSecond: number }> {
+  return Rig.with(async (rig) => {
+    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+    const startedAt = Date.now();
+    await inWaves(RUNS / BATCH, 1, (batch) =>
+      client.runs.startBatch({
+        runs: batchAt(batch, (index) => ({ ...runAt(index), owner: `user:u${index % OWNERS}` })),
+      }),
+    );
+    await allRunsEnded(rig);
+    return { perSecond: RUNS / (((await lastEndOf(client)) - startedAt) / 1000) };
+  });
+}
+
+function baselineBatches(): Promise<{ perSecond: number }> {
+  return Rig.with(async (rig) => {
+    const baseline = await startBaseline(rig, RUNS);
+    const startedAt = Date.now();
+    await inWaves(RUNS / BATCH, 1, (batch) =>
+      baseline.queue.addBulk(batchAt(batch, (index) => ({ name: 'job', data: runAt(index).input }))),
+    );
+    return { perSecond: RUNS / (((await baseline.result()).finishedAt - startedAt) / 1000) };
+  });
+}
+
+function ownRoundTrip(): Promise<{ ms: number }> {
+  return Rig.with(async (rig) => {
+    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+    return timeCalls(ROUND_TRIPS, async (index) => {
+      const { status } = await client.runs.wait((await client.runs.start(runAt(index))).id);
+      if (status !== 'SUCCESS') throw new Error(`a run is ${status}`);
+    });
+  });
+}
+
+function baselineRoundTrip(): Promise<{ ms: number }> {
+  return Rig.with(async (rig) => {
+    const { queue } = await startBaseline(rig, Infinity);
+    const events = new QueueEvents(queue.name, { connection: { url: rig.url } });
+    await events.waitUntilReady();
+    return timeCalls(ROUND_TRIPS, async (index) =>
+      (await queue.add('job', runAt(index).input)).waitUntilFinished(events),
+    ).finally(() => events.close());
+  });
+}
+
+export const onDemand: Workload = async (pairs) => {
+  const [own, baseline] = await alternate(pairs, ownBatches, baselineBatches);
+  const [ownTrip, baselineTrip] = await alternate(pairs, ownRoundTrip, baselineRoundTrip);
+  return [
+    {
+      workload: '20,000 one-step runs started over HTTP, beside `addBulk`',
+      unit: 'runs/s',
+      own: own.perSecond,
+      beside: baseline.perSecond,
+    },
+    {
+      workload: 'From `runs.start` over HTTP to its result, beside `waitUntilFinished`',
+      unit: 'ms',
+      own: ownTrip.ms,
+      beside: baselineTrip.ms,
+    },
+  ];
+};
