@@ -1,4 +1,4 @@
-import type { InputOf, Run, Tickwright } from '@tickwright/core';
+import type { Run, Tickwright } from '@tickwright/core';
 import { QueueEvents } from 'bullmq';
 import { inWaves, startBaseline } from './baseline.ts';
 import { type Workload, alternate, timeCalls } from './report.ts';
@@ -11,7 +11,7 @@ const BATCH = 1000;
 const OWNERS = 100;
 const ROUND_TRIPS = 500;
 
-function runAt(index: number): InputOf<'runs', 'start'> {
+function runAt(index: number): Parameters<Tickwright['runs']['start']>[0] {
   return { runtime: RUNTIME, tool: 'news.fetch', input: { topic: `topic-${index}` } };
 }
 

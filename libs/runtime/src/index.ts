@@ -5,6 +5,7 @@ export { withoutCredentials } from './credentials/recent-secrets.ts';
 export { redactPath } from './credentials/redaction.ts';
 export * from './executor/execute.ts';
 export * from './executor/execution.ts';
+export { bytesOfChanges } from './executor/run-bytes.ts';
 export * from './executor/outcomes.ts';
 export { lastStepRun, runOutputJson } from './executor/outputs.ts';
 export * from './executor/resume.ts';

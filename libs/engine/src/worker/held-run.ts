@@ -14,6 +14,7 @@ import {
   type StepChanges,
   type ToolCall,
   UNTIL_WOKEN,
+  bytesOfChanges,
   endStatusOf,
   executeRun,
   failUnstored,
@@ -105,10 +106,11 @@ export class HeldRun implements RunHost, HeldWork {
   checkpoint(changes: StepChanges, isForced = false): Promise<void> {
     const { lease } = this;
     const { store, shares } = this.#worker;
+    // Not the whole run's bytes, or the many small writes of a long loop would keep the worker from taking any work.
     return shares
       .whileStoring(
         lease.owner,
-        this.#bytes(),
+        bytesOfChanges(changes),
         store.commitTo(lease.id, checkpointRun, { claim: lease, changes, isForced }),
       )
       .then(

@@ -1,5 +1,5 @@
 import { formatBytes } from '@tickwright/core';
-import { type Failed, type StepRecord, failed } from './outcomes.ts';
+import { type Failed, type StepChanges, type StepRecord, failed } from './outcomes.ts';
 import { type StepPath, partOf } from './step-path.ts';
 
 /** What the record of an item or a branch takes beside its output and its error. Steps are too few to matter. */
@@ -13,6 +13,12 @@ function bytesOf(path: StepPath, record: StepRecord | undefined): number {
     Buffer.byteLength(record.output ?? held?.output ?? '') +
     (error === undefined ? 0 : Buffer.byteLength(error))
   );
+}
+
+export function bytesOfChanges(changes: StepChanges): number {
+  let bytes = 0;
+  changes.forEach((record, path) => (bytes += bytesOf(path, record)));
+  return bytes;
 }
 
 /** What one run holds against its limit: its records, and the filled-in params of the parts that are under way. */
