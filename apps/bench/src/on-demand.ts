@@ -11,7 +11,7 @@ const BATCH = 1000;
 const OWNERS = 100;
 const ROUND_TRIPS = 500;
 
-function runAt(index: number): Parameters<Tickwright['runs']['start']>[0] {
+function runAt(index: number): { runtime: string; tool: string; input: { topic: string } } {
   return { runtime: RUNTIME, tool: 'news.fetch', input: { topic: `topic-${index}` } };
 }
 
