@@ -1,6 +1,7 @@
-import type { Run, Tickwright } from '@tickwright/core';
+import type { Tickwright } from '@tickwright/core';
 import { QueueEvents } from 'bullmq';
 import { inWaves, startBaseline } from './baseline.ts';
+import { readAll } from './pages.ts';
 import { type Workload, alternate, timeCalls } from './report.ts';
 import { Rig } from './rig.ts';
 import { allRunsEnded } from './storm.ts';
@@ -20,13 +21,7 @@ function batchAt<Item>(batch: number, itemAt: (index: number) => Item): Item[] {
 }
 
 async function lastEndOf(client: Tickwright): Promise<number> {
-  const runs: Run[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await client.runs.list({ status: 'SUCCESS', limit: 1000, cursor });
-    runs.push(...page.items);
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
+  const runs = await readAll((page) => client.runs.list({ status: 'SUCCESS', ...page }));
   if (runs.length !== RUNS) throw new Error(`${runs.length} of ${RUNS} runs succeeded`);
   return Math.max(...runs.map(({ completedAt }) => Date.parse(completedAt ?? '')));
 }

@@ -1,5 +1,6 @@
-import { type Envelope, type RewakeInput, type Tickwright } from '@tickwright/core';
+import { type RewakeInput, type Tickwright } from '@tickwright/core';
 import { inWaves, startBaseline } from './baseline.ts';
+import { readAll } from './pages.ts';
 import { type Workload, alternate, percentile, preciseNow, timeCalls } from './report.ts';
 import { Rig, until } from './rig.ts';
 import { waitForTick } from './storm.ts';
@@ -13,13 +14,7 @@ function rewake(hookId: 'empty' | 'now', trigger: RewakeInput['trigger']): Rewak
 }
 
 async function lastEndOf(client: Tickwright): Promise<number> {
-  const fired: Envelope[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await client.rewakes.list({ status: 'fired', limit: 1000, cursor });
-    fired.push(...page.items);
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
+  const fired = await readAll((page) => client.rewakes.list({ status: 'fired', ...page }));
   if (fired.length !== REWAKES) throw new Error(`${fired.length} of ${REWAKES} rewakes fired`);
   return Math.max(...fired.map(({ endedAt }) => Date.parse(endedAt ?? '')));
 }

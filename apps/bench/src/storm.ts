@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Routine, type Tickwright, toInstant } from '@tickwright/core';
 import { inWaves, startBaseline } from './baseline.ts';
+import { readAll } from './pages.ts';
 import { Rig, until } from './rig.ts';
 import { ZONE, cronAt, digestTask, registerAll, tickAfter } from './tasks.ts';
 
@@ -117,22 +118,17 @@ export async function checkRuns(
 ): Promise<{ startedAt: number; finishedAt: number }> {
   const seen = new Set<string>();
   let [startedAt, finishedAt] = [Infinity, 0];
-  let cursor: string | undefined;
-  do {
-    const page = await client.runs.list({ limit: 1000, cursor });
-    for (const run of page.items) {
-      if (
-        run.status !== 'SUCCESS' ||
-        run.scheduledFor !== toInstant(tickOf(String(run.taskId))) ||
-        seen.has(String(run.taskId))
-      )
-        throw new Error(`wrong run: ${JSON.stringify(run)}`);
-      seen.add(String(run.taskId));
-      startedAt = Math.min(startedAt, Date.parse(run.startedAt ?? ''));
-      finishedAt = Math.max(finishedAt, Date.parse(run.completedAt ?? ''));
-    }
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
+  for (const run of await readAll((page) => client.runs.list(page))) {
+    if (
+      run.status !== 'SUCCESS' ||
+      run.scheduledFor !== toInstant(tickOf(String(run.taskId))) ||
+      seen.has(String(run.taskId))
+    )
+      throw new Error(`wrong run: ${JSON.stringify(run)}`);
+    seen.add(String(run.taskId));
+    startedAt = Math.min(startedAt, Date.parse(run.startedAt ?? ''));
+    finishedAt = Math.max(finishedAt, Date.parse(run.completedAt ?? ''));
+  }
   if (seen.size !== tasks) throw new Error(`${seen.size} of ${tasks} tasks ran`);
   return { startedAt, finishedAt };
 }
