@@ -3,15 +3,16 @@ import { Route, Router } from 'preact-iso/router';
 import { useEffect, useState } from 'preact/hooks';
 import { call } from './api/call.ts';
 import { useLive } from './api/use-live.ts';
+import { CommandDialog } from './parts/action.tsx';
 import { Empty, Page } from './parts/page.tsx';
 import { BASE, paths } from './paths.ts';
 import { RunPage } from './runs/run-page.tsx';
 import { SECTIONS } from './sections.ts';
-import { type Notice, Session } from './session.ts';
+import { type Command, Session } from './session.ts';
 import { TaskPage } from './tasks/task-page.tsx';
 import { TopBar } from './top-bar.tsx';
 
-const NOTICE_TIME = { success: 4000, failure: 15_000 };
+const OUTCOME_TIME = 8000;
 
 const ROUTES = [
   ...SECTIONS,
@@ -22,21 +23,20 @@ const ROUTES = [
 export function App(): VNode {
   const role = useLive('caller', () => call('GET /v1/caller'), { isFinal: () => true }).data?.role;
   const [changes, setChanges] = useState(0);
-  const [notice, setNotice] = useState<Notice>();
-  const report = (next: Notice): void => {
-    setNotice(next);
+  const [command, setCommand] = useState<Command>();
+  const [outcome, setOutcome] = useState<string>();
+  const onTried = (text?: string): void => {
+    setOutcome(text);
+    if (text !== undefined) setCommand(undefined);
     setChanges((count) => count + 1);
   };
   useEffect(() => {
-    const timer = setTimeout(
-      () => setNotice(undefined),
-      NOTICE_TIME[notice?.isFailure ? 'failure' : 'success'],
-    );
+    const timer = setTimeout(() => setOutcome(undefined), OUTCOME_TIME);
     return () => clearTimeout(timer);
-  }, [notice]);
+  }, [changes]);
 
   return (
-    <Session.Provider value={{ mayChange: role === 'admin', changes, report }}>
+    <Session.Provider value={{ mayChange: role === 'admin', changes, begin: setCommand }}>
       <TopBar isViewer={role === 'viewer'} />
       <main id="main" tabIndex={-1}>
         <Router onRouteChange={() => document.querySelector('main')?.focus({ preventScroll: true })}>
@@ -46,8 +46,9 @@ export function App(): VNode {
           <Route default component={NoSuchPage} />
         </Router>
       </main>
+      {command && <CommandDialog command={command} onTried={onTried} onClose={() => setCommand(undefined)} />}
       <div class="toasts" aria-live="polite">
-        {notice && <p class={`toast ${notice.isFailure ? 'bad' : 'good'}`}>{notice.text}</p>}
+        {outcome && <p class="toast good">{outcome}</p>}
       </div>
     </Session.Provider>
   );

@@ -58,6 +58,11 @@ export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** One of the API's messages, which have no capital and no full stop. */
+export function sentence(message: string): string {
+  return capitalized(/[.?!…]$/.test(message) ? message : `${message}.`);
+}
+
 /** A status or a reason code as words: "too_late" becomes "Too late". */
 export function inWords(code: string): string {
   return capitalized(code.toLowerCase().replaceAll('_', ' '));

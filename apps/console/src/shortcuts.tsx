@@ -27,7 +27,9 @@ export function Shortcuts(): VNode {
     };
     const onKey = (event: KeyboardEvent): void => {
       const action = actions[event.key];
-      const isTaken = (event.target as Element).closest('input, select, textarea, dialog');
+      const isTaken =
+        (event.target as Element).closest('input, select, textarea') ??
+        document.querySelector('dialog[open]');
       if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       action();

@@ -80,7 +80,12 @@ export function define(command: Command, session: Session): void {
     examples: ['tasks run TASK --wait'],
   });
   tasks.add('backfill', {
-    view: ({ items }) => (items.length > 0 ? table(items, runColumns) : ['The range has no ticks.']),
+    view: ({ items, ticks = [] }) =>
+      items.length > 0
+        ? table(items, runColumns)
+        : ticks.length > 0
+          ? ['It would run these ticks:', ...ticks]
+          : ['The range has no ticks.'],
     examples: ['tasks backfill TASK --from 3d --to 0s'],
   });
   tasks.add('pause', { view: taskSummary, examples: ['tasks pause TASK --reason holiday --until 14d'] });

@@ -3,7 +3,8 @@ import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { type Named, useListing, withTaskNames } from '../api/use-listing.ts';
-import { Action } from '../parts/action.tsx';
+import { inWords } from '../format.ts';
+import { Action, Meanwhile } from '../parts/action.tsx';
 import { Empty, Page, When } from '../parts/page.tsx';
 import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
@@ -72,22 +73,31 @@ const VERDICTS = {
     label: 'Approve',
     tone: 'primary',
     question: 'Approve, and let the run go on?',
-    done: 'Approved.',
   },
-  deny: { label: 'Deny', tone: 'danger', question: 'Deny, and cancel the run for good?', done: 'Denied.' },
+  deny: { label: 'Deny', tone: 'danger', question: 'Deny, and cancel the run for good?' },
 } as const;
 
 function Answer({ request, verdict }: { request: Request; verdict: keyof typeof VERDICTS }): VNode {
   return (
     <Action
       {...VERDICTS[verdict]}
-      perform={({ comment }) => call(`POST /v1/approvals/:id/${verdict}`, request.id, { comment })}
+      perform={async (write, { comment }) =>
+        `${inWords((await write(`POST /v1/approvals/:id/${verdict}`, request.id, { comment })).status)}.`
+      }
     >
       <p class="prompt">{request.prompt}</p>
       <label>
         Comment (optional)
         <input name="comment" maxLength={1000} autocomplete="off" />
       </label>
+      <Meanwhile follow={{ runId: request.runId }} check={() => fateOf(request.id)} />
     </Action>
   );
+}
+
+async function fateOf(id: string): Promise<string | undefined> {
+  const { status, answeredBy } = await call('GET /v1/approvals/:id', id);
+  if (status === 'pending') return undefined;
+  if (status === 'timed_out') return 'This request has timed out.';
+  return `This request has been ${status}${answeredBy ? ` by ${answeredBy}` : ''}.`;
 }

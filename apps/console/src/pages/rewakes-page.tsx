@@ -1,8 +1,9 @@
 import type { Envelope, EnvelopeStatus } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
-import { call, callAs } from '../api/call.ts';
+import { call } from '../api/call.ts';
 import { useListing } from '../api/use-listing.ts';
+import { inWords } from '../format.ts';
 import { Action } from '../parts/action.tsx';
 import { Badge } from '../parts/badge.tsx';
 import { Filters } from '../parts/filters.tsx';
@@ -103,12 +104,21 @@ function Cancel({ id, runtime, owner, hookId }: Envelope): VNode {
       label="Cancel rewake"
       tone="danger"
       question="Cancel this rewake?"
-      perform={() => callAs(owner, 'DELETE /v1/rewakes/:id', id, { runtime })}
-      done="The rewake is cancelled."
+      perform={async (write) =>
+        outcomeOfCancel(await write.as(owner)('DELETE /v1/rewakes/:id', id, { runtime }))
+      }
     >
       <p>
         The hook <strong>{hookId}</strong> will not be called for <strong>{id}</strong>.
       </p>
     </Action>
+  );
+}
+
+function outcomeOfCancel({ status, endedAt, chainedId }: Envelope): string {
+  if (!endedAt) return 'Its hook is being called, and that call goes on. Nothing will follow it.';
+  if (status === 'cancelled') return 'The rewake is cancelled.';
+  throw new Error(
+    `the rewake had already ended: ${inWords(status)}.${chainedId ? ` Its chain goes on as ${chainedId}.` : ''}`,
   );
 }

@@ -1,3 +1,4 @@
+import type { Run } from '@tickwright/core';
 import { inWords } from '../format.ts';
 
 /** The reason codes that do not explain themselves. */
@@ -29,4 +30,11 @@ const REASONS: Partial<Record<string, string>> = {
 
 export function reasonInWords(reason: string): string {
   return REASONS[reason] ?? inWords(reason);
+}
+
+/** Where a reply says that the run stands. */
+export function statusOfRun({ status, completedAt }: Run): string {
+  return completedAt === null
+    ? `The run is ${status.toLowerCase()}.`
+    : `The run has ended: ${inWords(status)}.`;
 }

@@ -1,7 +1,10 @@
 import type { Run, Task } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { call } from '../api/call.ts';
-import { Action } from '../parts/action.tsx';
+import type { Write } from '../api/write.ts';
+import { inWords } from '../format.ts';
+import { Action, Meanwhile } from '../parts/action.tsx';
+import { statusOfRun } from './reasons.ts';
 
 const CHOICES = { skip: 'Skip the step', retry: 'Retry the step' };
 
@@ -14,13 +17,19 @@ export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | nu
         label="Cancel run"
         tone="danger"
         question="Cancel this run?"
-        perform={() => call('POST /v1/runs/:id/cancel', id)}
-        done="The run is being cancelled."
+        perform={(write) => cancel(write, id)}
       >
         <p>
           It cannot be resumed, and a step under way may still take effect.
           {task && ' The task keeps its schedule.'}
         </p>
+        <Meanwhile
+          follow={{ runId: id }}
+          check={async () => {
+            const now = await call('GET /v1/runs/:id', id);
+            return now.completedAt === null ? undefined : statusOfRun(now);
+          }}
+        />
       </Action>
     );
   }
@@ -32,10 +41,11 @@ export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | nu
       tone="primary"
       question={run.outcomeUnknown && 'Did the step take effect?'}
       choices={CHOICES}
-      perform={({ choice }) =>
-        call('POST /v1/runs/:id/resume', id, { unknownOutcome: choice as keyof typeof CHOICES })
+      perform={(write, { choice }) =>
+        write('POST /v1/runs/:id/resume', id, { unknownOutcome: choice as keyof typeof CHOICES }).then(
+          statusOfRun,
+        )
       }
-      done="The run is resumed."
     >
       <p>
         Its outcome is unknown. If it did, skip it. If it did not, retry it: the tool is called again with the
@@ -43,6 +53,13 @@ export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | nu
       </p>
     </Action>
   );
+}
+
+async function cancel(write: Write, id: string): Promise<string> {
+  const { status, completedAt } = await write('POST /v1/runs/:id/cancel', id);
+  if (completedAt === null) return 'The run is being cancelled. Its worker has been told to stop.';
+  if (status === 'CANCELLED') return 'The run is cancelled.';
+  throw new Error(`the run had already ended: ${inWords(status)}`);
 }
 
 const OUTCOMES = { done: 'It took effect', retry: 'Call it again', skip: 'Go on without it' };
@@ -54,15 +71,14 @@ export function SettleCall({ run, step, part }: { run: Run; step: number; part?:
       label="Settle call"
       question="What became of this call?"
       choices={OUTCOMES}
-      perform={async ({ choice, output }) =>
-        call('POST /v1/runs/:id/settle', run.id, {
+      perform={(write, { choice, output }) =>
+        write('POST /v1/runs/:id/settle', run.id, {
           step,
           part,
           outcome: choice as keyof typeof OUTCOMES,
           output: choice === 'done' && output !== undefined ? parseOutput(output) : undefined,
-        })
+        }).then((settled) => `The call is settled. ${statusOfRun(settled)}`)
       }
-      done="The call is settled."
     >
       <label>
         Its output as JSON, if it took effect (optional)

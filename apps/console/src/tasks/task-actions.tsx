@@ -1,37 +1,33 @@
 import type { Task } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
-import { call } from '../api/call.ts';
-import { Action, type Answers, ReasonField } from '../parts/action.tsx';
+import type { Write } from '../api/write.ts';
+import { Action, ReasonField } from '../parts/action.tsx';
 import { paths } from '../paths.ts';
+import { statusOfRun } from '../runs/reasons.ts';
+import { Backfill } from './backfill.tsx';
 
 export function TaskActions({ task: { id, name, status, schedule } }: { task: Task }): VNode | null {
   const { route } = useLocation();
   if (status === 'cancelled') return null;
-  const backfill = async ({ from = '', to = '' }: Answers): Promise<unknown> =>
-    call('POST /v1/tasks/:id/backfill', id, {
-      from: new Date(from).toISOString(),
-      to: new Date(to).toISOString(),
-    });
+  const runNow = async (write: Write): Promise<string> => {
+    const run = await write('POST /v1/tasks/:id/run', id);
+    route(paths.run(run.id));
+    return statusOfRun(run);
+  };
   return (
     <>
-      <Action
-        label="Run now"
-        tone="primary"
-        perform={async () => route(paths.run((await call('POST /v1/tasks/:id/run', id)).id))}
-        done="The run is queued."
-      />
+      <Action label="Run now" tone="primary" perform={runNow} />
       {status === 'active' && (
         <Action
           label="Pause"
           question="Pause this task?"
-          perform={async ({ reason, until }) =>
-            call('POST /v1/tasks/:id/pause', id, {
+          perform={(write, { reason, until }) =>
+            write('POST /v1/tasks/:id/pause', id, {
               reason,
               until: until ? new Date(until).toISOString() : undefined,
-            })
+            }).then(statusOfTask)
           }
-          done="The task is paused."
         >
           <p>Ticks and events that come while it is paused will not run later.</p>
           <ReasonField />
@@ -43,29 +39,15 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
       {status === 'paused' && (
         <Action
           label="Resume"
-          perform={() => call('POST /v1/tasks/:id/resume', id)}
-          done="The task is active."
+          perform={(write) => write('POST /v1/tasks/:id/resume', id).then(statusOfTask)}
         />
       )}
-      {schedule && !schedule.at && (
-        <Action label="Backfill" question="Run past ticks?" perform={backfill} done="The runs are queued.">
-          <p>
-            Each tick in this range gets a run, even one that has already run. Times are in your own zone.
-          </p>
-          <label>
-            From <input name="from" type="datetime-local" required />
-          </label>
-          <label>
-            To <input name="to" type="datetime-local" required />
-          </label>
-        </Action>
-      )}
+      {schedule && !schedule.at && <Backfill taskId={id} />}
       <Action
         label="Cancel task"
         tone="danger"
         question="Cancel this task for good?"
-        perform={() => call('DELETE /v1/tasks/:id', id)}
-        done="The task is cancelled."
+        perform={(write) => write('DELETE /v1/tasks/:id', id).then(statusOfTask)}
       >
         <p>
           <strong>{name}</strong> will never run again, and its open runs stop. Its history stays.
@@ -75,19 +57,27 @@ export function TaskActions({ task: { id, name, status, schedule } }: { task: Ta
   );
 }
 
+function statusOfTask({ status }: Task): string {
+  return `The task is ${status}.`;
+}
+
+function statusOfOwner({ paused }: { paused?: unknown }): string {
+  return `The owner is ${paused ? 'paused' : 'active'}.`;
+}
+
 export function OwnerAction({ owner, isPaused }: { owner: string; isPaused: boolean }): VNode {
   return isPaused ? (
     <Action
       label="Resume owner"
-      perform={() => call('POST /v1/owners/:owner/resume', owner)}
-      done="The owner is active."
+      perform={(write) => write('POST /v1/owners/:owner/resume', owner).then(statusOfOwner)}
     />
   ) : (
     <Action
       label="Pause owner"
       question="Pause this owner?"
-      perform={({ reason }) => call('POST /v1/owners/:owner/pause', owner, { reason })}
-      done="The owner is paused."
+      perform={(write, { reason }) =>
+        write('POST /v1/owners/:owner/pause', owner, { reason }).then(statusOfOwner)
+      }
     >
       <p>
         Every tick of every task of <strong>{owner}</strong> is skipped until you resume it.

@@ -1,34 +1,14 @@
 import { OutcomeUnknownError } from '@tickwright/runtime';
 import { expect, test, vi } from 'vitest';
-import { openConsole, serve } from '../support/console.ts';
-import { NOOP, RUNTIME, configWith, createWorld, eventually, gate, noop } from '../support/index.ts';
+import { openConsole } from '../support/console.ts';
+import { NOOP, RUNTIME, eventually, gate } from '../support/index.ts';
+import { answer, button, link, shows, startWorld } from './journeys.ts';
 
 // Each test is a long journey, and a browser is slow on a loaded machine.
 vi.setConfig({ testTimeout: 180_000 });
 
 const ASK = { approval: { prompt: 'Refund 3 orders?' } };
 const HTML = '<img src=x onerror="document.title=1"><b>bold</b>';
-
-async function startWorld(tools = {}) {
-  const world = createWorld();
-  const hooks = [{ id: 'ask-again', event: 'onSessionEnd', run: () => ({}) }];
-  await world.startWorker({ runtimes: [{ ...configWith({ noop, ...tools }).runtimes[0], hooks }] });
-  const addRewake = (owner, reason) =>
-    world.engine.as(owner).rewakes.schedule({
-      id: 'same',
-      runtime: RUNTIME,
-      hookId: 'ask-again',
-      hookEvent: 'onSessionEnd',
-      trigger: { delay: '1h' },
-      reason,
-    });
-  return { ...world, tasks: world.engine.tasks, addRewake, address: await serve(world) };
-}
-
-const link = (page, name) => page.getByRole('link', { name, exact: true });
-const button = (page, name) => page.getByRole('button', { name, exact: true });
-const answer = (page, name) => button(page.getByRole('dialog'), name).click();
-const shows = (locator, text) => eventually(async () => expect(await locator.innerText()).toMatch(text));
 
 test('signs in, finds a task by owner, runs it, watches its steps, approves it and opens bull-board', async () => {
   const hold = gate();
@@ -160,7 +140,8 @@ test('asks before it destroys, asks retry or skip after an unknown outcome, and 
 
   await link(page, 'this task').click();
   await button(page, 'Run now').click();
-  await page.getByText(new RegExp(`Run now failed.*${run.id}`)).waitFor();
+  await shows(page.getByRole('dialog'), new RegExp(`Not done\\s+Run ${run.id} is still open`));
+  await answer(page, 'Close');
   await button(page, 'Cancel task').click();
   await page.keyboard.press('Enter');
   await button(page, 'Pause').click();

@@ -15,5 +15,6 @@ export async function openPage() {
   if (!chromiumPath) throw new Error(`the browser tests need one of ${NAMES.join(', ')} on PATH`);
   const browser = await chromium.launch({ executablePath: chromiumPath });
   cleanUpLater(() => browser.close());
-  return browser.newPage();
+  // A context of its own lets a test open a second tab.
+  return (await browser.newContext()).newPage();
 }

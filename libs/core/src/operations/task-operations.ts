@@ -134,8 +134,11 @@ export const taskOperations = {
     path: '/v1/tasks/:id/backfill',
     summary: 'Queue a run for each past tick from `from` to `to`, both included, in order',
     roles: WRITERS,
-    input: z.strictObject({ from: instantSchema, to: instantSchema }),
-    output: z.object({ items: z.array(runSchema) }),
+    input: z.strictObject({ from: instantSchema, to: instantSchema, ...dryRunField }),
+    output: z.object({
+      items: z.array(runSchema),
+      ticks: z.array(z.string()).optional().describe('In a dry run, the ticks that would get a run'),
+    }),
     status: 202,
   },
   history: {

@@ -11,9 +11,17 @@ import {
   refuseLongNumbers,
   splitRuntimeId,
   ticksBetween,
+  toInstant,
 } from '@tickwright/core';
 import { partPath, stepPath } from '@tickwright/runtime';
-import { type RunRefusal, cancelRun, resumeRun, settleCall, startRuns } from '@tickwright/state';
+import {
+  type Definition,
+  type RunRefusal,
+  cancelRun,
+  resumeRun,
+  settleCall,
+  startRuns,
+} from '@tickwright/state';
 import type { InputOf, Request } from '../request.ts';
 import { requireTask } from '../tasks/read-tasks.ts';
 import { getRun, requireRun } from './read-runs.ts';
@@ -72,24 +80,26 @@ export async function backfill(
   request: Request,
   id: string,
   range: InputOf<'tasks', 'backfill'>,
-): Promise<{ items: Run[] }> {
-  const { store } = request;
-  const ids = await addRuns(request, id, {
-    trigger: 'backfill',
-    ticksOf: ({ schedule }) => {
-      if (!schedule)
-        throw new TickwrightError('conflict', 'the task has no schedule, and so no ticks; run it instead');
-      const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
-      if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
-      if (to > store.now())
-        throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
-      const most = store.settings.maxQueuedRuns;
-      const ticks = ticksBetween(schedule, from, to, most + 1);
-      if (ticks.length > most)
-        throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
-      return ticks;
-    },
-  });
+): Promise<{ items: Run[]; ticks?: string[] }> {
+  const { store, caller } = request;
+  const ticksOf = ({ schedule }: Definition): number[] => {
+    if (!schedule)
+      throw new TickwrightError('conflict', 'the task has no schedule, and so no ticks; run it instead');
+    const [from, to] = [Date.parse(range.from), Date.parse(range.to)];
+    if (to < from) throw fieldError('invalid_request', 'to', 'is before from');
+    if (to > store.now())
+      throw fieldError('invalid_request', 'to', 'is in the future; a backfill runs only past ticks');
+    const most = store.settings.maxQueuedRuns;
+    const ticks = ticksBetween(schedule, from, to, most + 1);
+    if (ticks.length > most)
+      throw fieldError('too_large', 'to', `the range has more than the limit of ${most} ticks; split it`);
+    return ticks;
+  };
+  if (range.dryRun) {
+    const { definition } = await requireTask(store, caller, id);
+    return { items: [], ticks: ticksOf(definition).map(toInstant) };
+  }
+  const ids = await addRuns(request, id, { trigger: 'backfill', ticksOf });
   return { items: await Promise.all(ids.map((runId) => getRun(request, runId))) };
 }
 
