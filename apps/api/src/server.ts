@@ -1,6 +1,7 @@
 import { maxHeaderSize } from 'node:http';
 import { MINUTE } from '@tickwright/core';
 import fastify, { type FastifyInstance } from 'fastify';
+import { allowOrigins, shareWithOrigin } from './access/cors.ts';
 import { bullBoardRoutes } from './dashboard/bull-board.ts';
 import { consoleRoutes } from './dashboard/console.ts';
 import { signInRoutes } from './dashboard/sign-in.ts';
@@ -25,11 +26,16 @@ export function buildServer(services: Services): FastifyInstance {
     routerOptions: { maxParamLength: maxHeaderSize },
     // Fastify's own 503 is not a problem document; a request that arrives during shutdown is served.
     return503OnClosing: false,
-    frameworkErrors: answerWithProblem,
+    // No hook runs for these.
+    frameworkErrors(error, request, reply) {
+      shareWithOrigin(request, reply, engine.settings.corsOrigins);
+      answerWithProblem(error, request, reply);
+    },
     clientErrorHandler: answerBrokenRequest,
   });
   server.setErrorHandler(answerWithProblem);
   server.setNotFoundHandler(unknownRoute);
+  allowOrigins(server, engine.settings.corsOrigins);
   // Only routes that check their caller first, or set a small limit, may read a body.
   server.removeAllContentTypeParsers();
 

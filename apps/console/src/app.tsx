@@ -21,7 +21,8 @@ const ROUTES = [
 ];
 
 export function App(): VNode {
-  const role = useLive('caller', () => call('GET /v1/caller'), { isFinal: () => true }).data?.role;
+  const caller = useLive('caller', () => call('GET /v1/caller'), { isFinal: () => true }).data;
+  const role = caller?.readOnly ? 'viewer' : caller?.role;
   const [changes, setChanges] = useState(0);
   const [command, setCommand] = useState<Command>();
   const [outcome, setOutcome] = useState<string>();

@@ -55,3 +55,21 @@ it.each(['true', 'proxy.internal', '10.0.0.0/33', '0.0.0.0/0', '10.0.0.1, ::/0']
     );
   },
 );
+
+it('spells origins as a browser does', () => {
+  const corsOrigins = 'HTTPS://App.Example.com:443/, http://localhost:5173 https://bücher.example';
+  expect(resolveSettings({ corsOrigins }).corsOrigins).toEqual([
+    'https://app.example.com',
+    'http://localhost:5173',
+    'https://xn--bcher-kva.example',
+  ]);
+});
+
+it.each(['app.example.com', 'https://*.example.com', 'https://example.com/app', 'null', 'http://a:b'])(
+  'refuses %j as an origin',
+  (value) => {
+    expect(() => settingsFromEnv({ TICKWRIGHT_CORS_ORIGINS: value })).toThrow(
+      `TICKWRIGHT_CORS_ORIGINS: "${value}" is not an origin`,
+    );
+  },
+);

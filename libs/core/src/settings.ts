@@ -41,16 +41,30 @@ const millis = (fallback: number, least = 1): NumberSetting<string> =>
     .refine((value) => value >= least, `must be at least ${least}ms`)
     .default(fallback);
 
+const wordsOf = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+
 const addressSchema = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
 const isAddressOrRange = (text: string): boolean =>
   addressSchema.safeParse(text).success && !text.endsWith('/0');
 const addressList = z
   .string()
-  .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+  .transform(wordsOf)
   .refine(
     (list) => list.every(isAddressOrRange),
     'takes IP addresses and ranges narrower than /0, such as "10.0.0.0/8, ::1"',
   );
+
+const isOrigin = (text: string): boolean => /^https?:\/\/[^/\\?#@*]+\/?$/i.test(text) && URL.canParse(text);
+const originList = z
+  .union([z.array(z.string()), z.string().transform(wordsOf)], 'takes a list of origins')
+  .superRefine((list, context) => {
+    for (const text of list.filter((each) => each !== '*' && !isOrigin(each)))
+      context.addIssue(
+        `${quote(text)} is not an origin; write it like "https://app.example.com", with no path or wildcard, or "*" for every page`,
+      );
+  })
+  // As a browser spells it: in lower case and ASCII, and with no default port.
+  .transform((list) => list.map((text) => (text === '*' ? text : new URL(text).origin)));
 
 /** Each setting is also an environment variable: `taskQuota` is `TICKWRIGHT_TASK_QUOTA`. */
 const settingsSchema = z.strictObject({
@@ -86,6 +100,8 @@ const settingsSchema = z.strictObject({
   ownerBodyBytes: count(4 * MIB),
   failedKeyRate: count(20),
   trustedProxies: addressList.optional(),
+  corsOrigins: originList.optional(),
+  maxIssuedKeyAge: millis(30 * DAY),
   maxBodyBytes: count(16 * MIB),
   maxPageBytes: count(16 * MIB),
   maxBatch: count(1000),

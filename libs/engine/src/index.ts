@@ -1,6 +1,7 @@
 export type { Ending, Standing } from '@tickwright/state';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
 export { InFlight } from './operations/access/in-flight.ts';
+export { expiryInSecret } from './operations/access/keys.ts';
 export type { FollowerOptions } from './operations/activity/follower.ts';
 export { acceptWebhook } from './operations/events.ts';
 export { operateOn, surfaceFor } from './operations/operator.ts';

@@ -1,6 +1,6 @@
-export * from './access.ts';
 export * from './activity.ts';
 export * from './alerts.ts';
+export * from './api-keys.ts';
 export * from './approvals.ts';
 export * from './change/change.ts';
 export * from './change/commands.ts';
@@ -41,6 +41,7 @@ export * from './runs/run-body.ts';
 export * from './runs/run-counts.ts';
 export * from './runs/start-run.ts';
 export * from './runs/step-records.ts';
+export * from './standing-approvals.ts';
 export * from './storage/budget.ts';
 export * from './storage/charges.ts';
 export * from './storage/give-way.ts';

@@ -2,6 +2,10 @@
 export const KEY_NAMES = {
   // Partition 0 alone holds what the whole store shares.
   apiKeys: 'api-keys',
+  expiringKeys: 'expiring-keys',
+  expiringKeyIds: 'expiring-key-ids',
+  ownerExpiringKeys: 'expiring-keys-of:',
+  keyExpiries: 'key-expiries',
   runtimes: 'runtimes',
   publishers: 'runtime-publishers',
   workers: 'workers',

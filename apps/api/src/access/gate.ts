@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { type Caller, TickwrightError, actingFor, callerOf, fieldError } from '@tickwright/core';
-import type { Engine } from '@tickwright/engine';
+import { type Caller, TickwrightError, actingFor, callerOf, fieldError, toInstant } from '@tickwright/core';
+import { type Engine, expiryInSecret } from '@tickwright/engine';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { namedOwner } from './owner-header.ts';
@@ -24,6 +24,8 @@ const SHORTEST_ADMIN_KEY = 16;
 const SMALL_BODY = 64 * 1024;
 
 export const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
+
+const hasExpired = (secret: string): boolean => expiryInSecret(secret) <= Date.now();
 
 /** A proxy in front may add a Basic header of its own to a browser's requests. */
 export function bearerOf({ headers }: FastifyRequest): string | undefined {
@@ -72,11 +74,11 @@ export class Gate {
     });
   }
 
-  /** An unknown key counts against the address that sent it. */
+  /** An unknown key counts against the address that sent it. An expired one does not, since pages send those daily. */
   async holderOf(secret: string, { ip }: FastifyRequest): Promise<Caller | undefined> {
     if (timingSafeEqual(digest(secret), this.adminDigest)) return ADMIN;
     const caller = await this.engine.authenticate(secret);
-    if (!caller) this.limits.countFailure(ip);
+    if (!caller && !hasExpired(secret)) this.limits.countFailure(ip);
     return caller;
   }
 
@@ -85,6 +87,11 @@ export class Gate {
     if (secret !== undefined) {
       const caller = await this.holderOf(secret, request);
       if (caller) return caller;
+      if (hasExpired(secret))
+        throw new TickwrightError(
+          'unauthorized',
+          `this key expired at ${toInstant(expiryInSecret(secret))}; get a new one`,
+        );
       throw new TickwrightError(
         'unauthorized',
         'this key is unknown or was revoked; ask an admin for another',

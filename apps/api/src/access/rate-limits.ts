@@ -57,8 +57,10 @@ export class RateLimits {
   }
 
   /** The other roles belong to the operator, and have no limit. */
-  countRequests({ role, keyId = '' }: Caller, count = 1): void {
-    const wait = role === 'owner' ? this.#requests.take(keyId, performance.now(), count) : 0;
+  countRequests({ role, keyId = '', owner = '', expiresAt }: Caller, count = 1): void {
+    // A user gets a new expiring key by loading a page again, so those of one owner share an allowance.
+    const name = expiresAt === undefined ? keyId : owner;
+    const wait = role === 'owner' ? this.#requests.take(name, performance.now(), count) : 0;
     if (wait === 0) return;
     throw new RateLimitedError(
       `this key is over its limit of ${this.#requests.size} requests a second`,

@@ -3,7 +3,7 @@ import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Services } from '../services.ts';
-import { reserveForOperators } from './page-policy.ts';
+import { mayChange, reserveForOperators } from './page-policy.ts';
 import { CONSOLE_PATH } from './console.ts';
 import { SIGN_OUT_PATH } from './pages.ts';
 
@@ -36,7 +36,7 @@ export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Servic
 
   // Hides the buttons that a viewer would be refused.
   scope.addHook('preSerialization', async ({ caller }, _reply, payload: { queues?: object[] }) =>
-    !payload.queues || caller.role === 'admin'
+    !payload.queues || mayChange(caller)
       ? payload
       : { ...payload, queues: payload.queues.map((queue) => ({ ...queue, ...READ_ONLY })) },
   );

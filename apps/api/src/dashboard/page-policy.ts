@@ -21,13 +21,20 @@ export function isOperator({ role }: Caller): boolean {
   return OPERATORS.some((each) => each === role);
 }
 
+export function mayChange({ role, readOnly }: Caller): boolean {
+  return role === 'admin' && !readOnly;
+}
+
 /** For pages inside a guarded scope: admins do anything, viewers read, and a browser with no session signs in. */
 export function reserveForOperators(scope: FastifyInstance): void {
   scope.addHook('onRequest', async (request, reply) => {
     const { caller } = request;
     if (!isOperator(caller)) throw new TickwrightError('forbidden', 'this page needs an admin or viewer key');
-    if (caller.role !== 'admin' && !isRead(request)) {
-      throw new TickwrightError('forbidden', 'a viewer key can change nothing; sign in with an admin key');
+    if (!mayChange(caller) && !isRead(request)) {
+      throw new TickwrightError(
+        'forbidden',
+        'a viewer or read-only key can change nothing; sign in with an admin key',
+      );
     }
     reply.headers(PAGE_HEADERS);
   });

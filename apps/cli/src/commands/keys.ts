@@ -9,10 +9,11 @@ import { when } from '../output/times.ts';
 const columns: Columns<ApiKey> = {
   ID: ({ id }) => id,
   NAME: ({ name }) => cut(name),
-  ROLE: ({ role }) => role,
+  ROLE: ({ role, readOnly }) => (readOnly ? `${role}, read-only` : role),
   OWNER: ({ owner }) => owner,
   RUNTIMES: ({ runtimes }) => runtimes?.join(', '),
   CREATED: ({ createdAt }) => when(createdAt),
+  EXPIRES: ({ expiresAt }) => expiresAt && when(expiresAt),
 };
 
 export function define(command: Command, session: Session): void {
@@ -22,7 +23,10 @@ export function define(command: Command, session: Session): void {
   keys.add('get', { view: (key) => table([key], columns), examples: ['keys get KEY'] });
   keys.add('create', {
     view: (key) => [...table([key], columns), '', 'The secret is shown only this once:', key.key],
-    examples: ['keys create --role owner --owner user:alice --runtimes agent:demo'],
+    examples: [
+      'keys create --role owner --owner user:alice --runtimes agent:demo',
+      'keys create --role viewer --expires-in 8h',
+    ],
   });
   keys.add('revoke', { view: ({ id }) => [`Revoked ${id}.`], examples: ['keys revoke KEY'] });
 }

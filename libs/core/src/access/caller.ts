@@ -15,6 +15,9 @@ export interface Caller {
   runtimes?: readonly string[];
   /** The API key in use, if any. */
   keyId?: string;
+  /** When that key stops working. */
+  expiresAt?: number;
+  readOnly?: boolean;
   /** Whether the caller may raise a task's `retention` or set `keepOutputs: full`. Admins always may. */
   extendedHistory?: boolean;
   /** The run whose tool is calling. */
@@ -40,10 +43,10 @@ export function maySee(caller: Caller, subject: { owner: string; runtime: string
   );
 }
 
-export function requireRuntime(caller: Caller, runtime: string): void {
+export function requireRuntime(caller: Pick<Caller, 'runtimes'>, runtime: string, field = 'runtime'): void {
   if (mayUseRuntime(caller, runtime)) return;
   const message = `this key may not use ${quote(runtime)}; it lists ${caller.runtimes?.join(', ') ?? ''}`;
-  throw TickwrightError.fromFaults('forbidden', [{ field: 'runtime', message }]);
+  throw TickwrightError.fromFaults('forbidden', [{ field, message }]);
 }
 
 /** The same caller, acting for `owner`. An owner's key can only name itself. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { callerList } from '../input/list.ts';
 import { nameSchema } from '../input/text.ts';
+import { positiveDurationSchema } from '../input/time.ts';
 import { type Caller, roleSchema } from './caller.ts';
 import { ownerSchema, runtimeIdSchema } from './identity.ts';
 
@@ -10,9 +11,14 @@ const keyFields = {
   owner: ownerSchema.optional(),
   runtimes: callerList(z.array(runtimeIdSchema).min(1), 100).optional(),
   extendedHistory: z.boolean().optional().describe('Lets the key raise retention and set keepOutputs: full'),
+  readOnly: z.boolean().optional().describe('The key reads what its role may, and changes nothing'),
 };
 
-export const keyInputSchema = z.strictObject(keyFields).superRefine((key, context) => {
+const expiresIn = positiveDurationSchema
+  .optional()
+  .describe('How long it works, such as 15m. Default: until it is revoked');
+
+export const keyInputSchema = z.strictObject({ ...keyFields, expiresIn }).superRefine((key, context) => {
   const expect = (field: 'owner' | 'runtimes', isNeeded: boolean): void => {
     if (isNeeded === (key[field] !== undefined)) return;
     const message = isNeeded
@@ -24,10 +30,25 @@ export const keyInputSchema = z.strictObject(keyFields).superRefine((key, contex
   expect('runtimes', key.role === 'owner' || key.role === 'service');
 });
 
-export const keySchema = z.object({ id: z.string(), ...keyFields, createdAt: z.string() });
+export const keySchema = z.object({
+  id: z.string(),
+  ...keyFields,
+  createdAt: z.string(),
+  expiresAt: z.string().optional(),
+  issuedBy: z.string().optional().describe('The service key that made it, and with which it ends'),
+});
 export type ApiKey = z.infer<typeof keySchema>;
 
 /** Who the holder of a stored key is. */
-export function callerOf({ id, role, owner, runtimes, extendedHistory }: ApiKey): Caller {
-  return { keyId: id, role, owner, runtimes, extendedHistory };
+export function callerOf({
+  id,
+  role,
+  owner,
+  runtimes,
+  extendedHistory,
+  readOnly,
+  expiresAt,
+}: ApiKey): Caller {
+  const end = expiresAt === undefined ? undefined : Date.parse(expiresAt);
+  return { keyId: id, role, owner, runtimes, extendedHistory, readOnly, expiresAt: end };
 }

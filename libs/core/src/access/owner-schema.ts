@@ -7,6 +7,7 @@ const storedBytesSchema = z.object({
   rewakes: z.number(),
   events: z.number(),
   requests: z.number().describe('What is remembered for idempotency keys'),
+  keys: z.number().describe('API keys that expire'),
 });
 export const STORAGE_KINDS = storedBytesSchema.keyof().options;
 export type StorageKind = (typeof STORAGE_KINDS)[number];

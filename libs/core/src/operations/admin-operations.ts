@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { keyInputSchema, keySchema } from '../access/key-schema.ts';
 import { ownerInfoSchema, ownerLimitsSchema } from '../access/owner-schema.ts';
 import { runtimeInfoSchema, workerInfoSchema } from '../fleet/fleet-schema.ts';
-import { ADMINS, ANYONE, OPERATORS, type Operation, noInput, pageOf, wholeListInput } from './operation.ts';
+import { ANYONE, HOSTS, OPERATORS, type Operation, noInput, pageOf, wholeListInput } from './operation.ts';
 import { pauseInput } from './task-operations.ts';
 
 export const keyOperations = {
@@ -10,7 +10,7 @@ export const keyOperations = {
     method: 'POST',
     path: '/v1/keys',
     summary: 'Create an API key; its secret is shown only in this reply',
-    roles: ADMINS,
+    roles: HOSTS,
     input: keyInputSchema,
     output: keySchema.extend({ key: z.string() }),
     status: 201,
@@ -27,7 +27,7 @@ export const keyOperations = {
     method: 'GET',
     path: '/v1/keys/:id',
     summary: 'Read an API key, without its secret',
-    roles: OPERATORS,
+    roles: [...OPERATORS, 'service'],
     input: noInput,
     output: keySchema,
   },
@@ -35,7 +35,7 @@ export const keyOperations = {
     method: 'DELETE',
     path: '/v1/keys/:id',
     summary: 'Revoke an API key',
-    roles: ADMINS,
+    roles: HOSTS,
     input: noInput,
     output: keySchema,
   },
@@ -54,7 +54,7 @@ export const ownerOperations = {
     method: 'PATCH',
     path: '/v1/owners/:owner',
     summary: "Override an owner's limits",
-    roles: ADMINS,
+    roles: HOSTS,
     input: ownerLimitsSchema,
     output: ownerInfoSchema,
   },
@@ -62,7 +62,7 @@ export const ownerOperations = {
     method: 'POST',
     path: '/v1/owners/:owner/pause',
     summary: "Skip every tick of an owner's tasks until it is resumed",
-    roles: ADMINS,
+    roles: HOSTS,
     input: pauseInput,
     output: ownerInfoSchema,
   },
@@ -70,7 +70,7 @@ export const ownerOperations = {
     method: 'POST',
     path: '/v1/owners/:owner/resume',
     summary: 'Resume a paused owner',
-    roles: ADMINS,
+    roles: HOSTS,
     input: noInput,
     output: ownerInfoSchema,
   },

@@ -18,6 +18,7 @@ export interface Operation {
 export const ANYONE = ['admin', 'viewer', 'service', 'owner'] as const;
 export const WRITERS = ['admin', 'service', 'owner'] as const;
 export const OPERATORS = ['admin', 'viewer'] as const;
+export const HOSTS = ['admin', 'service'] as const;
 export const ADMINS = ['admin'] as const;
 
 export const noInput = z.strictObject({});
@@ -47,6 +48,11 @@ export interface Page<Item> {
 
 export function pageOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.output<Item>>> {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+}
+
+/** What a viewer may POST only computes an answer. */
+export function onlyReads({ method, roles }: Operation): boolean {
+  return method === 'GET' || roles.includes('viewer');
 }
 
 export function pathParamsOf({ path }: Operation): string[] {

@@ -7,10 +7,7 @@ import {
   rewakeInputSchema,
   rewakeQuotaSchema,
 } from '../rewakes/envelope-schema.ts';
-import { ADMINS, ANYONE, type Operation, WRITERS, noInput, pageFields, pageOf } from './operation.ts';
-
-/** Hooks are the operator's code, so an owner's key arms none. */
-const HOSTS = ['admin', 'service'] as const;
+import { ADMINS, ANYONE, HOSTS, type Operation, WRITERS, noInput, pageFields, pageOf } from './operation.ts';
 
 const { hookId } = rewakeInputSchema.shape;
 
@@ -23,6 +20,7 @@ export const rewakeOperations = {
     method: 'POST',
     path: '/v1/rewakes',
     summary: 'Ask for a hook to be called again; the same id replaces',
+    // Hooks are the operator's code, so an owner's key arms none.
     roles: HOSTS,
     input: rewakeInputSchema,
     output: envelopeSchema,

@@ -60,6 +60,8 @@ export const callerOperations = {
       role: roleSchema,
       owner: z.string().optional().describe('Absent when the call names none'),
       runtimes: z.array(z.string()).readonly().optional().describe('Absent when it may use every runtime'),
+      readOnly: z.boolean().optional(),
+      expiresAt: z.string().optional().describe('When its key stops working'),
     }),
   },
 } as const satisfies Record<string, Operation>;

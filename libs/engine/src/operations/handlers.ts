@@ -65,7 +65,17 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
       return store.timeShare.run(ownerOf(caller), () => previewCron(asked, store.settings.minInterval));
     },
   },
-  caller: { get: async ({ caller: { role, owner, runtimes } }) => ({ role, owner, runtimes }) },
+  caller: {
+    async get({ caller: { role, owner, runtimes, readOnly, expiresAt } }) {
+      return {
+        role,
+        owner,
+        runtimes,
+        readOnly,
+        expiresAt: expiresAt === undefined ? undefined : toInstant(expiresAt),
+      };
+    },
+  },
   clock: { get: async ({ store }) => ({ now: toInstant(await store.readClock()) }) },
   runtimes: {
     list: async ({ catalogue, caller }, input) => {

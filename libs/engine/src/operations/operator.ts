@@ -10,6 +10,7 @@ import {
   checkStepCount,
   fieldError,
   nameSchema,
+  onlyReads,
   ownerOf,
   ownerSchema,
   parseInput,
@@ -20,6 +21,7 @@ import { waitUntilOpen } from '../store/open-store.ts';
 import { explainOutage } from '../store/outage.ts';
 import { type Store, digestOf } from '../store/store.ts';
 import { InFlight } from './access/in-flight.ts';
+import { recheckKey } from './access/keys.ts';
 import { ActivityFeed } from './activity/feed.ts';
 import { Catalogue } from './catalogue.ts';
 import { handlers } from './handlers.ts';
@@ -78,6 +80,11 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
         `${operation.group}.${operation.name} takes a key with role ${operation.roles.join(' or ')}`,
       );
     }
+    if (caller.readOnly && !onlyReads(operation))
+      throw new TickwrightError(
+        'forbidden',
+        `this key is read-only, and cannot call ${operation.group}.${operation.name}`,
+      );
     const input = await store.timeShare.run(ownerOf(caller), () => {
       checkStepCount(request.input, store.settings);
       return parseInput(operation.input, request.input);
@@ -94,7 +101,12 @@ export function operateOn(store: Store): Operator & { catalogue: Catalogue; with
       isOwner && operation.method === 'GET' ? readInTurn(caller, handle) : handle();
     const wait = waitOf(operation, input);
     if (wait === 0) return answer();
-    return withStore(() => runEnds.waitFor(params[0] ?? '', caller, wait, answer as () => Promise<Run>));
+    return withStore(async () => {
+      const run = await runEnds.waitFor(params[0] ?? '', caller, wait, answer as () => Promise<Run>);
+      const refusal = await recheckKey(store, caller);
+      if (refusal) throw refusal;
+      return run;
+    });
   }
 
   const followAs =

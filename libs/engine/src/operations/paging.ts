@@ -115,6 +115,10 @@ interface Order<Item> {
   isDescending?: boolean;
 }
 
+export function keyInCursor(cursor: string | undefined): string | undefined {
+  return cursor === undefined ? undefined : Buffer.from(cursor, 'base64url').toString();
+}
+
 /** One page of a list that is small enough to read whole. The cursor holds a key, so it outlives its item. */
 export function pageOfWhole<Item>(
   all: Item[],
@@ -122,7 +126,7 @@ export function pageOfWhole<Item>(
   { limit = Infinity, cursor }: { limit?: number; cursor?: string },
 ): Page<Item> {
   const follows = (key: string, other: string): boolean => (isDescending ? key < other : key > other);
-  const after = cursor === undefined ? undefined : Buffer.from(cursor, 'base64url').toString();
+  const after = keyInCursor(cursor);
   const rest = all
     .filter((item) => after === undefined || follows(keyOf(item), after))
     .sort((a, b) => (follows(keyOf(a), keyOf(b)) ? 1 : -1));

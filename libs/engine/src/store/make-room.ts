@@ -25,6 +25,7 @@ const HOLDERS: Record<StorageKind, { name: string; remedy: string }> = {
   rewakes: { name: 'rewakes', remedy: 'cancel rewakes' },
   events: { name: 'events', remedy: 'wait for events to expire' },
   requests: { name: 'idempotency keys', remedy: 'wait for the keys to expire' },
+  keys: { name: 'API keys', remedy: 'wait for API keys to expire, and give new ones a shorter expiresIn' },
 };
 
 /** Lets an owner's history give way. Those who ask for one owner at once share a pass. */

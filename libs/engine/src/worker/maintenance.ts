@@ -6,6 +6,7 @@ import {
   expireCharges,
   expireEnvelopes,
   expireEvents,
+  expireKeys,
   expireRuns,
   followPools,
   holdLeaderLock,
@@ -129,8 +130,8 @@ async function trimFullOwners(store: Store, partition: number): Promise<void> {
 /** Deletes all that is past its age or its count. One worker does this for the whole store. */
 export async function applyRetention(store: Store, partition: number): Promise<void> {
   await reviewRetention(store, partition);
-  const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity, expireCharges].map((expire) =>
-    inPages(() => store.commit(expire, partition, undefined)),
+  const expiries = [expireEnvelopes, expireEvents, expireRuns, expireActivity, expireCharges, expireKeys].map(
+    (expire) => inPages(() => store.commit(expire, partition, undefined)),
   );
   await Promise.all([tidyTasks(store, partition), ...expiries]);
   await trimFullOwners(store, partition);

@@ -18,6 +18,7 @@ export const OVERHEAD = {
   approver: 150,
   alert: 500,
   request: 160,
+  key: 400,
 } as const;
 
 /** A record that is rewritten often is weighed in steps of this size, so that most rewrites charge nothing. */

@@ -1,4 +1,5 @@
 import { SYSTEM_OWNER, type StorageKind } from '@tickwright/core';
+import { type KeyRecord, weightOfKey } from '../api-keys.ts';
 import { type StoredApproval, weightOfApproval } from '../approvals.ts';
 import { pairsOf } from '../change/commands.ts';
 import type { Keyspace } from '../change/keyspace.ts';
@@ -113,6 +114,10 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
   for (const [id] of scoresOf(keyspace, keys.eventExpiries)) {
     const { owner, bytes } = JSON.parse(ask(keyspace, 'HGET', keys.event + id, 'event')) as EventHeader;
     add('events', owner, bytes);
+  }
+  for (const [, json] of hashOf(keyspace, keys.expiringKeys)) {
+    const record = JSON.parse(json) as KeyRecord;
+    add('keys', record.key.owner ?? SYSTEM_OWNER, weightOfKey(record));
   }
   for (const owner of idsOf(keys.expiringBytes))
     for (const [field, bytes] of hashOf(keyspace, keys.expiringBytes + owner))

@@ -3,25 +3,32 @@ import {
   STORAGE_KINDS,
   SYSTEM_OWNER,
   type StorageKind,
+  TickwrightError,
   actingFor,
   actorOf,
   fieldError,
+  mayUseRuntime,
   ownerSchema,
   parseInput,
+  requireOwnOwner,
 } from '@tickwright/core';
 import {
   type OwnerUpdate,
   countTasksOf,
+  isLive,
   loadOverrides,
+  loadTask,
   refreshLimit,
   storedBytesByKind,
   updateOwner,
 } from '@tickwright/state';
-import type { Store } from '../../store/store.ts';
+import { type Store, inPages } from '../../store/store.ts';
 import { changeLimit, ownerLimitId } from '../limits.ts';
 import type { Handlers, Request } from '../request.ts';
 import { showPause } from '../tasks/read-tasks.ts';
 import { partitionsOf } from './scope.ts';
+
+const TASKS_PER_READ = 200;
 
 export function ownerInPath({ caller }: Request, text: string): string {
   const owner = parseInput(ownerSchema, text, ['owner']);
@@ -60,9 +67,30 @@ async function showOwner(store: Store, owner: string): Promise<OwnerInfo> {
   };
 }
 
+/** An owner's pause and quota hold for every runtime, so a service key sets them only where it is the one concerned. */
+async function requireOwnerOfService({ store, caller }: Request, owner: string): Promise<void> {
+  requireOwnOwner(caller, owner);
+  const refuse = (cause: string): never => {
+    throw new TickwrightError('forbidden', `${owner} ${cause}, so its pause and quota take an admin key`);
+  };
+  if (owner === SYSTEM_OWNER) refuse('is shared by every runtime');
+  let min: string | undefined;
+  await inPages(async () => {
+    const { ids, tasks } = await store.view(store.partitionFor(owner), (reader) => {
+      const page = reader.members(reader.keys.ownerTasks + owner, { min, limit: TASKS_PER_READ });
+      return { ids: page, tasks: page.flatMap((id) => loadTask(reader, id) ?? []) };
+    });
+    if (tasks.some((task) => isLive(task) && !mayUseRuntime(caller, task.runtime)))
+      refuse('has tasks on a runtime that this key may not use');
+    min = `(${ids.at(-1) ?? ''}`;
+    return ids.length === TASKS_PER_READ;
+  });
+}
+
 async function changeOwner(request: Request, text: string, update: OwnerUpdate): Promise<OwnerInfo> {
   const { store, once } = request;
   const owner = ownerInPath(request, text);
+  if (request.caller.role === 'service') await requireOwnerOfService(request, owner);
   for (const field of ['taskQuota', 'storageQuota'] as const)
     if (owner === SYSTEM_OWNER && typeof update[field] === 'number')
       throw fieldError('invalid_request', field, `${SYSTEM_OWNER} has no quota`);

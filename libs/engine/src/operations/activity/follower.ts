@@ -2,7 +2,6 @@ import {
   type Activity,
   type Caller,
   type FollowOptions,
-  TickwrightError,
   deliverTo,
   maySee,
   reportTo,
@@ -11,7 +10,7 @@ import {
 import { type ActivityLine, isBefore, toActivity } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { nextTurn, sleep } from '../../store/timers.ts';
-import { readKey } from '../access/keys.ts';
+import { recheckKey } from '../access/keys.ts';
 import { ORIGIN, type Position, formatId } from './position.ts';
 import type { ActivityEntry, ActivityStream } from './stream.ts';
 
@@ -57,6 +56,14 @@ export class Follower {
         this.#wake?.();
       }),
     );
+    const { expiresAt } = following.caller;
+    // The store's time errs early, so the key has expired when this fires.
+    if (expiresAt !== undefined)
+      this.#unwatch.push(
+        store.timers.start(expiresAt - store.now(), () =>
+          store.followUp(this.#closeIfKeyEnded(), 'Checking the key of a follower failed'),
+        ),
+      );
   }
 
   get isClosed(): boolean {
@@ -87,7 +94,7 @@ export class Follower {
     try {
       const { entries, hasMore, afterGap, thinned } = await cursor.stream.read(cursor.position);
       if (hasMore) this.#behind.add(cursor);
-      if (entries.some(({ lines }) => lines.some((line) => this.#wants(line)))) await this.#closeIfRevoked();
+      if (entries.some(({ lines }) => lines.some((line) => this.#wants(line)))) await this.#closeIfKeyEnded();
       if (this.#missesThinned(cursor, thinned) || afterGap) {
         cursor.position = afterGap ?? cursor.position;
         await this.#deliver({ id: this.#id(), type: 'activity.gap', at: toInstant(this.#store.now()) });
@@ -138,12 +145,13 @@ export class Follower {
     );
   }
 
-  /** Asked after each read, so that nothing which happened after a revocation gets out. */
-  async #closeIfRevoked(): Promise<void> {
+  /** Asked after each read, so that nothing which happened after a revocation or an expiry gets out. */
+  async #closeIfKeyEnded(): Promise<void> {
     const { caller, options } = this.#following;
-    if (caller.keyId === undefined || (await readKey(this.#store, caller.keyId))) return;
+    const refusal = await recheckKey(this.#store, caller);
+    if (!refusal || this.#isClosed) return;
     this.close();
-    reportTo(options, new TickwrightError('unauthorized', 'this key was revoked'));
+    reportTo(options, refusal);
   }
 
   #id(): string {

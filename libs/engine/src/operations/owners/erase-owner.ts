@@ -40,7 +40,10 @@ function sifting(
 const STAGES: OwnerStage<{ erased: Counts }>[] = [
   {
     name: 'keys',
-    page: async ({ store }, { owner }) => ({ erased: { keys: await store.commit(eraseKeys, 0, owner) } }),
+    async page({ store }, place) {
+      const { erased, after } = await store.commit(eraseKeys, 0, place);
+      return { erased: { keys: erased }, after };
+    },
   },
   {
     name: 'tasks',

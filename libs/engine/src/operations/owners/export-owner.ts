@@ -8,11 +8,11 @@ import {
 } from '@tickwright/core';
 import { createdAtOf, isId, loadPayload } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
-import { readKeys } from '../access/keys.ts';
+import { listKeys } from '../access/keys.ts';
 import { ownerHandlers, ownerInPath } from '../access/owners.ts';
 import { listApprovalsOf } from '../access/standing-approvals.ts';
 import { approvalHandlers } from '../approvals.ts';
-import { indexesOf, readPage } from '../paging.ts';
+import { indexesOf, keyInCursor, readPage } from '../paging.ts';
 import type { InputOf, Request } from '../request.ts';
 import { listRewakes } from '../rewakes/read-rewakes.ts';
 import { listRuns } from '../runs/read-runs.ts';
@@ -49,13 +49,10 @@ const SECTIONS: Section[] = [
     items: [await ownerHandlers.get(request, owner, {})],
     nextCursor: null,
   })),
-  listed('key', async ({ store }, { limit, cursor = '' }, owner) => {
-    if (cursor && !isId('key', cursor))
+  listed('key', ({ store }, page, owner) => {
+    if (page.cursor && !isId('key', keyInCursor(page.cursor) ?? ''))
       throw fieldError('invalid_request', 'cursor', 'belongs to another list');
-    const keys = (await readKeys(store))
-      .filter((key) => key.owner === owner && key.id > cursor)
-      .sort((a, b) => (a.id < b.id ? -1 : 1));
-    return { items: keys.slice(0, limit), nextCursor: (keys.length > limit && keys[limit - 1]?.id) || null };
+    return listKeys(store, { ...page, owner });
   }),
   listed('standingApproval', async ({ store }, _, owner) => ({
     items: await listApprovalsOf(store, owner),
