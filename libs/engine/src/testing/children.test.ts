@@ -129,6 +129,21 @@ describe('a call', () => {
     expect(calls).toEqual([1]);
   });
 
+  test.each([
+    ['done', 'done'],
+    ['skip', 'skipped'],
+  ])("the answer %s for a parent's call settles its child, which stays ended", async (outcome, status) => {
+    const { kim, calls, broken, read, run } = await setUp();
+    broken.set(1, OutcomeUnknownError);
+    const parent = await run([{ call: 'double', input: { n: 1 } }]);
+    expect((await kim.runs.list({ outcomeUnknown: true })).items).toHaveLength(2);
+
+    expect((await read(await kim.runs.settle(parent.id, { step: 0, outcome }))).status).toBe('SUCCESS');
+    const child = await kim.runs.get(parent.steps[0].childId);
+    expect([child.status, child.steps[1].status, calls]).toEqual(['PARTIAL', status, [1]]);
+    expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
+  });
+
   test('a child that was resumed by itself gives its parent its output', async () => {
     const { kim, calls, broken, read, run } = await setUp();
     broken.set(1, PermanentError);

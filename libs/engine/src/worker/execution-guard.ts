@@ -20,7 +20,7 @@ export interface ScheduledExecutionGuard<Held extends Lease = Lease> {
   /** Answers the task's due ticks up to `tick`. Of all callers on all nodes, at most one gets a lease for a tick. */
   tryBegin(taskId: string, tick: number | Date): Promise<Held | undefined>;
   renew(lease: Held): Promise<Standing>;
-  /** Ends the run. Returns false, and changes nothing, if another holder has replaced this one. */
+  /** Ends the run. Returns false if another holder has replaced this one, or a late result lets the run go on. */
   release(lease: Held, ending?: Ending): Promise<boolean>;
 }
 

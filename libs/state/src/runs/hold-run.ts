@@ -7,6 +7,7 @@ import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } f
 import type { RunClaim } from './claim-run.ts';
 import { deferRun } from './deferred-runs.ts';
 import { type Ending, endRun } from './end-run.ts';
+import { goOnWithLateResults } from './late-results.ts';
 import { type OpenRun, recordSteps, runIn, saveRun } from './open-run.ts';
 import { beginWait, keepPlaces } from './run-waits.ts';
 
@@ -93,13 +94,24 @@ export function parkRun(
   return 'WAITING';
 }
 
-/** Ends the run, and starts the task's next one. Returns false, and changes nothing, if the holder was replaced. */
+/**
+ * Ends the run, and starts the task's next one. Returns false if the run is left to another: its holder was replaced,
+ * or a late result lets it go on.
+ */
 export function finishRun(
   change: Change,
   { claim, ending, state, isForced }: Write & { ending: Ending; state?: State },
 ): boolean {
   const run = loadHeldRun(change, claim);
   if (!run) return false;
+  if (
+    run.rare.hasLateResults &&
+    goOnWithLateResults(change, run, { ...ending.extra, changes: ending.changes }, claim.records)
+  ) {
+    keepPlaces(change, run, undefined);
+    saveRun(change, run);
+    return false;
+  }
   const task = loadTaskOf(change, claim);
   // A run that succeeded before has saved its state, which later runs may have replaced.
   if (task && state && run.rare.reopenedFrom !== 'SUCCESS') task.state = withState(task.state, state);

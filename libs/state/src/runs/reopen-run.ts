@@ -4,7 +4,6 @@ import {
   type Settlement,
   type StepChanges,
   type StepPath,
-  type StepRecord,
   changesToAdopt,
   changesToGoOn,
   changesToResume,
@@ -14,7 +13,6 @@ import {
   runOutputJson,
   settledRecord,
 } from '@tickwright/runtime';
-import { emit } from '../activity.ts';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody, releaseRoutine } from '../fleet/routines.ts';
 import { LEEWAY, withinQuota } from '../storage/budget.ts';
@@ -33,7 +31,7 @@ import {
   loadRow,
   outputBytesOf,
 } from './history.ts';
-import { keepLateResult, recordOfLate } from './late-results.ts';
+import { SETTLED_LATE, announceSettled, keepLateResult, recordOfLate } from './late-results.ts';
 import {
   type OpenRun,
   deleteFailedRun,
@@ -141,11 +139,10 @@ export function resumeRun(
   return 'changed';
 }
 
-/** Rewrites one step of a run that stays ended. */
-function amend(change: Change, ended: EndedRun, path: StepPath, record: StepRecord): void {
+/** Rewrites steps of a run that stays ended. */
+function amend(change: Change, ended: EndedRun, changes: StepChanges): void {
   const { row, task, keeper, owner, whole } = ended;
   const { id } = row;
-  const changes = new Map([[path, record]]);
   const steps = withChanges(ended.steps, changes);
   const isUnknown = hasUnknownCall(steps);
   deleteRow(change, keeper, id);
@@ -170,9 +167,8 @@ function amend(change: Change, ended: EndedRun, path: StepPath, record: StepReco
   }
 }
 
-function announce(change: Change, ended: EndedRun, step: StepPath, fields: object): void {
-  const { id: runId, taskId } = ended.row;
-  emit(change, 'step.settled', ended, { taskId, runId, step, fields: JSON.stringify(fields) });
+function announce(change: Change, { row, owner, runtime }: EndedRun, step: StepPath, fields: object): void {
+  announceSettled(change, { id: row.id, taskId: row.taskId, owner, runtime }, step, fields);
 }
 
 function hasRoomFor({ settings }: Change, steps: Steps, output = ''): boolean {
@@ -209,13 +205,33 @@ export function settleCall(
     announce(change, ended, path, { outcome: settlement.outcome });
     if (run && !refusal && (isRetry || isOnlyObstacle(steps, path)))
       goOn(change, ended, run, changesToGoOn(steps, path, settled), poolOf);
-    else amend(change, ended, path, settled);
+    else amend(change, ended, new Map([[path, settled]]));
   };
   // Settling is how an owner at its quota lets these runs go, so only an output is held to it.
   if (settlement.output === undefined) write();
   else withinQuota(change, ended.owner, write, LEEWAY);
   if (task) saveTask(change, task);
   return 'changed';
+}
+
+/**
+ * Gives a child's unknown calls the answer that its parent's call got. The child stays ended, since its parent has gone
+ * on without it. Returns its own children that wait for that answer too.
+ */
+export function settleChild(
+  change: Change,
+  { id, outcome }: { id: string; outcome: 'done' | 'skip' },
+): string[] {
+  const ended = loadEndedRun(change, id);
+  const unknown = [...(ended?.steps ?? [])].filter(([, record]) => isInDoubt(record));
+  if (!ended || unknown.length === 0) return [];
+  const settlement = { outcome, output: outcome === 'done' ? 'null' : undefined };
+  const changes = new Map(
+    unknown.map(([path, record]) => [path, settledRecord(record, settlement, change.now)]),
+  );
+  for (const path of changes.keys()) announce(change, ended, path, { outcome });
+  amend(change, ended, changes);
+  return unknown.flatMap(([, { details }]) => details?.childId ?? []);
 }
 
 /** Records what a call returned too late. A run that has ended stays so, and can be resumed with no question asked. */
@@ -225,12 +241,14 @@ export function settleLateResult(change: Change, { id, ...result }: LateResult &
   const record = steps && hasRoomFor(change, steps, result.output) && recordOfLate(steps, result, change.now);
   if (!record) return;
   if (open) {
-    if (open.work.holder === undefined) recordSteps(change, open, new Map([[result.path, record]]));
-    else keepLateResult(change, open, result);
+    if (open.work.holder === undefined) {
+      announceSettled(change, open, result.path, SETTLED_LATE);
+      recordSteps(change, open, new Map([[result.path, record]]));
+    } else keepLateResult(change, open, result);
     saveRun(change, open);
   } else if (ended) {
-    announce(change, ended, result.path, { outcome: 'done', late: true });
-    amend(change, ended, result.path, record);
+    announce(change, ended, result.path, SETTLED_LATE);
+    amend(change, ended, new Map([[result.path, record]]));
     if (ended.task) saveTask(change, ended.task);
   }
 }

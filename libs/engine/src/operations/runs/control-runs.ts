@@ -13,18 +13,20 @@ import {
   ticksBetween,
   toInstant,
 } from '@tickwright/core';
-import { partPath, stepPath } from '@tickwright/runtime';
+import { isInDoubt, partPath, stepPath } from '@tickwright/runtime';
 import {
   type Definition,
   type RunRefusal,
   cancelRun,
   resumeRun,
   settleCall,
+  settleChild,
   startRuns,
 } from '@tickwright/state';
 import type { InputOf, Request } from '../request.ts';
 import { requireTask } from '../tasks/read-tasks.ts';
 import { getRun, requireRun } from './read-runs.ts';
+import { readRun } from './show-run.ts';
 
 function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): TickwrightError {
   const messages: Record<RunRefusal['refused'], string> = {
@@ -115,6 +117,14 @@ async function poolsOf({ catalogue }: Request): Promise<(runtime: string) => str
   return (runtime) => pools[splitRuntimeId(runtime).base];
 }
 
+/** A commit for each, since there may be many. One that a crash leaves out can still be settled by its own id. */
+async function settleChildren({ store }: Request, ids: string[], outcome: 'done' | 'skip'): Promise<void> {
+  for (let generation = ids; generation.length > 0;)
+    generation = (
+      await Promise.all(generation.map((id) => store.commitTo(id, settleChild, { id, outcome })))
+    ).flat();
+}
+
 export async function reopenRun(
   request: Request,
   id: string,
@@ -125,6 +135,18 @@ export async function reopenRun(
   const resumption = { ...input, id, completedAt: run.completedAt, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, resumeRun, resumption, { once, admitsWork: true });
   if (result !== 'changed') throw conflict(request, result);
+  if (input.unknownOutcome === 'skip') {
+    // A child that failed goes on with the answer. The call of one that was cancelled is skipped as a whole.
+    const steps = (await readRun(store, id))?.steps;
+    const skipped = [...run.steps].filter(
+      ([path, record]) => isInDoubt(record) && steps?.get(path)?.status === 'skipped',
+    );
+    await settleChildren(
+      request,
+      skipped.flatMap(([, { details }]) => details?.childId ?? []),
+      'skip',
+    );
+  }
   return getRun(request, id);
 }
 
@@ -139,10 +161,13 @@ export async function settleRun(
   const limit = { bytes: store.settings.maxOutputBytes, depth: store.settings.maxDepth };
   const output = outcome === 'done' ? boundedJson(given ?? null, ['output'], limit) : undefined;
   if (output) refuseLongNumbers(output, ['output']);
-  await requireRun(store, request.caller, id);
+  const { run } = await requireRun(store, request.caller, id);
   const path = part === undefined ? stepPath(step) : partPath(stepPath(step), part);
   const settlement = { id, path, outcome, output, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, settleCall, settlement, { once, admitsWork: true });
   if (result !== 'changed') throw conflict(request, result);
+  const record = run.steps.get(path);
+  const childId = record && isInDoubt(record) ? record.details?.childId : undefined;
+  if (childId !== undefined && outcome !== 'retry') await settleChildren(request, [childId], outcome);
   return getRun(request, id);
 }
