@@ -19,6 +19,7 @@ import {
   takeOverdueJobs,
   tasksToReview,
   tidyTask,
+  weightOfTidying,
 } from '@tickwright/state';
 import { finishCopying, finishFanOut } from '../operations/events.ts';
 import { type Lane, maintenanceInterval } from '../queues/queues.ts';
@@ -29,8 +30,9 @@ import type { WorkerContext } from './worker-context.ts';
 
 // Each pass costs what is overdue, never what is stored.
 
-/** Small, because each task may have a page of rows to delete. */
-const TASKS_PER_PAGE = 20;
+const DUE_TASKS_PER_READ = 1000;
+/** The most tasks and rows that are deleted at once. */
+const RECORDS_PER_BATCH = 2000;
 const FULL_OWNERS_PER_PASS = 1000;
 
 /** Makes up for a wake-up that never came, and puts back a repeatable job that has gone. */
@@ -82,8 +84,17 @@ export async function continueStalledFanOuts(store: Store, partition: number): P
   for (const [id] of stalled) await finishFanOut(store, partition, id);
 }
 
-async function tidyEach(store: Store, ids: string[]): Promise<void> {
-  await Promise.all(ids.map((id) => inPages(() => store.commitTo(id, tidyTask, id))));
+/** Each batch takes several round trips, so it holds as many tasks as their rows allow: hundreds of one-offs. */
+async function tidyEach(store: Store, partition: number, ids: string[]): Promise<void> {
+  const weights = await store.view(partition, (reader) => ids.map((id) => weightOfTidying(reader, id)));
+  let [batch, room] = [[] as string[], RECORDS_PER_BATCH];
+  for (const [index, id] of ids.entries()) {
+    batch.push(id);
+    room -= weights[index] ?? 0;
+    if (room > 0 && index < ids.length - 1) continue;
+    await Promise.all(batch.map((each) => inPages(() => store.commitTo(each, tidyTask, each))));
+    [batch, room] = [[], RECORDS_PER_BATCH];
+  }
 }
 
 /** Applies lowered settings to what is stored. It stops after an interval, so that a worker can close meanwhile. */
@@ -96,7 +107,7 @@ async function reviewRetention(store: Store, partition: number): Promise<void> {
     if ('fromExpiry' in at) cursor = await store.commit(reviewRuns, partition, at.fromExpiry);
     else {
       const ids: string[] = await store.view(partition, (reader) => tasksToReview(reader, at.beforeTask));
-      await tidyEach(store, ids);
+      await tidyEach(store, partition, ids);
       const last = ids.at(-1);
       cursor = last === undefined ? undefined : { beforeTask: last };
     }
@@ -109,11 +120,11 @@ async function tidyTasks(store: Store, partition: number): Promise<void> {
   const [max, seen] = [store.now(), new Set<string>()];
   await inPages(async () => {
     const due = await store.view(partition, (reader) =>
-      reader.scored(reader.keys.expiries, { max, limit: TASKS_PER_PAGE }),
+      reader.scored(reader.keys.expiries, { max, limit: DUE_TASKS_PER_READ }),
     );
     const ids = due.map(([id]) => id).filter((id) => !seen.has(id) && seen.add(id));
-    await tidyEach(store, ids);
-    return ids.length > 0 && due.length === TASKS_PER_PAGE;
+    await tidyEach(store, partition, ids);
+    return ids.length > 0 && due.length === DUE_TASKS_PER_READ;
   });
 }
 

@@ -47,7 +47,7 @@ export interface Row {
   steps: Steps;
 }
 
-const TRIM_PAGE = 100;
+export const TRIM_PAGE = 100;
 const SET_ASIDE_PAGE = 20;
 
 function encodeRow({

@@ -1,7 +1,8 @@
-import type { Change } from '../change/change.ts';
+import type { Change, Reader } from '../change/change.ts';
+import { membersOf } from '../change/ranges.ts';
 import { dropAllUnused } from '../runs/editions.ts';
 import { cancelOpenRun, countThatEndTogether, stopRun } from '../runs/end-run.ts';
-import { deleteRun, hasNoRuns, retentionOf, trimHistory } from '../runs/history.ts';
+import { TRIM_PAGE, deleteRun, hasNoRuns, retentionOf, trimHistory } from '../runs/history.ts';
 import { type OpenRun, loadEach, loadRun } from '../runs/open-run.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
 import { deleteTask, retire } from './task-status.ts';
@@ -54,6 +55,11 @@ export function tidyTask(change: Change, id: string): boolean {
   if (isPastRetention && hasNoRuns(change, task)) deleteTask(change, task);
   else saveTask(change, task);
   return hasMore;
+}
+
+/** The most records that one `tidyTask` may delete. */
+export function weightOfTidying(reader: Reader, id: string): number {
+  return 1 + Math.min(TRIM_PAGE, reader.count(membersOf(reader.keys.history + id)));
 }
 
 export interface ErasedTasks {
