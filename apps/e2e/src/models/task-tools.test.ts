@@ -3,11 +3,15 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { createSchedulingTools } from '@tickwright/mcp/tools';
 
-async function start() {
+async function start(options = {}) {
   const routines = { triage: { input: z.looseObject({}), steps: [{ tool: 'tell' }] } };
   const config = { runtimes: [{ id: 'agent:test', tools: { tell: { run: () => 'told' } }, routines }] };
-  const engine = await startTestEngine({ config });
-  const tools = await createSchedulingTools(engine.client, { owner: 'user:test', runtime: 'agent:test' });
+  const engine = await startTestEngine({ config, now: '2030-01-01T00:00:00Z' });
+  const tools = await createSchedulingTools(engine.client, {
+    owner: 'user:test',
+    runtime: 'agent:test',
+    ...options,
+  });
   return { engine, call: (name, input) => tools.find((tool) => tool.name === name).execute(input) };
 }
 
@@ -39,3 +43,50 @@ test.each([
 ])('schedule_task refuses %j', async (fields, message) => {
   await expect((await start()).call('schedule_task', { name: 'Triage', ...fields })).rejects.toThrow(message);
 });
+
+const routine = [{ tool: 'tell' }];
+
+test("a one-off that repeats again has its last zone, and not the tool's", async () => {
+  const { call } = await start({ timezone: 'Europe/Berlin' });
+  const schedule = { type: 'cron', cron_expression: '0 7 * * *' };
+  const { task_id } = await call('schedule_task', {
+    name: 'Hi',
+    routine,
+    schedule: { ...schedule, timezone: 'Asia/Seoul' },
+  });
+  await call('update_scheduled_task', { task_id, schedule: { at: '1h' } });
+  expect(await call('get_scheduled_task', { task_id })).toMatchObject({ timezone: 'Asia/Seoul' });
+  const again = await call('update_scheduled_task', {
+    task_id,
+    schedule: { ...schedule, startAt: '2030-02-01T07:00' },
+  });
+  expect([again.timezone, again.next_fires[0]]).toEqual(['Asia/Seoul', '2030-02-01T07:00:00+09:00']);
+});
+
+test.each([
+  [{ type: 'every', every: '1d' }, 'America/New_York', '2030-03-10T02:30', ['03:30', '02:30', '02:30']],
+  [{ type: 'every', every: '1w' }, 'Europe/London', '2030-03-31T01:30', ['02:30', '01:30', '01:30']],
+  [{ type: 'every', every: '2h' }, 'America/New_York', '2030-03-10T02:30', ['03:30', '05:30', '07:30']],
+  [
+    { type: 'rrule', rrule: 'FREQ=DAILY' },
+    'America/Santiago',
+    '2030-09-08T00:00',
+    ['01:00', '00:00', '00:00'],
+  ],
+])(
+  'a start in a clock gap shifts only the first tick of %j in %s',
+  async (kind, timezone, startAt, times) => {
+    const { call } = await start({ timezone });
+    const { task_id, next_fires } = await call('schedule_task', {
+      name: 'Hi',
+      routine,
+      schedule: { ...kind, startAt },
+    });
+    expect(next_fires.map((fire) => fire.slice(11, 16))).toEqual(times);
+    const { schedule } = (await call('get_scheduled_task', { task_id })).definition;
+    expect(await call('update_scheduled_task', { task_id, schedule })).toMatchObject({
+      change: 'unchanged',
+      next_fires,
+    });
+  },
+);

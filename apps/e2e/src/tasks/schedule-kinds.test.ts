@@ -94,13 +94,13 @@ test('a task that repeats again gets its last zone back', async () => {
   const { tasks, register } = await stage();
   const cron = '0 9 * * *';
   const { id } = await register({ cron, timezone: 'Asia/Seoul' });
-  for (const [timezone, expected] of [
-    [undefined, 'Asia/Seoul'],
-    ['Europe/Berlin', 'Europe/Berlin'],
-    [null, 'UTC'],
+  for (const [earlierTimezone, timezone, expected] of [
+    ['Asia/Seoul', undefined, 'Asia/Seoul'],
+    ['Asia/Seoul', 'Europe/Berlin', 'Europe/Berlin'],
+    ['Europe/Berlin', null, 'UTC'],
   ]) {
     await tasks.update(id, { schedule: { at: '1h' } });
-    expect(await tasks.update(id, { schedule: { at: '2h' } })).not.toHaveProperty('earlierTimezone');
+    expect(await tasks.update(id, { schedule: { at: '2h' } })).toMatchObject({ earlierTimezone });
     const { schedule } = await tasks.update(id, { schedule: { cron, timezone } });
     expect(schedule).toEqual({ cron, timezone: expected });
   }

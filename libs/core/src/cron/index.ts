@@ -1,4 +1,4 @@
 export type { Cron } from './cron.ts';
 export { describeCron } from './describe.ts';
 export { parseCron, parseTimetable, splitTimetable } from './gate.ts';
-export { formatLocal, instantOfLocal } from './local-time.ts';
+export { formatLocal, namesSkippedTime, withLocalOffset } from './local-time.ts';

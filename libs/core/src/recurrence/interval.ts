@@ -11,12 +11,14 @@ const UNITS = Object.entries({ week: WEEK, day: DAY, hour: HOUR, minute: MINUTE,
 export class Interval implements Series {
   readonly #length: number;
   readonly #start: number;
+  readonly #wall: number;
   /** Only set where local time counts. */
   readonly #zone: Zone | undefined;
 
-  constructor(length: number, start: number, zone: Zone) {
+  constructor(length: number, start: number, zone: Zone, wall = zone.wallAt(start)) {
     this.#length = length;
     this.#start = start;
+    this.#wall = wall;
     this.#zone = length % DAY === 0 ? zone : undefined;
   }
 
@@ -46,7 +48,7 @@ export class Interval implements Series {
     const [unit, size] = UNITS.find(([, each]) => length % each === 0) ?? ['second', SECOND];
     const pace = length === size ? unit : `${length / size} ${unit}s`;
     if (!this.#zone) return `Every ${pace}`;
-    const wall = new Date(this.#zone.wallAt(this.#start));
+    const wall = new Date(this.#wall);
     const seconds = wall.getUTCSeconds() > 0 ? [wall.getUTCSeconds()] : [];
     const weekday = size === WEEK ? `, on ${nameOf(WEEKDAYS, wall.getUTCDay())}` : '';
     return `At ${clock(wall.getUTCHours(), wall.getUTCMinutes(), ...seconds)}${weekday}, every ${pace}`;
@@ -56,7 +58,7 @@ export class Interval implements Series {
     const elapsed = index * this.#length;
     // The start may lie in the second pass of a repeated hour.
     if (!this.#zone || index === 0) return this.#start + elapsed;
-    return this.#zone.instantOf(this.#zone.wallAt(this.#start) + elapsed);
+    return this.#zone.instantOf(this.#wall + elapsed);
   }
 
   /** Of the last tick at or before the instant. Clock changes move it by a day at most. */

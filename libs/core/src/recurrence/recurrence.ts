@@ -1,6 +1,7 @@
 import { CronList } from '../cron/cron.ts';
 import { describeCron, describeCrons } from '../cron/describe.ts';
 import { parseCron, readAs } from '../cron/gate.ts';
+import { skippedWallOf } from '../cron/local-time.ts';
 import type { Series } from '../cron/local-times.ts';
 import { Memo } from '../cron/memo.ts';
 import { type Zone, readZone } from '../cron/zone.ts';
@@ -25,6 +26,8 @@ export interface Recurrence {
   /** An end that is part of the rule itself. */
   end?: number;
   timetable?: string;
+  /** The wall time that its ticks are counted from, if a clock change skips that. */
+  skippedStart?: number;
   describe(): string;
 }
 
@@ -38,12 +41,20 @@ export function zoneOf({ timezone }: Pick<RecurrenceFields, 'timezone'>): Zone {
 export function recurrenceOf(fields: RecurrenceFields): Recurrence {
   const { cron = [], every, rrule, timezone, startAt = '' } = fields;
   if (every !== undefined) {
-    const series = new Interval(toMillis(every), Date.parse(startAt), zoneOf(fields));
-    return { series, key: `${toMillis(every)} ${timezone}`, describe: () => series.describe() };
+    const skippedStart = skippedWallOf(startAt, zoneOf(fields));
+    const series = new Interval(toMillis(every), Date.parse(startAt), zoneOf(fields), skippedStart);
+    return { series, key: `${toMillis(every)} ${timezone}`, skippedStart, describe: () => series.describe() };
   }
   if (rrule !== undefined) {
-    const series = parseRule(rrule, Date.parse(startAt), zoneOf(fields));
-    return { series, key: `${series.key} ${timezone}`, end: series.end, describe: () => series.describe() };
+    const skippedStart = skippedWallOf(startAt, zoneOf(fields));
+    const series = parseRule(rrule, Date.parse(startAt), zoneOf(fields), skippedStart);
+    return {
+      series,
+      key: `${series.key} ${timezone}`,
+      end: series.end,
+      skippedStart,
+      describe: () => series.describe(),
+    };
   }
   if (typeof cron === 'string') {
     const series = parseCron(cron, timezone);

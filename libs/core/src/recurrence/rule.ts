@@ -159,9 +159,9 @@ export class RuleTimes extends LocalTimes {
   readonly end: number;
   readonly #rule: CompleteRule;
 
-  constructor(text: string, start: number, zone: Zone) {
+  constructor(text: string, wallOfStart: number, zone: Zone) {
     const given = readRule(text);
-    const wall = Math.ceil(zone.wallAt(start) / SECOND) * SECOND;
+    const wall = Math.ceil(wallOfStart / SECOND) * SECOND;
     const rule = completeRule(given, wall);
     const calendar = new RuleCalendar(rule, wall);
     super(calendar, zone);
@@ -199,6 +199,6 @@ export function ruleStart(given: number | undefined, now: number, zone: Zone): n
 const parsed = new Memo<string, RuleTimes>(5000);
 
 /** Throws a `Refusal`. */
-export function parseRule(text: string, start: number, zone: Zone): RuleTimes {
-  return parsed.get(`${start} ${zone.name} ${text}`, () => new RuleTimes(text, start, zone));
+export function parseRule(text: string, start: number, zone: Zone, wall = zone.wallAt(start)): RuleTimes {
+  return parsed.get(`${wall} ${zone.name} ${text}`, () => new RuleTimes(text, wall, zone));
 }

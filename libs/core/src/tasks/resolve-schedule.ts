@@ -1,5 +1,6 @@
 import { hasRewrite } from '../cron/expression.ts';
 import { parseCron, readAs } from '../cron/gate.ts';
+import { skippedWallOf } from '../cron/local-time.ts';
 import { Refusal } from '../cron/refusal.ts';
 import { type Zone, readZone } from '../cron/zone.ts';
 import { adviseOn } from '../dialects/advice.ts';
@@ -120,6 +121,9 @@ class Resolver {
         : rrule !== undefined
           ? this.#rule(rrule, zone)
           : this.#crons(cron ?? [], zone);
+    const { startAt } = this.input;
+    // In UTC it would read as a time after the gap, which every later tick would then keep.
+    if (startAt !== undefined && skippedWallOf(startAt, zone) !== undefined) schedule.startAt = startAt;
     if (except?.length) schedule.except = [...new Set(except)].sort();
     const first = this.#firstTick(schedule);
     if (endAt !== undefined) schedule.endAt = this.#checkedEnd(schedule, Date.parse(endAt), first);

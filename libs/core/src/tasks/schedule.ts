@@ -17,7 +17,7 @@ interface OneOffSchedule {
   at: string;
 }
 
-/** A schedule as it is stored: checked, with defaults applied and instants in UTC. */
+/** A schedule as it is stored: checked, with defaults applied and instants in UTC, but for a start at a skipped time. */
 export type Schedule = RepeatingSchedule | OneOffSchedule;
 
 /** What every kind of schedule answers. Times are epoch milliseconds. */
@@ -93,7 +93,9 @@ class RepeatingTicks implements Ticks {
   }
 
   get key(): string {
-    return [this.#recurrence.key, this.#start, this.#end, this.maxRuns, this.#schedule.except].join(' ');
+    const { key, skippedStart } = this.#recurrence;
+    const start = skippedStart === undefined ? this.#start : this.#schedule.startAt;
+    return [key, start, this.#end, this.maxRuns, this.#schedule.except].join(' ');
   }
 
   get timetable(): string | undefined {

@@ -154,6 +154,10 @@ export const taskSchema = z.object({
   ...contentFields,
   overlap: overlapSchema,
   catchUp: catchUpSchema,
+  earlierTimezone: z
+    .string()
+    .optional()
+    .describe('While it does not repeat: the zone of its last repeating schedule, which the next one takes'),
   runtimeVersion: z.string(),
   status: taskStatusSchema,
   enabled: z.boolean(),

@@ -3,10 +3,9 @@ import {
   type ScheduleInput,
   type TickwrightError,
   fieldError,
-  formatLocal,
-  instantOfLocal,
   quote,
   scheduleSchema,
+  withLocalOffset,
 } from '@tickwright/core';
 import { z } from 'zod';
 import { zoneName } from './binding.ts';
@@ -133,5 +132,5 @@ export function withOffset(text: string, zone: string | undefined, field: string
     const fix = 'give schedule.timezone, such as "Asia/Seoul", and ask the user if you do not know it';
     throw fieldError('invalid_request', field, `${quote(text)} is a local time in no known zone; ${fix}`);
   }
-  return formatLocal(instantOfLocal(local, zone), zone);
+  return withLocalOffset(local, zone);
 }

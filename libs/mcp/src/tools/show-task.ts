@@ -1,16 +1,21 @@
-import { type JsonObject, type Task, formatLocal, ticksOf } from '@tickwright/core';
+import { type JsonObject, type Task, formatLocal, namesSkippedTime, ticksOf } from '@tickwright/core';
 import { showStep } from './routine-input.ts';
 import { typeOf } from './schedule-input.ts';
 
 const FIRES_SHOWN = 3;
 
-/** A one-off is stored as an instant, so it is shown in the zone of whoever asks. */
-export function zoneOf({ schedule }: Task, fallback: string | undefined): string {
-  return schedule?.timezone ?? fallback ?? 'UTC';
+/** A one-off is stored as an instant, so it has a zone only if it once repeated. */
+export function ownZoneOf({ schedule, earlierTimezone }: Task): string | undefined {
+  return schedule?.timezone ?? earlierTimezone;
+}
+
+export function zoneOf(task: Task, fallback: string | undefined): string {
+  return ownZoneOf(task) ?? fallback ?? 'UTC';
 }
 
 export function localTime(instant: string | null | undefined, zone: string): string | undefined {
-  return instant ? formatLocal(Date.parse(instant), zone) : undefined;
+  if (!instant) return undefined;
+  return namesSkippedTime(instant, zone) ? instant : formatLocal(Date.parse(instant), zone);
 }
 
 /** What a model needs to tell the user what will happen, and when. */

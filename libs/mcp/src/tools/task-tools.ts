@@ -18,7 +18,7 @@ import { type Binding, defaultZone, requireOwnTask } from './binding.ts';
 import { cursorField, defineModelTool, taskIdField } from './model-tool.ts';
 import { routineInput } from './routine-input.ts';
 import { LOCAL_TIME, readSchedule, readScheduleChange, scheduleInput, withOffset } from './schedule-input.ts';
-import { showDefinition, showTask, zoneOf } from './show-task.ts';
+import { showDefinition, ownZoneOf, showTask, zoneOf } from './show-task.ts';
 
 const TASKS_PER_PAGE = 25;
 
@@ -67,7 +67,7 @@ function noteOn({ status, schedule, on, paused }: Task, zone: string | undefined
 }
 
 async function showChanged(binding: Binding, task: Task): Promise<JsonObject> {
-  return showTask(task, task.schedule?.timezone ?? (await defaultZone(binding)));
+  return showTask(task, ownZoneOf(task) ?? (await defaultZone(binding)));
 }
 
 export const scheduleTask = defineModelTool({
@@ -188,7 +188,7 @@ export const updateScheduledTask = defineModelTool({
     if (both)
       throw fieldError('invalid_request', 'clear', `lists ${both}, which is also given a value; choose one`);
     const task = await requireOwnTask(binding, task_id);
-    const ownZone = clear.includes('schedule.timezone') ? undefined : task.schedule?.timezone;
+    const ownZone = clear.includes('schedule.timezone') ? undefined : ownZoneOf(task);
     const kept = ownZone ?? (await defaultZone(binding));
     const { schedule, zone } = patch.schedule
       ? readScheduleChange(patch.schedule, task.schedule, kept)
@@ -216,8 +216,8 @@ export const pauseScheduledTask = defineModelTool({
       .describe(`Resumes by itself then: ${LOCAL_TIME} in the task's zone, or a delay such as "14d"`),
   }),
   async run(binding, { task_id, reason, until: end }) {
-    const { schedule } = await requireOwnTask(binding, task_id);
-    const until = end && withOffset(end, schedule?.timezone ?? (await defaultZone(binding)), 'until');
+    const task = await requireOwnTask(binding, task_id);
+    const until = end && withOffset(end, ownZoneOf(task) ?? (await defaultZone(binding)), 'until');
     return showChanged(binding, await binding.tickwright.tasks.pause(task_id, { reason, until }));
   },
 });

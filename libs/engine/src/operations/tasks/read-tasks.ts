@@ -55,15 +55,7 @@ export function nextRunOf(task: StoredTask): string | null {
 
 export function showTask(task: StoredTask): Task {
   const { id, record, definition } = task;
-  const {
-    since,
-    version,
-    hasDefaultStart,
-    earlierTimezone,
-    overlap = 'skip',
-    catchUp = 'latest',
-    ...content
-  } = definition;
+  const { since, version, hasDefaultStart, overlap = 'skip', catchUp = 'latest', ...content } = definition;
   const createdAt = id ? createdAtOf(id) : since;
   return {
     id,
