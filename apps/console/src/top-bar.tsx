@@ -2,7 +2,6 @@ import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Shortcuts } from './shortcuts.tsx';
-import { send } from './api/call.ts';
 import { BASE, paths } from './paths.ts';
 import { SECTIONS } from './sections.ts';
 
@@ -34,18 +33,11 @@ export function TopBar({ isViewer }: { isViewer: boolean }): VNode {
         {isViewer && <span class="badge idle">Read only</span>}
         <Shortcuts />
         <ThemeSwitch />
-        <button class="quiet" onClick={signOut}>
-          Sign out
-        </button>
+        <form method="post" action={paths.signOut}>
+          <button class="quiet">Sign out</button>
+        </form>
       </div>
     </header>
-  );
-}
-
-function signOut(): void {
-  send(paths.signOut, { method: 'POST' }).then(
-    ({ ok }) => location.assign(ok ? paths.signIn(BASE) : paths.signOut),
-    () => location.assign(paths.signOut),
   );
 }
 

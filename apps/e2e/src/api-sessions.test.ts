@@ -34,8 +34,31 @@ describe('a session', () => {
     const rotated = await api.addApi({ adminKey: 'another-admin-key-altogether' });
     expect(await statusWith({ cookie }, 'GET', QUEUES, rotated)).toBe(401);
     expect(await statusWith({ cookie })).toBe(200);
-    vi.setSystemTime(Date.now() + 12 * 3600_000);
+    vi.setSystemTime(Date.now() + 12 * 3600_000 - 60_000);
+    expect(await statusWith({ cookie })).toBe(200);
+    vi.setSystemTime(Date.now() + 60_000);
     expect(await statusWith({ cookie })).toBe(401);
+    expect(await statusWith({ cookie }, 'POST', '/v1/owners/user:a/pause')).toBe(401);
+    const page = await api.request('GET', '/console/runs?status=FAILURE', {
+      key: '',
+      headers: { cookie, accept: 'text/html' },
+    });
+    expect(page.headers.get('location')).toBe('/admin/sign-in?next=%2Fconsole%2Fruns%3Fstatus%3DFAILURE');
+  });
+
+  it('ends on every node when it is signed out of, and leaves other sessions of its key alone', async () => {
+    const other = await api.addApi();
+    const { key } = await api.admin.keys.create({ role: 'admin' });
+    for (const secret of [API_ADMIN_KEY, key]) {
+      const [cookie, second] = await Promise.all([cookieOf(secret), cookieOf(secret)]);
+      expect(await statusWith({ cookie, origin: 'http://127.0.0.1:1' }, 'POST', '/admin/sign-out')).toBe(403);
+      expect(await statusWith({ cookie })).toBe(200);
+      expect(await statusWith({ cookie }, 'POST', '/admin/sign-out')).toBe(303);
+      expect(await statusWith({ cookie }, 'GET', QUEUES, other)).toBe(401);
+      expect(await statusWith({ cookie }, 'POST', '/v1/owners/user:a/pause', other)).toBe(401);
+      expect(await statusWith({ cookie: second })).toBe(200);
+    }
+    expect(await statusWith({}, 'POST', '/admin/sign-out')).toBe(303);
   });
 
   it('is only for admins and viewers', async () => {

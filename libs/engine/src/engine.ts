@@ -1,5 +1,5 @@
 import type { Caller, Settings, Tickwright, WebhookReceipt } from '@tickwright/core';
-import { ALERT_POOL, areAlertsOn } from '@tickwright/state';
+import { ALERT_POOL, areAlertsOn, endSession, hasSessionEnded } from '@tickwright/state';
 import { authenticate } from './operations/access/keys.ts';
 import { acceptWebhook } from './operations/events.ts';
 import { type Operator, operateOn, surfaceFor } from './operations/operator.ts';
@@ -22,6 +22,9 @@ export interface Engine extends Tickwright, Operator {
   metrics(): Promise<string>;
   /** The caller that a stored API key stands for. */
   authenticate(secret: string): Promise<Caller | undefined>;
+  /** Remembers for so long, on every node, that a server's session has been signed out of. */
+  endSession(id: string, millis: number): Promise<void>;
+  hasSessionEnded(id: string): Promise<boolean>;
   /** Sends the event in a webhook's body, once per key. Check its signature first: it may name any owner. */
   acceptWebhook(body: unknown, idempotencyKey?: string, keyAgeMs?: number): Promise<WebhookReceipt>;
   /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
@@ -40,6 +43,8 @@ export function createEngine(options: EngineOptions): Engine {
     ping: () => withStore(async () => void (await store.readClock())),
     metrics: () => scrapeStore(store, catalogue),
     authenticate: (secret) => withStore(() => authenticate(store, secret)),
+    endSession: (id, millis) => withStore(() => store.commit(endSession, 0, { id, millis })),
+    hasSessionEnded: (id) => withStore(() => store.view(0, (reader) => hasSessionEnded(reader, id))),
     acceptWebhook: (body, key, keyAge) => withStore(() => acceptWebhook(store, body, key, keyAge)),
     queues: () =>
       withStore(async () => {

@@ -42,6 +42,7 @@ export * from './runs/run-counts.ts';
 export * from './runs/start-run.ts';
 export * from './runs/step-records.ts';
 export * from './standing-approvals.ts';
+export * from './sessions.ts';
 export * from './storage/budget.ts';
 export * from './storage/charges.ts';
 export * from './storage/give-way.ts';

@@ -9,6 +9,7 @@ export const KEY_NAMES = {
   runtimes: 'runtimes',
   publishers: 'runtime-publishers',
   workers: 'workers',
+  endedSession: 'ended-session:',
   leaderLock: 'seat:',
   standingApprovals: 'standing-approvals:',
   ownerStandingApprovals: 'standing-approvals-of:',

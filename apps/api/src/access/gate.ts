@@ -1,5 +1,13 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { type Caller, TickwrightError, actingFor, callerOf, fieldError, toInstant } from '@tickwright/core';
+import {
+  type Caller,
+  HOUR,
+  TickwrightError,
+  actingFor,
+  callerOf,
+  fieldError,
+  toInstant,
+} from '@tickwright/core';
 import { type Engine, expiryInSecret } from '@tickwright/engine';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
@@ -21,6 +29,8 @@ declare module 'fastify' {
 
 const ADMIN: Caller = { role: 'admin' };
 const SHORTEST_ADMIN_KEY = 16;
+/** Each node judges a session's expiry by its own clock. */
+const CLOCK_MARGIN = HOUR;
 const SMALL_BODY = 64 * 1024;
 
 export const digest = (secret: string): Buffer => createHash('sha256').update(secret).digest();
@@ -106,7 +116,15 @@ export class Gate {
     return caller;
   }
 
-  private async holderOfSession({ keyId }: Session): Promise<Caller | undefined> {
+  /** No copy of the request's cookie works from now on. */
+  async endSession({ headers }: FastifyRequest): Promise<void> {
+    const now = Date.now();
+    const session = this.sessions.read(headers.cookie, now);
+    if (session) await this.engine.endSession(session.id, session.expiresAt - now + CLOCK_MARGIN);
+  }
+
+  private async holderOfSession({ id, keyId }: Session): Promise<Caller | undefined> {
+    if (await this.engine.hasSessionEnded(id)) return undefined;
     if (keyId === undefined) return ADMIN;
     try {
       return callerOf(await this.engine.keys.get(keyId));

@@ -1,7 +1,7 @@
-import { type Caller, OPERATORS, TickwrightError } from '@tickwright/core';
-import type { FastifyInstance } from 'fastify';
+import { type Caller, type ErrorCode, OPERATORS, TickwrightError } from '@tickwright/core';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { isRead } from '../access/same-origin.ts';
-import { SIGN_IN_PATH } from './pages.ts';
+import { SIGN_IN_PATH, unavailablePage } from './pages.ts';
 
 /** Pages load from this origin alone and are never framed. bull-board needs its inline styles. */
 export const PAGE_HEADERS = {
@@ -16,6 +16,15 @@ export const PAGE_HEADERS = {
   // Stricter, and a form's Origin header would be "null".
   'referrer-policy': 'same-origin',
 };
+
+export function sendPage(reply: FastifyReply, html: string): FastifyReply {
+  return reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8').send(html);
+}
+
+/** The code of a refusal that a person will read in a browser. */
+export function refusalForPage(error: unknown, { headers }: FastifyRequest): ErrorCode | undefined {
+  return error instanceof TickwrightError && headers.accept?.includes('text/html') ? error.code : undefined;
+}
 
 export function isOperator({ role }: Caller): boolean {
   return OPERATORS.some((each) => each === role);
@@ -40,8 +49,9 @@ export function reserveForOperators(scope: FastifyInstance): void {
   });
 
   scope.setErrorHandler((error, request, reply) => {
-    const isSignedOut = error instanceof TickwrightError && error.code === 'unauthorized';
-    if (!isSignedOut || !isRead(request) || !request.headers.accept?.includes('text/html')) throw error;
+    const code = isRead(request) ? refusalForPage(error, request) : undefined;
+    if (code === 'unavailable') return sendPage(reply.status(503), unavailablePage());
+    if (code !== 'unauthorized') throw error;
     return reply.redirect(`${SIGN_IN_PATH}?next=${encodeURIComponent(request.url)}`);
   });
 }

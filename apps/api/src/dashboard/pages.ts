@@ -4,7 +4,7 @@ export const SIGN_OUT_PATH = '/admin/sign-out';
 const STYLE = `
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
   body { display: grid; place-items: center; min-height: 100vh; margin: 0; }
-  form { display: grid; gap: 0.75rem; width: min(22rem, 90vw); }
+  form, main { display: grid; gap: 0.75rem; width: min(22rem, 90vw); }
   h1, p { margin: 0; }
   input, button { font: inherit; padding: 0.5rem 0.75rem; border-radius: 0.375rem; border: 1px solid GrayText; }
   button { background: #2456c9; border-color: #2456c9; color: white; cursor: pointer; }
@@ -13,12 +13,12 @@ const STYLE = `
 const REFUSALS = {
   unauthorized: 'This key is unknown or was revoked.',
   rate_limited: 'This key is unknown or was revoked, like many others from your address.',
+  unavailable: 'The API cannot reach Redis, so it cannot check this key. Try again in a moment.',
   forbidden: 'This key is for programs. Sign in with an admin or viewer key.',
 };
 export type Refusal = keyof typeof REFUSALS;
 
-/** A form with no action posts to its own address, query included, so no page here holds a visitor's text. */
-function formPage(title: string, fields: string): string {
+function page(title: string, markup: string): string {
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -26,12 +26,13 @@ function formPage(title: string, fields: string): string {
 <link rel="icon" href="data:,">
 <title>${title} · Tickwright</title>
 <style>${STYLE}</style>
-<form method="post">
-  <h1>Tickwright</h1>
-  ${fields}
-  <button>${title}</button>
-</form>
+${markup}
 </html>`;
+}
+
+/** A form with no action posts to its own address, query included, so no page here holds a visitor's text. */
+function formPage(title: string, fields: string): string {
+  return page(title, `<form method="post"><h1>Tickwright</h1>${fields}<button>${title}</button></form>`);
 }
 
 export function signInPage(refusal?: Refusal): string {
@@ -44,5 +45,20 @@ export function signInPage(refusal?: Refusal): string {
 }
 
 export function signOutPage(): string {
-  return formPage('Sign out', '<p>End the session in this browser?</p>');
+  return formPage('Sign out', '<p>End this session?</p>');
+}
+
+export function notSignedOutPage(): string {
+  return formPage(
+    'Sign out',
+    '<p role="alert">You are still signed in: the API cannot reach Redis, so it cannot end the session. Try again in a moment.</p>',
+  );
+}
+
+export function unavailablePage(): string {
+  return page(
+    'Unavailable',
+    `<meta http-equiv="refresh" content="5">
+<main><h1>Tickwright</h1><p role="alert">The API cannot reach Redis. This page tries again by itself.</p></main>`,
+  );
 }

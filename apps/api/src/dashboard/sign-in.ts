@@ -4,8 +4,8 @@ import { requireSameOrigin } from '../access/same-origin.ts';
 import { SIGNED_OUT_COOKIE } from '../access/session.ts';
 import type { Services } from '../services.ts';
 import { CONSOLE_PATH } from './console.ts';
-import { PAGE_HEADERS, isOperator } from './page-policy.ts';
-import { SIGN_IN_PATH, SIGN_OUT_PATH, signInPage, signOutPage } from './pages.ts';
+import { isOperator, refusalForPage, sendPage } from './page-policy.ts';
+import { SIGN_IN_PATH, SIGN_OUT_PATH, notSignedOutPage, signInPage, signOutPage } from './pages.ts';
 
 const FORM = { bodyLimit: 4096 };
 const SEE_OTHER = 303;
@@ -23,7 +23,12 @@ export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: (
   );
 
   scope.setErrorHandler((error, request, reply) => {
-    if (!(error instanceof RateLimitedError) || !request.headers.accept?.includes('text/html')) throw error;
+    const code = refusalForPage(error, request);
+    if (code === 'unavailable') {
+      const isLeaving = request.routeOptions.url === SIGN_OUT_PATH;
+      return sendPage(reply.status(503), isLeaving ? notSignedOutPage() : signInPage(code));
+    }
+    if (!code || !(error instanceof RateLimitedError)) throw error;
     return sendPage(reply.status(429).header('retry-after', error.retryAfter), signInPage('rate_limited'));
   });
 
@@ -42,15 +47,12 @@ export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: (
     return reply.redirect(localPath(request.query.next) ?? CONSOLE_PATH, SEE_OTHER);
   });
 
-  scope.post(SIGN_OUT_PATH, FORM, (request, reply) => {
+  scope.post(SIGN_OUT_PATH, FORM, async (request, reply) => {
     requireSameOrigin(request);
+    await gate.endSession(request);
     return reply.header('set-cookie', SIGNED_OUT_COOKIE).redirect(SIGN_IN_PATH, SEE_OTHER);
   });
   done();
-}
-
-function sendPage(reply: FastifyReply, html: string): FastifyReply {
-  return reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8').send(html);
 }
 
 /** A browser reads "//host" and "/\host" as another site. */

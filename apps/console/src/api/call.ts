@@ -99,17 +99,13 @@ export function requestFor(route: string, args: readonly unknown[], owner?: stri
 }
 
 export async function exchange<Data>({ url, ...init }: ApiRequest): Promise<Data> {
-  const response = await send(url, init);
+  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT) }).catch(() => {
+    throw new ApiError('the API did not answer');
+  });
   const reply: unknown = await response.json().catch(() => undefined);
   if (response.ok && reply !== undefined) return reply as Data;
   if (response.ok) throw new ApiError('the answer was cut short');
   const { status } = response;
   if (status === 401) throw new ApiError('your session has ended', status);
   throw new ApiError((reply as Problem | undefined)?.detail ?? `the server answered ${status}`, status);
-}
-
-export function send(url: string, init: RequestInit): Promise<Response> {
-  return fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT) }).catch(() => {
-    throw new ApiError('the API did not answer');
-  });
 }

@@ -4,7 +4,7 @@ import type { Listing } from '../api/use-listing.ts';
 import type { Live } from '../api/use-live.ts';
 import { counted } from '../format.ts';
 import { withQuery } from '../paths.ts';
-import { Loaded, Owner } from './page.tsx';
+import { Empty, Loaded, Owner } from './page.tsx';
 
 export interface Column<Row> {
   title: string;
@@ -51,6 +51,8 @@ export function Table<Row>({ columns, rows, keyOf, empty }: Props<Row>): VNode {
   );
 }
 
+const NOTHING_OLDER = <Empty title="Nothing more on this page">Go back to the newest for the rest.</Empty>;
+
 /** A table with the progress of its search above it and the way to other pages below. */
 export function PagedTable<Row>({ listing, ...table }: Props<Row> & { listing: Listing<unknown> }): VNode {
   const { path, query } = useLocation();
@@ -64,7 +66,9 @@ export function PagedTable<Row>({ listing, ...table }: Props<Row> & { listing: L
           <span class="spinner" /> Still searching: {items.length} found after {counted(requests, 'page')}
         </p>
       )}
-      {(table.rows.length > 0 || (!isSearching && items.length === 0)) && <Table {...table} />}
+      {(table.rows.length > 0 || (!isSearching && items.length === 0)) && (
+        <Table {...table} empty={query.cursor ? NOTHING_OLDER : table.empty} />
+      )}
       {!isSearching && requests > 1 && (
         <p class="muted footnote">
           This search took {counted(requests, 'page')}, so it is not repeated until you reload.

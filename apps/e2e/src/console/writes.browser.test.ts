@@ -92,7 +92,7 @@ test('of two tabs that answer one approval, the second keeps its comment and hea
   await button(first, 'Approve').click();
   await answer(first, 'Approve');
   await second.getByText('Nothing to approve').waitFor();
-  await shows(second.getByRole('dialog'), /has been approved by admin key/);
+  await shows(second.getByRole('dialog'), /has been approved by On call \(admin key key_/);
   await second.keyboard.type('1 of 2?');
   await answer(second, 'Deny');
   await shows(second.getByRole('alert'), /Not done\s+The approval was already approved/);

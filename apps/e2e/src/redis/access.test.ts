@@ -1,9 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createEngine } from '@tickwright/engine';
 import { findFreePort } from '@tickwright/local-redis';
 import { expect, test } from 'vitest';
+import { makeCertificates } from '../support/certificates.ts';
 import { greeting, startPlatform } from '../support/api.ts';
 import {
   NOOP,
@@ -16,21 +15,8 @@ import {
   noop,
   outline,
   startRedis,
-  tempFolder,
 } from '../support/index.ts';
 import { addDocumentedUser, denialsOf } from './servers.ts';
-
-/** A private authority, and a certificate from it for the name redis.test. */
-async function makeCertificates() {
-  const cwd = await tempFolder();
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes';
-  for (const rest of [
-    '-subj /CN=authority -keyout ca.key -out ca.pem',
-    '-subj /CN=redis.test -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key',
-  ])
-    execFileSync('openssl', `${request} ${rest}`.split(' '), { cwd, stdio: 'pipe' });
-  return { ca: join(cwd, 'ca.pem'), cert: join(cwd, 'cert.pem'), key: join(cwd, 'key.pem') };
-}
 
 test('TLS trusts the given authority and name alone, and shows a client certificate', async () => {
   const { ca, cert, key } = await makeCertificates();

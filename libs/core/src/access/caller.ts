@@ -15,6 +15,7 @@ export interface Caller {
   runtimes?: readonly string[];
   /** The API key in use, if any. */
   keyId?: string;
+  keyName?: string;
   /** When that key stops working. */
   expiresAt?: number;
   readOnly?: boolean;
@@ -29,8 +30,9 @@ export function ownerOf(caller: Caller): string {
 }
 
 /** Names the caller in records such as "paused by". */
-export function actorOf(caller: Caller): string {
-  return caller.owner ?? (caller.keyId ? `${caller.role} key ${caller.keyId}` : caller.role);
+export function actorOf({ owner, role, keyId, keyName }: Caller): string {
+  if (owner !== undefined || keyId === undefined) return owner ?? role;
+  return keyName === undefined ? `${role} key ${keyId}` : `${keyName} (${role} key ${keyId})`;
 }
 
 export function mayUseRuntime({ runtimes }: Pick<Caller, 'runtimes'>, runtime: string): boolean {

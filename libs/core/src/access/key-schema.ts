@@ -42,6 +42,7 @@ export type ApiKey = z.infer<typeof keySchema>;
 /** Who the holder of a stored key is. */
 export function callerOf({
   id,
+  name,
   role,
   owner,
   runtimes,
@@ -50,5 +51,5 @@ export function callerOf({
   expiresAt,
 }: ApiKey): Caller {
   const end = expiresAt === undefined ? undefined : Date.parse(expiresAt);
-  return { keyId: id, role, owner, runtimes, extendedHistory, readOnly, expiresAt: end };
+  return { keyId: id, keyName: name, role, owner, runtimes, extendedHistory, readOnly, expiresAt: end };
 }
