@@ -2,6 +2,7 @@ import { maxHeaderSize } from 'node:http';
 import { MINUTE } from '@tickwright/core';
 import fastify, { type FastifyInstance } from 'fastify';
 import { allowOrigins, shareWithOrigin } from './access/cors.ts';
+import { approvalLinkRoutes } from './approval-link/routes.ts';
 import { bullBoardRoutes } from './dashboard/bull-board.ts';
 import { consoleRoutes } from './dashboard/console.ts';
 import { signInRoutes } from './dashboard/sign-in.ts';
@@ -49,6 +50,7 @@ export function buildServer(services: Services): FastifyInstance {
 
   metricsRoute(server, services);
   void server.register(signInRoutes, services);
+  void server.register(approvalLinkRoutes, services);
   void server.register(webhookRoute, services);
   void server.register(mcpRoute, services);
   void server.register(async (guarded) => {

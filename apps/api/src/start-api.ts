@@ -44,6 +44,9 @@ export async function startApi(options: ApiOptions): Promise<Api> {
     const server = buildServer({ engine, gate, logger, signingKeys, webhookSources });
     await server.ready();
     const url = await listen(server, host, port);
+    // The default names the default port, where a link to this API would lead nowhere.
+    if (settings?.publicUrl === undefined)
+      engine.settings.publicUrl = url.replace(/\/\/(0\.0\.0\.0|\[::])/, '//127.0.0.1');
     let closed: Promise<void> | undefined;
     return { url, close: () => (closed ??= closeServer(server).finally(() => engine.close())) };
   } catch (error) {

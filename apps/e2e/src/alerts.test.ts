@@ -78,7 +78,10 @@ test('missed ticks and a request for approval are one message each', async () =>
     firstTick: toInstant(world.tick - 3 * DAY),
     lastTick: toInstant(world.tick - DAY),
   };
-  const asked = { prompt: 'Go?', approvers: ['user:kim'], expiresAt: run!.waitingUntil };
+  const links = {
+    'user:kim': (await world.engine.approvals.link(run!.approvalId!, { approver: 'user:kim' })).url,
+  };
+  const asked = { prompt: 'Go?', approvers: ['user:kim'], expiresAt: run!.waitingUntil, links };
   expect(receiver.messages.sort((a, b) => a.id.localeCompare(b.id))).toMatchObject([
     { type: 'task.missed', data: { ...missed, runId: gap!.id } },
     {

@@ -23,6 +23,8 @@ export interface Alert {
     approvalId?: string;
     prompt?: string;
     approvers?: string[];
+    /** By approver, the address at which that one answers. Absent if the approval has ended since. */
+    links?: Record<string, string>;
     expiresAt?: string;
   };
 }

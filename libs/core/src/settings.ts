@@ -160,6 +160,11 @@ export function resolveSettings(input: SettingsInput = {}): Settings {
   return settings;
 }
 
+/** Where people reach one of the API's paths. */
+export function publicAddress({ publicUrl }: Pick<Settings, 'publicUrl'>, path: string): string {
+  return publicUrl.replace(/\/$/, '') + path;
+}
+
 function variableOf(setting: string): string {
   return `TICKWRIGHT_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 }

@@ -1,5 +1,6 @@
 import type { Caller, Settings, Tickwright, WebhookReceipt } from '@tickwright/core';
 import { ALERT_POOL, areAlertsOn, endSession, hasSessionEnded } from '@tickwright/state';
+import { type LinkHolder, holderOfLink } from './operations/access/approval-links.ts';
 import { authenticate } from './operations/access/keys.ts';
 import { acceptWebhook } from './operations/events.ts';
 import { type Operator, operateOn, surfaceFor } from './operations/operator.ts';
@@ -25,6 +26,8 @@ export interface Engine extends Tickwright, Operator {
   /** Remembers for so long, on every node, that a server's session has been signed out of. */
   endSession(id: string, millis: number): Promise<void>;
   hasSessionEnded(id: string): Promise<boolean>;
+  /** Whom the token of an approval link stands for. */
+  holderOfLink(token: string): Promise<LinkHolder | undefined>;
   /** Sends the event in a webhook's body, once per key. Check its signature first: it may name any owner. */
   acceptWebhook(body: unknown, idempotencyKey?: string, keyAgeMs?: number): Promise<WebhookReceipt>;
   /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
@@ -45,6 +48,7 @@ export function createEngine(options: EngineOptions): Engine {
     authenticate: (secret) => withStore(() => authenticate(store, secret)),
     endSession: (id, millis) => withStore(() => store.commit(endSession, 0, { id, millis })),
     hasSessionEnded: (id) => withStore(() => store.view(0, (reader) => hasSessionEnded(reader, id))),
+    holderOfLink: (token) => withStore(() => holderOfLink(store, token)),
     acceptWebhook: (body, key, keyAge) => withStore(() => acceptWebhook(store, body, key, keyAge)),
     queues: () =>
       withStore(async () => {

@@ -1,5 +1,6 @@
 export type { Ending, Standing } from '@tickwright/state';
 export { type Engine, type EngineOptions, createEngine } from './engine.ts';
+export { APPROVAL_LINK_PATH } from './operations/access/approval-links.ts';
 export { InFlight } from './operations/access/in-flight.ts';
 export { expiryInSecret } from './operations/access/keys.ts';
 export type { FollowerOptions } from './operations/activity/follower.ts';

@@ -19,6 +19,8 @@ export interface StoredApproval {
   approvers: string[];
   deadline: number;
   by?: string;
+  /** Signs its links. Absent until the first is asked for. */
+  linkSecret?: string;
 }
 
 export function loadApproval(reader: Reader, id: string): StoredApproval | undefined {
@@ -74,6 +76,18 @@ export function requestApproval(
     expiresAt: until,
   });
   return id;
+}
+
+/** Gives a pending approval this secret, unless it has one. Returns the approval only while it is pending. */
+export function keepLinkSecret(
+  change: Change,
+  { id, secret }: { id: string; secret: string },
+): (StoredApproval & { linkSecret: string }) | undefined {
+  const approval = loadApproval(change, id);
+  if (approval?.status !== 'pending' || approval.deadline <= change.now) return undefined;
+  const signed = { linkSecret: secret, ...approval };
+  if (approval.linkSecret === undefined) change.set(change.keys.approval + id, JSON.stringify(signed));
+  return signed;
 }
 
 /** The record lingers a while, so that whoever comes second is told what became of it. */

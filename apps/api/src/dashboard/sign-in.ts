@@ -1,7 +1,8 @@
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { RateLimitedError } from '../access/rate-limits.ts';
 import { requireSameOrigin } from '../access/same-origin.ts';
 import { SIGNED_OUT_COOKIE } from '../access/session.ts';
+import { acceptFormBodies } from '../http/form-body.ts';
 import type { Services } from '../services.ts';
 import { CONSOLE_PATH } from './console.ts';
 import { isOperator, refusalForPage, sendPage } from './page-policy.ts';
@@ -16,11 +17,7 @@ interface SignIn {
 }
 
 export function signInRoutes(scope: FastifyInstance, { gate }: Services, done: () => void): void {
-  scope.addContentTypeParser(
-    'application/x-www-form-urlencoded',
-    { parseAs: 'string' },
-    (_request: FastifyRequest, body: string) => Promise.resolve(new URLSearchParams(body)),
-  );
+  acceptFormBodies(scope);
 
   scope.setErrorHandler((error, request, reply) => {
     const code = refusalForPage(error, request);

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { TickwrightError, formatBytes, messageOf, quote } from '@tickwright/core';
+import { type Problem, TickwrightError, formatBytes, messageOf, quote } from '@tickwright/core';
 import { troubleLog } from '@tickwright/engine';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
@@ -9,7 +9,11 @@ export const PROBLEM_TYPE = 'application/problem+json';
 
 type ErrorHandler = (error: unknown, request: FastifyRequest, reply: FastifyReply) => void;
 
-export function problemHandler(logger: Logger): ErrorHandler {
+function sendDocument(reply: FastifyReply, problem: Problem): FastifyReply {
+  return reply.type(PROBLEM_TYPE).send(problem);
+}
+
+export function problemHandler(logger: Logger, send = sendDocument): ErrorHandler {
   const reportTrouble = troubleLog(logger);
   return (error, request, reply) => {
     const problem = refusalFor(error, request).toProblem();
@@ -23,7 +27,7 @@ export function problemHandler(logger: Logger): ErrorHandler {
     else if (problem.status === 503 || problem.status === 429) reply.header('retry-after', '1');
     // Fastify would hang up on an oversize body, and a client that is still sending would never read why.
     if (problem.status === 413) reply.removeHeader('connection');
-    void reply.status(problem.status).type(PROBLEM_TYPE).send(problem);
+    void send(reply.status(problem.status), problem);
   };
 }
 

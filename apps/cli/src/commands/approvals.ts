@@ -61,5 +61,9 @@ export function define(command: Command, session: Session): void {
   approvals.add('get', { view, examples: ['approvals get APPROVAL'] });
   approvals.add('approve', { view, examples: ["approvals approve APPROVAL --comment 'sums checked'"] });
   approvals.add('deny', { view, examples: ['approvals deny APPROVAL --owner user:kim'] });
+  approvals.add('link', {
+    view: ({ url }) => [url],
+    examples: ['approvals link APPROVAL --approver user:kim'],
+  });
   defineStanding(command.command('standing'), session);
 }

@@ -82,7 +82,7 @@ export async function serveDev(flags: DevFlags, env: Env): Promise<void> {
       logger,
     });
     onStop(() => api.close());
-    onStop(await runWorker({ redis, config, settings, alerts, logger }));
+    onStop(await runWorker({ redis, config, settings: { publicUrl: api.url, ...settings }, alerts, logger }));
     onStop(announceDev(api.url, givenKey === undefined));
 
     const report = task

@@ -77,3 +77,12 @@ export async function startPlatform({ redis = sharedRedisUrl(), settings: extra 
 }
 
 export type Platform = Awaited<ReturnType<typeof startPlatform>>;
+
+/** Starts a run of Alice's that asks Kim and Lee, and resolves once it waits for them. */
+export async function askForApproval({ admin }: Platform, approval = {}) {
+  const routine = [{ approval: { prompt: 'Refund?', approvers: ['user:kim', 'user:lee'], ...approval } }];
+  const { id: runId } = await admin.as('user:alice').runs.start({ runtime: 'agent:demo', routine });
+  const id = await eventually(async () => (await admin.runs.get(runId)).approvalId ?? false);
+  const linkOf = async (approver: string) => (await admin.approvals.link(id, { approver })).url;
+  return { id, runId, linkOf };
+}

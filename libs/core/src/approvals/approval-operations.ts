@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { ownerSchema } from '../access/identity.ts';
 import { proseSchema } from '../input/text.ts';
 import { ANYONE, type Operation, WRITERS, noInput, pageFields, pageOf } from '../operations/operation.ts';
-import { approvalSchema } from './approval-schema.ts';
+import { LONGEST_APPROVAL_COMMENT, approvalLinkSchema, approvalSchema } from './approval-schema.ts';
 
 const answerSchema = z.strictObject({
-  comment: proseSchema(1000).optional().describe("Kept in the step's output"),
+  comment: proseSchema(LONGEST_APPROVAL_COMMENT).optional().describe("Kept in the step's output"),
 });
 
 export const approvalOperations = {
@@ -39,5 +40,14 @@ export const approvalOperations = {
     roles: WRITERS,
     input: answerSchema,
     output: approvalSchema,
+  },
+  // A POST, since a link can answer: neither a viewer nor a read-only key may have one.
+  link: {
+    method: 'POST',
+    path: '/v1/approvals/:id/link',
+    summary: 'Get the address of a page on which one approver answers with no sign-in',
+    roles: WRITERS,
+    input: z.strictObject({ approver: ownerSchema.describe('One of its approvers, such as user:kim') }),
+    output: approvalLinkSchema,
   },
 } as const satisfies Record<string, Operation>;

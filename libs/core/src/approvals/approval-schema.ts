@@ -19,3 +19,12 @@ export const approvalSchema = z
   })
   .describe('The optional fields are only for a caller who may see the task');
 export type Approval = z.infer<typeof approvalSchema>;
+
+export const approvalLinkSchema = z.object({
+  url: z.string().describe('Whoever has it can answer as the approver, so send it to nobody else'),
+  approver: z.string(),
+  expiresAt: z.string(),
+});
+export type ApprovalLink = z.infer<typeof approvalLinkSchema>;
+
+export const LONGEST_APPROVAL_COMMENT = 1000;

@@ -1,13 +1,16 @@
 import {
   type Approval,
+  type ApprovalLink,
   type Caller,
   type Verdict,
   actorOf,
   answerOf,
   endedApproval,
+  fieldError,
   maySee,
   mayUseRuntime,
   notFound,
+  quote,
   requireApprover,
   toInstant,
 } from '@tickwright/core';
@@ -19,6 +22,7 @@ import {
   partitionOfId,
 } from '@tickwright/state';
 import type { Store } from '../store/store.ts';
+import { approvalLinks } from './access/approval-links.ts';
 import { indexesOf, readPage } from './paging.ts';
 import type { Handlers, Request } from './request.ts';
 
@@ -63,6 +67,25 @@ async function answer(request: Request, id: string, status: Verdict, comment?: s
   throw endedApproval((await requireApproval(request, id)).status);
 }
 
+async function link(request: Request, id: string, approver: string): Promise<ApprovalLink> {
+  const { store, caller } = request;
+  const { approvers, deadline } = await requireApproval(request, id);
+  // A link is as good as an answer, so a call that acts for one owner has only that owner's say.
+  if ((caller.owner ?? approver) !== approver)
+    throw fieldError(
+      'forbidden',
+      'approver',
+      `this call acts for ${caller.owner ?? ''}, and gets nobody else's link`,
+    );
+  if (!approvers.includes(approver)) {
+    const message = `${quote(approver)} may not answer; its approvers are ${approvers.join(', ')}`;
+    throw fieldError('invalid_request', 'approver', message);
+  }
+  const url = (await approvalLinks(store, id))?.[approver];
+  if (url === undefined) throw endedApproval((await requireApproval(request, id)).status);
+  return { url, approver, expiresAt: toInstant(deadline) };
+}
+
 export const approvalHandlers: Handlers<'approvals'> = {
   list({ store, caller }, input) {
     // Approvals live with their task, so an approver's may be in any partition.
@@ -78,4 +101,5 @@ export const approvalHandlers: Handlers<'approvals'> = {
   get: async (request, id) => showApproval(request.caller, await requireApproval(request, id)),
   approve: (request, id, { comment }) => answer(request, id, 'approved', comment),
   deny: (request, id, { comment }) => answer(request, id, 'denied', comment),
+  link: (request, id, { approver }) => link(request, id, approver),
 };

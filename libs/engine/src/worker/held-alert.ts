@@ -10,6 +10,7 @@ import {
   kindOf,
   releaseAlert,
 } from '@tickwright/state';
+import { approvalLinks } from '../operations/access/approval-links.ts';
 import { instantOrNull, readTask } from '../operations/tasks/read-tasks.ts';
 import type { Report } from '../queues/queues.ts';
 import { type Store, inPages } from '../store/store.ts';
@@ -124,6 +125,7 @@ async function messageFor(store: Store, id: string, { type, data }: StoredAlert)
       ...rest,
       taskName: task?.definition.name,
       taskKey: task?.record.key,
+      links: rest.approvalId === undefined ? undefined : await approvalLinks(store, rest.approvalId),
       firstTick: instantOrNull(firstTick) ?? undefined,
       lastTick: instantOrNull(lastTick) ?? undefined,
       expiresAt: instantOrNull(expiresAt) ?? undefined,

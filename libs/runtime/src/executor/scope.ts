@@ -12,6 +12,7 @@ import {
   renderTemplate,
   ticksOf,
   toInstant,
+  publicAddress,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
 import { failureIn, outputJson, pathsById } from './outputs.ts';
@@ -53,7 +54,7 @@ function variablesAt(execution: Execution, index: number): Scope {
       trigger: run.trigger,
       tick: toInstant(run.tick),
       previousTick: previousTick === undefined ? null : toInstant(previousTick),
-      url: `${host.settings.publicUrl.replace(/\/$/, '')}/console/runs/${run.runId}`,
+      url: publicAddress(host.settings, `/console/runs/${run.runId}`),
     },
     task: {
       id: run.taskId ?? null,
