@@ -27,6 +27,7 @@ export type {
   Config,
   Credential,
   CredentialLookup,
+  CredentialRequest,
   Hook,
   HookContext,
   HookFacts,

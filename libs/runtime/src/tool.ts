@@ -12,7 +12,7 @@ export interface ToolContext {
   readonly signal: AbortSignal;
   readonly log: Logger;
   /** The owner's credential of this name. From then on it is redacted from this run's outputs, errors and logs. */
-  readonly credential: (name: string) => Promise<string>;
+  readonly credential: (name: string, request?: { rejected?: boolean }) => Promise<string>;
   /** The library's methods, with the rights of an owner key for this run's owner and runtime. */
   readonly tickwright: Tickwright;
   readonly owner: string;

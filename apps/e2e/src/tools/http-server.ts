@@ -18,7 +18,7 @@ export async function startMcpServer(protocol: (typeof PROTOCOLS)[number], tools
     { transport: NodeStreamableHTTPServerTransport; server: Server; streams: number }
   >();
   const subscribers = new Set<Server>();
-  const requests: { session?: string; authorization?: string }[] = [];
+  const requests: { session?: string; authorization?: string; url?: string }[] = [];
   const state = { failWith: 0, isSilent: false };
 
   function build() {
@@ -63,6 +63,7 @@ export async function startMcpServer(protocol: (typeof PROTOCOLS)[number], tools
     requests.push({
       session: request.headers['mcp-session-id'],
       authorization: request.headers.authorization,
+      url: request.url,
     });
     if (state.isSilent) return;
     if (state.failWith) response.writeHead(state.failWith).end();

@@ -6,7 +6,6 @@ import {
 } from '@modelcontextprotocol/client';
 import { SECOND, messageOf } from '@tickwright/core';
 import {
-  type Credential,
   LONGEST_TIMEOUT,
   OutcomeUnknownError,
   PermanentError,
@@ -15,7 +14,7 @@ import {
   concealSettings,
 } from '@tickwright/runtime';
 import type { Connection } from './connection.ts';
-import { credentialFor } from './credential.ts';
+import { type Access, RejectedError, withCredential } from './credential.ts';
 import { CUT_OFF } from './http-transport.ts';
 import { markLongIntegers } from './long-numbers.ts';
 import type { Session } from './session.ts';
@@ -25,10 +24,16 @@ const OWN_SESSION_TIMEOUT = 10 * SECOND;
 const NEVER_ACCEPTED = new Set<number>([ProtocolErrorCode.InvalidParams, ProtocolErrorCode.MethodNotFound]);
 
 export async function callServer(connection: Connection, call: SourceCall): Promise<unknown> {
-  const { tool: name, input, keyring, signal, onSend } = call;
-  concealSettings(connection.server, keyring);
-  const credential = await credentialFor(connection.server, (each) => keyring.require(each));
-  const session = await sessionFor(connection, credential);
+  const [{ server }, { keyring }] = [connection, call];
+  concealSettings(server, keyring);
+  return withCredential(server, { keyring, lookUp: 'require' }, (access) =>
+    callWith(access, connection, call),
+  );
+}
+
+async function callWith(access: Access, connection: Connection, call: SourceCall): Promise<unknown> {
+  const { tool: name, input, signal, onSend } = call;
+  const session = await sessionFor(connection, access);
   // Without the output schema: the SDK would report a call that had its effect as one with bad params.
   const { inputSchema = { type: 'object' as const } } = connection.definitions.get(name) ?? {};
   const options = { signal, timeout: LONGEST_TIMEOUT, toolDefinition: { name, inputSchema } };
@@ -42,16 +47,19 @@ export async function callServer(connection: Connection, call: SourceCall): Prom
         session.retire(session.reasonOf(error));
       throw explainFailure(`the MCP server ${connection.name}: ${session.reasonOf(error)}`, error, session);
     })
-    .finally(() => credential && session.retire('its call has ended'));
+    .finally(() => access.credential && session.retire('its call has ended'));
   return outputOf(result);
 }
 
 /** A call with a credential gets a session of its own, so nothing of one owner's can reach another. */
-async function sessionFor(connection: Connection, credential: Credential | undefined): Promise<Session> {
+async function sessionFor(connection: Connection, access: Access): Promise<Session> {
   try {
-    return await (credential ? connection.open(credential, OWN_SESSION_TIMEOUT) : connection.awaitSession());
+    return await (access.credential
+      ? connection.open(access, OWN_SESSION_TIMEOUT)
+      : connection.awaitSession());
   } catch (error) {
     const message = `the MCP server ${connection.name} is out of reach, so the call was not sent: ${messageOf(error)}`;
+    if (error instanceof RejectedError) throw new RejectedError(message);
     // It gets no cause, since a broken connection there would make the outcome unknown.
     throw error instanceof RetryAfterError
       ? new RetryAfterError(message, `${error.delayMs}ms`)

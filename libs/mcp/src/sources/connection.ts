@@ -3,7 +3,6 @@ import type { Notification, Tool } from '@modelcontextprotocol/client';
 import { backOff } from '@tickwright/client';
 import { MINUTE, SECOND, SYSTEM_OWNER, type ToolInfo } from '@tickwright/core';
 import {
-  type Credential,
   Keyring,
   type McpServerConfig,
   RetryAfterError,
@@ -14,7 +13,7 @@ import {
   concealSettings,
 } from '@tickwright/runtime';
 import type { Logger } from 'pino';
-import { credentialFor } from './credential.ts';
+import { type Access, withCredential } from './credential.ts';
 import { withNumericBounds } from './long-numbers.ts';
 import { Session, reasonOf } from './session.ts';
 
@@ -91,13 +90,13 @@ export class Connection extends EventEmitter<Events> {
 
   /** A session that this connection closes with itself. */
   async open(
-    credential: Credential | undefined,
+    access: Access,
     timeout: number,
     onNotification?: (notification: Notification) => void,
   ): Promise<Session> {
-    const { server, log } = this;
+    const { log } = this;
     const signal = this.#closed.signal;
-    const session = await Session.open({ server, credential, log, signal, timeout, onNotification });
+    const session = await Session.open({ ...access, log, signal, timeout, onNotification });
     this.#sessions.add(session);
     void session.closed.then(() => this.#sessions.delete(session));
     return session;
@@ -137,11 +136,13 @@ export class Connection extends EventEmitter<Events> {
     const list = oneAtATime(async () => session && this.#listTools(session));
     const refresh = (): void =>
       void list().catch((error: unknown) => session?.retire(session.reasonOf(error)));
-    const credential = await credentialFor(this.server, (name) => this.keyring.find(name));
-    session = await this.open(credential, OPEN_TIMEOUT, (notification) => {
+    const hear = (notification: Notification): void => {
       if (notification.method === 'notifications/tools/list_changed') refresh();
       if (session?.isRetired === false) this.emit('notification', notification);
-    });
+    };
+    session = await withCredential(this.server, { keyring: this.keyring, lookUp: 'find' }, (access) =>
+      this.open(access, OPEN_TIMEOUT, hear),
+    );
     // Listing again notices a server that went away in silence, or that never says when its tools change.
     const poll = setInterval(() => session.calls === 0 && refresh(), LIST_INTERVAL);
     const stable = setTimeout(onStable, STABLE_AFTER);

@@ -36,16 +36,18 @@ type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
 
 /** Follows redirects only within the server's origin, as the SDK does by default. */
 export class HttpTransport extends StreamableHTTPClientTransport {
-  /** The `Retry-After` of the latest request that the server turned away. The SDK's errors have no headers. */
-  retryAfter: string | null = null;
+  /** Of the latest request that the server turned away. The SDK's errors have no headers. */
+  refused: { status?: number; retryAfter?: string | null } = {};
 
   constructor(server: HttpMcpServer, credential: Credential | undefined) {
     const headers = new Headers(server.headers);
-    if (credential) headers.set(...headerOf(credential));
+    const header = credential && headerOf(credential);
+    if (header) headers.set(...header);
     super(new URL(server.url), {
       fetch: (async (url: string | URL, init?: RequestInit) => {
         const response = await fetchExactly(url, init);
-        if (!response.ok && init?.method === 'POST') this.retryAfter = response.headers.get('retry-after');
+        if (!response.ok && init?.method === 'POST')
+          this.refused = { status: response.status, retryAfter: response.headers.get('retry-after') };
         return response;
       }) as unknown as FetchLike,
       requestInit: { headers },

@@ -9,23 +9,16 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { SECOND, messageOf } from '@tickwright/core';
-import {
-  type Credential,
-  type McpServerConfig,
-  endsWithin,
-  redactPath,
-  retryAfterError,
-} from '@tickwright/runtime';
+import { endsWithin, redactPath, retryAfterError } from '@tickwright/runtime';
 import type { Logger } from 'pino';
 import { childTransport } from './child-transport.ts';
+import { type Access, RejectedError } from './credential.ts';
 import { HttpTransport, isStreamLost } from './http-transport.ts';
 
 const CLIENT_INFO = { name: 'tickwright', version: '1' };
 const STDERR_LINES_KEPT = 10;
 
-interface SessionOptions {
-  server: McpServerConfig;
-  credential: Credential | undefined;
+interface SessionOptions extends Access {
   log: Logger;
   /** Gives up on opening. */
   signal: AbortSignal;
@@ -131,7 +124,9 @@ export class Session {
 
   /** The error for a request that was turned away, with the delay that the server asked for. */
   refusal(message: string): Error {
-    const retryAfter = this.#transport instanceof HttpTransport ? this.#transport.retryAfter : null;
+    const { status, retryAfter = null } =
+      this.#transport instanceof HttpTransport ? this.#transport.refused : {};
+    if (status === 401) return new RejectedError(message);
     return retryAfterError(message, retryAfter, Date.now()) ?? new Error(message);
   }
 

@@ -1,7 +1,12 @@
 import { exactJson, messageOf, parseInput, quote } from '@tickwright/core';
 import type { Logger } from 'pino';
 import { PermanentError, classifyFailure } from '../tool-errors.ts';
-import { type Credential, type CredentialLookup, credentialSchema } from './credential.ts';
+import {
+  type Credential,
+  type CredentialLookup,
+  type CredentialRequest,
+  credentialSchema,
+} from './credential.ts';
 import { guardStrayErrors, recentSecrets } from './recent-secrets.ts';
 import { type RedactText, parseRedacted, redactedLog, redactorOf } from './redaction.ts';
 
@@ -20,17 +25,20 @@ export class Keyring {
     this.#lookUp = lookUp;
   }
 
-  async require(name: string): Promise<Credential> {
-    const credential = await this.find(name);
+  async require(name: string, request?: Partial<CredentialRequest>): Promise<Credential> {
+    const credential = await this.find(name, request);
     if (credential) return credential;
     const fix = this.#lookUp ? '' : '; add a credentials(owner, name) function to the config';
     throw new PermanentError(`${this.#owner} has no credential ${quote(name)}${fix}`);
   }
 
-  async find(name: string): Promise<Credential | undefined> {
+  async find(
+    name: string,
+    { rejected = false }: Partial<CredentialRequest> = {},
+  ): Promise<Credential | undefined> {
     let found;
     try {
-      found = await this.#lookUp?.(this.#owner, name);
+      found = await this.#lookUp?.(this.#owner, name, { rejected });
     } catch (error) {
       if (classifyFailure(error).kind !== 'unknown') throw error;
       // eslint-disable-next-line preserve-caught-error -- As a cause, it would put the step's own outcome in doubt.
@@ -41,6 +49,12 @@ export class Keyring {
     this.conceal(credential.value);
     this.names.add(name);
     return credential;
+  }
+
+  /** After a 401. Undefined if there is no other value to try. */
+  async renew(name: string, rejected: Credential): Promise<Credential | undefined> {
+    const credential = await this.find(name, { rejected: true });
+    return credential?.value === rejected.value ? undefined : credential;
   }
 
   redactText(text: string): string {

@@ -65,8 +65,8 @@ export class CallContext implements BuiltInContext {
     ));
   }
 
-  get credential(): (name: string) => Promise<string> {
-    return async (name) => (await this[KEYRING]().require(name)).value;
+  get credential(): BuiltInContext['credential'] {
+    return async (name, request) => (await this[KEYRING]().require(name, request)).value;
   }
 
   [KEYRING](): Keyring {

@@ -1,10 +1,18 @@
-import { type Credential, headerOf } from '../credentials/credential.ts';
+import {
+  type Credential,
+  goesInUrl,
+  headerOf,
+  withQueryOf,
+  withoutParameter,
+} from '../credentials/credential.ts';
+import { encodeSegment, spellingsOf } from '../credentials/spellings.ts';
 import { PermanentError } from '../tool-errors.ts';
 import { encodeBody } from './request-body.ts';
 import { type HttpRequest, isWebUrl } from './request-schema.ts';
 
 /** One request of a chain of redirects. */
 export interface Hop {
+  /** With the credential, if that goes in it. */
   url: URL;
   method: string;
   headers: Headers;
@@ -29,8 +37,32 @@ export async function firstHop(request: HttpRequest, idempotencyKey: string): Pr
 
 export function headersToSend({ headers, credential }: Hop): [string, string][] {
   const all = new Headers(headers);
-  if (credential) all.set(...headerOf(credential));
+  const header = credential && headerOf(credential);
+  if (header) all.set(...header);
   return [...all];
+}
+
+/** The same request with a new value in place of the one that was rejected. */
+export function renewed(hop: Hop, rejected: Credential, value: string): Hop {
+  const credential = { ...rejected, value };
+  const url = withQueryOf(credential, new URL(hop.url));
+  if (credential.path !== undefined)
+    url.pathname = url.pathname.split(encodeSegment(rejected.value.trim())).join(encodeSegment(value.trim()));
+  return { ...hop, url, credential };
+}
+
+/** Servers often copy a request's path and query into a redirect, and the credential with them. */
+function redirectTarget(url: URL, credential: Credential | undefined): URL {
+  if (!credential || !goesInUrl(credential)) return url;
+  if (credential.origins?.includes(url.origin)) return withQueryOf(credential, url);
+  const spellings = spellingsOf(credential.value);
+  const isCopied = ({ href }: URL): boolean => spellings.some((spelling) => href.includes(spelling));
+  const bare =
+    credential.query !== undefined && isCopied(url) ? withoutParameter(url, credential.query) : url;
+  if (!isCopied(bare)) return bare;
+  throw new PermanentError(
+    `it redirects to ${url.origin} with the credential in the URL; list that origin in its origins`,
+  );
 }
 
 /** A credential that was dropped stays dropped, also if the chain comes back. */
@@ -38,7 +70,7 @@ export function redirected(hop: Hop, status: number, location: string): Hop {
   if (!isWebUrl(location, hop.url.href)) {
     throw new PermanentError('it redirects to something other than a plain http:// or https:// URL');
   }
-  const url = new URL(location, hop.url);
+  const url = redirectTarget(new URL(location, hop.url), hop.credential);
   const headers = new Headers(hop.headers);
   if (url.origin !== hop.url.origin) {
     for (const name of ['authorization', 'cookie', 'proxy-authorization']) headers.delete(name);

@@ -1,12 +1,12 @@
 import { formatBytes, messageOf } from '@tickwright/core';
 import type { Response } from 'undici';
 import { type BuiltInContext, KEYRING } from '../context-parts.ts';
-import { notForOrigin } from '../credentials/credential.ts';
+import { notForOrigin, urlWith } from '../credentials/credential.ts';
 import { redactPath } from '../credentials/redaction.ts';
 import { OutcomeUnknownError, PermanentError } from '../tool-errors.ts';
 import type { Tool, ToolContext } from '../tool.ts';
 import type { GuardedFetch } from './guarded-fetch.ts';
-import { type Hop, firstHop, headersToSend, redirected } from './hop.ts';
+import { type Hop, firstHop, headersToSend, redirected, renewed } from './hop.ts';
 import type { HttpSettings } from './http-options.ts';
 import { type HttpRequest, isSafeMethod, requestSchema } from './request-schema.ts';
 import { statusError } from './status-error.ts';
@@ -14,6 +14,7 @@ import { statusError } from './status-error.ts';
 import type * as ResponseBody from './response-body.ts';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const UNAUTHORIZED = 401;
 
 interface HttpOutput extends ResponseBody.Body {
   status: number;
@@ -44,9 +45,9 @@ async function perform(
 ): Promise<HttpOutput> {
   let hop = await authorized(await firstHop(request, context.idempotencyKey), request, context);
   const visited = [hop.url];
-  let isAccepted = false;
+  let [isAccepted, mayRenew, redirects] = [false, true, 0];
   try {
-    for (let redirects = 0; ; redirects++) {
+    for (;;) {
       const { url, method, body } = hop;
       const response = await fetch(url, {
         method,
@@ -60,11 +61,19 @@ async function perform(
       isAccepted ||= isSuccess || status < 307;
       const location = REDIRECTS.has(status) ? response.headers.get('location') : null;
       if (isSuccess) return await outputOf(response, maxResponseBytes);
-      if (location === null) throw await failureOf(response, method, visited, maxResponseBytes);
-      await response.body?.cancel();
-      if (redirects === maxRedirects)
-        throw new PermanentError(`it redirects more than the limit of ${maxRedirects} times`);
-      hop = redirected(hop, status, location);
+      if (location === null) {
+        const failure = await failureOf(response, method, visited, maxResponseBytes);
+        // Only the request that was turned away is sent again, never one before it in a chain of redirects.
+        const again =
+          status === UNAUTHORIZED && mayRenew ? await reauthorized(hop, request, context) : undefined;
+        if (!again) throw failure;
+        [hop, mayRenew] = [again, false];
+      } else {
+        await response.body?.cancel();
+        if (redirects++ === maxRedirects)
+          throw new PermanentError(`it redirects more than the limit of ${maxRedirects} times`);
+        hop = redirected(hop, status, location);
+      }
       visited.push(hop.url);
     }
   } catch (error) {
@@ -82,7 +91,19 @@ async function authorized(hop: Hop, { credential: name }: HttpRequest, context: 
   if (name === undefined) return hop;
   const credential = await (context as BuiltInContext)[KEYRING]().require(name);
   if (!credential.origins?.includes(hop.url.origin)) throw new PermanentError(notForOrigin(name, hop.url));
-  return { ...hop, credential };
+  return { ...hop, url: urlWith(name, credential, hop.url), credential };
+}
+
+async function reauthorized(
+  hop: Hop,
+  { credential: name }: HttpRequest,
+  context: ToolContext,
+): Promise<Hop | undefined> {
+  if (name === undefined || !hop.credential) return undefined;
+  const fresh = await (context as BuiltInContext)[KEYRING]().renew(name, hop.credential);
+  if (fresh && !fresh.origins?.includes(hop.url.origin))
+    throw new PermanentError(notForOrigin(name, hop.url));
+  return fresh && renewed(hop, hop.credential, fresh.value);
 }
 
 /** The tables of the encodings are loaded on first use too. */
