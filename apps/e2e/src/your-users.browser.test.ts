@@ -13,7 +13,8 @@ async function serveSite() {
     entry: pathOf('dist/client.js'),
     config: false,
     platform: 'browser',
-    deps: { alwaysBundle: [/./], onlyBundle: false },
+    // cron-parser maps its `fs` to nothing for browsers, which this bundler cannot follow. The client never reaches it.
+    deps: { alwaysBundle: [/^(?!fs\b)/], neverBundle: [/^fs\b/], onlyBundle: false },
     dts: false,
     write: false,
     clean: false,
@@ -37,7 +38,10 @@ it("a page of another origin follows its own user's run with a short-lived key, 
   const site = await serveSite();
   const api = await startPlatform({ settings: { corsOrigins: site.origin } });
   const backend = api.clientFor((await api.admin.keys.create({ role: 'service', runtimes: [runtime] })).key);
-  const routine = [{ waitFor: { eventType: 'go' } }, { tool: 'greet', params: { name: 'you' } }];
+  const routine = [
+    { waitFor: { eventType: 'go', eventKey: 'now' } },
+    { tool: 'greet', params: { name: 'you' } },
+  ];
   const [own, foreign] = await Promise.all(
     ['user:alice', 'user:bob'].map((owner) => backend.as(owner).runs.start({ runtime, routine })),
   );
@@ -68,7 +72,7 @@ it("a page of another origin follows its own user's run with a short-lived key, 
   // Bob's ends first, so all its activity is before the end of Alice's.
   for (const { id, owner } of [foreign, own]) {
     await expect.poll(async () => (await backend.runs.get(id)).status).toBe('WAITING');
-    await backend.as(owner).events.send({ eventType: 'go' });
+    await backend.as(owner).events.send({ eventType: 'go', eventKey: 'now' });
     expect(await backend.runs.wait(id)).toMatchObject({ status: 'SUCCESS' });
   }
   await page.waitForFunction(`heard.some(({ type }) => type === 'task.completed')`);
@@ -125,7 +129,8 @@ it('an approval link answers once, for its own approver, and fetching it answers
     'Refund <b>12</b> orders?\n</blockquote><img src="/x" onerror="document.title = 1"> &amp; "more"';
   const { id, runId, linkOf } = await askForApproval(api, { prompt });
   const [kim, lee] = [await linkOf('user:kim'), await linkOf('user:lee')];
-  const [page, otherTab] = [await openPage(), await openPage()];
+  const page = await openPage();
+  const otherTab = await page.context().browser().newPage();
   const [requests, complaints] = [[], []];
   page.on('request', (request) =>
     requests.push([request.method(), request.url(), request.headers().referer || '']),

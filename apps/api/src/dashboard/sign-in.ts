@@ -1,4 +1,4 @@
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { RateLimitedError } from '../access/rate-limits.ts';
 import { requireSameOrigin } from '../access/same-origin.ts';
 import { SIGNED_OUT_COOKIE } from '../access/session.ts';
