@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { OutcomeUnknownError } from '../../../dist/index.js';
 
 const preciseNow = () => performance.timeOrigin + performance.now();
 
@@ -31,6 +32,13 @@ export default {
           input: z.object({ items: z.number() }),
           run: async ({ items }) => Array.from({ length: items }, (_, index) => index),
         },
+      },
+    },
+    {
+      id: 'agent:rare',
+      tools: {
+        now: { run: async () => preciseNow() },
+        unsure: { run: () => Promise.reject(new OutcomeUnknownError('as asked')) },
       },
     },
   ],

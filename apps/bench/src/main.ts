@@ -1,5 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { filteredLists } from './filtered-lists.ts';
 import { interfaces } from './interfaces.ts';
 import { intervals } from './intervals.ts';
 import { largeStore } from './large-store.ts';
@@ -37,6 +38,7 @@ const workloads = new Map<string, Workload>(
     events,
     triggers,
     largeStore,
+    filteredLists,
     sizes,
     interfaces,
     fsync,

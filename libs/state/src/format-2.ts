@@ -4,7 +4,8 @@ import type { Change, Reader } from './change/change.ts';
 import { numberIn, parseOptional, splitColumns, textIn } from './columns.ts';
 import { loadWorkers } from './fleet/fleet.ts';
 import { FORMAT_VERSION, loadStamp } from './fleet/stamp.ts';
-import { loadRow } from './runs/history.ts';
+import { addToRuntime, ownerTasksKey } from './list-indexes.ts';
+import { addOtherRow, loadRow } from './runs/history.ts';
 import {
   type OpenRun,
   indexAsUnknown,
@@ -136,7 +137,8 @@ const STAGES: Stage[] = [
     (change) => oldKey(change, 'limitsToMigrate'),
     (change, id) => moveSet(change, oldKey(change, 'offers', id), change.keys.reservations + id),
   ),
-  indexUnknownRuns,
+  indexRuns,
+  indexTasksForLists,
   ...[
     countTasks,
     countRowsAndSteps,
@@ -277,8 +279,22 @@ function migrateTask(change: Change, id: string, record: string): number {
   return runIds.length;
 }
 
-/** Format 2 had no such index, so every run is read once. */
-function indexUnknownRuns(change: Change, before: string): string | undefined {
+/** Format 2 had no index by runtime, and one set of an owner's tasks whatever their status. */
+function indexTasksForLists(change: Change, before: string): string | undefined {
+  const { keys } = change;
+  const ids = change.indexed(keys.tasks, '', before || '~', PAGE_SIZE);
+  // A chunked index takes its ids oldest first.
+  for (const task of change.peek(() => ids.toReversed().flatMap((id) => loadTask(change, id) ?? []))) {
+    addToRuntime(change, task);
+    if (task.status === 'active') continue;
+    change.removeMember(keys.ownerTasks + task.owner, task.id);
+    change.addMember(ownerTasksKey(keys, task.owner, task.status), task.id);
+  }
+  return ids.at(-1);
+}
+
+/** Format 2 had no index of unknown outcomes, or of an owner's rows by status, so every run is read once. */
+function indexRuns(change: Change, before: string): string | undefined {
   const ids = change.indexed(change.keys.runs, '', before || '~', RUNS_PER_PAGE);
   for (const id of ids) {
     const [row, open] = change.peek(() => [loadRow(change, id), loadRun(change, id)] as const);
@@ -286,11 +302,17 @@ function indexUnknownRuns(change: Change, before: string): string | undefined {
       noteUnknown(change, open, true);
       saveRun(change, open);
     }
-    const task = row?.taskId !== undefined && hasUnknownCall(row.steps) && loadTask(change, row.taskId);
+    if (row?.taskId === undefined) continue;
+    const [isUnknown, isOther] = [hasUnknownCall(row.steps), row.status !== 'SUCCESS'];
+    const task = (isUnknown || isOther) && loadTask(change, row.taskId);
     if (!task) continue;
-    indexAsUnknown(change, { id, owner: task.owner }, true);
+    if (isOther) addOtherRow(change, task, row);
+    if (isUnknown) {
+      indexAsUnknown(change, { id, owner: task.owner }, true);
+      task.hasKeptRuns = true;
+    }
     // Its bytes are charged by a later stage.
-    change.setField(change.keys.taskRecords, task.id, encodeTask({ ...task, hasKeptRuns: true }));
+    change.setField(change.keys.taskRecords, task.id, encodeTask(task));
   }
   return ids.at(-1);
 }

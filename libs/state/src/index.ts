@@ -21,6 +21,7 @@ export * from './format-2.ts';
 export * from './ids.ts';
 export * from './keys.ts';
 export * from './labels.ts';
+export * from './list-indexes.ts';
 export * from './limits.ts';
 export * from './rewakes/envelope-draft.ts';
 export * from './rewakes/envelope-record.ts';

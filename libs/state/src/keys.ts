@@ -40,7 +40,10 @@ export const KEY_NAMES = {
   storedBytesByKind: 'stored-bytes-by-kind',
   expiringBytes: 'expiring-bytes:',
   byteExpiries: 'byte-expiries',
+  // Those that are active.
   ownerTasks: 'tasks-of:',
+  ownerTasksByStatus: 'tasks-of-that:',
+  runtimeTasks: 'tasks-in:',
   tasksByStatus: 'tasks-that:',
 
   routines: 'routines:',
@@ -76,6 +79,9 @@ export const KEY_NAMES = {
   startedCounts: 'started-counts',
   keyQueue: 'key-queue:',
   labels: 'labels',
+  ownerRowsByStatus: 'rows-of-that',
+  runtimeRuns: 'runs-in:',
+  runtimeEntries: 'runtime-entries',
 
   envelope: 'envelope:',
   envelopeBody: 'envelope-body:',

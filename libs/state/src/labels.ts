@@ -14,7 +14,7 @@ export function labelPrefix(owner: string | undefined, name: string, value: stri
     .slice(0, 16);
 }
 
-interface Labelled {
+export interface Labelled {
   id: string;
   owner: string;
 }
@@ -29,18 +29,18 @@ export function weightOfLabels(metadata: Metadata = {}): number {
   return Object.keys(metadata).length * OVERHEAD.label;
 }
 
-function chargeLabels(change: Change, { id, owner }: Labelled, bytes: number): void {
+export function chargeEntries(change: Change, { id, owner }: Labelled, bytes: number): void {
   charge(change, owner, kindOf(id) === 'task' ? 'tasks' : 'history', bytes);
 }
 
 export function addLabels(change: Change, record: Labelled, metadata: Metadata | undefined): void {
   if (!metadata) return;
   for (const entry of entriesOf(record, metadata)) change.addMember(change.keys.labels, entry);
-  chargeLabels(change, record, weightOfLabels(metadata));
+  chargeEntries(change, record, weightOfLabels(metadata));
 }
 
 export function removeLabels(change: Change, record: Labelled, metadata: Metadata | undefined): void {
   if (!metadata) return;
   for (const entry of entriesOf(record, metadata)) change.removeMember(change.keys.labels, entry);
-  chargeLabels(change, record, -weightOfLabels(metadata));
+  chargeEntries(change, record, -weightOfLabels(metadata));
 }

@@ -1,4 +1,4 @@
-import { SYSTEM_OWNER } from '@tickwright/core';
+import { SYSTEM_OWNER, splitRuntimeId } from '@tickwright/core';
 import { hasUnknownCall } from '@tickwright/runtime';
 import {
   Change,
@@ -7,6 +7,7 @@ import {
   type Partition,
   type Reader,
   Snapshot,
+  chunksOfRuntime,
   hookIndexOf,
   isLive,
   isPending,
@@ -24,8 +25,11 @@ import {
   loadWholeTask,
   loadWork,
   membersKey,
+  ownerRowsOf,
+  ownerTasksKey,
   pairsOf,
   runIn,
+  runtimePrefix,
   scheduleOf,
   splitMember,
   statusIndexOf,
@@ -41,6 +45,9 @@ type Name = keyof typeof KEY_NAMES;
 export const SETS: Name[] = [
   'tasks',
   'ownerTasks',
+  'ownerTasksByStatus',
+  'runtimeTasks',
+  'runtimeRuns',
   'tasksByStatus',
   'timetables',
   'members',
@@ -67,7 +74,14 @@ export const SETS: Name[] = [
 ];
 
 /** Sets that a busy store may well lack. */
-const SETS_OF_FAILURES: Name[] = ['failedEditions', 'unknownRuns', 'ownerUnknownRuns', 'unsettled'];
+const SETS_OF_FAILURES: Name[] = [
+  'ownerRowsByStatus',
+  'runtimeEntries',
+  'failedEditions',
+  'unknownRuns',
+  'ownerUnknownRuns',
+  'unsettled',
+];
 
 /** What an empty store has, what admins set, and the counts of runs, which outlive them. */
 const LASTING: Name[] = [
@@ -178,7 +192,7 @@ function* auditTasks(store: Contents, owe: Owe) {
   const toTidy = new Set(store.members(keys.expiries));
   for (const task of tasks.values()) {
     const { id, owner, status, pool, timetable } = task;
-    for (const key of [keys.tasks, keys.ownerTasks + owner]) owe(key, id);
+    for (const key of [keys.tasks, ownerTasksKey(keys, owner, status)]) owe(key, id);
     if (status !== 'active') owe(keys.tasksByStatus + status, id);
     if (!isLive(task) && !toTidy.has(id)) yield `${id} has ended, but would never be deleted`;
     const needsTimer =
@@ -312,6 +326,35 @@ function* auditOnDemand(store: Contents, owe: Owe) {
       if (open.get(child)?.rare.parent?.id !== id) yield `${id} waits for ${child}, which will never tell it`;
 }
 
+/** The indexes of lists by runtime, and by owner with status. */
+function* auditLists(store: Contents, owe: Owe) {
+  const { keys } = store;
+  const [tasks, bodies] = [tasksIn(store), bodiesIn(store)];
+  const rows = [...store.load(store.idsOf('row'), loadRow).values()];
+  const open = workIn(store).flatMap((work) => (kindOf(work.id) === 'run' ? runIn(work) : []));
+  const withoutTask = [...rows, ...open].flatMap(({ id, taskId }) =>
+    taskId ? [] : { id, runtime: bodies.get(id)?.runtime ?? '' },
+  );
+  const shared = new Set(store.members(keys.runtimeEntries));
+  for (const { id, runtime } of [...tasks.values(), ...withoutTask]) {
+    const { base } = splitRuntimeId(runtime);
+    if (tasks.has(id) && shared.has(runtimePrefix(base) + id))
+      owe(keys.runtimeEntries, runtimePrefix(base) + id);
+    else owe(chunksOfRuntime(keys, kindOf(id), runtime), id);
+    if (runtime !== base) owe(keys.runtimeEntries, runtimePrefix(runtime) + id);
+  }
+  const others = rows.filter(({ status }) => status !== 'SUCCESS');
+  for (const { id, taskId, status } of others) {
+    const { key, prefix } = ownerRowsOf(keys, (tasks.get(taskId) ?? bodies.get(id))?.owner ?? '', status);
+    owe(key, prefix + id);
+  }
+  yield* compareCounts(
+    "the tasks' counts of rows that are no success",
+    new Map([...tasks.values()].flatMap(({ id, otherRows }) => (otherRows ? [[id, String(otherRows)]] : []))),
+    others.flatMap(({ taskId }) => (taskId ? [[taskId, 1]] : [])),
+  );
+}
+
 function* auditWork(store: Contents, owe: Owe) {
   const { keys } = store;
   const work = workIn(store);
@@ -385,7 +428,16 @@ function auditBytes(store: Contents) {
 /** Where an index or a count disagrees with the records. */
 export function* audit(store: Contents) {
   const owed: string[] = [];
-  for (const part of [auditTasks, auditRuns, auditOnDemand, auditWork, auditRewakes, auditWaits, auditBytes])
+  for (const part of [
+    auditTasks,
+    auditRuns,
+    auditOnDemand,
+    auditLists,
+    auditWork,
+    auditRewakes,
+    auditWaits,
+    auditBytes,
+  ])
     yield* part(store, (key, member) => owed.push(`${member} in ${key}`));
   const found = store.keysOf(...SETS, ...SETS_OF_FAILURES).flatMap((key) => {
     const isTimetable = key.startsWith(store.keys.members);

@@ -8,6 +8,25 @@ import { compareReads } from '../stored-format/reads.ts';
 import { type ToolCall, finishStories } from '../stored-format/scenes.ts';
 import { NOOP, configWith, createWorld, eventually, noop, startAlertReceiver } from '../support/index.ts';
 
+/** Each filter that has an index of its own gives what the whole list has. */
+async function expectListsToBeIndexed(engine) {
+  const cancelled = (await engine.tasks.list({ status: 'cancelled', limit: 1000 })).items;
+  for (const kind of ['tasks', 'runs']) {
+    const idsOf = async (filter) =>
+      (await engine[kind].list({ ...filter, limit: 1000 })).items.map(({ id }) => id);
+    const { items } = await engine[kind].list({ limit: 1000 });
+    const all = kind === 'tasks' ? [...items, ...cancelled] : items;
+    for (const { owner, status } of new Map(all.map((item) => [item.owner + item.status, item])).values()) {
+      const fitting = all.filter((item) => item.owner === owner && item.status === status);
+      expect(await idsOf({ owner, status })).toEqual(fitting.map(({ id }) => id));
+    }
+    for (const runtime of new Set<string>(items.map((item) => item.runtime))) {
+      const fitting = items.filter((item) => `${item.runtime}:`.startsWith(`${runtime}:`));
+      expect(await idsOf({ runtime })).toEqual(fitting.map(({ id }) => id));
+    }
+  }
+}
+
 // A format that has been released keeps its fixture for good.
 test.each([2])('a store of format %i reads the same, and all its open work goes on', async (format) => {
   const fixture = readFixture(new URL(`../stored-format/format-${format}.json`, import.meta.url));
@@ -21,6 +40,7 @@ test.each([2])('a store of format %i reads the same, and all its open work goes 
 
   const { differences } = await compareReads(engine, fixture.reads);
   expect(differences).toEqual([]);
+  await expectListsToBeIndexed(engine);
 
   const calls: ToolCall[] = [];
   const onCall = (call: ToolCall) => calls.push(call);

@@ -144,7 +144,8 @@ export const CLEARABLE_NESTED_FIELDS = [
   ...Object.keys(retentionFields).map((name) => `retention.${name}`),
 ];
 
-export const taskStatusSchema = z.enum(['active', 'paused', 'finished', 'cancelled']);
+export const TASK_STATUSES = ['active', 'paused', 'finished', 'cancelled'] as const;
+export const taskStatusSchema = z.enum(TASK_STATUSES);
 export type TaskStatus = z.infer<typeof taskStatusSchema>;
 
 export const taskSchema = z.object({

@@ -1,25 +1,24 @@
 import { type Page, byteLength, fieldError } from '@tickwright/core';
-import { type PartitionKeys, idFloor, isId } from '@tickwright/state';
+import { type IdSet, type PartitionKeys, type Reader, idFloor, isId } from '@tickwright/state';
 import type { Store } from '../store/store.ts';
 
 /** The most ids that one page looks at, so that a rare filter costs the same in a store of any size. */
-const SCAN_LIMIT = 5000;
+export const SCAN_LIMIT = 5000;
+/** An index is a poor one for a list if fewer of its ids than this fit. */
+const POOR_YIELD = 1 / 4;
+const SETS_PER_READ = 1000;
 
 /** An item can be megabytes, which shows only once it is read. So more are read at once only after small ones. */
 const WAVE = { most: 25, bytes: 1024 * 1024 };
 
-/** A sorted set of ids, all with score 0, or a chunked index of all ids of one kind. */
-export interface Index {
-  partition: number;
-  key: string;
-  isChunked?: true;
-  /** What stands before each id, in a set that several lists share. */
-  prefix?: string;
-}
+/** One set of ids, or the union of up to thousands of small sorted sets. */
+export type Index = { partition: number } & (IdSet | { unionOf: string[] });
 
 export interface Listing<Item> {
   kind: string;
   indexes: Index[];
+  /** Indexes that take a read to find, so they are only asked for once the first have turned out poor. */
+  narrow?: () => Promise<Index[] | undefined>;
   /** The item for an id, or undefined when it is filtered out. A large read that is then dropped goes to `waste`. */
   load: (id: string, waste: (bytes: number) => void) => Promise<Item | undefined>;
 }
@@ -27,13 +26,14 @@ export interface Listing<Item> {
 /** One page over several indexes, newest first. It ends early once it has read `maxPageBytes`. */
 export async function readPage<Item>(
   store: Store,
-  { kind, indexes, load }: Listing<Item>,
+  { kind, load, ...listing }: Listing<Item>,
   { limit, cursor, since }: { limit: number; cursor?: string; since?: string },
 ): Promise<Page<Item>> {
   if (cursor !== undefined && !isId(kind, cursor))
     throw fieldError('invalid_request', 'cursor', 'belongs to another list');
   const oldest = idFloor(kind, since === undefined ? 0 : Date.parse(since));
   const items: Item[] = [];
+  let { indexes, narrow } = listing;
   let last = cursor;
   let room = store.settings.maxPageBytes;
   for (
@@ -43,7 +43,7 @@ export async function readPage<Item>(
   ) {
     const range = { oldest, before: last ?? `${kind}_~`, count: size + 1 };
     const ranges = await Promise.all(indexes.map((index) => readIds(store, index, range)));
-    const found = ranges.flat().sort().reverse();
+    const found = [...new Set(ranges.flat())].sort().reverse();
     for await (const { id, item, bytes } of loadInWaves(found.slice(0, size), load)) {
       if (item !== undefined) items.push(item);
       last = id;
@@ -51,6 +51,8 @@ export async function readPage<Item>(
       if (items.length === limit || room <= 0) return { items, nextCursor: id === found.at(-1) ? null : id };
     }
     if (found.length <= size) return { items, nextCursor: null };
+    if (narrow && items.length < (scanned + size) * POOR_YIELD)
+      [indexes, narrow] = [(await narrow()) ?? indexes, undefined];
   }
   return { items, nextCursor: last ?? null };
 }
@@ -82,22 +84,40 @@ interface Range {
 }
 
 /** The newest `count` ids of the range. */
-function readIds(
-  store: Store,
-  { partition, key, isChunked, prefix = '' }: Index,
+function idsIn(
+  reader: Reader,
+  { key, isChunked, prefix = '' }: IdSet,
   { oldest, before, count }: Range,
-): Promise<string[]> {
+): string[] {
+  if (isChunked) return reader.indexed(key, oldest, before, count);
+  return reader
+    .members(key, { min: `[${prefix}${oldest}`, max: `(${prefix}${before}`, limit: count, isReversed: true })
+    .map((entry) => entry.slice(prefix.length));
+}
+
+/** At least the newest `count` ids of the range. */
+export function readIds(store: Store, index: Index, range: Range): Promise<string[]> {
+  return 'unionOf' in index
+    ? readUnion(store, index.partition, index.unionOf, range)
+    : store.view(index.partition, (reader) => idsIn(reader, index, range));
+}
+
+/** Each set gives its newest id first. Only the `count` sets with the newest of those can have more to give. */
+async function readUnion(store: Store, partition: number, keys: string[], range: Range): Promise<string[]> {
+  const heads: { key: string; id: string }[] = [];
+  for (let first = 0; first < keys.length; first += SETS_PER_READ) {
+    const some = keys.slice(first, first + SETS_PER_READ);
+    const found = await store.view(partition, (reader) =>
+      some.flatMap((key) => idsIn(reader, { key }, { ...range, count: 1 }).map((id) => ({ key, id }))),
+    );
+    heads.push(...found);
+  }
+  const newest = heads.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, range.count);
+  const oldest = newest[range.count - 1]?.id ?? range.oldest;
   return store.view(partition, (reader) =>
-    isChunked
-      ? reader.indexed(key, oldest, before, count)
-      : reader
-          .members(key, {
-            min: `[${prefix}${oldest}`,
-            max: `(${prefix}${before}`,
-            limit: count,
-            isReversed: true,
-          })
-          .map((entry) => entry.slice(prefix.length)),
+    newest.flatMap(({ key }, rank) =>
+      idsIn(reader, { key }, { ...range, oldest, count: range.count - rank }),
+    ),
   );
 }
 

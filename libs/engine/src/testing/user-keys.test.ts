@@ -147,6 +147,8 @@ describe('a service key', () => {
     for (const owner of ['user:alice', 'system:system'])
       for (const name of ['pause', 'resume', 'update'])
         await expect(service.owners[name](owner, {})).rejects.toMatchObject({ code: 'forbidden' });
+    await admin.tasks.pause(foreign.id);
+    await expect(service.owners.pause('user:alice')).rejects.toMatchObject({ code: 'forbidden' });
     await admin.tasks.cancel(foreign.id);
     expect(await service.owners.update('user:alice', { taskQuota: 50 })).toMatchObject({ taskQuota: 50 });
     expect((await service.owners.pause('user:alice')).paused?.by).toContain('service key');

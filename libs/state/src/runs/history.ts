@@ -12,10 +12,11 @@ import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
+import { indexRow, removeFromRuntime, unindexRow } from '../list-indexes.ts';
 import { OVERHEAD, charge } from '../storage/charges.ts';
 import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
 import { deleteFailedRun, indexAsUnknown, isIndexedAsUnknown } from './open-run.ts';
-import { deleteBody } from './run-body.ts';
+import { deleteBody, loadBody } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
 
@@ -128,6 +129,8 @@ export function removeFromHistory(change: Change, keeper: Keeper, id: string): v
   if ('id' in keeper) change.removeMember(keys.history + keeper.id, id);
   change.removeMember(keys.ownerRuns + keeper.owner, id);
   change.index(keys.runs, id, 'UNINDEX');
+  const body = 'id' in keeper ? undefined : loadBody(change, id);
+  if (body) removeFromRuntime(change, { id, owner: body.owner, runtime: body.runtime });
   if (!('id' in keeper) || keeper.hasRunBodies) deleteBody(change, id);
 }
 
@@ -146,9 +149,23 @@ export function addRow(change: Change, keeper: Keeper, row: Row): void {
   change.set(change.keys.row + row.id, text);
   charge(change, keeper.owner, 'history', weightOfRow(Buffer.byteLength(text)));
   countRows(keeper, 1);
+  if (row.status !== 'SUCCESS') addOtherRow(change, keeper, row);
+}
+
+export function addOtherRow(change: Change, keeper: Keeper, { id, status }: Row): void {
+  indexRow(change, { id, owner: keeper.owner }, status);
+  if ('id' in keeper) keeper.otherRows = (keeper.otherRows ?? 0) + 1;
+}
+
+function removeIfOtherRow(change: Change, keeper: Keeper, id: string): void {
+  const status = peekRow(change, id).status as RunStatus | undefined;
+  if (status === undefined || status === 'SUCCESS') return;
+  if (unindexRow(change, { id, owner: keeper.owner }, status) && 'id' in keeper)
+    keeper.otherRows = (keeper.otherRows ?? 1) - 1 || undefined;
 }
 
 export function deleteRow(change: Change, keeper: Keeper, id: string): void {
+  if (!('id' in keeper) || keeper.otherRows) removeIfOtherRow(change, keeper, id);
   const { row, storedBytes } = change.keys;
   if (keeper.owner === SYSTEM_OWNER) change.delete(row + id);
   else change.deleteMetered(row + id, storedBytes, keeper.owner, OVERHEAD.row);

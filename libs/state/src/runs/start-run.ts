@@ -2,6 +2,7 @@ import type { RunStatus, Trigger } from '@tickwright/core';
 import { type StepChanges, hasUnknownCall } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
+import { addToRuntime } from '../list-indexes.ts';
 import { withinQuota } from '../storage/budget.ts';
 import { LAST_PRIORITY, loadOverrides } from '../tasks/owners.ts';
 import type { TaskRecord } from '../tasks/task-record.ts';
@@ -59,6 +60,7 @@ export function createRun(change: Change, draft: RunDraft, trigger: Trigger): Op
   attachBody(change, run, body);
   if (!run.rare.routine) attachDefinition(change, run, definition);
   addToLists(change, run.owner, run.id);
+  addToRuntime(change, run);
   moveInIndexes(change, run.id, undefined, 'QUEUED');
   emitOfRun(change, 'task.queued', run);
   return run;

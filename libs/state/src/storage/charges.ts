@@ -13,6 +13,8 @@ export const OVERHEAD = {
   openRun: 800,
   row: 280,
   label: 240,
+  entry: 120,
+  chunkedEntry: 30,
   envelope: 1300,
   approval: 400,
   approver: 150,

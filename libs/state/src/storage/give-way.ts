@@ -1,5 +1,6 @@
 import type { Change } from '../change/change.ts';
 import { idOf, kindOf, microsOf } from '../ids.ts';
+import { ownerTasksKey } from '../list-indexes.ts';
 import { loadEnvelope } from '../rewakes/envelope-record.ts';
 import { deleteEnded } from '../rewakes/envelopes.ts';
 import { awaitsSettling, deleteRun, hasNoRuns, peekRow, retentionOf, weightOfRow } from '../runs/history.ts';
@@ -53,11 +54,16 @@ export function giveWay(
 }
 
 function oldestOf(change: Change, owner: string, after: number): string[] {
-  const { ownerRuns, ownerTasks, ownerEndedEnvelopes } = change.keys;
-  const indexes = { run: ownerRuns, task: ownerTasks, rewake: ownerEndedEnvelopes };
-  const ids = Object.entries(indexes).flatMap(([kind, index]) =>
+  const { keys } = change;
+  const indexes = [
+    ['run', keys.ownerRuns + owner],
+    ['task', ownerTasksKey(keys, owner, 'finished')],
+    ['task', ownerTasksKey(keys, owner, 'cancelled')],
+    ['rewake', keys.ownerEndedEnvelopes + owner],
+  ] as const;
+  const ids = indexes.flatMap(([kind, index]) =>
     change.peek(() =>
-      change.members(index + owner, { min: `(${idOf(kind, after, change.partition)}`, limit: PAGE_SIZE }),
+      change.members(index, { min: `(${idOf(kind, after, change.partition)}`, limit: PAGE_SIZE }),
     ),
   );
   return ids.sort((a, b) => microsOf(a) - microsOf(b)).slice(0, PAGE_SIZE);

@@ -3,6 +3,7 @@ import { type State, sizeOfState, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { addTrigger, removeTrigger } from '../events/trigger-index.ts';
 import { addLabels, removeLabels } from '../labels.ts';
+import { addToRuntime, removeFromRuntime } from '../list-indexes.ts';
 import { replaceDefinition } from '../runs/editions.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
 import { recordUnrun, trimHistory } from '../runs/history.ts';
@@ -100,6 +101,7 @@ export function createTask(
   withinQuota(change, task.owner, () => {
     addTask(change, task, encodeDefinition(definition));
     addLabels(change, task, definition.metadata);
+    addToRuntime(change, task);
   });
   change.index(keys.tasks, id);
   change.addMember(keys.ownerTasks + task.owner, id);
@@ -175,6 +177,10 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     },
     isSmall ? LEEWAY : 1,
   );
+  if (task.runtime !== policies.runtime) {
+    removeFromRuntime(change, task);
+    addToRuntime(change, { ...task, runtime: policies.runtime }, { isMoved: true });
+  }
   applyPolicies(change, task, policies);
   if (isLive(task)) addTrigger(change, task);
   task.isScheduleOver = undefined;

@@ -1,5 +1,6 @@
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { oldestTasksOf } from '../list-indexes.ts';
 import { dropAllUnused } from '../runs/editions.ts';
 import { cancelOpenRun, countThatEndTogether, stopRun } from '../runs/end-run.ts';
 import { TRIM_PAGE, deleteRun, hasNoRuns, retentionOf, trimHistory } from '../runs/history.ts';
@@ -71,7 +72,7 @@ export interface ErasedTasks {
 /** Deletes up to `limit` of an owner's tasks and runs, open ones included. */
 export function eraseTasks(change: Change, { owner, limit }: { owner: string; limit: number }): ErasedTasks {
   const { keys } = change;
-  const ids = change.members(keys.ownerTasks + owner, { limit });
+  const ids = oldestTasksOf(change, owner, { limit });
   const erased = { tasks: 0, runs: 0, hasMore: true };
   let room = limit;
   let hasEndedLargeRun = false;

@@ -61,6 +61,8 @@ export interface TaskRecord extends Policies, Identity {
   openedTimetable?: true;
   /** The ended rows of its history, if they have been counted. */
   rows?: number;
+  /** How many of its rows are no success. While none is, a row is deleted without a look at its status. */
+  otherRows?: number;
   /** Some of its runs have failed or had an unknown outcome, so a row may not be all that is kept of one. */
   hasKeptRuns?: true;
   /** Failed runs since the last success or resume. */

@@ -3,6 +3,7 @@ import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { removeTrigger } from '../events/trigger-index.ts';
 import { removeLabels } from '../labels.ts';
+import { ownerTasksKey, removeFromRuntime } from '../list-indexes.ts';
 import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
 import { returnQuota } from './owners.ts';
 import {
@@ -75,6 +76,8 @@ export function unschedule(change: Change, task: TaskRecord): void {
 export function setStatus(change: Change, task: TaskRecord, status: TaskStatus): void {
   if (task.status !== 'active') change.removeMember(change.keys.tasksByStatus + task.status, task.id);
   if (status !== 'active') change.addMember(change.keys.tasksByStatus + status, task.id);
+  change.removeMember(ownerTasksKey(change.keys, task.owner, task.status), task.id);
+  change.addMember(ownerTasksKey(change.keys, task.owner, status), task.id);
   task.status = status;
   task.revision += 1;
 }
@@ -130,6 +133,7 @@ export function deleteTask(change: Change, task: TaskRecord): void {
   change.removeMember(keys.tasksByStatus + task.status, task.id);
   removeTask(change, task);
   change.index(keys.tasks, task.id, 'UNINDEX');
-  change.removeMember(keys.ownerTasks + task.owner, task.id);
+  change.removeMember(ownerTasksKey(keys, task.owner, task.status), task.id);
+  removeFromRuntime(change, task);
   change.removeMember(keys.expiries, task.id);
 }

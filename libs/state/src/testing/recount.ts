@@ -7,6 +7,7 @@ import type { EventHeader } from '../events/stored-events.ts';
 import { kindOf } from '../ids.ts';
 import type { PartitionKeys } from '../keys.ts';
 import { weightOfLabels } from '../labels.ts';
+import { weightInRuntime } from '../list-indexes.ts';
 import { decodeEnvelope, weightOfEnvelope } from '../rewakes/envelope-record.ts';
 import { weightOfRow } from '../runs/history.ts';
 import { runIn, weightOfRun } from '../runs/open-run.ts';
@@ -63,11 +64,13 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
     hashOf(keyspace, key).reduce((sum, [, value]) => sum + weightOfField(Buffer.byteLength(value)), 0);
 
   const owners = new Map<string, string>();
+  const runtimes = new Map<string, string>();
+  const withoutTask = new Set<string>();
   const ownerOf = (id = ''): string => owners.get(id) ?? `nobody, since ${id} is gone`;
   for (const [id, text] of hashOf(keyspace, keys.taskRecords)) {
     const task = decodeTask(id, text);
     owners.set(id, task.owner);
-    add('tasks', task.owner, weightOfTask(task, text));
+    add('tasks', task.owner, weightOfTask(task, text) + weightInRuntime(task.runtime));
   }
   for (const [id, json] of hashOf(keyspace, keys.taskDefinitions))
     add(
@@ -85,23 +88,26 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
       add('runs', (JSON.parse(data) as { owner: string }).owner, OVERHEAD.alert + Buffer.byteLength(data));
     } else if (kindOf(id) === 'run') {
       owners.set(id, runIn(work).owner);
+      if (runIn(work).taskId === undefined) withoutTask.add(id);
       add('history', ownerOf(id), weightOfRun(work));
     }
   }
   for (const [id, json] of hashOf(keyspace, keys.runBodies)) {
     const body = JSON.parse(json) as StoredBody;
     owners.set(id, body.owner);
+    runtimes.set(id, body.runtime);
     add('history', body.owner, weightOfField(Buffer.byteLength(json)) + weightOfLabels(body.metadata));
   }
   for (const [id, json] of [...hashOf(keyspace, keys.runDefinitions), ...hashOf(keyspace, keys.runOutputs)])
     add('history', ownerOf(id), weightOfField(Buffer.byteLength(json)));
   for (const id of idsOf(keys.steps)) add('runs', ownerOf(id), weightOfHash(keys.steps + id));
-  for (const id of idsOf(keys.row))
-    add(
-      'history',
-      ownerOf(textOf(keys.row + id).split('\t', 1)[0] || id),
-      weightOfRow(sizeOf(keys.row + id)),
-    );
+  for (const id of idsOf(keys.row)) {
+    const [taskId, status] = textOf(keys.row + id).split('\t', 2);
+    const entry = status === 'SUCCESS' ? 0 : OVERHEAD.entry;
+    add('history', ownerOf(taskId || id), weightOfRow(sizeOf(keys.row + id)) + entry);
+    if (!taskId) withoutTask.add(id);
+  }
+  for (const id of withoutTask) add('history', ownerOf(id), weightInRuntime(runtimes.get(id) ?? ''));
 
   for (const [id] of scoresOf(keyspace, keys.approvals)) {
     const approval = JSON.parse(textOf(keys.approval + id)) as StoredApproval;

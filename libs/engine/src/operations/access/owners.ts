@@ -18,6 +18,7 @@ import {
   isLive,
   loadOverrides,
   loadTask,
+  oldestTasksOf,
   refreshLimit,
   storedBytesByKind,
   updateOwner,
@@ -77,7 +78,7 @@ async function requireOwnerOfService({ store, caller }: Request, owner: string):
   let min: string | undefined;
   await inPages(async () => {
     const { ids, tasks } = await store.view(store.partitionFor(owner), (reader) => {
-      const page = reader.members(reader.keys.ownerTasks + owner, { min, limit: TASKS_PER_READ });
+      const page = oldestTasksOf(reader, owner, { min, limit: TASKS_PER_READ });
       return { ids: page, tasks: page.flatMap((id) => loadTask(reader, id) ?? []) };
     });
     if (tasks.some((task) => isLive(task) && !mayUseRuntime(caller, task.runtime)))

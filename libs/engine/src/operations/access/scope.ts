@@ -1,5 +1,5 @@
 import { type Caller, type Metadata, SYSTEM_OWNER, maySee } from '@tickwright/core';
-import { type PartitionKeys, labelPrefix } from '@tickwright/state';
+import { type IdSet, type PartitionKeys, labelPrefix, setsOfRuntime } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import type { Index } from '../paging.ts';
 
@@ -32,18 +32,25 @@ export class Scope {
     return this.#labels.every(([name, value]) => metadata?.[name] === value);
   }
 
-  /** The owner's own index where there is one owner, so that others' records are never scanned. */
-  indexes(
-    store: Store,
-    all: (keys: PartitionKeys) => Omit<Index, 'partition'>,
-    byOwner: keyof PartitionKeys,
-  ): Index[] {
+  /** The index of its first label, or else the sets that the list names. Those for one owner never hold another's records. */
+  indexes(store: Store, setsOf: (keys: PartitionKeys) => IdSet[]): Index[] {
     const { owner } = this;
     const [label] = this.#labels;
-    return partitionsOf(store, owner).map((partition) => {
+    return partitionsOf(store, owner).flatMap((partition) => {
       const keys = store.keys(partition);
-      if (label) return { partition, key: keys.labels, prefix: labelPrefix(owner, ...label) };
-      return { partition, ...(owner === undefined ? all(keys) : { key: keys[byOwner] + owner }) };
+      const sets = label ? [{ key: keys.labels, prefix: labelPrefix(owner, ...label) }] : setsOf(keys);
+      return sets.map((set) => ({ partition, ...set }));
     });
+  }
+
+  get hasLabels(): boolean {
+    return this.#labels.length > 0;
+  }
+
+  /** Undefined if the list is of every runtime. */
+  setsOfRuntimes(keys: PartitionKeys, kind: 'task' | 'run'): IdSet[] | undefined {
+    return (this.#filter.runtimes ?? this.#caller.runtimes)?.flatMap((each) =>
+      setsOfRuntime(keys, kind, each),
+    );
   }
 }

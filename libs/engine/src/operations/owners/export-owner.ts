@@ -2,11 +2,12 @@ import {
   type JsonObject,
   type OwnerRecord,
   type Page,
+  TASK_STATUSES,
   type Task,
   fieldError,
   toInstant,
 } from '@tickwright/core';
-import { createdAtOf, isId, loadPayload } from '@tickwright/state';
+import { createdAtOf, isId, loadPayload, ownerTasksKey } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { listKeys } from '../access/keys.ts';
 import { ownerHandlers, ownerInPath } from '../access/owners.ts';
@@ -59,7 +60,9 @@ const SECTIONS: Section[] = [
     nextCursor: null,
   })),
   listed('task', ({ store }, page, owner) => {
-    const indexes = indexesOf(store, (keys) => keys.ownerTasks + owner);
+    const indexes = TASK_STATUSES.flatMap((status) =>
+      indexesOf(store, (keys) => ownerTasksKey(keys, owner, status)),
+    );
     return readPage(store, { kind: 'task', indexes, load: (id) => readShownTask(store, id) }, page);
   }),
   listed('run', listRuns),

@@ -1,27 +1,18 @@
-import {
-  type Caller,
-  type Page,
-  type Run,
-  type RunStatus,
-  maySee,
-  notFound,
-  ownerOf,
-} from '@tickwright/core';
+import { type Caller, type Page, type Run, maySee, notFound, ownerOf } from '@tickwright/core';
 import { hasUnknownCall } from '@tickwright/runtime';
 import {
-  type PartitionKeys,
   type StoredTask,
   encodeStep,
   loadFailedRun,
   loadSteps,
   mayGoOn,
   partitionOfId,
-  statusIndexOf,
 } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { Scope } from '../access/scope.ts';
-import { type Index, type Listing, indexesOf, readPage } from '../paging.ts';
+import { type Listing, indexesOf, readPage } from '../paging.ts';
 import type { InputOf, Request } from '../request.ts';
+import { type RunFilters, indexesOfRuns } from './run-indexes.ts';
 import { type StoredRun, type TaskOfRun, readRun, readTaskOf, showRun } from './show-run.ts';
 
 export async function requireRun(
@@ -55,11 +46,6 @@ async function showWhole({ store, caller }: Request, run: StoredRun, task: TaskO
 export async function getRun(request: Request, id: string): Promise<Run> {
   const { run, task } = await requireRun(request.store, request.caller, id);
   return showWhole(request, run, task);
-}
-
-interface RunFilters {
-  status?: RunStatus;
-  outcomeUnknown?: boolean;
 }
 
 /** `taskOf` gives a run's task, if the list may show it. */
@@ -102,11 +88,6 @@ export function readHistory(
   );
 }
 
-function indexOf(keys: PartitionKeys, status: RunStatus = 'SUCCESS'): Omit<Index, 'partition'> {
-  const key = statusIndexOf({ keys }, status);
-  return key === undefined ? { key: keys.runs, isChunked: true } : { key };
-}
-
 export function listRuns(request: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
   const { store, caller } = request;
   const scope = new Scope(caller, input);
@@ -114,8 +95,5 @@ export function listRuns(request: Request, input: InputOf<'runs', 'list'>): Prom
     const task = await readTaskOf(store, run);
     return task && scope.includes(task) && scope.fitsMetadata(run.body?.metadata) ? task : undefined;
   });
-  const indexes = input.outcomeUnknown
-    ? scope.indexes(store, (keys) => ({ key: keys.unknownRuns }), 'ownerUnknownRuns')
-    : scope.indexes(store, (keys) => indexOf(keys, input.status), 'ownerRuns');
-  return readPage(store, { kind: 'run', indexes, load }, input);
+  return readPage(store, { kind: 'run', load, ...indexesOfRuns(store, scope, input) }, input);
 }

@@ -11,6 +11,7 @@ import {
   loadTask,
   loadWholeTask,
   nameOf,
+  ownerTasksKey,
   partitionOfId,
   scheduleOf,
 } from '@tickwright/state';
@@ -19,6 +20,8 @@ import { Scope } from '../access/scope.ts';
 import { readPage } from '../paging.ts';
 import type { InputOf, Request } from '../request.ts';
 import { homeOf } from './task-identity.ts';
+
+const UNCANCELLED = ['active', 'paused', 'finished'] as const;
 
 export function readRecord(store: Store, id: string): Promise<TaskRecord | undefined> {
   return store.view(partitionOfId(id), (reader) => loadTask(reader, id));
@@ -106,14 +109,13 @@ export async function listTasks(
     const record = await readRecord(store, id);
     return record && fitsRecord(record) ? show(await readTask(store, id)) : undefined;
   };
-  const indexes = scope.indexes(
-    store,
-    (keys) =>
-      status && status !== 'active'
-        ? { key: keys.tasksByStatus + status }
-        : { key: keys.tasks, isChunked: true },
-    'ownerTasks',
-  );
+  const indexes = scope.indexes(store, (keys) => {
+    const { owner } = scope;
+    if (owner !== undefined)
+      return (status ? [status] : UNCANCELLED).map((each) => ({ key: ownerTasksKey(keys, owner, each) }));
+    if (status && status !== 'active') return [{ key: keys.tasksByStatus + status }];
+    return scope.setsOfRuntimes(keys, 'task') ?? [{ key: keys.tasks, isChunked: true }];
+  });
   return readPage(store, { kind: 'task', indexes, load }, input);
 }
 
