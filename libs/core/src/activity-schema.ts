@@ -14,6 +14,9 @@ export const activitySchema = z.looseObject({
   status: z.string().optional(),
   error: z.string().optional(),
   step: z.number().optional(),
+  part: z.number().optional().describe("The index of the step's item, branch or call"),
+  name: z.string().optional().describe("The name of a durable tool's call"),
+  progress: z.unknown().optional().describe('In step.progress: what the tool reported'),
   summary: z.string().optional().describe("The start of a step's output"),
 });
 export type Activity = z.infer<typeof activitySchema>;

@@ -113,6 +113,8 @@ const settingsSchema = z.strictObject({
   maxOutputBytes: count(MIB),
   maxRunBytes: count(4 * MIB),
   maxItems: count(10_000),
+  maxDurableCalls: count(1000),
+  maxProgressBytes: count(16 * KIB),
   maxGenerations: count(100),
   maxStateBytes: count(64 * KIB),
   maxDepth: count(32, 1, 500),

@@ -54,6 +54,7 @@ const toolSchema = z.strictObject({
   input: zodSchemaField('must be a zod 4 schema; give JSON Schema as inputSchema').optional(),
   inputSchema: jsonObjectSchema.optional(),
   idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
+  durable: z.boolean().optional(),
   routineParam: z.string().optional(),
   ...toolLimitFields,
   run: functionSchema,

@@ -21,6 +21,21 @@ export class OutcomeUnknownError extends Error {
   override readonly name = 'OutcomeUnknownError';
 }
 
+/** What a durable tool's call throws once it has failed for good. Left uncaught, it fails the tool with no retry. */
+export class StepFailedError extends Error {
+  override readonly name = 'StepFailedError';
+  /** The call's name. */
+  readonly step: string;
+  /** A code, as in a run's `reason`, such as `step_failed` or `wait_timeout`. */
+  readonly reason: string;
+
+  constructor(step: string, reason: string, message: string) {
+    super(message);
+    this.step = step;
+    this.reason = reason;
+  }
+}
+
 export type Failure = { kind: 'permanent' } | { kind: 'unknown' } | { kind: 'retry'; delay?: number };
 
 const BROKE_AFTER_OPENING = new Set([
@@ -65,7 +80,11 @@ function classifyChain(error: unknown): Failure {
   for (const link of chain) {
     if (typeof link !== 'object' || link === null) continue;
     const { name, code = '', syscall, delayMs, isPermanent, cause, errors } = link as Thrown;
-    if (name === 'PermanentError' || (name === 'TickwrightError' && isPermanent))
+    if (
+      name === 'PermanentError' ||
+      name === 'StepFailedError' ||
+      (name === 'TickwrightError' && isPermanent)
+    )
       return { kind: 'permanent' };
     if (name === 'RetryAfterError')
       return { kind: 'retry', delay: Number.isFinite(delayMs) ? delayMs : undefined };

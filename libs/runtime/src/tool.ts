@@ -1,6 +1,7 @@
 import type { JsonObject, Tickwright } from '@tickwright/core';
 import type { Logger } from 'pino';
 import type { z } from 'zod';
+import type { DurableCalls } from './durable-context.ts';
 import type { LimitOptions } from './tool-limit.ts';
 
 /** The earlier steps' outputs, by index and by step id. */
@@ -13,6 +14,8 @@ export interface ToolContext {
   readonly log: Logger;
   /** The owner's credential of this name. From then on it is redacted from this run's outputs, errors and logs. */
   readonly credential: (name: string, request?: { rejected?: boolean }) => Promise<string>;
+  /** Sets the step's `progress` to a JSON value. Followers hear of it up to ten times a second, and always get the last. */
+  readonly progress: (data: unknown) => void;
   /** The library's methods, with the rights of an owner key for this run's owner and runtime. */
   readonly tickwright: Tickwright;
   readonly owner: string;
@@ -31,7 +34,9 @@ export interface ToolContext {
   readonly idempotencyKey: string;
 }
 
-export interface Tool<Input = unknown> extends LimitOptions {
+export interface DurableContext extends ToolContext, DurableCalls {}
+
+interface ToolFields<Input> extends LimitOptions {
   description?: string;
   /** Checked when a task is registered, and again before each call. */
   input?: z.ZodType<Input>;
@@ -41,9 +46,22 @@ export interface Tool<Input = unknown> extends LimitOptions {
   idempotent?: boolean | Predicate<Input>;
   /** The param that holds a routine for a new task. Data that is filled into it never becomes a template there, nor in `onFailure` or `on`. */
   routineParam?: string;
+}
+
+export interface PlainTool<Input = unknown> extends ToolFields<Input> {
+  durable?: false;
   /** Returns anything that JSON can carry. */
   run(input: Input, context: ToolContext): unknown;
 }
+
+export interface DurableTool<Input = unknown> extends ToolFields<Input> {
+  /** All its effects are inside its context's calls, so `run` may be entered again. */
+  durable: true;
+  /** Returns anything that JSON can carry. */
+  run(input: Input, context: DurableContext): unknown;
+}
+
+export type Tool<Input = unknown> = PlainTool<Input> | DurableTool<Input>;
 
 // Declared as a method, so that a tool with a narrow input still counts as a `Tool`.
 type Predicate<Input> = { test(input: Input): boolean }['test'];

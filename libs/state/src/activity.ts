@@ -1,4 +1,5 @@
 import { type Activity, type JsonObject, toInstant } from '@tickwright/core';
+import { innermostName } from '@tickwright/runtime';
 import type { Change } from './change/change.ts';
 
 // The activity of one commit goes into a capped stream, as a line of tab-separated text for each. An entry that is one
@@ -96,7 +97,8 @@ export function parseActivityLine(text: string): ActivityLine {
 /** Each follower gets an object of its own, which its listener may change freely. */
 export function toActivity(line: ActivityLine, entry: string, id: string): Activity {
   const { type, owner, runtime, taskId, runId, fields, summary } = line;
-  const [step, part] = line.step.split('.');
+  const [step, part = ''] = line.step.split('.');
+  const name = innermostName(line.step);
   return {
     id,
     type,
@@ -106,7 +108,8 @@ export function toActivity(line: ActivityLine, entry: string, id: string): Activ
     ...(taskId && { taskId }),
     ...(runId && { runId }),
     ...(step && { step: Number(step) }),
-    ...(part && { part: Number(part) }),
+    ...(/^\d/.test(part) && { part: parseInt(part) }),
+    ...(name && { name }),
     ...(fields && (JSON.parse(fields) as JsonObject)),
     ...(summary && { summary }),
   };

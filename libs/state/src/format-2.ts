@@ -347,7 +347,7 @@ function runFrom(id: string, old: OldRun): OpenRun {
     rare: {
       keepsPlace: old.keepsPlace === undefined ? undefined : true,
       notBefore: numberIn(old.notBefore),
-      wait: waitFrom(old),
+      ...waitFrom(old),
       limits: old.limits?.split(' '),
       isWoken: old.woken === undefined ? undefined : true,
       usedEvents: parseOptional(old.usedEvents),
@@ -355,10 +355,10 @@ function runFrom(id: string, old: OldRun): OpenRun {
   };
 }
 
-function waitFrom({ wait, reason }: OldRun): OpenRun['rare']['wait'] {
+function waitFrom({ wait, reason, due }: OldRun): Pick<OpenRun['rare'], 'wait' | 'waits'> {
   const { slot, approval } = parseOptional<{ slot: string; approval?: string }>(wait) ?? {};
+  if (slot === undefined) return { wait: reason === undefined ? undefined : { kind: reason as WaitKind } };
   // A run that was claimed at its deadline has lost its reason, and may still have its wait.
-  if (slot !== undefined)
-    return { kind: approval === undefined ? 'event' : 'approval', step: slot, key: approval };
-  return reason === undefined ? undefined : { kind: reason as WaitKind };
+  const kind = approval === undefined ? 'event' : 'approval';
+  return { wait: { kind }, waits: [{ kind, path: slot, until: numberIn(due) ?? 0, approvalId: approval }] };
 }

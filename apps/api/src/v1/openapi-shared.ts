@@ -3,6 +3,7 @@ import {
   type SavedTask,
   type Task,
   runSchema,
+  runStepSchema,
   savedTaskSchema,
   taskSchema,
 } from '@tickwright/core';
@@ -61,4 +62,5 @@ export const SHARED_SCHEMAS = new Map<z.core.$ZodType, { name: string; examples:
   [taskSchema, { name: 'Task', examples: [task, eventTask] }],
   [savedTaskSchema, { name: 'SavedTask', examples: [{ ...task, change: 'created' } satisfies SavedTask] }],
   [runSchema, { name: 'Run', examples: [run] }],
+  [runStepSchema, { name: 'RunStep', examples: run.steps }],
 ]);

@@ -96,6 +96,10 @@ function optionFor(field: string, schema: z.ZodType): Option {
     return new Option(`${flag} <name or json>`, withNote('such as [{"tool": "greet"}]')).argParser((text) =>
       /^\s*[[{]/.test(text) ? parseJson(text) : text,
     );
+  if (field === 'part')
+    return new Option(`${flag} <index or name>`, help).argParser((text) =>
+      /^(\d+$|\[)/.test(text) ? parseJson(text) : text,
+    );
   if (takesText(inner)) return new Option(`${flag} <text>`, help);
   if (inner instanceof z.ZodArray && takesText(inner.element as z.ZodType))
     return new Option(`${flag} <text>`, withNote('repeat it for several')).argParser(collect);

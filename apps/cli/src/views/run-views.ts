@@ -36,9 +36,9 @@ function shortJson(value: unknown): string | undefined {
 }
 
 function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
-  const output = shortJson(step.output);
+  const output = shortJson(step.output === undefined ? step.progress : step.output);
   const result = step.error ?? output ?? (step.waitingUntil && `until ${when(step.waitingUntil)}`);
-  const parts = (step.parts ?? []).flatMap((part) => stepRows(part, `${label}.${part.index}`));
+  const parts = (step.parts ?? []).flatMap((part) => stepRows(part, `${label}.${part.name ?? part.index}`));
   return [[label, step.status, step.attempts, took(step), result], ...parts];
 }
 

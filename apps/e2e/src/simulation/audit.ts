@@ -322,7 +322,7 @@ function* auditOnDemand(store: Contents, owe: Owe) {
     if (holders !== 1) yield `${holders} runs hold the key ${queue}`;
   }
   for (const { id, rare } of open.values())
-    for (const child of rare.children?.open ?? [])
+    for (const child of (rare.waits ?? []).flatMap(({ children }) => children?.open ?? []))
       if (open.get(child)?.rare.parent?.id !== id) yield `${id} waits for ${child}, which will never tell it`;
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { nameSchema } from '../input/text.ts';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { problemSchema } from '../errors.ts';
 import { metadataSchema } from '../input/metadata.ts';
@@ -17,6 +18,8 @@ import {
   whySchema,
 } from '../tasks/task-schema.ts';
 import { ANYONE, type Operation, WRITERS, dryRunField, noInput, pageFields, pageOf } from './operation.ts';
+
+const PART_KEYS = [z.int().min(0), nameSchema(200)] as const;
 
 const listFilters = {
   owner: ownerSchema.optional(),
@@ -235,7 +238,15 @@ export const runOperations = {
     roles: WRITERS,
     input: z.strictObject({
       step: z.int().min(0).describe("The step's index"),
-      part: z.int().min(0).optional().describe('The index of its item or branch'),
+      part: z
+        .union(
+          [...PART_KEYS, z.array(z.union(PART_KEYS)).max(100)],
+          'takes an index, a name, or a list of them',
+        )
+        .optional()
+        .describe(
+          "The index of its item, branch or call, or the call's name. A list leads to a part of a part",
+        ),
       outcome: z
         .enum(['retry', 'skip', 'done'])
         .describe('Call it again, go on without it, or take it as done'),

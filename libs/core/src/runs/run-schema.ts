@@ -12,22 +12,29 @@ export type StepStatus = z.infer<typeof stepStatusSchema>;
 
 const stepFields = {
   index: z.number(),
+  name: z.string().optional().describe('The name that a durable tool gave this call'),
   status: stepStatusSchema,
   attempts: z.number(),
   startedAt: z.string(),
   completedAt: z.string().nullable(),
   output: z.unknown().optional(),
   outputCut: z.literal(true).optional().describe("`output` is only the start of the output's text"),
+  progress: z.unknown().optional().describe('What its tool last gave to `ctx.progress`'),
   error: z.string().optional(),
   waitingUntil: z.string().optional(),
   childId: z.string().optional().describe('The run that a `call` started'),
 };
 
-export const runStepSchema = z.object({
+export interface RunStep extends z.infer<z.ZodObject<typeof stepFields>> {
+  parts?: RunStep[];
+}
+
+export const runStepSchema: z.ZodType<RunStep> = z.object({
   ...stepFields,
-  parts: z.array(z.object(stepFields)).optional().describe('The branches or items of this step'),
+  get parts() {
+    return z.array(runStepSchema).optional().describe("Its branches, its items, or its durable tool's calls");
+  },
 });
-export type RunStep = z.infer<typeof runStepSchema>;
 
 export const runSchema = z.object({
   id: z.string(),

@@ -14,6 +14,7 @@ import {
   type StepChanges,
   type ToolCall,
   UNTIL_WOKEN,
+  type Wait,
   bytesOfChanges,
   endStatusOf,
   executeRun,
@@ -85,6 +86,7 @@ export class HeldRun implements RunHost, HeldWork {
     );
     this.#execution.markedByClaim = lease.markedByClaim;
     this.#execution.state = lease.state;
+    if (lease.waits) this.#execution.waits.adopt(lease.waits);
   }
 
   get hookServices(): HookServices {
@@ -103,7 +105,11 @@ export class HeldRun implements RunHost, HeldWork {
     return this.#worker.store.timers.start(delay, fire);
   }
 
-  checkpoint(changes: StepChanges, isForced = false): Promise<void> {
+  afterThisTurn(work: () => void): void {
+    this.#worker.store.timers.afterThisTurn(work);
+  }
+
+  checkpoint(changes: StepChanges, waits?: Wait[], isForced = false): Promise<void> {
     const { lease } = this;
     const { store, shares } = this.#worker;
     // Not the whole run's bytes, or the many small writes of a long loop would keep the worker from taking any work.
@@ -111,7 +117,7 @@ export class HeldRun implements RunHost, HeldWork {
       .whileStoring(
         lease.owner,
         bytesOfChanges(changes),
-        store.commitTo(lease.id, checkpointRun, { claim: lease, changes, isForced }),
+        store.commitTo(lease.id, checkpointRun, { claim: lease, changes, waits, isForced }),
       )
       .then(
         (kept) => {
@@ -119,7 +125,9 @@ export class HeldRun implements RunHost, HeldWork {
           heed(this, remember(lease, kept));
         },
         async (error: unknown) =>
-          this.checkpoint(changes, (await this.#findRoom(error, changes)) !== undefined),
+          (await this.#findRoom(error, changes))
+            ? this.checkpoint(changes, undefined, true)
+            : this.checkpoint(changes, waits),
       );
   }
 
@@ -135,7 +143,7 @@ export class HeldRun implements RunHost, HeldWork {
   /** The fence refused these records, but a call that returned has still had its effect. */
   #salvage(changes: StepChanges | undefined): void {
     for (const [path, record] of changes ?? [])
-      if (record?.status === 'done' && record.output !== undefined)
+      if (record?.status === 'done' && record.output !== undefined && record.attempts > 0)
         this.settleLate({ path, attempt: record.attempts, output: record.output });
   }
 
@@ -320,7 +328,7 @@ export class HeldRun implements RunHost, HeldWork {
   }
 
   async #park(
-    { until, reason, wait }: Parked,
+    { until, reason }: Parked,
     changes: StepChanges,
     limits: string[] | undefined,
   ): Promise<string> {
@@ -328,7 +336,8 @@ export class HeldRun implements RunHost, HeldWork {
     const { due: dueForCode = until, missing } = (this.#handBack && (await this.#handBack)) ?? {};
     const earliest = Math.min(until, dueForCode);
     const due = this.#permits?.isWoken ? 0 : earliest === UNTIL_WOKEN ? undefined : earliest;
-    const parking = { changes, reason, until: due, limits, wait, missing, neededBytes };
+    const waits = this.#execution?.takeNewWaits();
+    const parking = { changes, reason, until: due, limits, waits, missing, neededBytes };
     for (;;) {
       try {
         const status = await this.#worker.guard.park(this.lease, parking);

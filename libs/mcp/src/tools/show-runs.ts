@@ -30,7 +30,7 @@ export function showRuns(runs: Run[], zone: string): JsonObject[] {
 }
 
 function showRunStep(
-  { index, status, attempts, output, outputCut, error }: RunStep,
+  { index, status, attempts, output, outputCut, progress, error }: RunStep,
   room: number,
 ): JsonObject {
   const text = typeof output === 'string' ? output : JSON.stringify(output ?? null);
@@ -40,6 +40,8 @@ function showRunStep(
     status,
     attempts: attempts > 1 ? attempts : undefined,
     output: isWhole ? output : shorten(text, Math.min(room, text.length - 1)),
+    progress:
+      status === 'done' || progress === undefined ? undefined : shorten(JSON.stringify(progress), room),
     error: error && shorten(error, Math.min(room, ERROR_LENGTH)),
   };
 }

@@ -6,7 +6,8 @@ import type { Keyring } from '../credentials/keyring.ts';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import { earlierOutputs } from './outputs.ts';
-import type { StepPath } from './step-path.ts';
+import { ProgressReporter } from './progress.ts';
+import { type StepPath, keyEndOf } from './step-path.ts';
 
 /** It refuses on use and not when it is read, so that a context can be copied anywhere. */
 const NO_LIBRARY = new Proxy({} as Tickwright, {
@@ -35,6 +36,8 @@ export class CallContext implements BuiltInContext {
   #steps: StepOutputs | undefined;
   #log: Logger | undefined;
   #isUnsent = false;
+  #progress: ProgressReporter | undefined;
+  #isOver = false;
 
   constructor(execution: Execution, path: StepPath, attempt: number) {
     const { run } = execution;
@@ -48,7 +51,7 @@ export class CallContext implements BuiltInContext {
     this.executionId = executionIdOf(run.taskId, run.runId);
     this.scheduledFor = new Date(run.tick);
     this.attempt = attempt;
-    this.idempotencyKey = `${this.executionId}:${path}`;
+    this.idempotencyKey = `${this.executionId}:${keyEndOf(path)}`;
   }
 
   get signal(): AbortSignal {
@@ -67,6 +70,12 @@ export class CallContext implements BuiltInContext {
 
   get credential(): BuiltInContext['credential'] {
     return async (name, request) => (await this[KEYRING]().require(name, request)).value;
+  }
+
+  get progress(): (data: unknown) => void {
+    return (data) => {
+      if (!this.#isOver) (this.#progress ??= new ProgressReporter(this.#execution, this.#path)).report(data);
+    };
   }
 
   [KEYRING](): Keyring {
@@ -89,6 +98,12 @@ export class CallContext implements BuiltInContext {
 
   static forTool(context: CallContext): BuiltInContext {
     return new Proxy<CallContext>(context, OWN_GETTERS);
+  }
+
+  /** For a call whose result is about to be recorded. Its last progress goes with that. */
+  static end(context: CallContext): void {
+    context.#isOver = true;
+    context.#progress?.end();
   }
 
   static hasGivenSignal(context: CallContext): boolean {

@@ -1,7 +1,7 @@
 import { exactJson, formatBytes, formatDuration, messageOf } from '@tickwright/core';
 import type { Keyring } from '../credentials/keyring.ts';
 import { classifyFailure } from '../tool-errors.ts';
-import type { Tool } from '../tool.ts';
+import type { PlainTool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import type { Execution, Interruption } from './execution.ts';
 import type { CallFailure, CallResult } from './outcomes.ts';
@@ -14,7 +14,7 @@ const INTERRUPTED: Record<Exclude<Interruption, 'draining'>, string> = {
   lost: 'another worker took the run over during the call',
 };
 
-function thrown(error: unknown): CallResult {
+export function thrown(error: unknown): CallFailure {
   const failure = classifyFailure(error);
   return {
     ...failure,
@@ -27,7 +27,7 @@ function thrown(error: unknown): CallResult {
 /** One attempt. It ends at its timeout or an interruption even if the tool ignores the signal. */
 export function callTool(
   execution: Execution,
-  tool: Tool,
+  tool: Pick<PlainTool, 'run'>,
   input: unknown,
   context: CallContext,
   timeout: number,
@@ -35,6 +35,7 @@ export function callTool(
   return new Promise((resolve) => {
     const settle = (result: CallResult): void => {
       stopTimer();
+      CallContext.end(context);
       execution.stopper.calls.delete(interrupt);
       resolve(redactResult(execution.keyring, result));
     };
@@ -104,7 +105,7 @@ export function serializeOutput(execution: Execution, path: StepPath, value: unk
 }
 
 /** Applied before anything sees or shortens a result: half of a credential could no longer be recognised. */
-function redactResult(keyring: Keyring | undefined, result: CallResult): CallResult {
+export function redactResult(keyring: Keyring | undefined, result: CallResult): CallResult {
   if (!keyring) return result;
   if (result.kind !== 'done') return { ...result, error: keyring.redactText(result.error) };
   try {

@@ -16,7 +16,7 @@ import { failStep, passOverFailure } from './settle-step.ts';
 import { runSetState } from './state.ts';
 import { type StepPath, stepPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
-import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
+import { filledSleep, filledWait, runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 
 const RUNNERS: StepHandlers<[Execution, StepPath], Outcome | Promise<Outcome>> = {
   tool: (step, execution, path) =>
@@ -25,9 +25,11 @@ const RUNNERS: StepHandlers<[Execution, StepPath], Outcome | Promise<Outcome>> =
   stop: ({ stop }, execution, path) => runStop(execution, path, stop),
   parallel: ({ parallel, concurrency }, execution, path) =>
     runParallel(execution, path, parallel, concurrency),
-  sleep: ({ sleep }, execution, path) => runSleep(execution, path, sleep),
-  waitFor: ({ waitFor }, execution, path) => runWaitFor(execution, path, waitFor),
-  approval: ({ approval }, execution, path) => runApproval(execution, path, approval),
+  sleep: ({ sleep }, execution, path) => runSleep(execution, path, () => filledSleep(execution, path, sleep)),
+  waitFor: ({ waitFor }, execution, path) =>
+    runWaitFor(execution, path, waitFor, () => filledWait(execution, path, waitFor)),
+  approval: ({ approval }, execution, path) =>
+    runApproval(execution, path, approval, () => filledWait(execution, path, approval)),
   setState: ({ setState }, execution, path) => runSetState(execution, path, setState),
 };
 
@@ -70,9 +72,11 @@ function runFlow(execution: Execution, path: StepPath, step: Step): Outcome | Pr
   );
 }
 
-/** Whether a run opens with a tool call, which its claim can then mark as started. A limited tool may have to wait. */
+/** Whether a run opens with a tool call, which its claim can then mark as started. A limited tool may have to wait, and a durable one marks its own calls. */
 export function opensWithCall([first]: Routine, runtime?: Runtime): boolean {
-  return first !== undefined && isPlainCall(first) && !runtime?.tool(first.tool)?.limit;
+  if (first === undefined || !isPlainCall(first)) return false;
+  const loaded = runtime?.tool(first.tool);
+  return !loaded?.limit && !loaded?.tool.durable;
 }
 
 export function countCompleted(records: ReadonlyMap<StepPath, StepRecord>): number {

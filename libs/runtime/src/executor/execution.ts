@@ -2,14 +2,27 @@ import type { Cause, Routine, Schedule, Settings, Tickwright, ToolStep, Trigger 
 import type { Logger } from 'pino';
 import { Keyring } from '../credentials/keyring.ts';
 import type { ScheduleRewake } from '../hooks/arm-rewakes.ts';
+import type { LoadedTool } from '../loaded-tool.ts';
 import type { Runtime } from '../runtime.ts';
 import { concealSettings } from '../sources/mcp-servers.ts';
 import { Stopper } from '../stopper.ts';
 import type { ToolLimit } from '../tool-limit.ts';
-import type { CallResult, Failed, Halt, Outcome, Parked, StepChanges, StepRecord } from './outcomes.ts';
+import { OpenWaits } from './open-waits.ts';
+import {
+  type CallResult,
+  type Failed,
+  type Halt,
+  type Outcome,
+  type Parked,
+  type StepChanges,
+  type StepDetails,
+  type StepRecord,
+  type Wait,
+  isDurable,
+} from './outcomes.ts';
 import { RunBytes } from './run-bytes.ts';
 import type { State } from './state-values.ts';
-import type { StepPath } from './step-path.ts';
+import { type StepPath, stepIndexOf } from './step-path.ts';
 
 export interface RunSpec {
   runId: string;
@@ -70,14 +83,15 @@ export interface RunHost {
   /** The run, as the cause of other work. */
   cause(): Cause;
   startTimer(delay: number, fire: () => void): () => void;
+  afterThisTurn(work: () => void): void;
   /** Begins a step or a part, at once or when the run's owner next has a turn on the event loop. */
   inTurn(begin: () => Outcome | Promise<Outcome>): Outcome | Promise<Outcome>;
   /** Hears that a call is about to be made. A host that has no memory for the run now interrupts it. */
   weigh(): void;
   /** Gives undefined if a call may begin now, and otherwise when to ask again. */
   paceCall(): Promise<void> | undefined;
-  /** Stores the changes. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
-  checkpoint(changes: StepChanges): Promise<void>;
+  /** Stores the changes, and begins the waits. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
+  checkpoint(changes: StepChanges, waits?: Wait[]): Promise<void>;
   /** By this process's own monotonic clock, which also runs while it is frozen. */
   holdsLease(): boolean;
   renewLease(): Promise<void>;
@@ -90,11 +104,19 @@ export interface RunHost {
   tickwrightFor?(owner: string, runtimeId: string): Tickwright;
 }
 
-/** A tool step, a branch or an item, at its place in a run. */
+/** A call to a tool. The further fields are for a call that a durable tool makes. */
+export interface CallSpec extends ToolStep {
+  /** Params as JSON text. They are data, and never read as a template. */
+  paramsJson?: string;
+  /** Stands in for a tool of the runtime. No hook sees it. */
+  code?: LoadedTool;
+}
+
+/** A tool step, a branch, an item or a durable tool's call, at its place in a run. */
 export interface PlacedStep {
   execution: Execution;
   path: StepPath;
-  step: ToolStep;
+  step: CallSpec;
 }
 
 /** In rising order of force. `draining` lets current steps end; the others abort them. */
@@ -124,6 +146,7 @@ export class Execution {
   #changes: StepChanges = new Map();
   #interruption: Interruption | undefined;
   #failure: Failed | undefined;
+  #waits: OpenWaits | undefined;
 
   constructor(run: RunSpec, runtime: Runtime, host: RunHost, records = new Map<StepPath, StepRecord>()) {
     this.run = run;
@@ -147,11 +170,62 @@ export class Execution {
 
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
   record(path: StepPath, given: StepRecord | undefined): void {
-    const record = given && this.#withCredentials(path, given);
-    this.bytes.replace(path, this.records.get(path), record);
+    const before = this.records.get(path);
+    const record =
+      given && this.#withCredentials(path, isDurable(before) ? this.#asDurable(path, given) : given);
+    this.#changes.set(path, this.#hold(path, before, record));
+  }
+
+  /** Stores one record at once. The other changes stay behind, as the removal of the claim's mark must during its call. */
+  storeAlone(path: StepPath, record: StepRecord): Promise<void> {
+    this.#changes.delete(path);
+    return this.host.checkpoint(new Map([[path, this.#hold(path, this.records.get(path), record)]]));
+  }
+
+  /** Adds details to a finished record, which is not announced again. */
+  amend(path: StepPath, details: StepDetails): void {
+    const before = this.records.get(path) as StepRecord;
+    const record = { ...before, details: { ...before.details, ...details } };
+    const isAnnounced = !this.#changes.has(path) || this.#changes.get(path)?.isAmended;
+    this.records.set(path, record);
+    this.#changes.set(path, isAnnounced ? { ...record, isAmended: true } : record);
+  }
+
+  #hold(
+    path: StepPath,
+    before: StepRecord | undefined,
+    record: StepRecord | undefined,
+  ): StepRecord | undefined {
+    this.bytes.replace(path, before, record);
     if (record) this.records.set(path, record);
     else this.records.delete(path);
-    this.#changes.set(path, record);
+    return record;
+  }
+
+  /** A durable tool has no effect of its own, so any doubt is on its calls. */
+  #asDurable(path: StepPath, record: StepRecord): StepRecord {
+    const status = record.status === 'unknown' ? 'failed' : record.status;
+    if (status === 'done' || status === 'failed') this.#waits?.forgetWithin(path);
+    return { ...record, status, details: { ...record.details, parts: 'calls', isUnknown: undefined } };
+  }
+
+  get waits(): OpenWaits {
+    return (this.#waits ??= new OpenWaits());
+  }
+
+  /** The run's `runTimeout` ends it too, except in `onFailure`. */
+  beginWait(wait: Wait): Parked {
+    const { deadline = Infinity, firstOnFailure = Infinity } = this.run;
+    const until = stepIndexOf(wait.path) < firstOnFailure ? Math.min(wait.until, deadline) : wait.until;
+    return this.waits.begin({ ...wait, until });
+  }
+
+  takeNewWaits(): Wait[] | undefined {
+    return this.#waits?.takeUnstored();
+  }
+
+  get hasChanges(): boolean {
+    return this.#changes.size > 0;
   }
 
   #withCredentials(path: StepPath, record: StepRecord): StepRecord {
@@ -170,7 +244,7 @@ export class Execution {
   }
 
   commit(): Promise<void> {
-    return this.host.checkpoint(this.takeChanges());
+    return this.host.checkpoint(this.takeChanges(), this.takeNewWaits());
   }
 
   interrupt(why: Interruption): void {

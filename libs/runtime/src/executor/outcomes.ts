@@ -1,6 +1,6 @@
 import type { JsonObject, Lineage, StepStatus } from '@tickwright/core';
 import type { Failure } from '../tool-errors.ts';
-import type { StepPath } from './step-path.ts';
+import { type StepPath, isWithin } from './step-path.ts';
 
 export interface StepRecord {
   status: StepStatus;
@@ -10,6 +10,8 @@ export interface StepRecord {
   /** As JSON text. */
   output?: string;
   details?: StepDetails;
+  /** On a change that only adds a detail to a finished record, and so is no activity. It is not stored. */
+  isAmended?: true;
 }
 
 /** What only some records have. */
@@ -23,10 +25,14 @@ export interface StepDetails {
   until?: number;
   /** The last attempt of a waiting step may have taken effect. */
   isUnknown?: true;
-  /** The step failed, and its `onError` let the run go on. */
+  /** The step failed, and its `onError` or its durable tool let the run go on. */
   isPassedOver?: true;
-  /** The step is a loop or a group. Its output is made from its parts' records, and is never stored. */
-  parts?: 'items' | 'branches';
+  /** The step is a loop, a group or a durable tool. Only the last stores an output; the others' is made from their parts. */
+  parts?: 'items' | 'branches' | 'calls';
+  /** A call's place in the order in which its durable tool was given results. */
+  order?: number;
+  /** An event or an answer ends this waiting step, but only for as long as its run is open. */
+  isListening?: true;
   /** A hook changed the running attempt's input into one for which its tool is not idempotent. */
   isUnrepeatable?: true;
   /** A call that returned, whose output the `postTool` hooks have yet to let through. Never shown. */
@@ -65,7 +71,7 @@ export interface ChildCalls {
   lineage: Lineage | undefined;
 }
 
-/** What a parked run waits for. Its host ends the wait by writing the record at `path`, but only before `until`. */
+/** What a step waits for outside its worker. Its host ends the wait by writing the record at `path`, but only before `until`. */
 export type Wait = { path: StepPath; until: number } & (
   | ({ kind: 'child' } & ChildCalls)
   | { kind: 'event'; eventType: string; eventKey: string }
@@ -92,7 +98,7 @@ export type WaitKind =
 export const UNTIL_WOKEN = Number.MAX_SAFE_INTEGER;
 
 /** `woken` resolves when a step that waits for a permit should ask again. */
-export type Parked = { kind: 'parked'; until: number; reason: WaitKind; wait?: Wait; woken?: Promise<void> };
+export type Parked = { kind: 'parked'; until: number; reason: WaitKind; woken?: Promise<void> };
 
 /** Why a run does not go on to its next step. */
 export type Halt =
@@ -138,4 +144,14 @@ export function isInDoubt({ status, details }: StepRecord): boolean {
 export function hasUnknownCall(records: ReadonlyMap<StepPath, StepRecord>): boolean {
   for (const record of records.values()) if (isInDoubt(record)) return true;
   return false;
+}
+
+/** The same among the parts of one step, at any depth. */
+export function hasUnknownPart(records: ReadonlyMap<StepPath, StepRecord>, step: StepPath): boolean {
+  for (const [path, record] of records) if (isInDoubt(record) && isWithin(path, step)) return true;
+  return false;
+}
+
+export function isDurable(record: StepRecord | undefined): boolean {
+  return record?.details?.parts === 'calls';
 }

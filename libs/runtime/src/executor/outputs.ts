@@ -1,8 +1,8 @@
 import type { JsonObject, Routine, RunStep } from '@tickwright/core';
 import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
-import type { StepRecord } from './outcomes.ts';
-import { FAILURE_PATH, type StepPath, partPath, stepIndexOf, stepPath } from './step-path.ts';
+import { type StepRecord, isDurable } from './outcomes.ts';
+import { FAILURE_PATH, type StepPath, parentOf, partPath, stepIndexOf, stepPath } from './step-path.ts';
 
 type Records = ReadonlyMap<StepPath, StepRecord>;
 
@@ -28,12 +28,17 @@ export function itemOutcome({
 export function outputJson(records: Records, path: StepPath): string {
   const record = records.get(path);
   const kind = record?.details?.parts;
-  if (!kind || record.details?.isPassedOver) return record?.output ?? 'null';
+  if (!kind || kind === 'calls' || record.details?.isPassedOver) return record?.output ?? 'null';
   const outputs = partsOf(records, path).map(({ status, output: json = 'null', details }) => {
     const output: unknown = JSON.parse(json);
     return kind === 'items' ? itemOutcome({ status, output, error: details?.error }) : output;
   });
   return JSON.stringify(outputs);
+}
+
+/** Whether a step's output is made of this record's. */
+export function isOfOutput(records: Records, step: StepPath, path: StepPath): boolean {
+  return path === step || (parentOf(path) === step && !isDurable(records.get(step)));
 }
 
 /** The last step that ran in a run that has succeeded. Its output is the run's. */

@@ -10,6 +10,7 @@ import {
   failed,
   failureOf,
   hasFailed,
+  hasUnknownPart,
   isFinished,
 } from './outcomes.ts';
 import { PartPool } from './part-pool.ts';
@@ -88,9 +89,7 @@ export async function runLoop(
     stopsOnError: onItemError !== 'continue',
   });
   // An item whose outcome is unknown may be retried after the loop, which needs the list.
-  const statusOf = (_: unknown, index: number): string | undefined =>
-    execution.records.get(partPath(path, index))?.status;
-  if (outcome.kind === 'done' && !Array.from({ length }, statusOf).includes('unknown'))
+  if (outcome.kind === 'done' && !hasUnknownPart(execution.records, path))
     execution.record(listAt, undefined);
   return outcome;
 }

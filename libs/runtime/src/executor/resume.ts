@@ -5,8 +5,10 @@ import { failureIn } from './outputs.ts';
 import {
   FAILURE_PATH,
   type StepPath,
+  ancestorsOf,
+  describePath,
+  isProgressPath,
   listPath,
-  partOf,
   partPath,
   stepIndexOf,
   stepOf,
@@ -60,7 +62,7 @@ function unfinished(records: Records): [StepPath, StepRecord][] {
     ([path, record]) =>
       !forgotten.has(path) &&
       !isFinished(record) &&
-      !isFinished(records.get(stepOf(path))) &&
+      !ancestorsOf(path).some((each) => isFinished(records.get(each))) &&
       path !== listPath(stepOf(path)),
   );
 }
@@ -92,7 +94,7 @@ export function changesToResume(
   for (const [path, record] of unfinished(records)) {
     const outcome = isInDoubt(record) ? unknownOutcome : 'retry';
     if (!outcome) {
-      const message = `step ${path} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
+      const message = `step ${describePath(path)} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const child = resumedChild(record, unknownOutcome);
@@ -117,17 +119,21 @@ export function isOnlyObstacle(records: Records, path: StepPath): boolean {
 export function changesToGoOn(records: Records, path: StepPath, settled: StepRecord): StepChanges {
   const changes: StepChanges = new Map();
   for (const [other, record] of records) {
+    // The end of the run ended its wait, so it begins another.
+    if (record.details?.isListening) changes.set(other, settledRecord(record, { outcome: 'retry' }, 0));
     if (record.status === 'unknown' || !isInDoubt(record)) continue;
     const { error = 'the run ended during the call', credentials, childId } = record.details ?? {};
     changes.set(other, { ...record, status: 'unknown', details: { error, credentials, childId } });
   }
-  const group = partOf(path) === undefined ? undefined : records.get(stepOf(path));
-  if (group?.details?.parts === 'items' && !records.has(listPath(stepOf(path))))
+  if (records.get(stepOf(path))?.details?.parts === 'items' && !records.has(listPath(stepOf(path))))
     throw new TickwrightError(
       'conflict',
       "an earlier release did not keep this loop's list; say skip or done",
     );
-  if (group) changes.set(stepOf(path), reopenedGroup(group));
+  for (const each of ancestorsOf(path)) {
+    const group = records.get(each);
+    if (group) changes.set(each, reopenedGroup(group));
+  }
   const record = records.get(path);
   changes.set(path, (settled.status === 'waiting' && record && resumedChild(record, 'retry')) || settled);
   const forgotten = changesToForgetFailure(records);
@@ -156,8 +162,10 @@ function staysInPlace(old: Step[], current: Step[], index: number): boolean {
  * its place. Any other starts afresh.
  */
 export function changesToAdopt(records: Records, old: Routine, current: Routine): StepChanges {
-  const effective = [...records].filter(([, record]) => isFinished(record) || isInDoubt(record));
-  const begun = new Set(effective.flatMap(([path]) => [path, stepOf(path)]));
+  const effective = [...records].filter(
+    ([path, record]) => (isFinished(record) && !isProgressPath(path)) || isInDoubt(record),
+  );
+  const begun = new Set(effective.flatMap(([path]) => [path, ...ancestorsOf(path)]));
   const check = (was: Step[], is: Step[], group?: StepPath): void => {
     for (const [index, { parallel }] of was.entries()) {
       const path = group === undefined ? stepPath(index) : partPath(group, index);
@@ -173,6 +181,7 @@ export function changesToAdopt(records: Records, old: Routine, current: Routine)
   };
   check(old, current);
   const isKept = (path: StepPath): boolean =>
-    begun.has(path) || (begun.has(stepOf(path)) && records.get(stepOf(path))?.details?.parts === 'items');
+    begun.has(path) ||
+    ancestorsOf(path).some((each) => begun.has(each) && records.get(each)?.details?.parts !== 'branches');
   return new Map([...records.keys()].flatMap((path) => (isKept(path) ? [] : [[path, undefined] as const])));
 }

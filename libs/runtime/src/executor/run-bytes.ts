@@ -1,15 +1,19 @@
 import { formatBytes } from '@tickwright/core';
 import { type Failed, type StepChanges, type StepRecord, failed } from './outcomes.ts';
-import { type StepPath, partOf } from './step-path.ts';
+import { type StepPath, isPart } from './step-path.ts';
 
-/** What the record of an item or a branch takes beside its output and its error. Steps are too few to matter. */
+/** What the record of a part takes beside its output, its error and its name. Steps are too few to matter. */
 const PART_BYTES = 100;
+
+function overheadOf(path: StepPath): number {
+  return isPart(path) ? PART_BYTES + (path.includes(':') ? path.length : 0) : 0;
+}
 
 function bytesOf(path: StepPath, record: StepRecord | undefined): number {
   if (!record) return 0;
   const { error, held } = record.details ?? {};
   return (
-    (typeof partOf(path) === 'number' ? PART_BYTES : 0) +
+    overheadOf(path) +
     Buffer.byteLength(record.output ?? held?.output ?? '') +
     (error === undefined ? 0 : Buffer.byteLength(error))
   );
@@ -41,8 +45,7 @@ export class RunBytes {
 
   /** Throws unless an output of this size can take the place of the record at `path`. */
   checkOutput(path: StepPath, before: StepRecord | undefined, bytes: number): void {
-    const overhead = typeof partOf(path) === 'number' ? PART_BYTES : 0;
-    if (this.records - bytesOf(path, before) + overhead + bytes > this.#limit)
+    if (this.records - bytesOf(path, before) + overheadOf(path) + bytes > this.#limit)
       throw new RangeError(`the run's outputs would pass the limit of ${formatBytes(this.#limit)}`);
   }
 
@@ -60,7 +63,7 @@ export class RunBytes {
   /** A step that is not a part is alone, so its params hold up nothing. They only weigh on the worker. */
   holdParams(path: StepPath, bytes: number): void {
     if (bytes === 0) return;
-    if (typeof partOf(path) !== 'number') {
+    if (!isPart(path)) {
       this.#stepParams = Math.max(this.#stepParams, bytes);
       return;
     }

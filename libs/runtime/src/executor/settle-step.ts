@@ -18,6 +18,8 @@ import {
   type StepDetails,
   type StepRecord,
   failed,
+  hasUnknownPart,
+  isDurable,
 } from './outcomes.ts';
 import { INPUT_PATH, type StepPath, partOf } from './step-path.ts';
 
@@ -29,14 +31,15 @@ const SHORT_OUTPUT = 200;
 export function nextAttempt(execution: Execution, earlier: StepRecord | undefined): StepRecord {
   return {
     status: 'running',
-    attempts: (earlier?.attempts ?? 0) + 1,
+    // Entering a durable tool again goes on with its attempt.
+    attempts: (earlier?.attempts ?? 0) + (earlier?.status === 'running' && isDurable(earlier) ? 0 : 1),
     startedAt: earlier?.startedAt ?? execution.host.now(),
     details: earlier?.details?.failures ? { failures: earlier.details.failures } : undefined,
   };
 }
 
 export function mayHaveTakenEffect(record: StepRecord | undefined): boolean {
-  return record?.status === 'running' || record?.details?.isUnknown === true;
+  return (record?.status === 'running' && !isDurable(record)) || record?.details?.isUnknown === true;
 }
 
 /** The usual reason is left out, because a loop may have thousands of records. */
@@ -173,9 +176,7 @@ export function passOverFailure(
 ): boolean {
   const { records } = execution;
   const record = records.get(path);
-  if (onError !== 'continue' || record?.status !== 'failed') return false;
-  for (const [each, { status }] of records)
-    if (status === 'unknown' && each.startsWith(`${path}.`)) return false;
+  if (onError !== 'continue' || record?.status !== 'failed' || hasUnknownPart(records, path)) return false;
   execution.record(path, { ...record, details: { ...record.details, isPassedOver: true } });
   return true;
 }

@@ -1,8 +1,8 @@
 import { type Run, type RunStatus, type RunStep, type StepStatus, toInstant } from '@tickwright/core';
 import { countCompleted } from './execute.ts';
-import type { StepRecord } from './outcomes.ts';
+import type { StepDetails, StepRecord } from './outcomes.ts';
 import { itemOutcome } from './outputs.ts';
-import { type StepPath, partOf, stepIndexOf } from './step-path.ts';
+import { type StepPath, isPart, parentOf, placeOf, progressPath } from './step-path.ts';
 
 /** With `isCut`, `output` is only the start of its JSON text. */
 type KeptRecord = StepRecord & { isCut?: boolean };
@@ -12,22 +12,23 @@ export function showProgress(
   records: ReadonlyMap<StepPath, KeptRecord>,
   isRunOpen: boolean,
 ): Pick<Run, 'steps' | 'completedSteps' | 'outcomeUnknown'> {
-  const steps: RunStep[] = [];
-  const parts = new Map<number, RunStep[]>();
-  // Each step after its parts. A loop's list, whose place is no number, is left out.
-  const ordered = [...records]
-    .flatMap(([path, record]) => {
-      const part = partOf(path);
-      return typeof part === 'string' ? [] : { index: stepIndexOf(path), part, record };
-    })
-    .sort((a, b) => a.index - b.index || (a.part ?? Infinity) - (b.part ?? Infinity));
-  for (const { index, part, record } of ordered) {
-    if (!parts.has(index)) parts.set(index, []);
-    const own = parts.get(index) ?? [];
-    const step = showStep(part ?? index, record, isRunOpen);
-    if (part !== undefined) own.push(step);
-    else steps.push(record.details?.parts ? withParts(step, own, record.details.parts) : step);
+  const pathsByParent = new Map<StepPath, StepPath[]>();
+  // Records that are no step, such as a loop's list, are left out.
+  for (const path of records.keys()) {
+    if (path.includes('.') && !isPart(path)) continue;
+    const siblings = pathsByParent.get(parentOf(path));
+    if (siblings) siblings.push(path);
+    else pathsByParent.set(parentOf(path), [path]);
   }
+  const showWithin = (parent: StepPath): RunStep[] =>
+    (pathsByParent.get(parent) ?? [])
+      .map((path) => {
+        const record = records.get(path) as KeptRecord;
+        const step = showStep(path, record, isRunOpen, records.get(progressPath(path))?.output);
+        return record.details?.parts ? withParts(step, showWithin(path), record.details.parts) : step;
+      })
+      .sort((a, b) => a.index - b.index);
+  const steps = showWithin('');
   const isUnknown = (step: RunStep): boolean =>
     step.status === 'unknown' || (step.parts?.some(isUnknown) ?? false);
   return {
@@ -42,23 +43,24 @@ export function stopReason(status: RunStatus, completed: number, total: number):
   return status === 'SUCCESS' && completed > 0 && completed < total ? 'stopped' : undefined;
 }
 
-function withParts(step: RunStep, parts: RunStep[], kind: 'items' | 'branches'): RunStep {
-  if (step.status !== 'done') return { ...step, parts };
+function withParts(step: RunStep, parts: RunStep[], kind: StepDetails['parts']): RunStep {
+  if (step.status !== 'done' || kind === 'calls') return { ...step, parts };
   const output = parts.map((part) => (kind === 'items' ? itemOutcome(part) : (part.output ?? null)));
   return { ...step, output, outputCut: parts.some((part) => part.outputCut) || undefined, parts };
 }
 
-function showStep(index: number, step: KeptRecord, isRunOpen: boolean): RunStep {
+function showStep(path: StepPath, step: KeptRecord, isRunOpen: boolean, progress?: string): RunStep {
   const { attempts, startedAt, completedAt, output, isCut, details } = step;
   const status = isRunOpen ? step.status : settledStatus(step);
   return {
-    index,
+    ...placeOf(path),
     status,
     attempts,
     startedAt: toInstant(startedAt),
     completedAt: completedAt === undefined ? null : toInstant(completedAt),
     output: output === undefined ? undefined : isCut ? cutText(output) : JSON.parse(output),
     outputCut: isCut ? true : undefined,
+    progress: progress === undefined ? undefined : JSON.parse(progress),
     error: details?.error,
     childId: details?.childId,
     waitingUntil: status === 'waiting' && details?.until !== undefined ? toInstant(details.until) : undefined,
@@ -68,7 +70,7 @@ function showStep(index: number, step: KeptRecord, isRunOpen: boolean): RunStep 
 /** A run can end around a step that never did. Any doubt about a loop or a group is on its parts. */
 function settledStatus({ status, details }: StepRecord): StepStatus {
   if (status === 'running') return details?.parts ? 'failed' : 'unknown';
-  if (details?.isUnknown) return 'unknown';
+  if (details?.isUnknown && !details.parts) return 'unknown';
   return status === 'waiting' ? 'failed' : status;
 }
 

@@ -19,9 +19,9 @@ import type { Tool } from '../tool.ts';
 import { parseOnce } from '../zod-input.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
-import type { Execution, PlacedStep } from './execution.ts';
+import type { CallSpec, Execution, PlacedStep } from './execution.ts';
 import { fillNestedRoutine, fillNestedTrigger } from './nested-routine.ts';
-import { type CallFailure, type Failed, type Halt, failed } from './outcomes.ts';
+import { type CallFailure, type Failed, type Halt, failed, isDurable } from './outcomes.ts';
 import { earlierOutputs } from './outputs.ts';
 import { fillTemplates, withFill } from './scope.ts';
 import { failStep, mayHaveTakenEffect, nextAttempt, settleFailure } from './settle-step.ts';
@@ -35,9 +35,10 @@ const HTTP_FILL_OPTIONS = new Map([
 function fillParams(
   execution: Execution,
   path: StepPath,
-  { tool, params = {} }: ToolStep,
+  { tool, params = {}, paramsJson }: CallSpec,
   routineParam: string | undefined,
 ): JsonObject {
+  if (paramsJson !== undefined) return JSON.parse(paramsJson) as JsonObject;
   const { isToolCall, input = {} } = execution.run;
   // A copy, since a tool may change its params before a retry.
   if (isToolCall) return structuredClone(input) as JsonObject;
@@ -193,7 +194,7 @@ function settleBrokenCheck(placed: PlacedStep, tool: Tool, result: CallFailure):
   if (mayHaveTakenEffect(earlier)) failure.kind = 'unknown';
   else if (result.kind === 'unknown') failure.kind = 'retry';
   // With no input to ask about, only a tool that is always idempotent may repeat a call that a dead worker left open.
-  const isRepeatable = earlier?.status !== 'running' || tool.idempotent === true;
+  const isRepeatable = earlier?.status !== 'running' || isDurable(earlier) || tool.idempotent === true;
   const mark = nextAttempt(execution, earlier);
   return settleFailure(placed, mark, failure, isRepeatable && result.kind !== 'permanent');
 }

@@ -1,6 +1,9 @@
+import { createHash } from 'node:crypto';
+import { fieldError, quote } from '@tickwright/core';
+
 /**
- * The address of a record within a run: `2` is the third step, and `2.0` its first branch or item. A part may also have a
- * name, as `2.list` has. Paths are stored, and end each idempotency key, so their spelling must not change.
+ * The address of a record within a run: `2` is the third step, and `2.0` its first branch or item. A durable tool's call
+ * has its name too, as in `2.0:think`, and a part may have parts. `2.list` is a record that is no part. Paths are stored, and end each idempotency key, so their spelling must not change.
  */
 export type StepPath = string;
 
@@ -8,9 +11,22 @@ export function stepPath(index: number): StepPath {
   return String(index);
 }
 
-/** A name may hold dots, but must not be all digits. */
 export function partPath(step: StepPath, part: number | string): StepPath {
   return `${step}.${part}`;
+}
+
+/** The name is escaped, so that it is one segment, and fits a line of a record and an HTTP header. */
+export function callPath(tool: StepPath, index: number, name: string): StepPath {
+  return partPath(tool, `${index}:${encodeURIComponent(name).replaceAll('.', '%2E')}`);
+}
+
+/** Holds what a step's tool has last reported. It is not a step. */
+export function progressPath(step: StepPath): StepPath {
+  return partPath(step, 'progress');
+}
+
+export function isProgressPath(path: StepPath): boolean {
+  return path.endsWith('.progress');
 }
 
 /** Holds a loop's list until the loop is done. It is not a step. */
@@ -48,10 +64,74 @@ export function stepOf(path: StepPath): StepPath {
   return stepPath(stepIndexOf(path));
 }
 
-/** The index of a branch or an item, the name of any other part, and undefined for a step. */
+/** The index of a step's branch or item, the rest of the path for any other record within it, and undefined for a step. */
 export function partOf(path: StepPath): number | string | undefined {
   const dot = path.indexOf('.');
   if (dot < 0) return undefined;
   const part = path.slice(dot + 1);
   return /^\d+$/.test(part) ? Number(part) : part;
+}
+
+const PART = /^\d+(?:\.\d+(?::[^.]*)?)+$/;
+
+/** Whether it is a branch, an item or a durable tool's call, at any depth. */
+export function isPart(path: StepPath): boolean {
+  return path.length > 2 && PART.test(path);
+}
+
+/** What a record is directly within. */
+export function parentOf(path: StepPath): StepPath {
+  return path.slice(0, Math.max(0, path.lastIndexOf('.')));
+}
+
+/** All that a record is within, innermost first. */
+export function ancestorsOf(path: StepPath): StepPath[] {
+  const parent = parentOf(path);
+  return parent === '' ? [] : [parent, ...ancestorsOf(parent)];
+}
+
+export function isWithin(path: StepPath, ancestor: StepPath): boolean {
+  return path.startsWith(ancestor) && path[ancestor.length] === '.';
+}
+
+/** A step's or a part's place among its siblings, and its name if it is a call. */
+export function placeOf(path: StepPath): { index: number; name: string | undefined } {
+  const [index, name] = path.slice(path.lastIndexOf('.') + 1).split(':');
+  return { index: Number(index), name: name && decodeURIComponent(name) };
+}
+
+/** The name of the call that a record is, or is the progress of. */
+export function innermostName(path: StepPath): string | undefined {
+  return path.includes(':') ? placeOf(isProgressPath(path) ? parentOf(path) : path).name : undefined;
+}
+
+/** The part that these indexes and names lead to from a step. */
+export function findPart(
+  records: ReadonlyMap<StepPath, unknown>,
+  step: StepPath,
+  keys: readonly (number | string)[],
+): StepPath {
+  return keys.reduce<StepPath>((parent, key) => {
+    const found = [...records.keys()].find(
+      (path) => isPart(path) && parentOf(path) === parent && Object.values(placeOf(path)).includes(key),
+    );
+    if (found !== undefined || typeof key === 'number') return found ?? partPath(parent, key);
+    throw fieldError('conflict', 'part', `step ${step} has no call named ${quote(key)}`);
+  }, step);
+}
+
+/** A path as a message shows it. */
+export function describePath(path: StepPath): string {
+  const name = innermostName(path);
+  return name === undefined ? path : `${path.replace(/:[^.]*/g, '')} (${quote(name)})`;
+}
+
+/** Services take keys of about 255 characters, and an execution's id needs its share. */
+const LONGEST_KEY_END = 100;
+
+/** What ends an idempotency key. A call's goes by its name alone, which no order of calls can change. */
+export function keyEndOf(path: StepPath): string {
+  if (!path.includes(':')) return path;
+  const end = path.replace(/\.\d+:/g, ':');
+  return end.length > LONGEST_KEY_END ? createHash('sha256').update(end).digest('base64url') : end;
 }

@@ -1,10 +1,11 @@
-import { type ToolStep, quote } from '@tickwright/core';
+import { quote } from '@tickwright/core';
 import type { LoadedTool } from '../loaded-tool.ts';
 import type { ToolLimit } from '../tool-limit.ts';
 import type { Tool } from '../tool.ts';
 import { CallContext } from './call-context.ts';
 import { callTool } from './call-tool.ts';
-import type { Execution, PlacedStep } from './execution.ts';
+import { enterDurable } from './durable-tool.ts';
+import type { CallSpec, Execution, PlacedStep } from './execution.ts';
 import {
   type CallFailure,
   type CallResult,
@@ -14,6 +15,7 @@ import {
   type Outcome,
   type StepRecord,
   failed,
+  isDurable,
 } from './outcomes.ts';
 import { failStep, keepOutput, nextAttempt, settleFailure } from './settle-step.ts';
 import {
@@ -45,7 +47,7 @@ const WORKER_LOST: CallFailure = {
 export function runToolStep(
   execution: Execution,
   path: StepPath,
-  step: ToolStep,
+  step: CallSpec,
 ): Outcome | Promise<Outcome> {
   const { host, runtime } = execution;
   const placed = { execution, path, step };
@@ -61,9 +63,13 @@ export function runToolStep(
     execution.record(path, undefined);
   }
 
-  const loaded = runtime.tool(step.tool);
+  const loaded = step.code ?? runtime.tool(step.tool);
   if (!loaded)
     return waitOrFail(placed, failed('unknown_tool', `${runtime.info.id} has no tool ${quote(step.tool)}`));
+  if (isDurable(earlier) && !loaded.tool.durable) {
+    const error = `${quote(step.tool)} began as a durable tool, and is none now; calling it would repeat its calls`;
+    return waitOrFail(placed, failed('unknown_tool', error));
+  }
   const prepared = prepareInput(placed, loaded);
   if (prepared.kind === 'failed') return waitOrFail(placed, prepared);
   return prepared.kind === 'pending'
@@ -73,7 +79,11 @@ export function runToolStep(
 
 /** In a deploy, another worker may have the tool that the step was written for. */
 async function waitOrFail({ execution, path, step }: PlacedStep, failure: Failed): Promise<Outcome> {
-  const waits = await execution.host.waitsForTool?.(step.tool, failure.reason !== 'unknown_tool');
+  // A durable tool is deployed with the tools that it calls, and its model may have made the name up.
+  const isSurelyWrong =
+    step.paramsJson !== undefined && !execution.records.has(path) && !execution.runtime.isPartial;
+  const waits =
+    !isSurelyWrong && (await execution.host.waitsForTool?.(step.tool, failure.reason !== 'unknown_tool'));
   return waits ? (execution.halt() ?? MISSING_CODE) : failStep(execution, path, failure);
 }
 
@@ -103,6 +113,7 @@ function startAttempt(placed: PlacedStep, attempt: Attempt): Outcome | Promise<O
   const { tool, limit } = loaded;
   if (
     earlier?.status === 'running' &&
+    !isDurable(earlier) &&
     (earlier.details?.isUnrepeatable || !isIdempotent(tool, prepared.value))
   ) {
     return settleFailure(placed, earlier, WORKER_LOST, false);
@@ -123,6 +134,7 @@ async function attemptCall(
   if (unrecalled) return unrecalled;
   const hookContext =
     runtime.hooks.of('preTool').length > 0 &&
+    !step.code &&
     stepHookContext(execution, 'preTool', path, {
       toolName: step.tool,
       toolInput: inputAsJson(prepared.value, loaded),
@@ -135,7 +147,8 @@ async function attemptCall(
 
   host.weigh();
   const mark = nextAttempt(execution, earlier);
-  if (input !== prepared.value && !isIdempotent(tool, input))
+  if (tool.durable) mark.details = { ...mark.details, parts: 'calls' };
+  else if (input !== prepared.value && !isIdempotent(tool, input))
     mark.details = { ...mark.details, isUnrepeatable: true };
   // Hooks run with the claim's mark taken back, so that a crash among them leaves no doubt about the tool.
   if ((!isClaimed || hookContext) && !execution.halt()) {
@@ -150,10 +163,17 @@ async function attemptCall(
 
   const timeout = timeoutOf(step);
   const context = new CallContext(execution, path, mark.attempts);
-  const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
-  const result = await (host.observeCall?.({ tool: step.tool, path, attempt: mark.attempts }, call) ??
-    call());
-  const hasPostHooks = runtime.hooks.of('postTool').length > 0;
+  const about = { tool: step.tool, path, attempt: mark.attempts };
+  let result: CallResult;
+  if (tool.durable) {
+    const ending = await enterDurable({ execution, about, context, timeout, runToolStep }, tool, input);
+    if ('halt' in ending) return ending.halt;
+    result = ending;
+  } else {
+    const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
+    result = await (host.observeCall?.(about, call) ?? call());
+  }
+  const hasPostHooks = runtime.hooks.of('postTool').length > 0 && !step.code;
   if (result.kind !== 'done') {
     const failure =
       hasPostHooks && result.isThrown

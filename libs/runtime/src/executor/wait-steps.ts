@@ -1,7 +1,6 @@
 import {
   type JsonObject,
   STEP_DEFAULTS,
-  type Step,
   approvalRequestSchema,
   asText,
   eventWaitSchema,
@@ -13,10 +12,15 @@ import {
   toMillis,
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
+import { parkedFor } from './open-waits.ts';
 import { type Outcome, type Wait, type WaitKind, failed } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
 import { completeStep, decide, failStep } from './settle-step.ts';
 import type { StepPath } from './step-path.ts';
+
+// Each step is given the way to read its fields, since a routine's hold templates and a durable tool's are data.
+
+export const APPROVAL_TIMEOUT = 'approval_timeout';
 
 /** What differs between the three steps that park a run. */
 interface Pause {
@@ -28,6 +32,8 @@ interface Pause {
 }
 
 function runPause(execution: Execution, path: StepPath, { field, reason, begin, expire }: Pause): Outcome {
+  const open = execution.waits.at(path);
+  if (open) return parkedFor(open);
   const now = execution.host.now();
   const earlier = execution.records.get(path);
   const deadline = earlier?.details?.until;
@@ -35,16 +41,18 @@ function runPause(execution: Execution, path: StepPath, { field, reason, begin, 
 
   const begun = decide(execution, path, field, begin);
   if (begun.kind === 'failed') return begun;
-  const { duration, wait } = begun.value;
+  const { duration } = begun.value;
   const until = now + (duration === undefined ? STEP_DEFAULTS.waitTimeout : toMillis(duration));
+  const wait = begun.value.wait?.(until);
+  if (wait && !execution.waits.mayBegin(wait)) return parkedFor(wait);
   const attempts = (earlier?.attempts ?? 0) + 1;
   execution.record(path, {
     status: 'waiting',
     attempts,
     startedAt: earlier?.startedAt ?? now,
-    details: { until },
+    details: { until, isListening: wait && true },
   });
-  return { kind: 'parked', until, reason, wait: wait?.(until) };
+  return wait ? execution.beginWait(wait) : { kind: 'parked', until, reason };
 }
 
 /** An id that is a number in the data still names the same event. */
@@ -57,12 +65,20 @@ function asSaved(duration: string | undefined): string | undefined {
   return duration === undefined || isTemplate(duration) ? duration : duration.toLowerCase();
 }
 
-export function runSleep(execution: Execution, path: StepPath, sleep: string): Outcome {
+export function filledSleep(execution: Execution, path: StepPath, sleep: string): unknown {
+  return fillTemplates(execution, path, asSaved(sleep));
+}
+
+export function filledWait(execution: Execution, path: StepPath, spec: { timeout?: string }): JsonObject {
+  return fillTemplates(execution, path, { ...spec, timeout: asSaved(spec.timeout) }) as JsonObject;
+}
+
+export function runSleep(execution: Execution, path: StepPath, read: () => unknown): Outcome {
   return runPause(execution, path, {
     field: 'sleep',
     reason: 'sleep',
     begin: () => ({
-      duration: parseInput(positiveDurationSchema, fillTemplates(execution, path, asSaved(sleep))),
+      duration: parseInput(positiveDurationSchema, read()),
     }),
     expire: () => completeStep(execution, path),
   });
@@ -71,7 +87,8 @@ export function runSleep(execution: Execution, path: StepPath, sleep: string): O
 export function runWaitFor(
   execution: Execution,
   path: StepPath,
-  waitFor: NonNullable<Step['waitFor']>,
+  waitFor: { onTimeout?: unknown },
+  read: () => JsonObject,
 ): Outcome {
   return runPause(execution, path, {
     field: 'waitFor',
@@ -80,10 +97,7 @@ export function runWaitFor(
       const { maxRunBytes } = execution.host.settings;
       if (execution.bytes.records >= maxRunBytes)
         throw new RangeError(`the run's outputs have reached the limit of ${formatBytes(maxRunBytes)}`);
-      const filled = fillTemplates(execution, path, {
-        ...waitFor,
-        timeout: asSaved(waitFor.timeout),
-      }) as JsonObject;
+      const filled = read();
       const input = { ...filled, eventKey: numberAsText(filled.eventKey) };
       const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
       return {
@@ -101,16 +115,14 @@ export function runWaitFor(
 export function runApproval(
   execution: Execution,
   path: StepPath,
-  approval: NonNullable<Step['approval']>,
+  approval: { onTimeout?: unknown; onDeny?: unknown },
+  read: () => JsonObject,
 ): Outcome {
   return runPause(execution, path, {
     field: 'approval',
     reason: 'approval',
     begin: () => {
-      const filled = fillTemplates(execution, path, {
-        ...approval,
-        timeout: asSaved(approval.timeout),
-      }) as JsonObject;
+      const filled = read();
       const request = parseInput(approvalRequestSchema, { ...filled, prompt: asText(filled.prompt) });
       const { prompt, approvers = [execution.run.owner], timeout } = request;
       return {
@@ -132,7 +144,7 @@ export function runApproval(
       const { reason } = failStep(
         execution,
         path,
-        failed('approval_timeout', 'nobody answered before the timeout'),
+        failed(APPROVAL_TIMEOUT, 'nobody answered before the timeout'),
       );
       return { kind: 'cancelled', reason };
     },

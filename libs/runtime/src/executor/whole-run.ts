@@ -78,8 +78,7 @@ async function executeUntil(execution: Execution, deadline: number): Promise<Out
 }
 
 function wakeBy(parked: Parked, deadline: number): Parked {
-  const until = Math.min(parked.until, deadline);
-  return { ...parked, until, wait: parked.wait && { ...parked.wait, until } };
+  return { ...parked, until: Math.min(parked.until, deadline) };
 }
 
 /** For a run that may execute nothing yet. Its `onFailure` has to wait too. */

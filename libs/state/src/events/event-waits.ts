@@ -1,10 +1,11 @@
 import { splitRuntimeId } from '@tickwright/core';
+import type { StepPath } from '@tickwright/runtime';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
 import { idFloor, kindOf } from '../ids.ts';
 import { channelOf, holdEvent, indexPrefixOf } from './stored-events.ts';
 
-// A run or a rewake waits for one event at a time, and is handed at most one. It keeps its own timer for the deadline.
+// A step or a rewake waits for one event at a time, and is handed at most one. It keeps its own timer for the deadline.
 // Those that still listen are sorted as `channel ticket \t id`, where a ticket gives the order in which they came.
 
 export interface Waiter {
@@ -28,6 +29,16 @@ export interface Listener extends Pick<Waiter, 'pool' | 'runtime' | 'deadline' |
 }
 
 export type EventWait = Listener | { event: string };
+
+/** A run has one step at a time, but may have several parts. */
+export function waiterOfStep(runId: string, path: StepPath): string {
+  return path.includes('.') ? `${runId} ${path}` : runId;
+}
+
+/** The id of the run or the rewake. */
+export function workOfWaiter(waiter: string): string {
+  return waiter.split(' ', 1)[0] ?? waiter;
+}
 
 export function loadEventWait(reader: Reader, id: string): EventWait | undefined {
   return parseOptional(reader.field(reader.keys.waits, id));

@@ -6,7 +6,15 @@ import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { loadWholeTask } from '../tasks/task-record.ts';
 import { deliver } from '../work/outbox.ts';
 import { answerEvent } from './event-runs.ts';
-import { type Listener, handOver, hearsOwner, loadEventWait, namesOf, stopListening } from './event-waits.ts';
+import {
+  type Listener,
+  handOver,
+  hearsOwner,
+  loadEventWait,
+  namesOf,
+  stopListening,
+  workOfWaiter,
+} from './event-waits.ts';
 import {
   type EventHeader,
   type StoredEvent,
@@ -133,7 +141,7 @@ function wakeListeners(change: Change, id: string, event: EventHeader, progress:
         continue;
       stopListening(change, wait);
       handOver(change, waiter, id);
-      deliver(change, wait.pool, waiter);
+      deliver(change, wait.pool, workOfWaiter(waiter));
       progress.matched += 1;
     }
     progress.after = page[PAGE_SIZE - 1];

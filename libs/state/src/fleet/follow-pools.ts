@@ -1,7 +1,7 @@
 import { splitRuntimeId } from '@tickwright/core';
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
-import { loadEventWait } from '../events/event-waits.ts';
+import { loadEventWait, waiterOfStep } from '../events/event-waits.ts';
 import { loadEnvelope, saveEnvelope } from '../rewakes/envelope-record.ts';
 import { deferRun, endDeferral } from '../runs/deferred-runs.ts';
 import { loadRun, saveRun } from '../runs/open-run.ts';
@@ -75,13 +75,24 @@ const STAGES: Stage[] = [
   emptyUnusedPools,
 ];
 
-/** Moves the timer and the wait for an event of a run or a rewake that no worker holds. */
-function moveWait(change: Change, id: string, from: string, to: string, due: number | undefined): void {
-  const wait = loadEventWait(change, id);
-  const hasEvent = wait !== undefined && 'event' in wait;
-  if (wait && !hasEvent) change.setField(change.keys.waits, id, JSON.stringify({ ...wait, pool: to }));
+/** Moves the timer and the waits for events of a run or a rewake that no worker holds. */
+function moveWait(
+  change: Change,
+  id: string,
+  from: string,
+  to: string,
+  due: number | undefined,
+  waiters = [id],
+): void {
+  let hasEvent = false;
+  for (const waiter of waiters) {
+    const wait = loadEventWait(change, waiter);
+    if (wait && 'event' in wait) hasEvent = true;
+    else if (wait) change.setField(change.keys.waits, waiter, JSON.stringify({ ...wait, pool: to }));
+  }
   clearTimer(change, from, id, due);
-  if (due !== undefined) deliverAt(change, to, id, hasEvent ? change.now : due);
+  const next = hasEvent ? change.now : due;
+  if (next !== undefined) deliverAt(change, to, id, next);
 }
 
 function moveWork(change: Change, work: Work, pool: string): void {
@@ -95,7 +106,8 @@ function moveWork(change: Change, work: Work, pool: string): void {
 function moveRun(change: Change, id: string, pool: string): void {
   const run = loadRun(change, id);
   if (!run) return;
-  moveWait(change, id, run.work.pool, pool, run.work.due);
+  const waiters = (run.rare.waits ?? []).map(({ path }) => waiterOfStep(id, path));
+  moveWait(change, id, run.work.pool, pool, run.work.due, waiters);
   const { neededBytes } = run.rare;
   endDeferral(change, run);
   moveWork(change, run.work, pool);

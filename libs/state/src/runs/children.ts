@@ -3,21 +3,21 @@ import {
   type ChildCalls,
   type StepPath,
   type StepRecord,
-  UNTIL_WOKEN,
   changesToResume,
   hasUnknownCall,
+  isOfOutput,
   lastStepRun,
   queuedPath,
   runOutputJson,
   showProgress,
-  stepOf,
 } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { LEEWAY, isWithinQuota } from '../storage/budget.ts';
-import { makeDue, release } from '../work/leases.ts';
+import { makeDue } from '../work/leases.ts';
 import { type RunExtra, loadRow } from './history.ts';
 import {
   type OpenRun,
+  type StoredWait,
   loadEach,
   loadFailedRun,
   loadRun,
@@ -25,6 +25,7 @@ import {
   loadSteps,
   recordSteps,
   saveRun,
+  wakeFromWait,
 } from './open-run.ts';
 import { createRun, openWithoutTask, reopen } from './start-run.ts';
 import type { Steps } from './step-records.ts';
@@ -32,27 +33,20 @@ import type { Steps } from './step-records.ts';
 // The children of a parked run. The commit that ends one records it in its parent and starts the next, so each starts
 // once whatever crashes, and the parent needs no worker until the last has ended.
 
-type Children = NonNullable<OpenRun['rare']['children']>;
+type Children = NonNullable<StoredWait['children']>;
 type Result = Pick<StepRecord, 'status' | 'output' | 'details'>;
 
 /** The caller saves the parent. */
-export function beginChildren(
-  change: Change,
-  parent: OpenRun,
-  wait: ChildCalls & { path: StepPath; until: number },
-): void {
-  const { path, until, routine, count, concurrency, stopsOnError, room, lineage } = wait;
-  const children = { path, routine, count, concurrency, stopsOnError, room, lineage, next: 0, open: [] };
-  parent.rare.children = children;
-  if (until === UNTIL_WOKEN) release(change, parent.work);
-  else makeDue(change, parent.work, until);
-  startChildren(change, parent, children);
+export function beginChildren(change: Change, parent: OpenRun, wait: StoredWait, calls: ChildCalls): void {
+  const { routine, count, concurrency, stopsOnError, room, lineage } = calls;
+  wait.children = { routine, count, concurrency, stopsOnError, room, lineage, next: 0, open: [] };
+  startChildren(change, parent, wait, wait.children);
 }
 
-function startChildren(change: Change, parent: OpenRun, children: Children): void {
+function startChildren(change: Change, parent: OpenRun, wait: StoredWait, children: Children): void {
   const wanted = parent.work.cancel === undefined ? children.concurrency - children.open.length : 0;
   for (let left = wanted; left > 0 && children.next < children.count; left -= 1) {
-    const queuedAt = queuedPath(children.path, children.next++);
+    const queuedAt = queuedPath(wait.path, children.next++);
     const queued = loadStep(change, parent, queuedAt);
     const part = queued?.details?.queuedFor;
     if (!queued || part === undefined) continue;
@@ -69,9 +63,7 @@ function startChildren(change: Change, parent: OpenRun, children: Children): voi
     );
     if (completedAt !== undefined && result.status !== 'done') children.next = children.count;
   }
-  if (children.open.length > 0) return;
-  parent.rare.children = undefined;
-  makeDue(change, parent.work, change.now);
+  if (children.open.length === 0) wakeFromWait(change, parent, wait);
 }
 
 function startChild(
@@ -120,7 +112,7 @@ function waitForChild({ open }: Children, childId: string): Result {
 
 function isOutputCut(steps: Steps): boolean {
   const last = lastStepRun(steps);
-  return [...steps].some(([path, { isCut }]) => isCut && stepOf(path) === last);
+  return [...steps].some(([path, { isCut }]) => isCut && last !== undefined && isOfOutput(steps, last, path));
 }
 
 /** For a failed child that has since been resumed or settled by its own id. A new one would repeat its steps. */
@@ -182,8 +174,10 @@ function resultOf(change: Change, children: Children, { status, extra, steps }: 
 export function tellParent(change: Change, child: OpenRun, end: ChildEnd): void {
   const { id, path } = child.rare.parent ?? {};
   const parent = id === undefined ? undefined : loadRun(change, id);
-  const children = parent?.rare.children;
-  if (!parent || path === undefined || !children?.open.includes(child.id)) return;
+  const waits = parent?.rare.waits ?? [];
+  const wait = waits.find((each) => each.children?.open.includes(child.id));
+  const children = wait?.children;
+  if (!parent || path === undefined || !children) return;
   children.open = children.open.filter((each) => each !== child.id);
   const { attempts = 1, startedAt = change.now } = loadStep(change, parent, path) ?? {};
   const result = resultOf(change, children, end);
@@ -197,20 +191,20 @@ export function tellParent(change: Change, child: OpenRun, end: ChildEnd): void 
   recordSteps(change, parent, new Map([[path, record]]));
   // Errors count towards the run's limit too. Past it the parent is woken, and fails.
   children.room -= Buffer.byteLength(result.details?.error ?? '');
+  for (const { children: others } of waits) if (others) others.room = Math.min(others.room, children.room);
   if (children.room < 0 || (result.status !== 'done' && children.stopsOnError))
     children.next = children.count;
-  startChildren(change, parent, children);
+  startChildren(change, parent, wait, children);
   saveRun(change, parent);
 }
 
-/** Workers end the children, and so each one's own in turn, which keeps every commit small. The caller saves the parent. */
-export function cancelChildren(change: Change, parent: OpenRun): void {
-  for (const child of loadEach(change, parent.rare.children?.open ?? [])) {
+/** Workers end the children, and so each one's own in turn, which keeps every commit small. */
+export function cancelChildren(change: Change, { open }: Children): void {
+  for (const child of loadEach(change, open)) {
     child.work.cancel ??= 'parent_ended';
     child.rare.parent = undefined;
     if (child.work.holder === undefined) makeDue(change, child.work, change.now);
     else change.send('PUBLISH', change.keys.cancellations, child.id);
     saveRun(change, child);
   }
-  parent.rare.children = undefined;
 }

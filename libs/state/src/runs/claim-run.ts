@@ -6,7 +6,7 @@ import {
   nextTick,
   planTicks,
 } from '@tickwright/core';
-import type { State, StepPath } from '@tickwright/runtime';
+import type { OpenWait, State, StepPath } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
 import { type RoomWanted, chargedBy, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
@@ -33,7 +33,7 @@ import {
 } from './open-run.ts';
 import { type RunBody, type RunDefinition, lengthOfBody, loadBody, loadOwnDefinition } from './run-body.ts';
 import { countStart } from './run-counts.ts';
-import { endWait, takeEvent } from './run-waits.ts';
+import { endOverdueWaits, takeEvents } from './run-waits.ts';
 import type { Steps } from './step-records.ts';
 
 /** A run in a worker's hands, with all that the worker needs to execute it. */
@@ -71,6 +71,8 @@ export interface RunClaim extends Hold {
   /** An event's payload or the task's state, for which its owner must have room if the run parks. */
   readonly chargedByClaim?: number;
   readonly missing?: MissingCode;
+  /** Those that began before this claim, and go on. */
+  readonly waits?: OpenWait[];
 }
 
 interface TickClaim {
@@ -248,9 +250,9 @@ export function claimRun(
   }
   const charged = chargedBy(change, run.owner);
   // Here an event and a timeout stop racing.
-  const hasEvent = takeEvent(change, run);
+  const hasEvent = takeEvents(change, run);
   const neededBytes = rare.neededBytes;
-  if (hasEvent || neededBytes !== undefined) {
+  if ((hasEvent && !wasHeld) || neededBytes !== undefined) {
     release(change, work);
     work.due = change.now;
   }
@@ -258,7 +260,7 @@ export function claimRun(
     if (hasEvent) saveRun(change, run);
     return undefined;
   }
-  endWait(change, run, 'timed_out');
+  endOverdueWaits(change, run);
   rare.wait = undefined;
   if (rare.hasLateResults) recordSteps(change, run, takeLateResults(change, run, loadSteps(change, run)));
   if (wasHeld) emitOfRun(change, 'run.taken_over', run);
@@ -297,6 +299,7 @@ export function claimRun(
     isCancelled: work.cancel !== undefined,
     chargedByClaim: chargedBy(change, run.owner) - charged,
     missing: rare.missing,
+    waits: rare.waits,
     isOwnerLimited,
   };
 }

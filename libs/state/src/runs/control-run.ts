@@ -7,10 +7,10 @@ import { hasOverrides, loadOverrides } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, saveTask, taskOfRun } from '../tasks/task-record.ts';
 import { makeDue } from '../work/leases.ts';
 import { type Blocked, admit } from './admit.ts';
-import { cancelOpenRun, endRun } from './end-run.ts';
-import { loadRun, recordSteps, saveRun } from './open-run.ts';
+import { cancelOpenRun } from './end-run.ts';
+import { loadRun, saveRun, wakeFromWait } from './open-run.ts';
 import type { RunBody } from './run-body.ts';
-import { endWait, endedStep } from './run-waits.ts';
+import { endWait, endWaitingStep } from './run-waits.ts';
 
 // What others than its holder can do with a run.
 
@@ -87,18 +87,17 @@ export function answerApproval(
     approval?.status === 'pending' && !change.hasCome(approval.deadline)
       ? loadRun(change, approval.run)
       : undefined;
-  if (run?.rare.wait?.key !== id) return { refused: 'ended' };
-  const goesOn = verdict === 'approved' || run.rare.wait.goesOnIfDenied;
-  const changes = endedStep(change, run, output, goesOn ? undefined : error);
-  if (goesOn) {
-    recordSteps(change, run, changes);
-    endWait(change, run, verdict, by);
-    makeDue(change, run.work, change.now);
+  const wait = run?.rare.waits?.find(({ approvalId }) => approvalId === id);
+  if (!run || !wait) return { refused: 'ended' };
+  endWait(change, run, wait, verdict, by);
+  if (verdict === 'approved' || wait.goesOnIfDenied) {
+    endWaitingStep(change, run, wait.path, { status: 'done', output });
+    wakeFromWait(change, run, wait);
     saveRun(change, run);
   } else {
     const task = taskOfRun(change, run);
-    endWait(change, run, verdict, by);
-    endRun(change, task, run, { status: 'CANCELLED', extra: { reason: 'approval_denied' }, changes });
+    endWaitingStep(change, run, wait.path, { status: 'failed', output, details: { error } });
+    cancelOpenRun(change, task, run, 'approval_denied');
     if (task) saveTask(change, task);
   }
   return 'answered';

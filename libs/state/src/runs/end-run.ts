@@ -41,7 +41,7 @@ import {
 import { leaveKeyQueue, makeReady } from './readiness.ts';
 import { keepWholeOutput } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
-import { endWait, keepPlaces } from './run-waits.ts';
+import { cancelWaits, keepPlaces } from './run-waits.ts';
 import { stepsForHistory, withChanges } from './step-records.ts';
 
 // The end of a run, and all that follows from it for its task. The caller saves the task.
@@ -75,7 +75,7 @@ export function endRun(
   const changes = run.rare.hasLateResults
     ? new Map([...last, ...takeLateResults(change, run, withChanges(steps, last))])
     : last;
-  endWait(change, run, 'cancelled');
+  cancelWaits(change, run);
   keepPlaces(change, run, undefined);
   announceSteps(change, run, changes);
 
@@ -236,7 +236,7 @@ export function countThatEndTogether(runs: readonly OpenRun[]): number {
 
 /** Leaves the end of a run to the worker that claims it next. */
 export function cancelThroughWorker(change: Change, run: OpenRun, reason: string): void {
-  endWait(change, run, 'cancelled');
+  cancelWaits(change, run);
   run.work.cancel ??= reason;
   makeDue(change, run.work, change.now);
   saveRun(change, run);

@@ -8,8 +8,9 @@ import type { RunClaim } from './claim-run.ts';
 import { deferRun } from './deferred-runs.ts';
 import { type Ending, endRun } from './end-run.ts';
 import { goOnWithLateResults } from './late-results.ts';
-import { type OpenRun, recordSteps, runIn, saveRun } from './open-run.ts';
-import { beginWait, keepPlaces } from './run-waits.ts';
+import { type OpenRun, loadSteps, recordSteps, runIn, saveRun } from './open-run.ts';
+import { beginWait, dueWithWaits, endWaitsLeftBehind, keepPlaces } from './run-waits.ts';
+import type { Steps } from './step-records.ts';
 
 // What the worker that holds a run can do with it. It remembers the records, so these mostly read nothing.
 
@@ -19,7 +20,8 @@ export interface Parking {
   /** With none, only one of `limits` wakes the run. */
   until?: number;
   limits?: string[];
-  wait?: StepWait;
+  /** Those that begin now. */
+  waits?: StepWait[];
   /** Given if the worker had no room for it: the bytes that it needs. */
   neededBytes?: number;
   missing?: MissingCode;
@@ -42,29 +44,52 @@ function loadTaskOf(change: Change, { task, taskRecord }: RunClaim): TaskRecord 
   return expectTask(change, task.id);
 }
 
+/** The steps that the run has before its last changes. Its holder has not seen what became of its waits. */
+function stepsAtEnd(change: Change, run: OpenRun, claim: RunClaim, changes: StepChanges | undefined): Steps {
+  if (!run.rare.waits) return claim.records;
+  endWaitsLeftBehind(change, run, changes);
+  return loadSteps(change, run);
+}
+
+/** Children find their own room, and may take all that is left. So room is checked before they start, and this says if it was. */
+function updateWaits(
+  change: Change,
+  run: OpenRun,
+  { changes, waits = [] }: Pick<Parking, 'changes' | 'waits'>,
+  chargedBefore: number,
+): boolean {
+  const calls = waits.filter(({ kind }) => kind === 'child');
+  for (const wait of waits) if (wait.kind !== 'child') beginWait(change, run, wait);
+  if (calls.length > 0) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - chargedBefore);
+  for (const wait of calls) beginWait(change, run, wait);
+  endWaitsLeftBehind(change, run, changes);
+  return calls.length > 0;
+}
+
 /** Records steps of a run: usually one that ended, and the mark on the next. */
 export function checkpointRun(
   change: Change,
-  { claim, changes, isForced }: Write & { changes: StepChanges },
+  { claim, changes, waits, isForced }: Write & Pick<Parking, 'changes' | 'waits'>,
 ): Kept {
   const run = loadHeldRun(change, claim);
   if (!run) return { standing: 'lost' };
   const before = chargedBy(change, run.owner);
   recordSteps(change, run, changes);
+  const hasChildren = (waits ?? run.rare.waits) && updateWaits(change, run, { changes, waits }, before);
   const record = saveRun(change, run);
-  if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
+  if (!isForced && !hasChildren) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   return { standing: standingOf(run.work), record };
 }
 
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
 export function parkRun(
   change: Change,
-  { claim, changes, reason, until, limits, wait, missing, neededBytes }: Parking & { claim: RunClaim },
+  { claim, changes, reason, until, limits, waits, missing, neededBytes }: Parking & { claim: RunClaim },
 ): 'WAITING' | 'CANCELLED' | 'lost' {
   const run = loadHeldRun(change, claim);
   if (!run) return 'lost';
   const { work, rare } = run;
-  const due = limits && rare.isWoken ? change.now : until;
+  const wanted = limits && rare.isWoken ? change.now : until;
   keepPlaces(change, run, limits);
   if (work.cancel !== undefined) {
     const task = loadTaskOf(change, claim);
@@ -73,24 +98,22 @@ export function parkRun(
       task,
       run,
       { status: 'CANCELLED', extra: { reason: work.cancel }, changes },
-      claim.records,
+      stepsAtEnd(change, run, claim, changes),
     );
     if (task) saveTask(change, task);
     return 'CANCELLED';
   }
   const before = chargedBy(change, run.owner) - (claim.chargedByClaim ?? 0);
-  const requireRoom = (): void => requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   recordSteps(change, run, changes);
-  // Children find their own room, and may take all that is left.
-  if (wait?.kind === 'child') requireRoom();
+  const hasChildren = updateWaits(change, run, { changes, waits }, before);
   rare.wait = { kind: reason };
   rare.missing = missing;
   if (neededBytes !== undefined) deferRun(change, run, neededBytes);
-  if (wait) beginWait(change, run, wait);
-  else if (due === undefined) release(change, work);
+  const due = dueWithWaits(change, run, wanted);
+  if (due === undefined) release(change, work);
   else makeDue(change, work, due);
   saveRun(change, run);
-  if (wait?.kind !== 'child') requireRoom();
+  if (!hasChildren) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   return 'WAITING';
 }
 
@@ -104,9 +127,10 @@ export function finishRun(
 ): boolean {
   const run = loadHeldRun(change, claim);
   if (!run) return false;
+  const steps = stepsAtEnd(change, run, claim, ending.changes);
   if (
     run.rare.hasLateResults &&
-    goOnWithLateResults(change, run, { ...ending.extra, changes: ending.changes }, claim.records)
+    goOnWithLateResults(change, run, { ...ending.extra, changes: ending.changes }, steps)
   ) {
     keepPlaces(change, run, undefined);
     saveRun(change, run);
@@ -123,7 +147,7 @@ export function finishRun(
     task,
     run,
     isCancelled ? { ...ending, extra: { ...ending.extra, reason: cancel } } : ending,
-    claim.records,
+    steps,
   );
   if (task) saveTask(change, task);
   if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);

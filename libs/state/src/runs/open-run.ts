@@ -1,12 +1,14 @@
 import { type Routine, type RunStatus, SYSTEM_OWNER, type Trigger } from '@tickwright/core';
 import {
   type ChildCalls,
+  type OpenWait,
   type State,
   type StepChanges,
   type StepPath,
   type StepRecord,
   type WaitKind,
   isOfWholeRun,
+  isProgressPath,
 } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
@@ -20,6 +22,7 @@ import {
   deleteWork,
   encodeWork,
   loadWork,
+  makeDue,
   newWork,
   saveWork,
 } from '../work/leases.ts';
@@ -38,12 +41,16 @@ import {
 export interface Wait {
   /** Shown as the run's `reason`. */
   kind: WaitKind;
-  /** The step that an event or an answer will end. Whoever removes this has ended the wait, so it ends once. */
-  step?: StepPath;
-  /** The approval's id. */
-  key?: string;
+}
+
+/** A step's wait for something outside its worker. Whoever removes this has ended the wait, so it ends once. */
+export interface StoredWait extends OpenWait {
+  until: number;
+  approvalId?: string;
   /** A denial is the step's output, and does not cancel the run. */
   goesOnIfDenied?: true;
+  /** With the place of the next to start, and those that are open. */
+  children?: ChildCalls & { next: number; open: string[] };
 }
 
 /** What few runs have. */
@@ -53,6 +60,10 @@ interface Rare extends BodyMarks {
   /** Its tick plus its jitter, or the time that it was started for. */
   notBefore?: number;
   wait?: Wait;
+  /** They outlast a claim that is for another part of the run. While this is set, its holder's steps may be behind. */
+  waits?: StoredWait[];
+  /** A wait ended while a worker held it, so it is due again as soon as it parks. */
+  hasEndedWait?: true;
   /** The limits at which it had a place when it last parked. */
   limits?: string[];
   /** A limit had room while a worker held it, which may have been about to park it. */
@@ -71,8 +82,6 @@ interface Rare extends BodyMarks {
   hasLateResults?: true;
   /** How it had ended when it was opened again. */
   reopenedFrom?: RunStatus;
-  /** While it waits for children: the place of the next to start, and those that are open. */
-  children?: ChildCalls & { path: StepPath; next: number; open: string[] };
   /** The step or the item that waits for it. */
   parent?: { id: string; path: StepPath };
   /** In the queue of its concurrency key. */
@@ -117,6 +126,8 @@ const ACTIVITY_OF_STEP: Record<StepRecord['status'], string | undefined> = {
   failed: 'step.failed',
   unknown: 'step.failed',
 };
+
+const UNANNOUNCED = { credentials: undefined, held: undefined, reason: undefined, order: undefined };
 
 export interface NewRun {
   trigger: Trigger;
@@ -341,6 +352,14 @@ export function deleteProgress(change: Change, run: OpenRun): void {
   chargeSpilled(change, run, -(run.rare.spilledBytes ?? 0));
 }
 
+/** Takes a wait off its run, which is then to go on. The caller saves the run. */
+export function wakeFromWait(change: Change, run: OpenRun, ended: StoredWait): void {
+  const { work, rare } = run;
+  rare.waits = rare.waits?.filter((wait) => wait !== ended);
+  if (work.holder === undefined) makeDue(change, work, change.now);
+  else rare.hasEndedWait = true;
+}
+
 export function statusOfOpen({ work, rare }: OpenRun): RunStatus {
   return work.holder !== undefined ? 'RUNNING' : rare.wait ? 'WAITING' : 'QUEUED';
 }
@@ -372,13 +391,17 @@ export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): 
 /** A step that succeeds also ends a run's count of takeovers. */
 export function announceSteps(change: Change, run: OpenRun, changes: StepChanges): void {
   for (const [path, step] of changes) {
+    if (step?.isAmended) continue;
+    if (step && isProgressPath(path)) {
+      const fields = `{"progress":${step.output}}`;
+      emit(change, 'step.progress', run, { taskId: run.taskId, runId: run.id, step: path, fields });
+      continue;
+    }
     if (step?.status === 'done') run.work.takeovers = 0;
     const type = step && ACTIVITY_OF_STEP[step.status];
     if (!type || isOfWholeRun(path) || (step.status === 'waiting' && step.details?.error === undefined))
       continue;
-    const fields =
-      step.details &&
-      JSON.stringify({ ...step.details, credentials: undefined, held: undefined, reason: undefined });
+    const fields = step.details && JSON.stringify({ ...step.details, ...UNANNOUNCED });
     const summary = step.output && startOf(step.output, SUMMARY_BYTES);
     emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
     if (step.status === 'unknown') noteUnknown(change, run, true);

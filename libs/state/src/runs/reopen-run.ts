@@ -7,6 +7,7 @@ import {
   changesToAdopt,
   changesToGoOn,
   changesToResume,
+  describePath,
   hasUnknownCall,
   isInDoubt,
   isOnlyObstacle,
@@ -187,10 +188,10 @@ export function settleCall(
   const { task, whole: run, steps } = ended;
   const record = steps.get(path);
   if (!record || !isInDoubt(record)) {
-    const unknown = [...steps].flatMap(([each, step]) => (isInDoubt(step) ? each : []));
+    const unknown = [...steps].flatMap(([each, step]) => (isInDoubt(step) ? describePath(each) : []));
     const hint =
       unknown.length > 0 ? `these are, as step.part: ${unknown.slice(0, 10).join(', ')}` : 'none is';
-    throw fieldError('conflict', 'step', `${path} is no call with an unknown outcome; ${hint}`);
+    throw fieldError('conflict', 'step', `${describePath(path)} is no call with an unknown outcome; ${hint}`);
   }
   if (!hasRoomFor(change, steps, settlement.output)) {
     const limit = formatBytes(change.settings.maxRunBytes);

@@ -5,9 +5,11 @@ import {
   type StepPath,
   type StepRecord,
   isOfWholeRun,
+  isPart,
+  isProgressPath,
   isQueuedPath,
+  parentOf,
   partOf,
-  partPath,
   stepOf,
 } from '@tickwright/runtime';
 
@@ -108,6 +110,7 @@ function withoutHeldOutput(step: StoredStep): StoredStep {
     ...step,
     output: undefined,
     details: {
+      parts: step.details.parts,
       isUnknown: true,
       error: 'the tool ran, but its output is withheld',
       credentials: step.details.credentials,
@@ -129,28 +132,37 @@ function cutError(step: StoredStep, bytes: number): StoredStep {
 
 /**
  * The steps as history keeps them, with at most `bytes` of each one's output. The items of a loop make up one step's
- * output, so they share its bytes, in order. Their errors share as many again.
+ * output, so they share its bytes, in order, and so do the calls of a durable tool. Their errors and their progress share as many
+ * again.
  */
 export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes: number): Steps {
   const kept: Steps = new Map();
-  const items: [loop: StepPath, index: number][] = [];
+  const sharing: [StepPath, StoredStep][] = [];
   for (const [path, step] of steps) {
-    if (isOfWholeRun(path)) continue;
-    if (isQueuedPath(path)) continue;
-    const part = partOf(path);
-    if (typeof part === 'number' && steps.get(stepOf(path))?.details?.parts === 'items')
-      items.push([stepOf(path), part]);
-    else kept.set(path, cutOutput(withoutHeldOutput(step), bytes));
+    if (isOfWholeRun(path) || isQueuedPath(path)) continue;
+    const isProgress = isProgressPath(path);
+    if (sharesBytes(steps, isProgress ? parentOf(path) : path)) sharing.push([path, step]);
+    else kept.set(path, isProgress ? step : cutOutput(withoutHeldOutput(step), bytes));
   }
-  const room = new Map<StepPath, { outputs: number; errors: number }>();
-  for (const [loop, index] of items.sort((a, b) => a[1] - b[1])) {
-    const { outputs, errors } = room.get(loop) ?? { outputs: bytes, errors: bytes };
-    const step = withoutHeldOutput(steps.get(partPath(loop, index)) as StoredStep);
-    kept.set(partPath(loop, index), cutOutput(cutError(step, errors), outputs));
-    room.set(loop, {
-      outputs: Math.max(0, outputs - Buffer.byteLength(step.output ?? '')),
-      errors: Math.max(0, errors - Buffer.byteLength(step.details?.error ?? '')),
-    });
+  const room = new Map<StepPath, { outputs: number; errors: number; progress: number }>();
+  const placeOf = (path: StepPath): number => parseInt(String(partOf(path)));
+  for (const [path, whole] of sharing.sort(([a], [b]) => placeOf(a) - placeOf(b))) {
+    const left = room.get(stepOf(path)) ?? { outputs: bytes, errors: bytes, progress: bytes };
+    room.set(stepOf(path), left);
+    const step = withoutHeldOutput(whole);
+    const outputBytes = Buffer.byteLength(step.output ?? '');
+    if (isProgressPath(path)) {
+      if ((left.progress -= outputBytes) >= 0) kept.set(path, step);
+      continue;
+    }
+    kept.set(path, cutOutput(cutError(step, left.errors), left.outputs));
+    left.outputs = Math.max(0, left.outputs - outputBytes);
+    left.errors = Math.max(0, left.errors - Buffer.byteLength(step.details?.error ?? ''));
   }
   return kept;
+}
+
+/** A branch has bytes of its own, as a step has. */
+function sharesBytes(steps: ReadonlyMap<StepPath, StoredStep>, path: StepPath): boolean {
+  return isPart(path) && steps.get(parentOf(path))?.details?.parts !== 'branches';
 }

@@ -19,7 +19,7 @@ function withHeldRun(traits) {
       claim,
       changes: new Map(),
       reason: wait.kind,
-      wait: { ...wait, path, until: store.now + HOUR },
+      waits: [{ ...wait, path, until: store.now + HOUR }],
     });
   return { store, id, park, claim: store.tick(id) };
 }
@@ -57,7 +57,7 @@ describe("a run's wait for an event", () => {
       claim,
       changes: new Map(),
       reason: 'event',
-      wait: { ...wait, path: '0', until: store.now + HOUR },
+      waits: [{ ...wait, path: '0', until: store.now + HOUR }],
     };
     const park = store.prepare(rules.parkRun, parking);
     send(store, 1);

@@ -13,7 +13,7 @@ import {
   ticksBetween,
   toInstant,
 } from '@tickwright/core';
-import { isInDoubt, partPath, stepPath } from '@tickwright/runtime';
+import { findPart, isInDoubt, stepPath } from '@tickwright/runtime';
 import {
   type Definition,
   type RunRefusal,
@@ -162,7 +162,7 @@ export async function settleRun(
   const output = outcome === 'done' ? boundedJson(given ?? null, ['output'], limit) : undefined;
   if (output) refuseLongNumbers(output, ['output']);
   const { run } = await requireRun(store, request.caller, id);
-  const path = part === undefined ? stepPath(step) : partPath(stepPath(step), part);
+  const path = findPart(run.steps, stepPath(step), [part ?? []].flat());
   const settlement = { id, path, outcome, output, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, settleCall, settlement, { once, admitsWork: true });
   if (result !== 'changed') throw conflict(request, result);

@@ -27,12 +27,14 @@ export async function requireRun(
 }
 
 async function showWhole({ store, caller }: Request, run: StoredRun, task: TaskOfRun): Promise<Run> {
-  // A row marks the outputs that it cuts, but not the errors of a loop's items.
+  // A row marks the outputs that it cuts, but not the errors of a loop's items or a durable tool's calls.
   const mayBeCut =
     task.hasKeptRuns &&
     !run.open &&
     mayGoOn(run.status, hasUnknownCall(run.steps)) &&
-    [...run.steps.values()].some((step) => step.isCut === true || step.details?.parts === 'items');
+    [...run.steps.values()].some(
+      (step) => step.isCut === true || (step.details?.parts ?? 'branches') !== 'branches',
+    );
   const steps = mayBeCut
     ? await store.view(partitionOfId(run.id), (reader) => {
         reader.fields(reader.keys.steps + run.id);

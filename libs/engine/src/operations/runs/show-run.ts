@@ -115,7 +115,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     firstScheduledFor: instantOrNull(extra.first) ?? undefined,
     blockedBy: task.ahead ?? extra.blockedBy,
     waitingUntil: status === 'WAITING' ? (instantOrNull(run.due) ?? undefined) : undefined,
-    approvalId: open?.rare.wait?.key,
+    approvalId: open?.rare.waits?.find((wait) => wait.approvalId)?.approvalId,
     versions: extra.versions,
     ...showOutput(run, steps),
     steps,
