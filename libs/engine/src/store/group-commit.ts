@@ -26,6 +26,8 @@ const SPARE_IDS_EACH = 3;
 /** After this many conflicts a group is split, so that one busy record holds up no other. */
 const TRIES_TOGETHER = 2;
 const LONGEST_BACKOFF = 50;
+/** Enough to keep both this process and Redis busy. More only wait, and weigh on the garbage collector. */
+const FULL_BACKLOG = 3 * GROUP_SIZE;
 
 /** What a store does for the transitions of one partition. */
 export interface Link {
@@ -64,9 +66,19 @@ export class GroupCommit {
   readonly #filling = new Map<unknown, Item[] | undefined>();
   readonly #busy = new ChurningMap<{ group: Item[]; waiting?: Item[] }>();
   #isScheduled = false;
+  /** How many transitions are in groups that have not been answered. */
+  #backlog = 0;
+  #onCaughtUp: (() => void) | undefined;
+  #caughtUp: Promise<void> | undefined;
 
   constructor(link: Link) {
     this.#link = link;
+  }
+
+  /** Undefined unless it is behind. */
+  untilCaughtUp(): Promise<void> | undefined {
+    if (this.#backlog < FULL_BACKLOG) return undefined;
+    return (this.#caughtUp ??= new Promise((resolve) => (this.#onCaughtUp = resolve)));
   }
 
   add<Args, Result>(
@@ -85,7 +97,8 @@ export class GroupCommit {
     if (busy && busy.group !== group) return void (busy.waiting ??= []).push(item);
     if (!group) this.#filling.set(item.transition, (group = []));
     if (item.record !== undefined && !busy) this.#busy.set(item.record, { group });
-    if (group.push(item) === GROUP_SIZE) this.#start(item.transition, group);
+    this.#backlog += 1;
+ if (group.push(item) === GROUP_SIZE) this.#start(item.transition, group);
     else if (!this.#isScheduled) {
       this.#isScheduled = true;
       this.#link.timers.afterThisTurn(() => {
@@ -109,8 +122,12 @@ export class GroupCommit {
       const busy = record === undefined ? undefined : this.#busy.get(record);
       if (record === undefined || busy?.group !== group) continue;
       this.#busy.delete(record);
-      for (const item of busy.waiting ?? []) this.#place(item);
+      busy.waiting?.forEach((item) => this.#place(item));
     }
+    this.#backlog -= group.length;
+    if (this.#backlog >= FULL_BACKLOG) return;
+    this.#onCaughtUp?.();
+    this.#caughtUp = this.#onCaughtUp = undefined;
   }
 
   /** Settles every item, and never rejects. */

@@ -145,6 +145,11 @@ export abstract class Store {
     });
   }
 
+  /** Undefined unless many commits to this partition are waiting for an answer. */
+  untilCaughtUp(partition: number): Promise<void> | undefined {
+    return this.#groupsOf(partition).commits.untilCaughtUp();
+  }
+
   async readClock(partition = 0): Promise<number> {
     return (await this.read(partition, { commands: [], ids: 0 })).now;
   }

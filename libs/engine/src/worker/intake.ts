@@ -1,3 +1,4 @@
+import { endsWithin } from '@tickwright/runtime';
 import { completeJob } from '@tickwright/state';
 import type { Delivery, Lane, Report, WorkConsumer } from '../queues/queues.ts';
 import type { Store } from '../store/store.ts';
@@ -12,6 +13,8 @@ const SLOT_PATIENCE = 100;
  * at Redis, while their runs weigh on the garbage collector.
  */
 const FETCHES_AT_ONCE = 2;
+/** The longest pause after a batch, for each of its runs. A backlog that some owner keeps up thus starves nobody. */
+const PAUSE_PER_RUN = 0.25;
 
 /** Takes the lease on whatever this id needs done. Resolves to undefined when it needs nothing from this worker. */
 export type Claim = (workId: string) => Promise<HeldWork | undefined>;
@@ -82,7 +85,14 @@ export class Intake {
       const wanted = batchSize > 1 ? Math.min(FETCHES_AT_ONCE, Math.floor(room / batchSize)) : 1;
       const others = Array.from({ length: wanted - 1 }, () => this.#fetchOne(false));
       batchSize = Math.min(...(await Promise.all([...others, this.#fetchOne(true)])));
+      await this.#letBacklogClear(Math.floor(batchSize * Math.max(1, wanted) * PAUSE_PER_RUN));
     }
+  }
+
+  /** Runs that would only wait their turn here are better left in the queue, where a peer may take them. */
+  #letBacklogClear(patience: number): Promise<boolean> | undefined {
+    const caughtUp = patience > 0 ? this.#store.untilCaughtUp(this.lane.partition) : undefined;
+    return caughtUp && endsWithin(patience, caughtUp, (delay, fire) => this.#store.timers.start(delay, fire));
   }
 
   /** Resolves to how many of the job's ids got a slot. Their work goes on behind it. */

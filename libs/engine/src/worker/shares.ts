@@ -61,7 +61,7 @@ export class Shares {
   readonly #waitersOf = new Map<string, Set<() => void>>();
   readonly #held = new BytesByOwner();
   readonly #beingStored = new BytesByOwner();
-  readonly #pacedCalls: (() => void)[] = [];
+  #pacedCalls: { owner: string; wake: () => void }[] = [];
   #callsThisTurn = 0;
 
   constructor(slots: Slots, { ownerShare, workerBytes = defaultWorkerBytes() }: Settings, timers: Timers) {
@@ -141,21 +141,38 @@ export class Shares {
    * wait to be stored. Gives undefined if this one may begin, and otherwise when to ask again.
    */
   paceCall(owner: string): Promise<void> | undefined {
-    const stored = this.#beingStored;
-    const isCongested =
-      stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4);
-    const most = stored.total + this.#held.total > 0 ? CALLS_PER_TURN.besideLarge : CALLS_PER_TURN.usual;
-    if (isCongested || this.#callsThisTurn >= most) return new Promise((wake) => this.#pacedCalls.push(wake));
-    if (this.#callsThisTurn++ === 0)
-      this.#timers.afterThisTurn(() => {
-        this.#callsThisTurn = 0;
-        this.#wakeCalls();
-      });
+    if (this.#isCongested(owner) || this.#callsThisTurn >= this.#callsPerTurn())
+      return new Promise((wake) => this.#pacedCalls.push({ owner, wake }));
+    if (this.#callsThisTurn++ === 0) this.#timers.afterThisTurn(() => this.#beginTurn());
     return undefined;
   }
 
+  #isCongested(owner: string): boolean {
+    const stored = this.#beingStored;
+    return stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4);
+  }
+
+  #callsPerTurn(): number {
+    return this.#beingStored.total + this.#held.total > 0 ? CALLS_PER_TURN.besideLarge : CALLS_PER_TURN.usual;
+  }
+
+  #beginTurn(): void {
+    this.#callsThisTurn = 0;
+    this.#wakeCalls();
+  }
+
+  /** Wakes no more than may begin, since the rest would only ask again at every turn. */
   #wakeCalls(): void {
-    for (const wake of this.#pacedCalls.splice(0)) wake();
+    const most = this.#callsPerTurn();
+    let woken = 0;
+    this.#pacedCalls = this.#pacedCalls.filter(({ owner, wake }) => {
+      if (woken === most || this.#isCongested(owner)) return true;
+      woken += 1;
+      wake();
+      return false;
+    });
+    // Those that were woken may all have been interrupted meanwhile, and then none of them begins a turn.
+    if (woken === most) this.#timers.afterThisTurn(() => this.#callsThisTurn === 0 && this.#wakeCalls());
   }
 
   release({ owner, hasSlot, bytes }: Holding): void {
