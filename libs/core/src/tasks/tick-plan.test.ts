@@ -17,7 +17,7 @@ const planAt = (now, task, scheduledRuns = 0) =>
 
 it('plans nothing before a tick, and one run at it', () => {
   expect(planAt(0.9, {})).toBeUndefined();
-  expect(planAt(1, {})).toStrictEqual({ watermark: minute(1), ticks: [minute(1)], isLast: false });
+  expect(planAt(1, {})).toStrictEqual({ watermark: minute(1), ticks: [minute(1)], following: minute(2) });
 });
 
 it.each([
@@ -35,17 +35,17 @@ it.each([
     ticks: ticks.map(minute),
     keepsPlace: task.catchUp === 'all' || undefined,
     missed: { ...span(1, 6 - ticks.length), reason },
-    isLast: false,
+    following: minute(7),
   });
 });
 
 it('under none, runs a tick at the limit of lateness and misses one past it', () => {
   const task = { catchUp: 'none', schedule: { at: toInstant(minute(1)) } };
-  expect(planAt(2, task)).toEqual({ watermark: minute(1), ticks: [minute(1)], isLast: true });
+  expect(planAt(2, task)).toEqual({ watermark: minute(1), ticks: [minute(1)], following: undefined });
   expect(planAt(2.001, task)).toMatchObject({
     ticks: [],
     missed: { ...span(1, 1), reason: 'too_late' },
-    isLast: true,
+    following: undefined,
   });
 });
 
@@ -109,7 +109,7 @@ it('runs or misses every due tick exactly once', () => {
           count: missed.length,
           reason: expect.any(String),
         },
-        isLast: due.at(-1) === all.at(-1),
+        following: all.find((tick) => tick > due.at(-1)),
       });
       watermark = plan.watermark;
       scheduledRuns += run.length;

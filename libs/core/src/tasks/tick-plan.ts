@@ -1,6 +1,6 @@
 import { toMillis } from '../input/time.ts';
 import type { Settings } from '../settings.ts';
-import { type Schedule, ticksOf } from './schedule.ts';
+import { type Schedule, type Ticks, ticksOf } from './schedule.ts';
 
 export interface TickSpan {
   first: number;
@@ -17,8 +17,8 @@ export interface TickPlan {
   ticks: number[];
   /** They are a catch-up under `all`, and wait their turn whatever `overlap` says. */
   keepsPlace?: true;
-  /** The schedule has no later tick. Whether `maxRuns` is used up depends on which of `ticks` do run. */
-  isLast: boolean;
+  /** The schedule's next tick, if it has one. Whether `maxRuns` is used up depends on which of `ticks` do run. */
+ following: number | undefined;
 }
 
 interface CatchUpPolicy {
@@ -35,8 +35,11 @@ export function dueTicks(
   watermark: number,
   upTo: number,
 ): TickSpan | undefined {
-  const ticks = ticksOf(schedule);
-  const first = ticks.next(watermark);
+  return spanOf(ticksOf(schedule), watermark, upTo);
+}
+
+function spanOf(ticks: Ticks, watermark: number, upTo: number): TickSpan | undefined {
+ const first = ticks.next(watermark);
   if (first === undefined || first > upTo) return undefined;
   const last = ticks.previous(upTo) ?? first;
   return { first, last, count: ticks.count(first, last) };
@@ -48,10 +51,11 @@ export function planTicks(
   at: { watermark: number; upTo: number; now: number; scheduledRuns: number },
   limits: Limits,
 ): TickPlan | undefined {
-  const due = dueTicks(task.schedule, at.watermark, at.upTo);
-  if (!due) return undefined;
-
   const schedule = ticksOf(task.schedule);
+const due = spanOf(schedule, at.watermark, at.upTo);
+ if (!due) return undefined;
+
+
   const oldestInTime = at.now - allowedLateness(task, limits);
   const runsLeft = (schedule.maxRuns ?? Infinity) - at.scheduledRuns;
   const most = Math.min(task.catchUp === 'all' ? limits.maxQueuedRuns : 1, runsLeft);
@@ -65,7 +69,7 @@ export function planTicks(
   const plan: TickPlan = {
     watermark: due.last,
     ticks: ticks.reverse(),
-    isLast: schedule.next(due.last) === undefined,
+    following: schedule.next(due.last),
   };
   const isLate = due.count > 1 || due.last < at.now - limits.lateAfter;
   if (task.catchUp === 'all' && isLate) plan.keepsPlace = true;

@@ -32,8 +32,9 @@ export function leaseEnd({ settings, timers }: Store): number {
 }
 
 /** Takes note of what a holder's commit stored. */
-export function remember(lease: Lease, { standing, record }: Kept): Standing {
-  lease.record = record;
+export function remember(lease: Lease, { standing, record, work }: Kept): Standing {
+ lease.record = record;
+ lease.work = work;
   return standing;
 }
 

@@ -37,6 +37,10 @@ export interface Commit {
 /** Lua's `unpack` takes about 8,000 values. This is even, so that it splits no pair. */
 const MOST_WORDS = 2000;
 
+export function isFull(command: Command): boolean {
+ return command.length >= MOST_WORDS;
+}
+
 /** Spreads the words of a variadic command over as few commands as Lua can take. */
 export function commandsOf(head: Command, words: readonly string[]): Command[] {
   if (words.length <= MOST_WORDS) return words.length === 0 ? [] : [head.concat(words)];
@@ -57,8 +61,8 @@ export const TABLE_COMMANDS = {
 } as const;
 export type TableKind = keyof typeof TABLE_COMMANDS;
 
-export function headOf(name: string, key: string): Command {
-  return key === STRINGS ? [name] : [name, key];
+export function headOf(name: string, key: string): string[] {
+ return key === STRINGS ? [name] : [name, key];
 }
 
 export function pairsOf(flat: readonly string[]): [string, string][] {

@@ -6,8 +6,7 @@ import {
   TABLE_COMMANDS,
   type TableKind,
   commandsOf,
-  headOf,
-  pairsOf,
+  headOf, isFull, pairsOf,
 } from './commands.ts';
 import {
   type Entry,
@@ -350,7 +349,7 @@ export class Transaction {
   }
 
   #storedCount(counter: Command): number {
-    return this.#isDeleted(counter[1] ?? '') ? 0 : Number(this.snapshot.reply(counter.join('\0'), counter));
+    return this.#isDeleted(counter[1] ?? '') ? 0 : Number(this.snapshot.reply(idOfCounter(counter), counter));
   }
 
   #growthOf([command, key = '', field = '']: Command): number {
@@ -362,36 +361,45 @@ export class Transaction {
 
   #expectCount(command: Command, least: number, most: number): void {
     if (this.#isPeeking || this.#isDeleted(command[1] ?? '')) return;
-    const id = command.join('\0');
+ const id = idOfCounter(command);
     const earlier = this.#expectedReplies.get(id);
     if (!earlier || 'values' in earlier) this.#expectedReplies.set(id, { command, least, most });
-    else [earlier.least, earlier.most] = [Math.max(earlier.least, least), Math.min(earlier.most, most)];
+    else {
+earlier.least = Math.max(earlier.least, least);
+earlier.most = Math.min(earlier.most, most);
+}
   }
 }
 
+/** A key has one size, so the key alone names that. */
+function idOfCounter(counter: Command): string {
+  return counter.length === 2 ? (counter[1] ?? '') : counter.join('\0');
+}
+
 function addExpectations(expects: Expectation[], key: string, { kind, cells }: Table): void {
-  let names: string[] | undefined;
-  cells.forEach(({ isExpected }, name) => isExpected && (names ??= []).push(name));
-  if (!names) return;
-  const head = headOf(TABLE_COMMANDS[kind].read, key);
-  for (const command of commandsOf(head, names))
-    expects.push({
-      command,
-      values: command.slice(head.length).map((name) => cells.get(name)?.stored ?? ''),
-    });
+  let last: { command: string[]; values: string[] } | undefined;
+  cells.forEach(({ isExpected, stored }, name) => {
+    if (!isExpected) return;
+    if (!last || isFull(last.command))
+      expects.push((last = { command: headOf(TABLE_COMMANDS[kind].read, key), values: [] }));
+    last.command.push(name);
+    last.values.push(stored ?? '');
+  });
 }
 
 function addWrites(writes: Command[], key: string, { kind, cells }: Table): void {
   let removed: string[] | undefined;
-  let pairs: string[] | undefined;
+  let adding: string[] | undefined;
   cells.forEach(({ written, expiry }, name) => {
     if (written === undefined) return;
     if (written === null) (removed ??= []).push(name);
     else if (expiry) writes.push(['SET', name, written, ...expiry]);
-    else if (kind === 'sorted') (pairs ??= []).push(written, name);
-    else (pairs ??= []).push(name, written);
+    else {
+      if (!adding || isFull(adding)) writes.push((adding = headOf(TABLE_COMMANDS[kind].write, key)));
+      if (kind === 'sorted') adding.push(written, name);
+      else adding.push(name, written);
+    }
   });
   // Adding comes first, so that a table is not emptied and made anew.
-  if (pairs) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].write, key), pairs));
   if (removed) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].remove, key), removed));
 }

@@ -122,8 +122,8 @@ export function claimTicks(
 ): RunClaim | { needsRoom: RoomWanted } | undefined {
   const { now, settings } = change;
   hasOverrides(change);
-  hasAnyoneFilledQuota(change);
-  const whole = loadWholeTask(change, taskId);
+  const isAnyoneFull = hasAnyoneFilledQuota(change);
+ const whole = loadWholeTask(change, taskId);
   if (whole?.record.paused) return void resumeIfDue(change, whole);
   if (whole?.record.status !== 'active') return undefined;
   const { record: task, definition } = whole;
@@ -135,7 +135,7 @@ export function claimTicks(
     settings,
   );
   // A tick that comes before the commit would not be delivered again.
-  const following = nextTick(schedule, plan?.watermark ?? task.watermark);
+  const following = plan ? plan.following : nextTick(schedule, task.watermark);
   if (following !== undefined && following <= upTo) change.hasCome(following);
   // The sweep took its timer, which no timetable puts back.
   const setNextTimer = (): void => {
@@ -145,7 +145,7 @@ export function claimTicks(
   if (!plan) return void setNextTimer();
 
   const overrides = loadOverrides(change, task.owner);
-  const isFull = hasFilledQuota(change, task.owner, overrides);
+  const isFull = (isAnyoneFull || overrides.storageQuota !== undefined) && hasFilledQuota(change, task.owner, overrides);
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
   task.watermark = plan.watermark;
@@ -188,17 +188,14 @@ export function claimTicks(
       });
     else if (task.maxRuns) task.scheduledRuns = (task.scheduledRuns ?? 0) + 1;
   }
-  if (plan.isLast || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity)) endSchedule(change, task);
+  if (following === undefined || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity)) endSchedule(change, task);
   const taskRecord = saveTask(change, task);
 
   const { run, record } = started;
   if (!run) return undefined;
   return {
     id: run.id,
-    token,
-    record,
-    task,
-    taskRecord,
+    token, record, work: run.work, task, taskRecord,
     owner: task.owner,
     trigger: run.trigger,
     given: undefined,
@@ -276,8 +273,7 @@ export function claimRun(
   return {
     id,
     token,
-    record: saveRun(change, run),
-    task,
+    record: saveRun(change, run), work: run.work, task,
     taskRecord: task && saveTask(change, task),
     owner: run.owner,
     trigger: run.trigger,

@@ -78,7 +78,7 @@ export function checkpointRun(
   const hasChildren = (waits ?? run.rare.waits) && updateWaits(change, run, { changes, waits }, before);
   const record = saveRun(change, run);
   if (!isForced && !hasChildren) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
-  return { standing: standingOf(run.work), record };
+  return { standing: standingOf(run.work), record, work: run.work };
 }
 
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */

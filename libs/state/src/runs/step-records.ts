@@ -37,9 +37,8 @@ export function encodeStep({
   isCut,
 }: StoredStep): string {
   const duration = completedAt === undefined ? '' : Math.max(0, completedAt - startedAt);
-  const columns = [status, attempts, startedAt, duration, details && JSON.stringify(details), output];
-  if (isCut) columns.push('cut');
-  return columns.join('\t');
+  const json = details ? JSON.stringify(details) : '';
+  return `${status}\t${attempts}\t${startedAt}\t${duration}\t${json}\t${output ?? ''}${isCut ? '\tcut' : ''}`;
 }
 
 export function decodeStep(text: string): StoredStep {
@@ -61,9 +60,9 @@ export function fieldOfStep(path: StepPath): string {
 
 /** Each line follows a line break. One with no record removes its step. */
 export function encodeLines(steps: ReadonlyMap<StepPath, StoredStep | undefined>): string {
-  const lines = [''];
-  steps.forEach((step, path) => lines.push(`${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`));
-  return lines.join('\n');
+  let lines = '';
+  steps.forEach((step, path) => (lines += `\n${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`));
+  return lines;
 }
 
 /** The last line for each path, as its field in a hash and its record. */

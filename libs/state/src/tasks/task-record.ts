@@ -2,7 +2,7 @@ import type { Lineage, Overlap, RunStatus, TaskStatus } from '@tickwright/core';
 import type { State } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
-import { joinColumns, numberIn, rareColumn, splitColumns, textIn } from '../columns.ts';
+import { joinColumns, numberIn, splitColumns, textIn } from '../columns.ts';
 import { OVERHEAD, charge, roughly, setChargedField, weightOfField } from '../storage/charges.ts';
 import { type Definition, decodeDefinition } from './definition-codec.ts';
 import type { Pause } from './owners.ts';
@@ -84,37 +84,19 @@ export interface StoredTask {
   definition: Definition;
 }
 
+const OWN_COLUMN = new Set<string>([
+  'id', 'owner', 'runtime', 'pool', 'timetable', 'status', 'revision', 'priority', 'watermark', 'lastRunAt', 'lastStatus', 'rows', 'exclusive',
+] satisfies (keyof TaskRecord)[]);
+
 export function encodeTask(task: TaskRecord): string {
-  const {
-    id,
-    owner,
-    runtime,
-    pool,
-    timetable,
-    status,
-    revision,
-    priority,
-    watermark,
-    lastRunAt,
-    lastStatus,
-    rows,
-    exclusive,
-    ...rest
-  } = task;
+  let rest: Record<string, unknown> | undefined;
+  for (const name in task) {
+    const value = task[name as keyof TaskRecord];
+    if (value !== undefined && !OWN_COLUMN.has(name)) (rest ??= {})[name] = value;
+  }
   return joinColumns([
-    owner,
-    runtime,
-    pool,
-    timetable,
-    status,
-    revision,
-    priority,
-    watermark,
-    lastRunAt,
-    lastStatus,
-    rows,
-    exclusive,
-    rareColumn(rest),
+    task.owner, task.runtime, task.pool, task.timetable, task.status, task.revision, task.priority, task.watermark,
+    task.lastRunAt, task.lastStatus, task.rows, task.exclusive, rest && JSON.stringify(rest),
   ]);
 }
 
@@ -171,8 +153,10 @@ export function taskOfRun(
   return taskId === undefined ? undefined : expectTask(reader, taskId);
 }
 
-/** The definition is only peeked at: it changes with the record, which is read in the same round or an earlier one. */
-/** `bytes` is the length of the stored definition. */
+/**
+ * The definition is only peeked at: it changes with the record, which is read in the same round or an earlier one.
+ * `bytes` is its length.
+ */
 export function loadWholeTask(reader: Reader, id: string): (StoredTask & { bytes: number }) | undefined {
   const record = loadTask(reader, id);
   const json = reader.peek(() => reader.field(reader.keys.taskDefinitions, id));

@@ -24,7 +24,7 @@ export interface Work {
   /** Why its holder is asked to stop. */
   cancel?: string;
   /** What its own kind keeps. */
-  columns: (string | number | undefined)[];
+  columns: readonly (string | number | undefined)[];
 }
 
 /** What workers have found about the code that some work needs. */
@@ -42,14 +42,15 @@ export interface Hold {
   readonly token: string;
   /** The record as the holder last saw it, which spares a read. */
   record?: string;
+  /** The same, before it was encoded. */
+  work?: Readonly<Work>;
 }
 
 /** `cancelled` is still held, but asked to stop. */
 export type Standing = 'held' | 'cancelled' | 'lost';
 
-export interface Kept {
-  standing: Standing;
-  record?: string;
+export interface Kept extends Pick<Hold, 'record' | 'work'> {
+ standing: Standing;
 }
 
 const TAKEOVER_PAGE = 200;
@@ -127,10 +128,12 @@ export function saveWork(change: Change, work: Work): string {
 }
 
 /** Undefined if another worker has replaced this one, which must then write nothing. */
-export function loadHeld(change: Change, { id, token, record }: Hold): Work | undefined {
+export function loadHeld(change: Change, { id, token, record, work: known }: Hold): Work | undefined {
   if (record !== undefined) change.assume(change.keys.work, id, record);
-  const work = loadWork(change, id);
-  return work?.holder === token ? work : undefined;
+  const stored = change.field(change.keys.work, id);
+  if (stored === undefined) return undefined;
+  const work = known && stored === record ? { ...known } : decodeWork(id, stored);
+  return work.holder === token ? work : undefined;
 }
 
 export function standingOf({ cancel }: Work): Standing {
@@ -214,7 +217,7 @@ export function renewLease(change: Change, hold: Hold): Kept {
   const work = loadHeld(change, hold);
   if (!work) return { standing: 'lost' };
   extendLease(change, work, hold.token, false);
-  return { standing: standingOf(work), record: change.field(change.keys.work, hold.id) };
+  return { standing: standingOf(work), record: change.field(change.keys.work, hold.id), work };
 }
 
 /** Frees its lease and its timer. The caller saves or deletes it. */
