@@ -26,8 +26,7 @@ const SPARE_IDS_EACH = 3;
 /** After this many conflicts a group is split, so that one busy record holds up no other. */
 const TRIES_TOGETHER = 2;
 const LONGEST_BACKOFF = 50;
-/** Enough to keep both this process and Redis busy. More only wait, and weigh on the garbage collector. */
-const FULL_BACKLOG = 3 * GROUP_SIZE;
+
 
 /** What a store does for the transitions of one partition. */
 export interface Link {
@@ -75,9 +74,9 @@ export class GroupCommit {
     this.#link = link;
   }
 
-  /** Undefined unless it is behind. */
+  /** Undefined unless more than one full group is waiting for its answer. */
   untilCaughtUp(): Promise<void> | undefined {
-    if (this.#backlog < FULL_BACKLOG) return undefined;
+    if (this.#backlog <= GROUP_SIZE) return undefined;
     return (this.#caughtUp ??= new Promise((resolve) => (this.#onCaughtUp = resolve)));
   }
 
@@ -125,7 +124,7 @@ export class GroupCommit {
       busy.waiting?.forEach((item) => this.#place(item));
     }
     this.#backlog -= group.length;
-    if (this.#backlog >= FULL_BACKLOG) return;
+    if (this.#backlog > GROUP_SIZE) return;
     this.#onCaughtUp?.();
     this.#caughtUp = this.#onCaughtUp = undefined;
   }

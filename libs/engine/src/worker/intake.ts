@@ -14,7 +14,7 @@ const SLOT_PATIENCE = 100;
  */
 const FETCHES_AT_ONCE = 2;
 /** The longest pause after a batch, for each of its runs. A backlog that some owner keeps up thus starves nobody. */
-const PAUSE_PER_RUN = 0.25;
+const PAUSE_PER_RUN = 0.5;
 
 /** Takes the lease on whatever this id needs done. Resolves to undefined when it needs nothing from this worker. */
 export type Claim = (workId: string) => Promise<HeldWork | undefined>;
@@ -85,11 +85,11 @@ export class Intake {
       const wanted = batchSize > 1 ? Math.min(FETCHES_AT_ONCE, Math.floor(room / batchSize)) : 1;
       const others = Array.from({ length: wanted - 1 }, () => this.#fetchOne(false));
       batchSize = Math.min(...(await Promise.all([...others, this.#fetchOne(true)])));
-      await this.#letBacklogClear(Math.floor(batchSize * Math.max(1, wanted) * PAUSE_PER_RUN));
+      await this.#letBacklogClear((batchSize - 1) * Math.max(1, wanted) * PAUSE_PER_RUN);
     }
   }
 
-  /** Runs that would only wait their turn here are better left in the queue, where a peer may take them. */
+  /** Runs that would only wait here weigh on the garbage collector, and in the queue a peer may take them. */
   #letBacklogClear(patience: number): Promise<boolean> | undefined {
     const caughtUp = patience > 0 ? this.#store.untilCaughtUp(this.lane.partition) : undefined;
     return caughtUp && endsWithin(patience, caughtUp, (delay, fire) => this.#store.timers.start(delay, fire));
