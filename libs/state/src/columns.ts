@@ -18,6 +18,17 @@ export function numberIn(column: string | undefined): number | undefined {
   return column ? Number(column) : undefined;
 }
 
+/** With an origin, a time takes a few digits in place of thirteen. Its sign tells it from a whole one. */
+export function timeColumn(time: number | undefined, origin: number | undefined): string {
+  if (time === undefined || origin === undefined) return String(time ?? '');
+  return time < origin ? String(time - origin) : `+${time - origin}`;
+}
+
+export function timeIn(column: string | undefined, origin = 0): number | undefined {
+  if (!column) return undefined;
+  return column[0] === '+' || column[0] === '-' ? origin + Number(column) : Number(column);
+}
+
 /** Fields that few records have share one column, as a JSON object. */
 export function rareColumn(fields: object): string {
   for (const name in fields) if (fields[name as keyof object] !== undefined) return JSON.stringify(fields);

@@ -18,7 +18,7 @@ export interface TickPlan {
   /** They are a catch-up under `all`, and wait their turn whatever `overlap` says. */
   keepsPlace?: true;
   /** The schedule's next tick, if it has one. Whether `maxRuns` is used up depends on which of `ticks` do run. */
- following: number | undefined;
+  following: number | undefined;
 }
 
 interface CatchUpPolicy {
@@ -39,7 +39,7 @@ export function dueTicks(
 }
 
 function spanOf(ticks: Ticks, watermark: number, upTo: number): TickSpan | undefined {
- const first = ticks.next(watermark);
+  const first = ticks.next(watermark);
   if (first === undefined || first > upTo) return undefined;
   const last = ticks.previous(upTo) ?? first;
   return { first, last, count: ticks.count(first, last) };
@@ -52,9 +52,8 @@ export function planTicks(
   limits: Limits,
 ): TickPlan | undefined {
   const schedule = ticksOf(task.schedule);
-const due = spanOf(schedule, at.watermark, at.upTo);
- if (!due) return undefined;
-
+  const due = spanOf(schedule, at.watermark, at.upTo);
+  if (!due) return undefined;
 
   const oldestInTime = at.now - allowedLateness(task, limits);
   const runsLeft = (schedule.maxRuns ?? Infinity) - at.scheduledRuns;

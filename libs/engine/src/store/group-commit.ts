@@ -27,7 +27,6 @@ const SPARE_IDS_EACH = 3;
 const TRIES_TOGETHER = 2;
 const LONGEST_BACKOFF = 50;
 
-
 /** What a store does for the transitions of one partition. */
 export interface Link {
   partition: Partition;
@@ -97,7 +96,7 @@ export class GroupCommit {
     if (!group) this.#filling.set(item.transition, (group = []));
     if (item.record !== undefined && !busy) this.#busy.set(item.record, { group });
     this.#backlog += 1;
- if (group.push(item) === GROUP_SIZE) this.#start(item.transition, group);
+    if (group.push(item) === GROUP_SIZE) this.#start(item.transition, group);
     else if (!this.#isScheduled) {
       this.#isScheduled = true;
       this.#link.timers.afterThisTurn(() => {

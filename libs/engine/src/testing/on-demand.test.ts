@@ -98,6 +98,16 @@ describe('runs.start', () => {
     await expect(ended(failure, '1d')).rejects.toMatchObject({ code: 'not_found' });
   });
 
+  test('keeps the long output of a task that was run now whole for an hour, though it was given no input', async () => {
+    const { kim, ended } = await setUp();
+    const params = { text: 'x'.repeat(10_000) };
+    const task = await kim.tasks.register({ name: 'Echo', runtime, routine: [{ tool: 'echo', params }] });
+    const run = await kim.tasks.run(task.id);
+
+    expect((await ended(run, '59m')).output).toEqual(params);
+    expect((await ended(run, '2m')).outputCut).toBe(true);
+  });
+
   test('a failed run can be resumed, and does not expire while it is open', async () => {
     const { kim, ended } = await setUp();
     const run = await kim.runs.start({ runtime, routine: [{ tool: 'flaky' }, { sleep: '40d' }] });

@@ -33,8 +33,8 @@ export function leaseEnd({ settings, timers }: Store): number {
 
 /** Takes note of what a holder's commit stored. */
 export function remember(lease: Lease, { standing, record, work }: Kept): Standing {
- lease.record = record;
- lease.work = work;
+  lease.record = record;
+  lease.work = work;
   return standing;
 }
 

@@ -149,7 +149,9 @@ export class Shares {
 
   #isCongested(owner: string): boolean {
     const stored = this.#beingStored;
-    return stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4);
+    return (
+      stored.total > 0 && (stored.total > this.#most.beingStored || stored.of(owner) > this.#most.bytes / 4)
+    );
   }
 
   #callsPerTurn(): number {

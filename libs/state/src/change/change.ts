@@ -45,6 +45,8 @@ export class Change extends Transaction {
   readonly jobs: Job[] = [];
   /** By pool, the work that is due now, which is packed into jobs at the end. */
   readonly deliveries = new Map<string, { workId: string; priority: number }[]>();
+  /** How much work arrives at the same time, where that is more than one commit holds. */
+  crowd = 0;
   /** What the overview and the metrics count. */
   readonly runCounts = new Map<string, number>();
   #idsTaken = 0;

@@ -38,7 +38,7 @@ export interface Commit {
 const MOST_WORDS = 2000;
 
 export function isFull(command: Command): boolean {
- return command.length >= MOST_WORDS;
+  return command.length >= MOST_WORDS;
 }
 
 /** Spreads the words of a variadic command over as few commands as Lua can take. */
@@ -62,7 +62,7 @@ export const TABLE_COMMANDS = {
 export type TableKind = keyof typeof TABLE_COMMANDS;
 
 export function headOf(name: string, key: string): string[] {
- return key === STRINGS ? [name] : [name, key];
+  return key === STRINGS ? [name] : [name, key];
 }
 
 export function pairsOf(flat: readonly string[]): [string, string][] {

@@ -6,7 +6,9 @@ import {
   TABLE_COMMANDS,
   type TableKind,
   commandsOf,
-  headOf, isFull, pairsOf,
+  headOf,
+  isFull,
+  pairsOf,
 } from './commands.ts';
 import {
   type Entry,
@@ -361,13 +363,13 @@ export class Transaction {
 
   #expectCount(command: Command, least: number, most: number): void {
     if (this.#isPeeking || this.#isDeleted(command[1] ?? '')) return;
- const id = idOfCounter(command);
+    const id = idOfCounter(command);
     const earlier = this.#expectedReplies.get(id);
     if (!earlier || 'values' in earlier) this.#expectedReplies.set(id, { command, least, most });
     else {
-earlier.least = Math.max(earlier.least, least);
-earlier.most = Math.min(earlier.most, most);
-}
+      earlier.least = Math.max(earlier.least, least);
+      earlier.most = Math.min(earlier.most, most);
+    }
   }
 }
 

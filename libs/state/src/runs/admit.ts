@@ -1,5 +1,6 @@
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+
 import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
 import { dropIfUnused } from './editions.ts';
 import {
@@ -95,7 +96,7 @@ export function admit(
 
   const run = newRun(change, task, wanted);
   const { id } = run;
-  if (wanted.body) {
+  if (wanted.body && Object.values(wanted.body).some((value) => value !== undefined)) {
     attachBody(change, run, wanted.body);
     task.hasRunBodies = true;
   }

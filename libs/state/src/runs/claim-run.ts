@@ -123,7 +123,7 @@ export function claimTicks(
   const { now, settings } = change;
   hasOverrides(change);
   const isAnyoneFull = hasAnyoneFilledQuota(change);
- const whole = loadWholeTask(change, taskId);
+  const whole = loadWholeTask(change, taskId);
   if (whole?.record.paused) return void resumeIfDue(change, whole);
   if (whole?.record.status !== 'active') return undefined;
   const { record: task, definition } = whole;
@@ -145,7 +145,8 @@ export function claimTicks(
   if (!plan) return void setNextTimer();
 
   const overrides = loadOverrides(change, task.owner);
-  const isFull = (isAnyoneFull || overrides.storageQuota !== undefined) && hasFilledQuota(change, task.owner, overrides);
+  const isFull =
+    (isAnyoneFull || overrides.storageQuota !== undefined) && hasFilledQuota(change, task.owner, overrides);
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
   task.watermark = plan.watermark;
@@ -188,14 +189,19 @@ export function claimTicks(
       });
     else if (task.maxRuns) task.scheduledRuns = (task.scheduledRuns ?? 0) + 1;
   }
-  if (following === undefined || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity)) endSchedule(change, task);
+  if (following === undefined || (task.scheduledRuns ?? 0) >= (task.maxRuns ?? Infinity))
+    endSchedule(change, task);
   const taskRecord = saveTask(change, task);
 
   const { run, record } = started;
   if (!run) return undefined;
   return {
     id: run.id,
-    token, record, work: run.work, task, taskRecord,
+    token,
+    record,
+    work: run.work,
+    task,
+    taskRecord,
     owner: task.owner,
     trigger: run.trigger,
     given: undefined,
@@ -273,7 +279,9 @@ export function claimRun(
   return {
     id,
     token,
-    record: saveRun(change, run), work: run.work, task,
+    record: saveRun(change, run),
+    work: run.work,
+    task,
     taskRecord: task && saveTask(change, task),
     owner: run.owner,
     trigger: run.trigger,

@@ -113,9 +113,12 @@ export function endRun(
     change.tally(change.keys.startedCounts, run.owner, -1);
     change.addMember(change.keys.runExpiries, id, expiryOf(change, { status, completedAt }, isUnknown));
   }
-  if (status === 'SUCCESS' && (trigger === 'start' || trigger === 'manual') && run.rare.hasBody) {
+  if (status === 'SUCCESS' && (trigger === 'start' || trigger === 'manual')) {
     const output = runOutputJson(whole);
-    if (Buffer.byteLength(output) > outputBytes) keepWholeOutput(change, run, output);
+    if (Buffer.byteLength(output) > outputBytes) {
+      keepWholeOutput(change, run, output);
+      if (task) task.hasRunBodies = true;
+    }
   }
   if (mayGoOn(status, isUnknown)) keepWhole(change, run, changes);
   else deleteProgress(change, run);

@@ -10,7 +10,7 @@ import {
 import { raiseAlert } from '../alerts.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
-import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
+import { numberIn, parseOptional, rareColumn, textIn, timeColumn, timeIn } from '../columns.ts';
 import { createdAtOf } from '../ids.ts';
 import { indexRow, removeFromRuntime, unindexRow } from '../list-indexes.ts';
 import { OVERHEAD, charge } from '../storage/charges.ts';
@@ -21,6 +21,7 @@ import { countRuns } from './run-counts.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
 
 // A row is an ended run, or ticks that did not run: a header of tab-separated text, and then a line for each step.
+// Its times count from its tick.
 // A task's history also lists its open runs. A row with an unknown outcome that is past the task's count is set aside in
 // a list of its own, where it is not counted. The caller saves the task.
 
@@ -62,8 +63,9 @@ function encodeRow({
   extra,
   steps,
 }: Row): string {
-  const header = [taskId, status, trigger, tick, totalSteps, startedAt, completedAt, rareColumn(extra)];
-  return header.join('\t') + encodeLines(steps);
+  const [start, end] = [timeColumn(startedAt, tick), timeColumn(completedAt, tick)];
+  const header = [taskId, status, trigger, tick, totalSteps, start, end, rareColumn(extra)];
+  return header.join('\t') + encodeLines(steps, tick);
 }
 
 export function loadRow(reader: Reader, id: string): Row | undefined {
@@ -78,10 +80,10 @@ export function loadRow(reader: Reader, id: string): Row | undefined {
     trigger: trigger as Trigger,
     tick: Number(tick),
     totalSteps: Number(totalSteps),
-    startedAt: numberIn(startedAt),
-    completedAt: numberIn(completedAt),
+    startedAt: timeIn(startedAt, Number(tick)),
+    completedAt: timeIn(completedAt, Number(tick)),
     extra: parseOptional<RunExtra>(extra) ?? {},
-    steps: decodeSteps(splitLines(text)),
+    steps: decodeSteps(splitLines(text), Number(tick)),
   };
 }
 
@@ -90,9 +92,9 @@ export function peekRow(
   reader: Reader,
   id: string,
 ): { taskId?: string; status?: string; totalSteps?: number; completedAt?: number } {
-  const [taskId, status, , , totalSteps, , completedAt] =
+  const [taskId, status, , tick, totalSteps, , completedAt] =
     reader.head(reader.keys.row + id)?.split('\t') ?? [];
-  return { taskId, status, totalSteps: numberIn(totalSteps), completedAt: numberIn(completedAt) };
+  return { taskId, status, totalSteps: numberIn(totalSteps), completedAt: timeIn(completedAt, Number(tick)) };
 }
 
 /** Lets a list find the few runs with an unusual status among millions. All open runs share one index. */

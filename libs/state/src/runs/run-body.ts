@@ -81,8 +81,11 @@ export function dropOwnDefinition(change: Change, { id, owner, rare }: RunWithBo
 }
 
 /** History cuts a long output, so whoever asked for the run gets a while to read it whole. */
-export function keepWholeOutput(change: Change, { id, owner }: RunWithBody, json: string): void {
+export function keepWholeOutput(change: Change, run: RunWithBody, json: string): void {
   const { keys, settings, now } = change;
+  const { id, owner } = run;
+  // The output is found, and its owner known, through the body.
+  if (!run.rare.hasBody) attachBody(change, run, {});
   change.setField(keys.runOutputs, id, json);
   charge(change, owner, 'history', weightOfField(Buffer.byteLength(json)));
   change.addMember(keys.runExpiries, id, now + Math.min(settings.wholeOutputAge, settings.succeededRunAge));

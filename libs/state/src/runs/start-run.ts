@@ -37,6 +37,8 @@ export interface RunDraft {
   body: RunBody;
   /** Default: now. */
   at?: number;
+  /** The number of runs in its request. */
+  batchSize?: number;
 }
 
 /** Its priority is its number among its owner's open ones, so that one owner's batch holds up no other's first run. */
@@ -71,6 +73,7 @@ export type Started = [id: string, tick: number, totalSteps: number, isBehind?: 
 
 export function startRun(change: Change, draft: RunDraft): Started | { refused: 'owner_paused' } {
   if (loadOverrides(change, draft.owner).paused) return { refused: 'owner_paused' };
+  change.crowd = Math.max(change.crowd, draft.batchSize ?? 0);
   const { id, tick, totalSteps, rare } = withinQuota(change, draft.owner, () => {
     const run = createRun(change, draft, 'start');
     openWithoutTask(change, run);

@@ -12,6 +12,7 @@ import {
   partOf,
   stepOf,
 } from '@tickwright/runtime';
+import { timeColumn, timeIn } from '../columns.ts';
 
 // A step is a line of tab-separated text, because history is what fills Redis and JSON text never holds a tab or a
 // line break: its path, status, attempts, start, duration, details as JSON, output as JSON, and a mark if that is cut.
@@ -27,27 +28,23 @@ const PATH_PREFIX = '#';
 const LEAST_ERROR_BYTES = 100;
 const encoder = new TextEncoder();
 
-export function encodeStep({
-  status,
-  attempts,
-  startedAt,
-  completedAt,
-  details,
-  output,
-  isCut,
-}: StoredStep): string {
+export function encodeStep(
+  { status, attempts, startedAt, completedAt, details, output, isCut }: StoredStep,
+  origin?: number,
+): string {
   const duration = completedAt === undefined ? '' : Math.max(0, completedAt - startedAt);
   const json = details ? JSON.stringify(details) : '';
-  return `${status}\t${attempts}\t${startedAt}\t${duration}\t${json}\t${output ?? ''}${isCut ? '\tcut' : ''}`;
+  return `${status}\t${attempts}\t${timeColumn(startedAt, origin)}\t${duration}\t${json}\t${output ?? ''}${isCut ? '\tcut' : ''}`;
 }
 
-export function decodeStep(text: string): StoredStep {
-  const [status, attempts, startedAt, duration, details, output, cut] = text.split('\t');
+export function decodeStep(text: string, origin?: number): StoredStep {
+  const [status, attempts, start, duration, details, output, cut] = text.split('\t');
+  const startedAt = timeIn(start, origin) ?? 0;
   return {
     status: status as StepStatus,
     attempts: Number(attempts),
-    startedAt: Number(startedAt),
-    completedAt: duration ? Number(startedAt) + Number(duration) : undefined,
+    startedAt,
+    completedAt: duration ? startedAt + Number(duration) : undefined,
     output: output === '' ? undefined : output,
     details: details ? (JSON.parse(details) as StepDetails) : undefined,
     isCut: cut !== undefined,
@@ -59,9 +56,11 @@ export function fieldOfStep(path: StepPath): string {
 }
 
 /** Each line follows a line break. One with no record removes its step. */
-export function encodeLines(steps: ReadonlyMap<StepPath, StoredStep | undefined>): string {
+export function encodeLines(steps: ReadonlyMap<StepPath, StoredStep | undefined>, origin?: number): string {
   let lines = '';
-  steps.forEach((step, path) => (lines += `\n${PATH_PREFIX}${path}\t${step ? encodeStep(step) : ''}`));
+  steps.forEach(
+    (step, path) => (lines += `\n${PATH_PREFIX}${path}\t${step ? encodeStep(step, origin) : ''}`),
+  );
   return lines;
 }
 
@@ -76,11 +75,11 @@ export function splitLines(lines: string): Map<string, string> {
 }
 
 /** Later fields replace earlier ones. Those that are no step are left out. */
-export function decodeSteps(fields: Iterable<[string, string]>): Steps {
+export function decodeSteps(fields: Iterable<[string, string]>, origin?: number): Steps {
   const steps: Steps = new Map();
   for (const [field, record] of new Map(fields))
     if (record && field.startsWith(PATH_PREFIX))
-      steps.set(field.slice(PATH_PREFIX.length), decodeStep(record));
+      steps.set(field.slice(PATH_PREFIX.length), decodeStep(record, origin));
   return steps;
 }
 

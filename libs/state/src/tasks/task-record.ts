@@ -85,7 +85,19 @@ export interface StoredTask {
 }
 
 const OWN_COLUMN = new Set<string>([
-  'id', 'owner', 'runtime', 'pool', 'timetable', 'status', 'revision', 'priority', 'watermark', 'lastRunAt', 'lastStatus', 'rows', 'exclusive',
+  'id',
+  'owner',
+  'runtime',
+  'pool',
+  'timetable',
+  'status',
+  'revision',
+  'priority',
+  'watermark',
+  'lastRunAt',
+  'lastStatus',
+  'rows',
+  'exclusive',
 ] satisfies (keyof TaskRecord)[]);
 
 export function encodeTask(task: TaskRecord): string {
@@ -95,8 +107,19 @@ export function encodeTask(task: TaskRecord): string {
     if (value !== undefined && !OWN_COLUMN.has(name)) (rest ??= {})[name] = value;
   }
   return joinColumns([
-    task.owner, task.runtime, task.pool, task.timetable, task.status, task.revision, task.priority, task.watermark,
-    task.lastRunAt, task.lastStatus, task.rows, task.exclusive, rest && JSON.stringify(rest),
+    task.owner,
+    task.runtime,
+    task.pool,
+    task.timetable,
+    task.status,
+    task.revision,
+    task.priority,
+    task.watermark,
+    task.lastRunAt,
+    task.lastStatus,
+    task.rows,
+    task.exclusive,
+    rest && JSON.stringify(rest),
   ]);
 }
 

@@ -50,7 +50,7 @@ export interface Hold {
 export type Standing = 'held' | 'cancelled' | 'lost';
 
 export interface Kept extends Pick<Hold, 'record' | 'work'> {
- standing: Standing;
+  standing: Standing;
 }
 
 const TAKEOVER_PAGE = 200;

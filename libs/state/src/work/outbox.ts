@@ -69,7 +69,10 @@ export function packDeliveries(change: Change): void {
   for (const [pool, due] of change.deliveries) {
     // A priority counts an owner's work, so a high one shows that these are the end of a long line.
     const ahead = Math.max(0, due.reduce((least, { priority }) => Math.min(least, priority), Infinity) - 1);
-    const size = Math.min(BATCH_SIZE, Math.ceil((ahead + due.length) / JOBS_BEFORE_PACKING));
+    const size = Math.min(
+      BATCH_SIZE,
+      Math.ceil(Math.max(ahead + due.length, change.crowd) / JOBS_BEFORE_PACKING),
+    );
     for (let first = 0; first < due.length; first += size) {
       const batch = due.slice(first, first + size);
       const priority = Math.min(...batch.map((each) => each.priority));

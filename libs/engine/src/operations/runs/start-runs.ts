@@ -26,7 +26,11 @@ import { homeOf } from '../tasks/task-identity.ts';
 import { getRun } from './read-runs.ts';
 import { showRun } from './show-run.ts';
 
-async function draftRun(request: Request, start: StartInput): Promise<RunDraft> {
+async function draftRun(
+  request: Request,
+  start: StartInput,
+  batchSize: number | undefined,
+): Promise<RunDraft> {
   const { store, catalogue, caller } = request;
   const { tool, routine, metadata, concurrencyKey } = start;
   requireRuntime(caller, start.runtime);
@@ -52,6 +56,7 @@ async function draftRun(request: Request, start: StartInput): Promise<RunDraft> 
     definition: { routine: steps, version: runtime.version },
     body: { tool, input, metadata, concurrencyKey, lineage },
     at,
+    batchSize,
   };
 }
 
@@ -79,7 +84,7 @@ function showStarted(
   return showRun(run, run.body);
 }
 
-async function start(given: Request, input: StartInput): Promise<Run> {
+async function start(given: Request, input: StartInput, batchSize?: number): Promise<Run> {
   const request = { ...given, caller: actingFor(given.caller, input.owner) };
   const { store, once, caller } = request;
   const owner = ownerOf(caller);
@@ -88,7 +93,7 @@ async function start(given: Request, input: StartInput): Promise<Run> {
   const askedAt = store.now();
   let draft: RunDraft;
   try {
-    draft = await draftRun(request, input);
+    draft = await draftRun(request, input, batchSize);
   } catch (refusal) {
     // What was valid at a request's first try may not be at its repeat: its `at` can pass between them.
     const earlier = once && (await store.view(partition, (reader) => earlierResult(reader, once)));
@@ -116,5 +121,7 @@ export function startBatch(
   request: Request,
   { runs }: InputOf<'runs', 'startBatch'>,
 ): Promise<{ items: (Run | Problem)[] }> {
-  return answerEach(request, 'runs', runs, (own, run) => start(own, parseInput(startSchema, run)));
+  return answerEach(request, 'runs', runs, (own, run) =>
+    start(own, parseInput(startSchema, run), runs.length),
+  );
 }
