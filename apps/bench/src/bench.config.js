@@ -12,6 +12,16 @@ export default {
         { id: 'empty', event: 'onSessionStart', run: async () => ({}) },
         { id: 'now', event: 'onSessionStart', run: async () => ({ feedback: String(preciseNow()) }) },
       ],
+      routines: {
+        digest: {
+          input: z.object({ topic: z.string() }),
+          steps: [
+            { tool: 'news.fetch', params: { topic: '${{ input.topic }}' } },
+            { tool: 'summarise', params: { text: '$step.0.result' } },
+            { tool: 'send', params: { to: '${{ task.owner }}', body: '$step.1.result' } },
+          ],
+        },
+      },
       tools: {
         'news.fetch': {
           input: z.object({ topic: z.string() }),

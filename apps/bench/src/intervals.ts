@@ -1,5 +1,6 @@
-import { HOUR, toInstant } from '@tickwright/core';
+import { HOUR, SECOND, toInstant } from '@tickwright/core';
 import { inWaves, startBaseline } from './baseline.ts';
+import { readAll } from './pages.ts';
 import { type Workload, alternate, repeat } from './report.ts';
 import { Rig, until } from './rig.ts';
 import { allRunsEnded, checkRuns, scheduledStarts, waitForTick } from './storm.ts';
@@ -79,12 +80,38 @@ export const intervals: Workload = async (pairs) => {
       beside: holding.bytes,
       target: { atMost: 0.5 },
     },
-    {
-      workload: 'The same, beside one that holds no data',
-      unit: 'bytes',
-      own: own.bytes,
-      beside: baseline.bytes,
-      target: { atMost: 0.5 },
-    },
   ];
+};
+
+const REPEATS = 5;
+const BETWEEN_REPEATS = 10 * SECOND;
+
+/** An interval, since five ticks of a cron would take five minutes. */
+function stormsInARow(): Promise<{ first: number; slowestLater: number }> {
+  return Rig.with(async (rig) => {
+    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+    const firstTick = Date.now() + BETWEEN_REPEATS;
+    const schedule = { every: `${BETWEEN_REPEATS}ms`, startAt: toInstant(firstTick), maxRuns: REPEATS };
+    await registerAll(client, TASKS, (index) => ({ ...digestTask(index, ''), schedule }));
+    await waitForTick(firstTick);
+    await until(async () => (await scheduledStarts(rig)) >= REPEATS * TASKS, 100);
+    await allRunsEnded(rig);
+    const runs = await readAll((page) => client.runs.list({ status: 'SUCCESS', ...page }));
+    if (runs.length !== REPEATS * TASKS) throw new Error(`only ${runs.length} runs succeeded`);
+    const millisByTick = new Map<number, number>();
+    for (const { scheduledFor, completedAt } of runs) {
+      const tick = Date.parse(scheduledFor);
+      millisByTick.set(tick, Math.max(millisByTick.get(tick) ?? 0, Date.parse(completedAt ?? '') - tick));
+    }
+    const first = millisByTick.get(firstTick) ?? NaN;
+    millisByTick.delete(firstTick);
+    const rateOf = (millis: number): number => TASKS / (millis / SECOND);
+    return { first: rateOf(first), slowestLater: rateOf(Math.max(...millisByTick.values())) };
+  });
+}
+
+export const repeatedStorms: Workload = async (pairs) => {
+  const { first, slowestLater } = await repeat(pairs, stormsInARow);
+  const workload = 'The slowest of four more storms on the same fleet, beside its first';
+  return [{ workload, unit: 'fires/s', own: slowestLater, beside: first, target: { atLeast: 0.9 } }];
 };

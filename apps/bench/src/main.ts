@@ -2,7 +2,7 @@ import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { filteredLists } from './filtered-lists.ts';
 import { interfaces } from './interfaces.ts';
-import { intervals } from './intervals.ts';
+import { intervals, repeatedStorms } from './intervals.ts';
 import { largeStore } from './large-store.ts';
 import { lateness } from './lateness.ts';
 import { onDemand } from './on-demand.ts';
@@ -29,6 +29,7 @@ const workloads = new Map<string, Workload>(
     fullHistory,
     timetables,
     intervals,
+    repeatedStorms,
     largeStorm,
     idleTasks,
     storedRuns,

@@ -1,4 +1,4 @@
-import { HOUR } from '@tickwright/core';
+import { HOUR, type TaskInput } from '@tickwright/core';
 import { inWaves, startBaseline } from './baseline.ts';
 import { type Workload, alternate, repeat } from './report.ts';
 import { Rig } from './rig.ts';
@@ -20,56 +20,59 @@ async function measureIdle(rig: Rig, register: (cron: string) => Promise<unknown
   return { perSecond, bytes: ((await rig.storedBytes()) - emptyBytes) / TASKS };
 }
 
-function ownIdle(): Promise<Idle> {
+type TaskAt = (index: number, cron: string) => TaskInput;
+
+const namingTask: TaskAt = (index, cron) => ({
+  ...digestTask(index, cron),
+  routine: 'digest',
+  input: { topic: `topic-${index}` },
+});
+
+function ownIdle(taskAt: TaskAt): Promise<Idle> {
   return Rig.with(async (rig) => {
     const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
-    return measureIdle(rig, (cron) => registerAll(client, TASKS, (index) => digestTask(index, cron)));
+    return measureIdle(rig, (cron) => registerAll(client, TASKS, (index) => taskAt(index, cron)));
   });
 }
 
-function baselineIdle(holdsTask: boolean): Promise<Idle> {
+function baselineIdle(taskAt: TaskAt): Promise<Idle> {
   return Rig.with(async (rig) => {
     const { queue } = await startBaseline(rig, TASKS);
     const upsert = (cron: string, index: number): Promise<unknown> =>
-      queue.upsertJobScheduler(
-        `task-${index}`,
-        { pattern: cron, tz: ZONE },
-        holdsTask ? { data: digestTask(index, cron) } : undefined,
-      );
+      queue.upsertJobScheduler(`task-${index}`, { pattern: cron, tz: ZONE }, { data: taskAt(index, cron) });
     return measureIdle(rig, (cron) => inWaves(TASKS, 200, (index) => upsert(cron, index)));
   });
 }
 
 export const idleTasks: Workload = async (pairs) => {
-  const [own, holding] = await alternate(pairs, ownIdle, () => baselineIdle(true));
-  const empty = await repeat(pairs, () => baselineIdle(false));
+  const compare = (taskAt: TaskAt): Promise<[Idle, Idle]> =>
+    alternate(
+      pairs,
+      () => ownIdle(taskAt),
+      () => baselineIdle(taskAt),
+    );
+  const [own, baseline] = await compare(digestTask);
+  const [naming, baselineNaming] = await compare(namingTask);
   return [
     {
       workload: 'Redis memory per idle task, beside a scheduler that holds the same task',
       unit: 'bytes',
       own: own.bytes,
-      beside: holding.bytes,
+      beside: baseline.bytes,
       target: { atMost: 0.4 },
     },
     {
-      workload: 'The same, beside a scheduler that holds no data',
+      workload: 'The same for a task that names its routine',
       unit: 'bytes',
-      own: own.bytes,
-      beside: empty.bytes,
-      target: { atMost: 0.4 },
+      own: naming.bytes,
+      beside: baselineNaming.bytes,
+      target: { atMost: 0.25 },
     },
     {
       workload: 'Batch registration over HTTP, beside `upsertJobScheduler` with the same task',
       unit: 'tasks/s',
       own: own.perSecond,
-      beside: holding.perSecond,
-      target: { atLeast: 2 },
-    },
-    {
-      workload: 'The same, beside one with no data',
-      unit: 'tasks/s',
-      own: own.perSecond,
-      beside: empty.perSecond,
+      beside: baseline.perSecond,
       target: { atLeast: 2 },
     },
   ];

@@ -2,7 +2,7 @@ import type { Tickwright } from '@tickwright/core';
 import { QueueEvents } from 'bullmq';
 import { inWaves, startBaseline } from './baseline.ts';
 import { readAll } from './pages.ts';
-import { type Workload, alternate, timeCalls } from './report.ts';
+import { type Row, type Workload, alternate, timeCalls } from './report.ts';
 import { Rig } from './rig.ts';
 import { allRunsEnded } from './storm.ts';
 import { RUNTIME } from './tasks.ts';
@@ -51,9 +51,12 @@ function baselineBatches(): Promise<{ perSecond: number }> {
   });
 }
 
-function ownRoundTrip(): Promise<{ ms: number }> {
+function ownRoundTrip(way: 'client' | 'engine'): Promise<{ ms: number; p99: number }> {
   return Rig.with(async (rig) => {
-    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+    const [client] = await Promise.all([
+      way === 'client' ? rig.startApi() : rig.createEngine(),
+      rig.startWorker(),
+    ]);
     return timeCalls(ROUND_TRIPS, async (index) => {
       const { status } = await client.runs.wait((await client.runs.start(runAt(index))).id);
       if (status !== 'SUCCESS') throw new Error(`a run is ${status}`);
@@ -61,7 +64,7 @@ function ownRoundTrip(): Promise<{ ms: number }> {
   });
 }
 
-function baselineRoundTrip(): Promise<{ ms: number }> {
+function baselineRoundTrip(): Promise<{ ms: number; p99: number }> {
   return Rig.with(async (rig) => {
     const { queue } = await startBaseline(rig, Infinity);
     const events = new QueueEvents(queue.name, { connection: { url: rig.url } });
@@ -74,19 +77,23 @@ function baselineRoundTrip(): Promise<{ ms: number }> {
 
 export const onDemand: Workload = async (pairs) => {
   const [own, baseline] = await alternate(pairs, ownBatches, baselineBatches);
-  const [ownTrip, baselineTrip] = await alternate(pairs, ownRoundTrip, baselineRoundTrip);
-  return [
+  const rows: Row[] = [
     {
       workload: '20,000 one-step runs started over HTTP, beside `addBulk`',
       unit: 'runs/s',
       own: own.perSecond,
       beside: baseline.perSecond,
-    },
-    {
-      workload: 'From `runs.start` over HTTP to its result, beside `waitUntilFinished`',
-      unit: 'ms',
-      own: ownTrip.ms,
-      beside: baselineTrip.ms,
+      target: { atLeast: 1.25 },
     },
   ];
+  for (const way of ['client', 'engine'] as const) {
+    const [trip, bare] = await alternate(pairs, () => ownRoundTrip(way), baselineRoundTrip);
+    const workload = `From \`runs.start\` to its result through the ${way}, beside \`waitUntilFinished\``;
+    const row = { unit: 'ms', target: { atMost: 2 } };
+    rows.push(
+      { ...row, workload, own: trip.ms, beside: bare.ms },
+      { ...row, workload: 'The same, p99', own: trip.p99, beside: bare.p99 },
+    );
+  }
+  return rows;
 };

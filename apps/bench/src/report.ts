@@ -51,11 +51,11 @@ export async function repeat<Shape extends Figures<Shape>>(
   return medians(samples);
 }
 
-/** The median time of one call, in milliseconds, after a tenth as many to warm up. */
+/** The median time of one call and the 99th percentile, in milliseconds, after a tenth as many to warm up. */
 export async function timeCalls(
   calls: number,
   call: (index: number) => Promise<unknown>,
-): Promise<{ ms: number }> {
+): Promise<{ ms: number; p99: number }> {
   const warmUp = Math.ceil(calls / 10);
   const times: number[] = [];
   for (let index = 0; index < warmUp + calls; index += 1) {
@@ -63,7 +63,7 @@ export async function timeCalls(
     await call(index);
     times.push(performance.now() - startedAt);
   }
-  return { ms: median(times.slice(warmUp)) };
+  return { ms: median(times.slice(warmUp)), p99: percentile(times.slice(warmUp), 0.99) };
 }
 
 export function preciseNow(): number {

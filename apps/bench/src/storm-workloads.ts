@@ -62,10 +62,15 @@ export const otherBuild: Workload = async (pairs) => {
 };
 
 export const fullHistory: Workload = async (pairs) => {
-  const [row, own] = await besideBaseline('Storm in which each run drops an older one from history', pairs, {
-    tasks: TASKS,
-    isHistoryFull: true,
-  });
+  const [row, own] = await besideBaseline(
+    'Storm in which each run drops an older one from history',
+    pairs,
+    {
+      tasks: TASKS,
+      isHistoryFull: true,
+    },
+    2.5,
+  );
   return [row, redisTime(own)];
 };
 
@@ -74,7 +79,7 @@ export const timetables: Workload = async (pairs) => {
     'Storm over 400 timetables',
     pairs,
     { tasks: TASKS, timetables: 400 },
-    2,
+    2.5,
   );
   const [all, own] = await besideBaseline(
     'Storm over 10,000 timetables',
