@@ -110,6 +110,22 @@ describe('bull-board', () => {
     expect((await queuesFor(API_ADMIN_KEY))[0]).toMatchObject({ readOnlyMode: false });
   });
 
+  it('takes only the controls that have an effect', async () => {
+    const statusOf = async (method, path) =>
+      (await api.request(method, `${QUEUES}/${path}`, { key: API_ADMIN_KEY })).status;
+    expect(await statusOf('PUT', 'default.ticks/pause')).toBe(405);
+    expect(await statusOf('PATCH', 'default.runs/1/update-data')).toBe(403);
+    for (const path of ['empty', 'obliterate', '1/clean', '1/retry'])
+      expect(await statusOf('PUT', `default.runs/${path}`)).toBe(403);
+    const pausedAfter = async (path) => {
+      await statusOf('PUT', path);
+      return (await queuesFor(API_ADMIN_KEY)).flatMap(({ name, isPaused }) => (isPaused ? name : []));
+    };
+    expect(await pausedAfter('default.runs/pause')).toEqual(['default.runs']);
+    expect((await pausedAfter('pause')).join()).not.toContain('ticks');
+    expect(await pausedAfter('resume')).toEqual([]);
+  });
+
   it('shows a pool that appears later', async () => {
     await api.addWorker([{ id: 'agent:gpu', pool: 'gpu', tools: { render: { run: () => 1 } } }]);
     expect((await queuesFor(API_ADMIN_KEY)).map(({ name }) => name)).toContain('gpu.runs');

@@ -4,6 +4,7 @@ import { type LinkHolder, holderOfLink } from './operations/access/approval-link
 import { authenticate } from './operations/access/keys.ts';
 import { acceptWebhook } from './operations/events.ts';
 import { type Operator, operateOn, surfaceFor } from './operations/operator.ts';
+import { type WorkDescription, describeWork } from './operations/overview/describe-work.ts';
 import type { BullQueue } from './queues/bull-queues.ts';
 import { RedisStore, type StoreOptions } from './store/redis-store.ts';
 import type { TimeShare } from './store/time-share.ts';
@@ -32,6 +33,8 @@ export interface Engine extends Tickwright, Operator {
   acceptWebhook(body: unknown, idempotencyKey?: string, keyAgeMs?: number): Promise<WebhookReceipt>;
   /** Every BullMQ queue, for bull-board. The list grows when a pool appears. */
   queues(): Promise<BullQueue[]>;
+  /** The name and the owner behind an id in a job. */
+  describeWork(id: string): Promise<WorkDescription | undefined>;
 }
 
 export function createEngine(options: EngineOptions): Engine {
@@ -50,6 +53,7 @@ export function createEngine(options: EngineOptions): Engine {
     hasSessionEnded: (id) => withStore(() => store.view(0, (reader) => hasSessionEnded(reader, id))),
     holderOfLink: (token) => withStore(() => holderOfLink(store, token)),
     acceptWebhook: (body, key, keyAge) => withStore(() => acceptWebhook(store, body, key, keyAge)),
+    describeWork: (id) => withStore(() => describeWork(store, id)),
     queues: () =>
       withStore(async () => {
         const [pools, hasAlerts] = await Promise.all([catalogue.pools(), store.view(0, areAlertsOn)]);

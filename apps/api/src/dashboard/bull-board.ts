@@ -1,16 +1,39 @@
 import { createBullBoard } from '@bull-board/api';
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
+import { TickwrightError } from '@tickwright/core';
 import type { FastifyInstance } from 'fastify';
+import { isRead } from '../access/same-origin.ts';
 import type { Services } from '../services.ts';
 import { mayChange, reserveForOperators } from './page-policy.ts';
 import { CONSOLE_PATH } from './console.ts';
+import { type ShownJob, labelJob } from './job-labels.ts';
 import { SIGN_OUT_PATH } from './pages.ts';
 
 export const BOARD_PATH = '/admin/queues';
 
 const OUTSIDE_LINK = /<link href="https:[^>]*>/g;
-const READ_ONLY = { readOnlyMode: true, allowRetries: false, allowCompletedRetries: false };
+const OUR_FILES = `<link rel="stylesheet" href="${CONSOLE_PATH}/assets/board.css">
+<script type="module" src="${CONSOLE_PATH}/assets/board.js"></script>`;
+
+const RUNS_QUEUE = {
+  allowRetries: false,
+  description:
+    'A job carries up to 100 runs. Failed has the latest jobs in which a run failed; the console has every failed run, and can cancel and resume.',
+};
+/** Workers also look for what is due by themselves, so no control of this queue would have any effect. */
+const TICKS_QUEUE = {
+  readOnlyMode: true,
+  description: 'These jobs only wake a worker. To hold work back, pause the runs queue.',
+};
+
+/** The controls that do what they say. The records decide what runs, so changing a job would not. */
+const WORKING_CONTROL = /\/api\/queues(\/:queueName)?\/(pause|resume|concurrency|rate-limit(\/release)?)$/;
+
+interface Shown {
+  queues?: { jobs: ShownJob[] }[];
+  job?: ShownJob;
+}
 
 export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Services): Promise<void> {
   const serverAdapter = new FastifyAdapter();
@@ -18,6 +41,7 @@ export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Servic
     boardTitle: 'Tickwright',
     miscLinks: [
       { text: 'Console', url: CONSOLE_PATH },
+      { text: 'Failed runs', url: `${CONSOLE_PATH}/runs?status=FAILURE` },
       { text: 'Sign out', url: SIGN_OUT_PATH },
     ],
   };
@@ -28,23 +52,38 @@ export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Servic
   });
   reserveForOperators(scope);
 
-  // A queue appears whenever a worker of a new pool starts.
-  scope.addHook('preHandler', async ({ routeOptions }) => {
-    if (!routeOptions.url?.startsWith(`${BOARD_PATH}/api/`)) return;
-    board.replaceQueues((await engine.queues()).map((queue) => new BullMQAdapter(queue)));
+  scope.addHook('preHandler', async (request) => {
+    const { url = '' } = request.routeOptions;
+    if (!url.startsWith(`${BOARD_PATH}/api/`)) return;
+    if (!isRead(request) && !WORKING_CONTROL.test(url)) {
+      const message = 'jobs cannot be added, changed or removed; run, cancel or resume work in the console';
+      throw new TickwrightError('forbidden', message);
+    }
+    // A queue appears whenever a worker of a new pool starts.
+    board.replaceQueues(
+      (await engine.queues()).map(
+        (queue) => new BullMQAdapter(queue, queue.name.split('.')[1] === 'runs' ? RUNS_QUEUE : TICKS_QUEUE),
+      ),
+    );
   });
 
-  // Hides the buttons that a viewer would be refused.
-  scope.addHook('preSerialization', async ({ caller }, _reply, payload: { queues?: object[] }) =>
-    !payload.queues || mayChange(caller)
-      ? payload
-      : { ...payload, queues: payload.queues.map((queue) => ({ ...queue, ...READ_ONLY })) },
-  );
+  scope.addHook('preSerialization', async ({ caller }, _reply, payload: Shown) => {
+    if (payload.job) return { ...payload, job: await labelJob(engine, payload.job) };
+    if (!payload.queues) return payload;
+    const queues = payload.queues.map(async (queue) => ({
+      ...queue,
+      // Hides the buttons that a viewer would be refused.
+      ...(!mayChange(caller) && { readOnlyMode: true }),
+      jobs: await Promise.all(queue.jobs.map((job) => labelJob(engine, job))),
+    }));
+    return { ...payload, queues: await Promise.all(queues) };
+  });
 
   // The page links web fonts. Its policy would block them, but with an error in the browser's console.
   scope.addHook('onSend', async (_request, reply, payload) => {
     const isPage = String(reply.getHeader('content-type')).startsWith('text/html');
-    return isPage && typeof payload === 'string' ? payload.replace(OUTSIDE_LINK, '') : payload;
+    if (!isPage || typeof payload !== 'string') return payload;
+    return payload.replace(OUTSIDE_LINK, '').replace('</head>', `${OUR_FILES}</head>`);
   });
 
   await scope.register(serverAdapter.registerPlugin(), { prefix: BOARD_PATH });

@@ -17,7 +17,7 @@ export const PAUSE_AFTER_ERROR = 250;
 
 const WORK_ID = /^((task|run|rewake|alert)_[0-9a-f]{13}|limit_[\w-]{22})_(0|[1-9]\d{0,2})$/;
 
-// bull-board lets an admin add a job with any data.
+// Any BullMQ client can add a job, with any data.
 const workSchema = z.object({
   subjects: z.array(z.string().regex(WORK_ID)).min(1),
   turn: z.int().default(0),
@@ -94,6 +94,20 @@ export function wakeUpProcessor(answer: AnswerWakeUp): Processor<unknown> {
   };
 }
 
+function hasFailed({ outcome }: Report): boolean {
+  return outcome === 'FAILURE' || outcome === 'PARTIAL';
+}
+
+/** Files the job where an operator looks for failures. Each line starts with a run's id, which bull-board links. */
+function failureOf(reports: Report[]): Error {
+  const lines = reports
+    .filter(hasFailed)
+    .map(({ run, owner, outcome }) => `${run} of ${owner} ended as ${outcome}`);
+  const error = new UnrecoverableError(lines.join('\n'));
+  error.stack = error.message;
+  return error;
+}
+
 /** It fetches by hand, because BullMQ's own limit counts jobs and ours counts runs. */
 export function consumeWork(consumer: Consumer, store: Store): WorkConsumer {
   /** The tokens of the jobs in hand. */
@@ -115,7 +129,10 @@ export function consumeWork(consumer: Consumer, store: Store): WorkConsumer {
     }
     inHand.set(job, token);
     const complete = (reports: Report[]): Promise<unknown> =>
-      job.moveToCompleted(reports, token, false).finally(() => inHand.delete(job));
+      (reports.some(hasFailed)
+        ? job.moveToFailed(failureOf(reports), token, false)
+        : job.moveToCompleted(reports, token, false)
+      ).finally(() => inHand.delete(job));
     return { id: job.id ?? '', workIds: data.subjects, priority: data.turn, complete };
   }
 
