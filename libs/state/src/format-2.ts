@@ -24,7 +24,8 @@ import {
   countTasks,
   grantRoom,
 } from './storage/count-stored.ts';
-import { type TaskRecord, decodeTask, encodeTask, loadTask } from './tasks/task-record.ts';
+import { type TaskRecord, decodeTask, encodeTask, loadTask, loadWholeTask } from './tasks/task-record.ts';
+import { indexIfBounded, setFailures } from './tasks/task-status.ts';
 import { type Work, newWork, saveWork } from './work/leases.ts';
 
 // Turns a partition of format 2 into format 3. Each commit converts a page and moves the cursor in `meta`, so any
@@ -279,13 +280,19 @@ function migrateTask(change: Change, id: string, record: string): number {
   return runIds.length;
 }
 
-/** Format 2 had no index by runtime, and one set of an owner's tasks whatever their status. */
+/** Format 2 had no index by runtime, failure or bounds, and one set of an owner's tasks whatever their status. */
 function indexTasksForLists(change: Change, before: string): string | undefined {
   const { keys } = change;
   const ids = change.indexed(keys.tasks, '', before || '~', PAGE_SIZE);
   // A chunked index takes its ids oldest first.
   for (const task of change.peek(() => ids.toReversed().flatMap((id) => loadTask(change, id) ?? []))) {
     addToRuntime(change, task);
+    setFailures(change, task, task.failures);
+    const whole =
+      task.status === 'active' && task.timetable
+        ? change.peek(() => loadWholeTask(change, task.id))
+        : undefined;
+    if (whole?.definition.schedule) indexIfBounded(change, task.id, whole.definition.schedule);
     if (task.status === 'active') continue;
     change.removeMember(keys.ownerTasks + task.owner, task.id);
     change.addMember(ownerTasksKey(keys, task.owner, task.status), task.id);

@@ -45,6 +45,8 @@ export const KEY_NAMES = {
   ownerTasksByStatus: 'tasks-of-that:',
   runtimeTasks: 'tasks-in:',
   tasksByStatus: 'tasks-that:',
+  failingTasks: 'failing-tasks',
+  boundedTasks: 'bounded-tasks',
 
   routines: 'routines:',
   routinesPublished: 'routines-published',

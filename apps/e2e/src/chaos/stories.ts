@@ -158,7 +158,7 @@ const startByEvents: Story = async (clients, dice, name) => {
   const tasks = await registerTasks(clients, inputs, () => []);
   const ids = Array.from({ length: dice.between(1, 4) }, (_, index) => `${name}#${index}`);
   const paused = dice.oneIn(3) ? tasks[0] : undefined;
-  if (paused) excuse(paused.id, 'paused');
+  if (paused) excuse(paused.id, 'paused', 'no_worker', 'queue_paused', 'workers_busy');
   const send = async (id: string) => {
     const [event, isWebhook] = [{ eventType: name, eventKey: 'k', payload: { event: id } }, dice.oneIn(2)];
     await sleep(dice.between(0, 1000));

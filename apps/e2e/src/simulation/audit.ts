@@ -9,6 +9,7 @@ import {
   Snapshot,
   chunksOfRuntime,
   hookIndexOf,
+  isBounded,
   isLive,
   isPending,
   keyFieldOf,
@@ -77,6 +78,8 @@ export const SETS: Name[] = [
 const SETS_OF_FAILURES: Name[] = [
   'ownerRowsByStatus',
   'runtimeEntries',
+  'failingTasks',
+  'boundedTasks',
   'failedEditions',
   'unknownRuns',
   'ownerUnknownRuns',
@@ -194,6 +197,14 @@ function* auditTasks(store: Contents, owe: Owe) {
     const { id, owner, status, pool, timetable } = task;
     for (const key of [keys.tasks, ownerTasksKey(keys, owner, status)]) owe(key, id);
     if (status !== 'active') owe(keys.tasksByStatus + status, id);
+    if (isLive(task) && task.failures) owe(keys.failingTasks, id);
+    if (
+      status === 'active' &&
+      timetable &&
+      hasSchedule(task) &&
+      isBounded(wholes.get(id)!.definition.schedule!)
+    )
+      owe(keys.boundedTasks, id);
     if (!isLive(task) && !toTidy.has(id)) yield `${id} has ended, but would never be deleted`;
     const needsTimer =
       status === 'active' ? !timetable && hasSchedule(task) : task.paused?.until !== undefined;

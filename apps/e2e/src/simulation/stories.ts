@@ -123,7 +123,7 @@ const update = lifeOf(({ client, acknowledged, excuse, dice, task, atTimes, run 
 });
 
 const pause = lifeOf(({ client, acknowledged, excuse, task, atTimes, run }) => {
-  excuse(task.id, 'paused');
+  excuse(task.id, 'paused', 'no_worker', 'queue_paused', 'workers_busy');
   return Promise.all([
     atTimes(2, run),
     atTimes(3, () => acknowledged(client.tasks.pause(task.id), 409)),
@@ -133,7 +133,7 @@ const pause = lifeOf(({ client, acknowledged, excuse, task, atTimes, run }) => {
 
 /** Nobody resumes it, so only the end of its pause can answer its later ticks. */
 const pauseUntil = lifeOf(async ({ client, acknowledged, excuse, ledger, dice, task, atTimes, sleep }) => {
-  excuse(task.id, 'paused');
+  excuse(task.id, 'paused', 'no_worker', 'queue_paused', 'workers_busy');
   await atTimes(3, () =>
     acknowledged(client.tasks.pause(task.id, { until: `${dice.between(1, 70)}s` }), 409),
   );

@@ -42,12 +42,16 @@ const setUps: Record<Why['cause'], (stage: Stage) => Promise<{ id: string }>> = 
   running: (stage) => stage.runDue(HOLD),
   waiting: (stage) => stage.runDue(LATER),
   missed: (stage) => stage.runDue(NOOP, { schedule: { cron: recentDaily(5).cron }, catchUp: 'none' }),
-  task_paused: async (stage) => stage.tasks.pause((await stage.addDue()).id, { reason: 'holiday' }),
+  async task_paused(stage) {
+    const task = await stage.tasks.pause((await setUps.not_due(stage)).id, { reason: 'holiday' });
+    await stage.makeDue(task);
+    return task;
+  },
   task_cancelled: async (stage) => stage.tasks.cancel((await stage.addDue()).id),
   skipped: async (stage) => stage.tasks.resume((await setUps.task_paused(stage)).id),
   async owner_paused(stage) {
     await stage.engine.owners.pause('user:alice');
-    return stage.addDue();
+    return stage.runDue();
   },
   async queue_paused(stage) {
     await (await stage.queue('runs')).pause();

@@ -58,7 +58,7 @@ test('ticks that did not run share a row only while they follow each other', asy
   await skipDays(1);
   await world.tasks.run(task.id);
   await skipDays(1);
-  expect(outline(await world.history(task))).toEqual(['SKIPPED paused x3', 'QUEUED', 'SKIPPED paused']);
+  expect(outline(await world.history(task))).toEqual(['SKIPPED no_worker x3', 'QUEUED', 'SKIPPED no_worker']);
 });
 
 test('keys level off under steady fires, and return to the start after cancelling and retention', async () => {

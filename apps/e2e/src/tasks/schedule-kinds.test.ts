@@ -35,7 +35,7 @@ test.each(KINDS)('%j runs at its ticks and no others, as the overview foresaw', 
   const task = await register(schedule);
   expect(task.nextRunAt).toBe(ticks[0]);
   const load = await engine.client.overview.load();
-  expect(load.tasks).toBe(1);
+  expect(load.tasks).toBe(ticks[0] < '2030-12-21T13' ? 1 : 0);
   expect(load.hours.reduce((sum, hour) => sum + hour.ticks, 0)).toBe(
     ticks.filter((tick) => tick < '2030-12-21T13').length,
   );

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { nameSchema } from '../input/text.ts';
 import {
+  attentionSchema,
   countsRangeSchema,
+  failingTaskSchema,
   loadSchema,
   runCountsSchema,
   taskDigestSchema,
 } from '../overview/overview-schema.ts';
-import { OPERATORS, type Operation, noInput } from './operation.ts';
+import { OPERATORS, type Operation, noInput, pageFields, pageOf } from './operation.ts';
 
 export const overviewOperations = {
   runs: {
@@ -20,10 +22,28 @@ export const overviewOperations = {
   load: {
     method: 'GET',
     path: '/v1/overview/load',
-    summary: "Count the ticks of all owners' cron tasks in the coming 24 hours",
+    summary: "Count the ticks of all owners' tasks that will run in the coming 24 hours",
     roles: OPERATORS,
     input: noInput,
     output: loadSchema,
+  },
+  attention: {
+    method: 'GET',
+    path: '/v1/overview/attention',
+    summary:
+      "Count all owners' unknown outcomes and failing tasks, and list the pools in which nothing can start",
+    roles: OPERATORS,
+    input: noInput,
+    output: attentionSchema,
+  },
+  failing: {
+    method: 'GET',
+    path: '/v1/overview/failing',
+    summary:
+      'List the active and paused tasks that have failed since their last success or resume, newest first',
+    roles: OPERATORS,
+    input: z.strictObject(pageFields),
+    output: pageOf(failingTaskSchema),
   },
   tasks: {
     method: 'GET',

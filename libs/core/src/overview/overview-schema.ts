@@ -20,8 +20,8 @@ export const runCountsSchema = z.object({
 export type RunCounts = z.infer<typeof runCountsSchema>;
 
 export const loadSchema = z.object({
-  tasks: z.number().describe('Active tasks whose schedule repeats'),
-  timetables: z.number().describe('How many different schedules they have'),
+  tasks: z.number().describe('Tasks with a tick that will run in these hours'),
+  timetables: z.number().describe('How many different repeating schedules they have'),
   hours: z.array(z.object({ ...span, ticks: z.number() })),
   largest: z
     .array(
@@ -42,10 +42,35 @@ export const taskDigestSchema = z.object({
     on: true,
   }),
   description: z.string().optional().describe('Its schedule in plain words'),
-  nextFires: z.array(z.string()),
+  nextFires: z.array(z.string()).describe('The coming ticks that will run, up to three'),
   why: whySchema,
   recent: z
-    .array(runSchema.pick({ id: true, status: true, scheduledFor: true, count: true }))
+    .array(runSchema.pick({ id: true, status: true, scheduledFor: true, count: true, outcomeUnknown: true }))
     .describe('Newest first'),
 });
 export type TaskDigest = z.infer<typeof taskDigestSchema>;
+
+export const attentionSchema = z.object({
+  unknownRuns: z.number().describe('Runs with a call whose outcome is unknown'),
+  failingTasks: z.number(),
+  pools: z
+    .array(
+      z.object({
+        pool: z.string(),
+        cause: z.enum(['no_worker', 'queue_paused']),
+        runtimes: z.array(z.string()),
+        hasWork: z.boolean().describe('Whether anything is scheduled, waiting or under way in it'),
+      }),
+    )
+    .describe('The pools in which nothing can start'),
+});
+export type Attention = z.infer<typeof attentionSchema>;
+
+export const failingTaskSchema = taskSchema.pick({ id: true, name: true, owner: true, status: true }).extend({
+  failures: z.number().describe('Failed runs since its last success or resume'),
+  lastFailure: runSchema
+    .pick({ id: true, completedAt: true, error: true })
+    .optional()
+    .describe('Left out once it is no longer among the last 12 rows of the history'),
+});
+export type FailingTask = z.infer<typeof failingTaskSchema>;

@@ -64,6 +64,10 @@ export const runSchema = z.object({
   completedSteps: z.number(),
   totalSteps: z.number(),
   outcomeUnknown: z.literal(true).optional(),
+  workerLost: z
+    .literal(true)
+    .optional()
+    .describe('It is RUNNING, but its lease has run out and no worker has taken it over'),
   reason: z.string().optional().describe('A code that says why it waits, stopped, or did not run'),
   error: z.string().optional(),
   count: z.number().optional().describe('How many ticks or events a SKIPPED or MISSED row stands for'),

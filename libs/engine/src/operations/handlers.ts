@@ -7,6 +7,7 @@ import { listWorkers, listsRuntime } from './catalogue.ts';
 import { listBreakages } from './doctor/breakages.ts';
 import { examine } from './doctor/doctor.ts';
 import { sendEvent } from './events.ts';
+import { listFailingTasks, readAttention } from './overview/attention.ts';
 import { readComingLoad } from './overview/coming-load.ts';
 import { readRunCounts } from './overview/run-counts.ts';
 import { digestTasks } from './overview/task-digests.ts';
@@ -91,6 +92,8 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
   overview: {
     runs: async ({ store }, { range }) => ({ items: await readRunCounts(store, range) }),
     load: readComingLoad,
+    attention: readAttention,
+    failing: listFailingTasks,
     tasks: async (request, { ids }) => ({ items: await digestTasks(request, ids) }),
   },
   doctor: { check: examine, breakages: listBreakages },

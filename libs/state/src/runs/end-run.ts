@@ -11,7 +11,7 @@ import { raiseAlert } from '../alerts.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
-import { pause } from '../tasks/task-status.ts';
+import { pause, setFailures } from '../tasks/task-status.ts';
 import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
@@ -186,10 +186,11 @@ function noteFailure(
   failure: { runId: string; status: 'PARTIAL' | 'FAILURE'; reason?: string; error?: string },
 ): void {
   const about = { taskId: task.id, owner: task.owner, runtime: task.runtime };
-  task.failures = (task.failures ?? 0) + 1;
+  const failures = (task.failures ?? 0) + 1;
+  setFailures(change, task, failures);
   task.isFailing ??= raiseAlert(change, 'task.failing', { ...about, ...failure }) || undefined;
-  if (task.status !== 'active' || !task.pauseAfter || task.failures < task.pauseAfter) return;
-  const reason = `${task.failures} runs in a row failed, the last with: ${failure.error ?? failure.status}`;
+  if (task.status !== 'active' || !task.pauseAfter || failures < task.pauseAfter) return;
+  const reason = `${failures} runs in a row failed, the last with: ${failure.error ?? failure.status}`;
   pause(change, task, 'tickwright', reason);
   raiseAlert(change, 'task.paused', { ...about, runId: failure.runId, reason });
 }
@@ -202,7 +203,8 @@ function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
       runtime: task.runtime,
       runId,
     });
-  if (task.failures ?? task.isFailing) task.failures = task.isFailing = undefined;
+  if (task.isFailing) task.isFailing = undefined;
+  if (task.failures !== undefined) setFailures(change, task, undefined);
 }
 
 /** Whether runs that were allowed to overlap are open, though the task no longer allows it. */

@@ -11,7 +11,7 @@ import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Definition, encodeDefinition } from './definition-codec.ts';
 import { cancelRunsOf } from './end-task.ts';
-import { quotaInTheWay, takeQuota } from './owners.ts';
+import { type Pause, quotaInTheWay, takeQuota } from './owners.ts';
 import {
   type Identity,
   type Policies,
@@ -34,6 +34,7 @@ import {
   pause,
   retire,
   schedule,
+  setFailures,
   setStatus,
   unschedule,
 } from './task-status.ts';
@@ -267,11 +268,16 @@ function changeStatus(
   return 'changed';
 }
 
+interface PauseRequest extends Seen, Omit<Pause, 'at'> {
+  /** What has kept the task's due ticks from running, if anything has. Their row says this, and not `paused`. */
+  heldUpBy?: string;
+}
+
 export function pauseTask(
   change: Change,
-  { by, reason, until, ...seen }: Seen & { by: string; reason?: string; until?: number },
+  { by, reason, until, heldUpBy = 'paused', ...seen }: PauseRequest,
 ): 'changed' | TaskRefusal {
-  return changeStatus(change, seen, 'paused', ({ record }) =>
+  return changeStatus(change, seen, heldUpBy, ({ record }) =>
     pause(change, record, by, reason ?? record.paused?.reason, until),
   );
 }
@@ -283,8 +289,9 @@ function resume(change: Change, stored: StoredTask): void {
   if (given && next === undefined) endSchedule(change, task);
   if (!isLive(task)) return;
   unschedule(change, task);
+  setFailures(change, task, undefined);
   setStatus(change, task, 'active');
-  task.paused = task.failures = undefined;
+  task.paused = undefined;
   if (given && next !== undefined) schedule(change, task, given, next);
   emitOfTask(change, 'task.resumed', task);
 }

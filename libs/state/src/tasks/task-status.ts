@@ -39,6 +39,7 @@ export function schedule(change: Change, task: TaskRecord, given: Schedule, next
     return deliverAt(change, pool, id, nextTick, task.priority, ticksOf(given).repeats);
   }
   change.addMember(membersKey(change.keys, pool, timetable), memberOf(task));
+  indexIfBounded(change, id, given);
   // The sweep of a tick that has come may already be past this member.
   if (change.hasCome(nextTick)) deliver(change, pool, id, task.priority);
   const timetables = change.keys.timetables + pool;
@@ -66,6 +67,7 @@ export function unschedule(change: Change, task: TaskRecord): void {
     );
   const members = membersKey(keys, pool, timetable);
   change.removeMember(members, memberOf(task));
+  change.removeMember(keys.boundedTasks, id);
   if (!change.isBelow(membersOf(members), 1)) return;
   change.removeMember(keys.timetables + pool, timetable);
   change.setField(keys.sweepCursors + pool, timetable, undefined);
@@ -80,6 +82,23 @@ export function setStatus(change: Change, task: TaskRecord, status: TaskStatus):
   change.addMember(ownerTasksKey(change.keys, task.owner, status), task.id);
   task.status = status;
   task.revision += 1;
+  if (task.failures !== undefined) setFailures(change, task, task.failures);
+}
+
+/** A live task is listed as failing from a failed run until its next success or resume. */
+export function setFailures(change: Change, task: TaskRecord, failures: number | undefined): void {
+  if (failures !== undefined && isLive(task)) change.addMember(change.keys.failingTasks, task.id);
+  else if (task.failures !== undefined) change.removeMember(change.keys.failingTasks, task.id);
+  task.failures = failures;
+}
+
+/** Lets the coming load count a timetable's members, and read only those that may sit some of its ticks out. */
+export function indexIfBounded(change: Change, id: string, given: Schedule): void {
+  if (isBounded(given)) change.addMember(change.keys.boundedTasks, id);
+}
+
+export function isBounded(given: Schedule): boolean {
+  return !('at' in given) && (given.startAt ?? given.endAt ?? given.maxRuns) !== undefined;
 }
 
 export function pause(

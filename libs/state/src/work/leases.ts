@@ -136,6 +136,12 @@ export function loadHeld(change: Change, { id, token, record, work: known }: Hol
   return work.holder === token ? work : undefined;
 }
 
+/** Whether its holder has let the lease run out. One whose event loop is only blocked still has it. */
+export function hasLapsed(reader: Reader, { id, holder }: Work): boolean {
+  if (holder === undefined || (reader.score(reader.keys.deadlines, id) ?? 0) >= reader.now) return false;
+  return reader.get(stallKeyOf(reader.keys, holder)) === undefined;
+}
+
 export function standingOf({ cancel }: Work): Standing {
   return cancel === undefined ? 'held' : 'cancelled';
 }

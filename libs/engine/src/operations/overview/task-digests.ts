@@ -1,10 +1,12 @@
 import { type TaskDigest, maySee, nextTick, ticksOf, toInstant } from '@tickwright/core';
-import { type StoredTask, partitionOfId } from '@tickwright/state';
+import { showProgress } from '@tickwright/runtime';
+import { type StoredTask, loadOverrides, partitionOfId } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import type { Request } from '../request.ts';
 import { readRun } from '../runs/show-run.ts';
 import { readTask } from '../tasks/read-tasks.ts';
 import { explainLastTick } from '../tasks/why.ts';
+import { outlookOf } from './outlook.ts';
 
 const RECENT_RUNS = 12;
 const NEXT_FIRES = 3;
@@ -22,23 +24,29 @@ export async function digestTasks(request: Request, ids: string[]): Promise<Task
 async function digest(request: Request, task: StoredTask): Promise<TaskDigest> {
   const { id, record, definition } = task;
   const { name, schedule, on } = definition;
-  const [why, recent] = await Promise.all([explainLastTick(request, id), readRecent(request.store, task)]);
+  const [why, recent, nextFires] = await Promise.all([
+    explainLastTick(request, id),
+    readRecent(request.store, task),
+    nextFiresOf(request.store, task),
+  ]);
   return {
     task: { id, name, owner: record.owner, runtime: record.runtime, status: record.status, schedule, on },
     description: ticksOf(schedule).repeats ? ticksOf(schedule).describe() : undefined,
-    nextFires: nextFiresOf(task),
+    nextFires,
     why,
     recent,
   };
 }
 
-/** Like `nextRunAt`, it begins with a tick that is overdue. */
-function nextFiresOf({ record, definition }: StoredTask): string[] {
-  const { status, watermark, maxRuns = Infinity, scheduledRuns = 0 } = record;
-  const most = status === 'active' ? Math.min(NEXT_FIRES, maxRuns - scheduledRuns) : 0;
+/** Unlike `nextRunAt`, it leaves out ticks that are overdue, and looks past the end of a timed pause. */
+async function nextFiresOf(store: Store, task: StoredTask): Promise<string[]> {
+  const overrides = await store.view(partitionOfId(task.id), (reader) =>
+    loadOverrides(reader, task.record.owner),
+  );
+  const { after, most } = outlookOf(store, task, overrides);
   const fires: number[] = [];
-  while (fires.length < most) {
-    const tick = nextTick(definition.schedule, fires.at(-1) ?? watermark);
+  while (fires.length < Math.min(NEXT_FIRES, most)) {
+    const tick = nextTick(task.definition.schedule, fires.at(-1) ?? after);
     if (tick === undefined) break;
     fires.push(tick);
   }
@@ -51,6 +59,14 @@ async function readRecent(store: Store, task: StoredTask): Promise<TaskDigest['r
   );
   const runs = await Promise.all(ids.map((id) => readRun(store, id)));
   return runs.flatMap((run) =>
-    run ? { id: run.id, status: run.status, scheduledFor: toInstant(run.tick), count: run.extra.count } : [],
+    run
+      ? {
+          id: run.id,
+          status: run.status,
+          scheduledFor: toInstant(run.tick),
+          count: run.extra.count,
+          outcomeUnknown: showProgress(run.steps, run.open !== undefined).outcomeUnknown,
+        }
+      : [],
   );
 }

@@ -6,6 +6,7 @@ import {
   type Row,
   type StoredBody,
   type TaskRecord,
+  hasLapsed,
   loadBody,
   loadRow,
   loadRun,
@@ -24,6 +25,7 @@ export interface StoredRun extends Row {
   open?: OpenRun;
   /** When a waiting run goes on at the latest. */
   due?: number;
+  workerLost?: true;
   body?: StoredBody;
   /** As JSON text, where the row has only its start. */
   wholeOutput?: string;
@@ -48,6 +50,7 @@ function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
     steps: loadSteps(reader, open),
     open,
     due: work.due,
+    workerLost: hasLapsed(reader, work) || undefined,
   };
 }
 
@@ -55,6 +58,8 @@ export async function readRun(store: Store, id: string): Promise<StoredRun | und
   const look = (withSpilled: boolean): Promise<StoredRun | 'spilled' | undefined> =>
     store.view(partitionOfId(id), (reader) => {
       if (withSpilled) reader.fields(reader.keys.steps + id);
+      // A lease that was read later than its run could have ended with it, and would look lapsed.
+      reader.score(reader.keys.deadlines, id);
       const [row, open] = [loadRow(reader, id), loadRun(reader, id)];
       const own = { body: loadBody(reader, id), wholeOutput: loadWholeOutput(reader, id) };
       if (row) return Object.assign(row, own);
@@ -109,6 +114,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     completedSteps,
     totalSteps: run.totalSteps,
     outcomeUnknown,
+    workerLost: run.workerLost,
     reason: stopReason(status, completedSteps, run.totalSteps) ?? extra.reason,
     error: extra.error,
     count: extra.count,

@@ -14,6 +14,7 @@ import { inPages } from '../../store/store.ts';
 import type { Handlers, Request } from '../request.ts';
 import { untilSettled } from '../until-settled.ts';
 import { readTask, requireTask, showTask } from './read-tasks.ts';
+import { whatHoldsUp } from './why.ts';
 
 interface Move<Extra> {
   from: readonly TaskStatus[];
@@ -52,11 +53,12 @@ function move<Extra>(
 export const taskStatusHandlers: Pick<Handlers<'tasks'>, 'pause' | 'resume' | 'cancel'> = {
   pause: async (request, id, { reason, until: end, dryRun }) => {
     const until = end === undefined ? undefined : readAt(end, request.store.now(), ['until']);
+    const heldUpBy = await whatHoldsUp(request.store, await requireTask(request.store, request.caller, id));
     return move(request, id, {
       from: ['active'],
       to: 'paused',
       transition: pauseTask,
-      extra: { by: actorOf(request.caller), reason, until },
+      extra: { by: actorOf(request.caller), reason, until, heldUpBy },
       dryRun,
       until,
     });

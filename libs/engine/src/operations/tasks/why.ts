@@ -1,4 +1,4 @@
-import { type Run, type Why, ticksOf, toInstant } from '@tickwright/core';
+import { type Run, type Why, nextTick, ticksOf, toInstant } from '@tickwright/core';
 import { type Pause, type StoredTask, loadOverrides, partitionOfId, scheduleOf } from '@tickwright/state';
 import { queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
@@ -8,6 +8,16 @@ import { readHistory } from '../runs/read-runs.ts';
 import { instantOrNull, nextRunOf, requireTask } from './read-tasks.ts';
 
 type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
+
+/** By the reason in its row, what became of a tick that was still waiting when its task was paused. */
+const HELD_UP: Partial<Record<string, Finding>> = {
+  no_worker: { cause: 'no_worker', explanation: 'It did not run, because no live worker served its pool.' },
+  queue_paused: {
+    cause: 'queue_paused',
+    explanation: "It did not run, because its pool's queue was paused.",
+  },
+  workers_busy: { cause: 'missed', explanation: 'It did not run, because no worker had a free slot.' },
+};
 
 export async function explainLastTick(request: Request, id: string): Promise<Why> {
   const { store, caller } = request;
@@ -25,13 +35,39 @@ export async function explainLastTick(request: Request, id: string): Promise<Why
 
 async function find(request: Request, task: StoredTask, tick: number | undefined): Promise<Finding> {
   const { store } = request;
-  const { status, paused, owner, watermark } = task.record;
+  const { status, paused, owner } = task.record;
   if (status === 'cancelled') return { cause: 'task_cancelled', explanation: 'The task was cancelled.' };
   if (paused && (paused.until ?? Infinity) <= store.now()) return whyUnclaimed(store, task);
-  if (paused) return pausedBy('task_paused', 'The task', paused);
+  if (paused) return underPause(request, task, tick, paused, pausedBy('task_paused', 'The task', paused));
   const ownerPause = (await store.view(partitionOfId(task.id), (reader) => loadOverrides(reader, owner)))
     .paused;
-  if (ownerPause) return pausedBy('owner_paused', `Its owner, ${owner},`, ownerPause);
+  if (!ownerPause) return fromTick(request, task, tick);
+  return underPause(
+    request,
+    task,
+    tick,
+    ownerPause,
+    pausedBy('owner_paused', `Its owner, ${owner},`, ownerPause),
+  );
+}
+
+/** A pause does not explain a tick from before it, which keeps its own cause if it went unrun. */
+async function underPause(
+  request: Request,
+  task: StoredTask,
+  tick: number | undefined,
+  { at }: Pause,
+  pause: Finding,
+): Promise<Finding> {
+  if (tick === undefined || tick >= at) return pause;
+  const own = await fromTick(request, task, tick);
+  if (!['no_worker', 'queue_paused', 'missed', 'blocked'].includes(own.cause)) return pause;
+  return { ...own, pausedBy: pause.pausedBy, explanation: `${own.explanation} ${pause.explanation}` };
+}
+
+async function fromTick(request: Request, task: StoredTask, tick: number | undefined): Promise<Finding> {
+  const { store } = request;
+  const { status, watermark } = task.record;
   if (!scheduleOf(task)) return fromLatestRow(request, task);
   if (tick === undefined)
     return { cause: 'not_due', explanation: 'No tick has come since the schedule was set.' };
@@ -79,20 +115,33 @@ async function rowFor(request: Request, task: StoredTask, tick: number): Promise
   return undefined;
 }
 
-async function whyUnclaimed(store: Store, { id, record: { pool } }: StoredTask): Promise<Finding> {
+/** Why an active task's due ticks have not run, as the reason for a row. Undefined if they have only just come. */
+export async function whatHoldsUp(store: Store, task: StoredTask): Promise<string | undefined> {
+  const waited = store.now() - (nextTick(scheduleOf(task), task.record.watermark) ?? Infinity);
+  if (task.record.status !== 'active' || waited < 0) return undefined;
+  const { cause } = await whyUnclaimed(store, task);
+  if (cause !== 'queued') return cause;
+  return waited > store.settings.lateAfter ? 'workers_busy' : undefined;
+}
+
+async function whyUnclaimed(
+  store: Store,
+  { id, record: { pool } }: StoredTask,
+  lead = 'It is due',
+): Promise<Finding> {
   const workers = (await listWorkers(store)).filter((worker) => worker.pools.includes(pool));
   if (workers.length === 0)
-    return { cause: 'no_worker', explanation: `It is due, but no live worker serves the pool "${pool}".` };
+    return { cause: 'no_worker', explanation: `${lead}, but no live worker serves the pool "${pool}".` };
   const lane = { partition: partitionOfId(id), pool };
   if (await store.queues.isPaused('runs', lane))
     return {
       cause: 'queue_paused',
-      explanation: `It is due, but the queue ${queueName('runs', lane)} is paused.`,
+      explanation: `${lead}, but the queue ${queueName('runs', lane)} is paused.`,
     };
   const free = workers.reduce((total, { concurrency, running }) => total + concurrency - running, 0);
   return {
     cause: 'queued',
-    explanation: `It is due and waiting for a worker; the pool "${pool}" has ${free} free slots.`,
+    explanation: `${lead} and waiting for a worker; the pool "${pool}" has ${free} free slots.`,
   };
 }
 
@@ -106,6 +155,8 @@ async function fromRow(store: Store, task: StoredTask, run: Run): Promise<Findin
     case 'QUEUED':
       return whyUnclaimed(store, task);
     case 'RUNNING':
+      if (run.workerLost)
+        return whyUnclaimed(store, task, 'Its worker was lost in mid-run. It is due to be taken over');
       return {
         cause: 'running',
         explanation: `It is running: ${run.completedSteps} of ${run.totalSteps} steps are done.`,
@@ -119,9 +170,13 @@ async function fromRow(store: Store, task: StoredTask, run: Run): Promise<Findin
         explanation: `Its run is waiting (${reason ?? ''}) until ${waitingUntil} at the latest.`,
       };
     case 'SKIPPED':
-      return { cause: 'skipped', explanation: `It was skipped (${reason ?? ''}).` };
+      return HELD_UP[reason ?? ''] ?? { cause: 'skipped', explanation: `It was skipped (${reason ?? ''}).` };
     case 'MISSED':
       return { cause: 'missed', explanation: `It was missed (${reason ?? ''}).` };
+    case 'SUCCESS': {
+      const doubt = run.outcomeUnknown ? ', with a call whose outcome is unknown' : '';
+      return { cause: 'ran', explanation: `It ran and ended as SUCCESS${doubt}.` };
+    }
     default:
       return { cause: 'ran', explanation: `It ran and ended as ${status}${error ? `: ${error}` : '.'}` };
   }
