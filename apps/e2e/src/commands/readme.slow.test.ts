@@ -12,7 +12,7 @@ test("the README's snippets run as they stand, and print what their comment says
   const cwd = await tempFolder();
   const readme = readFileSync(join(root, 'README.md'), 'utf8');
   const snippets = [...readme.matchAll(/^```ts\n(\/\/ (\S+)\n.*?)^```$/gms)];
-  expect(snippets.map(([, , name]) => name)).toEqual(['tickwright.config.ts', 'schedule.ts']);
+  expect(snippets.map(([, , name]) => name)).toEqual(['tickwright.config.ts', 'start.ts']);
   for (const [, code, name] of snippets) writeFileSync(join(cwd, name), code);
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/tickwright'));
@@ -25,7 +25,7 @@ test("the README's snippets run as they stand, and print what their comment says
     TICKWRIGHT_KEY: readFileSync(join(cwd, '.tickwright/admin-key'), 'utf8').trim(),
   };
   const jiti = join(root, 'node_modules/.bin/jiti');
-  const { stdout } = await promisify(execFile)(jiti, ['schedule.ts'], { cwd, env, timeout: 60_000 });
+  const { stdout } = await promisify(execFile)(jiti, ['start.ts'], { cwd, env, timeout: 60_000 });
   expect(stdout).toBe(`${/console\.log.*\/\/ (.+)/.exec(readme)[1]}\n`);
   expect(await dev.stop()).toBe(0);
 });
