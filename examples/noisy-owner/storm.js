@@ -1,5 +1,5 @@
 // Registers 10,000 tasks for one owner and one for another, and plays the printer that they all call.
-// See docs/limits.md for how to run it.
+// See README.md for how to run it.
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
