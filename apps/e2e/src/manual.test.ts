@@ -1,38 +1,10 @@
-import { existsSync, readFileSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { routineSchema, scheduleSchema, stepSchema } from '@tickwright/core';
 import { expect, test } from 'vitest';
-import { blocksOf, pathOf } from './support/manual.ts';
+import { blocksOf, brokenLinksIn, linksOf, pagesIn, pathOf } from './support/manual.ts';
 
-const TOPICS = readdirSync(pathOf('docs'))
-  .filter((name) => name.endsWith('.md'))
-  .map((name) => `docs/${name}`);
-const EXAMPLES = readdirSync(pathOf('examples'))
-  .map((name) => `examples/${name}/README.md`)
-  .filter((page) => existsSync(pathOf(page)));
-const PAGES = ['README.md', 'CONTRIBUTING.md', ...TOPICS, ...EXAMPLES];
-
-const proseOf = (page) => readFileSync(pathOf(page), 'utf8').replace(/^```.*?^```$/gms, '');
-
-const linksOf = (page) =>
-  [...proseOf(page).matchAll(/\]\(([^)\s]+)\)/g)]
-    .map(([, link]) => link)
-    .filter((link) => !URL.canParse(link));
-
-/** As GitHub makes them. */
-const anchorsOf = (page) =>
-  [...proseOf(page).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
-    heading
-      .toLowerCase()
-      .replace(/[^\w -]/g, '')
-      .replaceAll(' ', '-'),
-  );
-
-function leadsSomewhere(page, link) {
-  const [path, anchor] = link.split('#');
-  const target = path ? join(dirname(page), path) : page;
-  return existsSync(pathOf(target)) && (!anchor || anchorsOf(target).includes(anchor));
-}
+const PAGES = pagesIn(pathOf(''));
+const TOPICS = PAGES.filter((page) => page.startsWith('docs/'));
 
 /** Replies, hooks files and a model's calls have none of these shapes. */
 function schemaFor(value) {
@@ -42,17 +14,15 @@ function schemaFor(value) {
   return 'cron' in value && !('fires' in value) ? scheduleSchema : undefined;
 }
 
-test('every relative link leads to a file, and to a heading if it names one', () => {
-  const broken = PAGES.flatMap((page) =>
-    linksOf(page)
-      .filter((link) => !leadsSomewhere(page, link))
-      .map((link) => `${page}: ${link}`),
-  );
-  expect(broken).toEqual([]);
+test('every relative link leads to a file that the package has too, and to a heading if it names one', () => {
+  const { files } = JSON.parse(readFileSync(pathOf('package.json'), 'utf8'));
+  const shipped = [...files, 'README.md', 'LICENSE', 'package.json'];
+  const isShipped = (path) => shipped.some((each) => `${path}/`.startsWith(`${each}/`));
+  expect(brokenLinksIn(pathOf(''), isShipped)).toEqual([]);
 });
 
 test('the README links to every page', () => {
-  const links = linksOf('README.md');
+  const links = linksOf(pathOf('README.md'));
   expect(TOPICS.filter((page) => !links.includes(page))).toEqual([]);
 });
 

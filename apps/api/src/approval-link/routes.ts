@@ -1,6 +1,7 @@
 import { type Tickwright, TickwrightError, fieldError } from '@tickwright/core';
 import { APPROVAL_LINK_PATH, surfaceFor } from '@tickwright/engine';
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import { sendPage } from '../dashboard/page-policy.ts';
 import { acceptFormBodies } from '../http/form-body.ts';
 import { problemHandler } from '../http/problems.ts';
 import type { Services } from '../services.ts';
@@ -22,9 +23,7 @@ interface Opened {
   approvals: Tickwright['approvals'];
 }
 
-function sendPage(reply: FastifyReply, html: string): FastifyReply {
-  return reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8').send(html);
-}
+const send = (reply: FastifyReply, html: string): FastifyReply => sendPage(reply, html, PAGE_HEADERS);
 
 /** The token is all that counts here: no cookie is read, so a form of another site has nothing to borrow. */
 export function approvalLinkRoutes(
@@ -33,7 +32,7 @@ export function approvalLinkRoutes(
   done: () => void,
 ): void {
   acceptFormBodies(scope);
-  scope.setErrorHandler(problemHandler(logger, (reply, problem) => sendPage(reply, problemPage(problem))));
+  scope.setErrorHandler(problemHandler(logger, (reply, problem) => send(reply, problemPage(problem))));
 
   async function open(token: string): Promise<Opened> {
     const holder = await engine.holderOfLink(token);
@@ -44,8 +43,8 @@ export function approvalLinkRoutes(
 
   async function show(reply: FastifyReply, { id, approver, approvals }: Opened): Promise<FastifyReply> {
     const approval = await approvals.get(id);
-    if (approval.status === 'pending') return sendPage(reply, questionPage(approval, approver));
-    return sendPage(reply.status(GONE), endedPage(approval.status));
+    if (approval.status === 'pending') return send(reply, questionPage(approval, approver));
+    return send(reply.status(GONE), endedPage(approval.status));
   }
 
   // Chat apps and mail scanners fetch every link that they see, so this one only reads.
@@ -60,7 +59,7 @@ export function approvalLinkRoutes(
     const comment = body?.get('comment')?.replaceAll('\r\n', '\n').trim();
     try {
       const approval = await opened.approvals[decision](opened.id, comment ? { comment } : {});
-      return await sendPage(reply, answeredPage(approval, opened.approver));
+      return await send(reply, answeredPage(approval, opened.approver));
     } catch (error) {
       if (error instanceof TickwrightError && error.code === 'conflict') return show(reply, opened);
       throw error;

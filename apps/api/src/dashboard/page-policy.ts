@@ -17,8 +17,8 @@ export const PAGE_HEADERS = {
   'referrer-policy': 'same-origin',
 };
 
-export function sendPage(reply: FastifyReply, html: string): FastifyReply {
-  return reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8').send(html);
+export function sendPage(reply: FastifyReply, html: string, headers = PAGE_HEADERS): FastifyReply {
+  return reply.headers(headers).type('text/html; charset=utf-8').send(html);
 }
 
 /** The code of a refusal that a person will read in a browser. */

@@ -32,8 +32,11 @@ function parseLog(line: string): LogLine {
 }
 
 /** Starts the built `tickwright` command, leading its own process group. It is killed when the test ends. */
-export function spawnCli(args: string[], { env, cwd }: { env?: Env; cwd?: string } = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], {
+export function spawnCli(
+  args: string[],
+  { env, cwd, bin = CLI }: { env?: Env; cwd?: string; bin?: string } = {},
+) {
+  const child = spawn(process.execPath, [bin, ...args], {
     cwd,
     env: { ...inheritedEnv(), ...env },
     detached: true,
