@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Approval, type ApprovalStatus, LONGEST_APPROVAL_COMMENT, type Problem } from '@tickwright/core';
 import escapeHtml from 'escape-html';
+import { pageHead } from '../dashboard/pages.ts';
 
 const STYLE = `
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -48,13 +49,7 @@ const IN_UTC = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle
 
 /** A chat's preview shows the title to everyone in the room, so that is never a user's text. */
 function page(title: string, content: string): string {
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>${title}</title>
-<style>${STYLE}</style>
+  return `${pageHead(title, STYLE)}
 <main>
   <h1>${title}</h1>
   ${content}

@@ -1,6 +1,17 @@
 export const SIGN_IN_PATH = '/admin/sign-in';
 export const SIGN_OUT_PATH = '/admin/sign-out';
 
+/** The title must be safe as markup. */
+export function pageHead(title: string, style: string): string {
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>${title}</title>
+<style>${style}</style>`;
+}
+
 const STYLE = `
   :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
   body { display: grid; place-items: center; min-height: 100vh; margin: 0; }
@@ -19,13 +30,7 @@ const REFUSALS = {
 export type Refusal = keyof typeof REFUSALS;
 
 function page(title: string, markup: string): string {
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>${title} · Tickwright</title>
-<style>${STYLE}</style>
+  return `${pageHead(`${title} · Tickwright`, STYLE)}
 ${markup}
 </html>`;
 }
