@@ -4,6 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { call } from './api/call.ts';
 import { useLive } from './api/use-live.ts';
 import { CommandDialog } from './parts/action.tsx';
+import { OwnerPage } from './owners/owner-page.tsx';
 import { Empty, Page } from './parts/page.tsx';
 import { BASE, paths } from './paths.ts';
 import { RunPage } from './runs/run-page.tsx';
@@ -18,6 +19,7 @@ const ROUTES = [
   ...SECTIONS,
   { path: paths.task(':id'), page: TaskPage },
   { path: paths.run(':id'), page: RunPage },
+  { path: `${paths.owners}/:owner`, page: OwnerPage },
 ];
 
 export function App(): VNode {

@@ -5,17 +5,26 @@ const UNITS = [
   { size: 1000, name: 's' },
 ];
 
-const CLOCK = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
-const clock = new Intl.DateTimeFormat(undefined, CLOCK);
-const thisYear = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', ...CLOCK });
-const otherYear = new Intl.DateTimeFormat(undefined, {
-  year: 'numeric',
-  month: 'short',
-  day: 'numeric',
-  ...CLOCK,
-});
+export const MEBIBYTE = 2 ** 20;
 
-export const LOCAL_ZONE_NOTE = `Times are in your zone, ${clock.resolvedOptions().timeZone}`;
+const CLOCK = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+const clock = timeFormat(CLOCK);
+const thisYear = timeFormat({ month: 'short', day: 'numeric', ...CLOCK });
+const otherYear = timeFormat({ year: 'numeric', month: 'short', day: 'numeric', ...CLOCK });
+
+/** It adds the zone's name to a time that comes twice, when the clocks go back. */
+function timeFormat(options: Intl.DateTimeFormatOptions): (date: Date) => string {
+  const plain = new Intl.DateTimeFormat(undefined, options);
+  const zoned = new Intl.DateTimeFormat(undefined, { ...options, timeZoneName: 'short' });
+  return (date) => {
+    const offsetAfter = (minutes: number): number =>
+      new Date(date.getTime() + minutes * 60_000).getTimezoneOffset();
+    const setBack = offsetAfter(180) - offsetAfter(-180);
+    return (setBack > 0 && offsetAfter(setBack) !== offsetAfter(-setBack) ? zoned : plain).format(date);
+  };
+}
+
+export const LOCAL_ZONE_NOTE = `Times are in your zone, ${new Intl.DateTimeFormat().resolvedOptions().timeZone}`;
 
 /** Rounded for a glance: "340 ms", "1.5 s", "12 min". */
 export function roughDuration(millis: number): string {
@@ -33,12 +42,12 @@ export function fromNow(instant: string): string {
 }
 
 export function clockTime(instant: string): string {
-  return clock.format(new Date(instant));
+  return clock(new Date(instant));
 }
 
 export function localTime(instant: string): string {
   const date = new Date(instant);
-  return (date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(date);
+  return (date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear)(date);
 }
 
 /** Up to now, for what has not ended. */
@@ -46,8 +55,9 @@ export function elapsed(startedAt: string, completedAt: string | null): number {
   return Math.max(0, (completedAt === null ? Date.now() : Date.parse(completedAt)) - Date.parse(startedAt));
 }
 
-export function megabytes(bytes: number): string {
-  return `${(bytes / 2 ** 20).toLocaleString(undefined, { maximumFractionDigits: 2 })} MiB`;
+export function byteSize(bytes: number): string {
+  const [size, name] = bytes < MEBIBYTE ? [1024, 'KiB'] : [MEBIBYTE, 'MiB'];
+  return `${(bytes / size).toLocaleString(undefined, { maximumFractionDigits: 1 })} ${name}`;
 }
 
 export function counted(count: number, noun: string): string {
@@ -70,4 +80,17 @@ export function inWords(code: string): string {
 
 export function sum(numbers: number[]): number {
   return numbers.reduce((total, each) => total + each, 0);
+}
+
+/** An integer past 2^53 would lose digits here, before the API could refuse it. */
+export function parseJson(json: string): unknown {
+  try {
+    return JSON.parse(json, (_, value: unknown) => {
+      if (Number.isInteger(value) && !Number.isSafeInteger(value))
+        throw new Error('put long numbers in quotes');
+      return value;
+    });
+  } catch (cause) {
+    throw new Error(`the JSON cannot be read: ${(cause as Error).message}`, { cause });
+  }
 }

@@ -1,3 +1,4 @@
+import { AttentionPage } from './attention/attention-page.tsx';
 import { OverviewPage } from './overview/overview-page.tsx';
 import { ApprovalsPage } from './pages/approvals-page.tsx';
 import { RewakesPage } from './pages/rewakes-page.tsx';
@@ -14,4 +15,5 @@ export const SECTIONS = [
   { title: 'Approvals', path: paths.approvals, page: ApprovalsPage },
   { title: 'Rewakes', path: `${BASE}/rewakes`, page: RewakesPage },
   { title: 'Workers', path: paths.workers, page: WorkersPage },
+  { title: 'Needs attention', path: paths.attention, page: AttentionPage },
 ];

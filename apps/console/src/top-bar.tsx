@@ -9,7 +9,9 @@ const THEME_ITEM = 'tickwright-theme';
 
 export function TopBar({ isViewer }: { isViewer: boolean }): VNode {
   const { path } = useLocation();
-  const current = SECTIONS.findLast((section) => path.startsWith(section.path));
+  const current = SECTIONS.find(
+    (section) => path === section.path || (section.path !== BASE && path.startsWith(section.path)),
+  );
   return (
     <header class="top-bar">
       <a class="skip" href="#main">

@@ -18,8 +18,7 @@ const OUR_FILES = `<link rel="stylesheet" href="${CONSOLE_PATH}/assets/board.css
 
 const RUNS_QUEUE = {
   allowRetries: false,
-  description:
-    'A job carries up to 100 runs. Failed has the latest jobs in which a run failed; the console has every failed run, and can cancel and resume.',
+  description: 'A job carries up to 100 runs. The console has every failed run.',
 };
 /** Workers also look for what is due by themselves, so no control of this queue would have any effect. */
 const TICKS_QUEUE = {

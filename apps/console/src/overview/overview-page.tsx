@@ -1,8 +1,9 @@
-import type { RunCounts, WorkerInfo } from '@tickwright/core';
+import type { Attention, CountsRange, RunCounts, RunStatus, WorkerInfo } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { call } from '../api/call.ts';
 import { useLive } from '../api/use-live.ts';
+import { PoolWarnings } from '../attention/pool-warnings.tsx';
 import { LOCAL_ZONE_NOTE, counted, roughDuration, sum } from '../format.ts';
 import type { Tone } from '../parts/badge.tsx';
 import { Loaded, Page } from '../parts/page.tsx';
@@ -14,7 +15,12 @@ export function OverviewPage(): VNode {
   const range = useLocation().query.range === 'hour' ? 'hour' : 'day';
   const past = useLive(
     range,
-    () => Promise.all([call('GET /v1/overview/runs', { range }), call('GET /v1/workers')]),
+    () =>
+      Promise.all([
+        call('GET /v1/overview/runs', { range }),
+        call('GET /v1/workers'),
+        call('GET /v1/overview/attention'),
+      ]),
     {
       follow: {},
     },
@@ -33,12 +39,15 @@ export function OverviewPage(): VNode {
   return (
     <Page title="Overview" lead={LOCAL_ZONE_NOTE} actions={ranges}>
       <Loaded live={past}>
-        {([{ items: spans }, { items: workers }]) => (
+        {([{ items: spans }, { items: workers }, attention]) => (
           <>
-            {workers.length === 0 && (
+            {workers.length === 0 ? (
               <p class="callout bad">No worker is live, so nothing runs until one starts.</p>
+            ) : (
+              <PoolWarnings pools={attention.pools.filter(({ hasWork }) => hasWork)} />
             )}
-            <Figures spans={spans} workers={workers} />
+            <NeedsAttention {...attention} />
+            <Figures range={range} spans={spans} workers={workers} />
             <div class="columns level">
               <StatusChart spans={spans} />
               <LatenessChart spans={spans} />
@@ -51,24 +60,33 @@ export function OverviewPage(): VNode {
   );
 }
 
-function Figures({ spans, workers }: { spans: RunCounts[]; workers: WorkerInfo[] }): VNode {
+function NeedsAttention({ unknownRuns, failingTasks }: Attention): VNode | null {
+  const troubles = [
+    unknownRuns > 0 && `${counted(unknownRuns, 'run')} with an unknown outcome`,
+    failingTasks > 0 && counted(failingTasks, 'failing task'),
+  ].filter(Boolean);
+  if (troubles.length === 0) return null;
+  return (
+    <div class="callout warn">
+      <p>{troubles.join(', and ')}</p>
+      <a href={paths.attention}>See what needs attention</a>
+    </div>
+  );
+}
+
+function Figures(props: { range: CountsRange; spans: RunCounts[]; workers: WorkerInfo[] }): VNode {
+  const { range, spans, workers } = props;
   const worst = worstLatenessOf(spans);
   const running = sum(workers.map((worker) => worker.running));
+  const ended = (status: RunStatus): Omit<FigureProps, 'name'> => ({
+    value: totalOf(spans, [status]),
+    href: paths.runs({ status, range }),
+  });
   return (
     <div class="figures">
-      <Figure name="Succeeded" value={totalOf(spans, ['SUCCESS'])} href={paths.runs({ status: 'SUCCESS' })} />
-      <Figure
-        name="Failed"
-        value={totalOf(spans, ['FAILURE'])}
-        href={paths.runs({ status: 'FAILURE' })}
-        tone="bad"
-      />
-      <Figure
-        name="Partly failed"
-        value={totalOf(spans, ['PARTIAL'])}
-        href={paths.runs({ status: 'PARTIAL' })}
-        tone="bad"
-      />
+      <Figure name="Succeeded" {...ended('SUCCESS')} />
+      <Figure name="Failed" {...ended('FAILURE')} tone="bad" />
+      <Figure name="Partly failed" {...ended('PARTIAL')} tone="bad" />
       <Figure name="Skipped or missed" value={totalOf(spans, ['SKIPPED', 'MISSED'])} tone="warn" />
       <Figure name="Worst lateness" value={worst === undefined ? '–' : roughDuration(worst)} />
       <Figure

@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { call } from '../api/call.ts';
 import { useLive } from '../api/use-live.ts';
 import { fromNow, roughDuration } from '../format.ts';
+import { Meter } from '../parts/meter.tsx';
 import { Empty, Loaded, Page, When } from '../parts/page.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 
@@ -30,19 +31,7 @@ const COLUMNS: Column<WorkerInfo>[] = [
         </p>
       )),
   },
-  {
-    title: 'Slots in use',
-    cell: ({ running, concurrency }) => (
-      <>
-        <p>
-          {running.toLocaleString()} of {concurrency.toLocaleString()}
-        </p>
-        <span class="track busy">
-          {running > 0 && <span style={{ width: `${(100 * running) / concurrency}%` }} />}
-        </span>
-      </>
-    ),
-  },
+  { title: 'Slots in use', cell: ({ running, concurrency }) => <Meter used={running} most={concurrency} /> },
   { title: 'Clock', cell: ClockSkew },
   { title: 'Started', cell: ({ startedAt }) => <When at={startedAt} /> },
   { title: 'Last seen', cell: ({ lastSeenAt }) => fromNow(lastSeenAt) },

@@ -1,4 +1,4 @@
-import type { EnvelopeStatus, RunStatus, StepStatus, TaskStatus } from '@tickwright/core';
+import type { EnvelopeStatus, Run, RunStatus, StepStatus, TaskStatus } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { inWords } from '../format.ts';
 
@@ -35,11 +35,23 @@ export const TONES: Record<Status, Tone> = {
   replaced: 'idle',
 };
 
-export function Badge({ status, count = 1 }: { status: Status; count?: number }): VNode {
+interface Props extends Pick<Run, 'count' | 'outcomeUnknown' | 'workerLost'> {
+  status: Status;
+}
+
+export function Badge({ status, count = 1, outcomeUnknown, workerLost }: Props): VNode {
   return (
-    <span class={`badge ${TONES[status]}`}>
-      {inWords(status)}
-      {count > 1 && ` ×${count.toLocaleString()}`}
+    <span class="badges">
+      <span class={`badge ${workerLost ? 'bad' : TONES[status]}`}>
+        {workerLost ? 'No worker' : inWords(status)}
+        {count > 1 && ` ×${count.toLocaleString()}`}
+      </span>
+      {outcomeUnknown && <span class="badge warn">Outcome unknown</span>}
     </span>
   );
+}
+
+/** A success with a call in doubt is not plain good news. */
+export function toneOf({ status, outcomeUnknown }: Pick<Run, 'status' | 'outcomeUnknown'>): Tone {
+  return status === 'SUCCESS' && outcomeUnknown ? 'warn' : TONES[status];
 }

@@ -2,7 +2,17 @@ import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { inWords } from '../format.ts';
-import { withQuery } from '../paths.ts';
+import { ownersNamed } from '../owners/namesakes.ts';
+import { paths, withQuery } from '../paths.ts';
+
+/** Also inside a run's address or its execution id, which ends with the run's own. */
+const ID = /(?:^|[:/])((task|run)_[0-9a-f]{13}_\d+)$/;
+
+interface Choice {
+  label: string;
+  /** Labels by value. The empty value filters nothing. */
+  options: Record<string, string>;
+}
 
 interface Props {
   /** Text fields beside the owner: labels by query name. */
@@ -10,10 +20,12 @@ interface Props {
   statuses?: readonly string[];
   /** What the list shows when no status is chosen. */
   defaultStatus?: string;
+  /** Choices beside the status, by query name. */
+  choices?: Record<string, Choice>;
 }
 
 /** A list's filters live in the address, so that a search can be shared and survives a reload. */
-export function Filters({ fields, statuses, defaultStatus = 'Any' }: Props): VNode {
+export function Filters({ fields, statuses, defaultStatus = 'Any', choices }: Props): VNode {
   const { url, path, query, route } = useLocation();
   const form = useRef<HTMLFormElement>(null);
   // Set only when the address changes: a live refresh must not undo typing.
@@ -22,13 +34,23 @@ export function Filters({ fields, statuses, defaultStatus = 'Any' }: Props): VNo
       field.value = query[field.name] ?? '';
   }, [url]);
 
+  const search = async (): Promise<string> => {
+    const entries = [...new FormData(form.current ?? undefined)] as [string, string][];
+    const filters = Object.fromEntries(entries.map(([name, text]) => [name, text.trim()]));
+    const [, id, kind] =
+      Object.values(filters)
+        .map((text) => ID.exec(text))
+        .find(Boolean) ?? [];
+    if (id) return kind === 'task' ? paths.task(id) : paths.run(id);
+    return withQuery(path, { ...filters, owner: await withType(filters.owner) });
+  };
   const apply = (event: Event): void => {
     event.preventDefault();
-    const entries = [...new FormData(form.current ?? undefined)] as [string, string][];
-    const { owner = '', ...others } = Object.fromEntries(entries.map(([name, text]) => [name, text.trim()]));
-    route(
-      withQuery(path, { owner: owner === '' || owner.includes(':') ? owner : `user:${owner}`, ...others }),
-    );
+    void search().then(route);
+  };
+  const status = statuses && {
+    label: 'Status',
+    options: { '': defaultStatus, ...Object.fromEntries(statuses.map((each) => [each, inWords(each)])) },
   };
 
   return (
@@ -36,22 +58,32 @@ export function Filters({ fields, statuses, defaultStatus = 'Any' }: Props): VNo
       {Object.entries({ owner: 'Owner', ...fields }).map(([name, label]) => (
         <label>
           {label}
-          <input name={name} placeholder={name === 'owner' ? 'user:alice' : undefined} autocapitalize="off" />
+          <input
+            name={name}
+            placeholder={name === 'owner' ? 'alice, or an id' : undefined}
+            autocapitalize="off"
+          />
         </label>
       ))}
-      {statuses && (
+      {Object.entries({ ...(status && { status }), ...choices }).map(([name, { label, options }]) => (
         <label>
-          Status
-          <select name="status" onChange={apply}>
-            <option value="">{defaultStatus}</option>
-            {statuses.map((status) => (
-              <option value={status}>{inWords(status)}</option>
+          {label}
+          <select name={name} onChange={apply}>
+            {Object.entries(options).map(([value, text]) => (
+              <option value={value}>{text}</option>
             ))}
           </select>
         </label>
-      )}
+      ))}
       <button>Search</button>
       {url !== path && <a href={path}>Clear</a>}
     </form>
   );
+}
+
+/** A bare id stands for the first owner that has it. The list itself reports an API that cannot be asked. */
+async function withType(owner = ''): Promise<string> {
+  if (owner === '' || owner.includes(':')) return owner;
+  const [found = `user:${owner}`] = await ownersNamed(owner).catch(() => []);
+  return found;
 }

@@ -2,7 +2,7 @@ import type { Run, Task } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { call } from '../api/call.ts';
 import type { Write } from '../api/write.ts';
-import { inWords } from '../format.ts';
+import { inWords, parseJson } from '../format.ts';
 import { Action, Meanwhile } from '../parts/action.tsx';
 import { statusOfRun } from './reasons.ts';
 
@@ -62,7 +62,7 @@ async function cancel(write: Write, id: string): Promise<string> {
   throw new Error(`the run had already ended: ${inWords(status)}`);
 }
 
-const OUTCOMES = { done: 'It took effect', retry: 'Call it again', skip: 'Go on without it' };
+export const OUTCOMES = { done: 'It took effect', retry: 'Call it again', skip: 'Go on without it' };
 
 export function SettleCall({ run, step, part }: { run: Run; step: number; part?: number }): VNode | null {
   if (run.completedAt === null) return null;
@@ -76,7 +76,7 @@ export function SettleCall({ run, step, part }: { run: Run; step: number; part?:
           step,
           part,
           outcome: choice as keyof typeof OUTCOMES,
-          output: choice === 'done' && output !== undefined ? parseOutput(output) : undefined,
+          output: choice === 'done' && output !== undefined ? parseJson(output) : undefined,
         }).then((settled) => `The call is settled. ${statusOfRun(settled)}`)
       }
     >
@@ -86,13 +86,4 @@ export function SettleCall({ run, step, part }: { run: Run; step: number; part?:
       </label>
     </Action>
   );
-}
-
-/** An integer past 2^53 would lose digits here, before the API could refuse it. */
-function parseOutput(json: string): unknown {
-  return JSON.parse(json, (_, value: unknown) => {
-    if (Number.isInteger(value) && !Number.isSafeInteger(value))
-      throw new Error('put long numbers in quotes');
-    return value;
-  });
 }

@@ -1,7 +1,7 @@
 import type { TaskDigest } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { inWords, localTime } from '../format.ts';
-import { TONES } from '../parts/badge.tsx';
+import { toneOf } from '../parts/badge.tsx';
 import { paths } from '../paths.ts';
 
 const PLACES = 12;
@@ -14,12 +14,12 @@ export function OutcomeStrip({ recent }: Pick<TaskDigest, 'recent'>): VNode {
       {Array.from({ length: PLACES - recent.length }, () => (
         <span />
       ))}
-      {recent.toReversed().map(({ id, status, scheduledFor, count = 1 }) => {
-        const label = `${inWords(status)}${count > 1 ? ` ×${count}` : ''}, ${localTime(scheduledFor)}`;
+      {recent.toReversed().map(({ id, status, scheduledFor, count = 1, outcomeUnknown }) => {
+        const label = `${inWords(status)}${count > 1 ? ` ×${count}` : ''}${outcomeUnknown ? ', outcome unknown' : ''}, ${localTime(scheduledFor)}`;
         return (
           <a
             key={id}
-            class={TONES[status]}
+            class={toneOf({ status, outcomeUnknown })}
             href={paths.run(id)}
             title={label}
             aria-label={label}

@@ -1,23 +1,17 @@
 import type { Task } from '@tickwright/core';
 import type { VNode } from 'preact';
-import { useLocation } from 'preact-iso/router';
-import type { Write } from '../api/write.ts';
 import { Action, ReasonField } from '../parts/action.tsx';
-import { paths } from '../paths.ts';
-import { statusOfRun } from '../runs/reasons.ts';
+import { RunTask } from '../runs/start-run.tsx';
 import { Backfill } from './backfill.tsx';
+import { EditSchedule } from './edit-schedule.tsx';
 
-export function TaskActions({ task: { id, name, status, schedule } }: { task: Task }): VNode | null {
-  const { route } = useLocation();
+export function TaskActions({ task }: { task: Task }): VNode | null {
+  const { id, name, status, schedule } = task;
   if (status === 'cancelled') return null;
-  const runNow = async (write: Write): Promise<string> => {
-    const run = await write('POST /v1/tasks/:id/run', id);
-    route(paths.run(run.id));
-    return statusOfRun(run);
-  };
   return (
     <>
-      <Action label="Run now" tone="primary" perform={runNow} />
+      <RunTask task={task} />
+      <EditSchedule task={task} />
       {status === 'active' && (
         <Action
           label="Pause"

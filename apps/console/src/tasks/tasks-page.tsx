@@ -5,14 +5,14 @@ import { useRef } from 'preact/hooks';
 import { call } from '../api/call.ts';
 import { type Listing, digestsOf, useListing } from '../api/use-listing.ts';
 import { useLive } from '../api/use-live.ts';
-import { LOCAL_ZONE_NOTE, counted, megabytes } from '../format.ts';
+import { LOCAL_ZONE_NOTE } from '../format.ts';
+import { OwnerSummary } from '../owners/owner-summary.tsx';
 import { Filters } from '../parts/filters.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { type Column, PagedTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
 import { OutcomeStrip } from './outcome-strip.tsx';
 import { NextFires, ScheduleInWords } from './schedule.tsx';
-import { OwnerAction } from './task-actions.tsx';
 import { WhyBrief } from './why.tsx';
 
 const STATUSES: TaskStatus[] = ['active', 'paused', 'finished', 'cancelled'];
@@ -31,6 +31,20 @@ const COLUMNS: Column<TaskDigest>[] = [
 
 export function TasksPage(): VNode {
   const { owner, name, status } = useLocation().query;
+  return (
+    <Page title="Tasks" lead={LOCAL_ZONE_NOTE}>
+      <Filters fields={{ name: 'Name' }} statuses={STATUSES} defaultStatus="Not cancelled" />
+      {owner && <OwnerSummary owner={owner} />}
+      <TaskList owner={owner} name={name} status={status} />
+    </Page>
+  );
+}
+
+export function TaskList({
+  owner,
+  name,
+  status,
+}: Partial<Record<'owner' | 'name' | 'status', string>>): VNode {
   const live = useListing((paging) =>
     call('GET /v1/tasks', { owner, name, status: status as TaskStatus, ...paging }),
   );
@@ -44,13 +58,7 @@ export function TasksPage(): VNode {
         Tasks appear here when a program or a model registers them with <code>POST /v1/tasks</code>.
       </Empty>
     );
-  return (
-    <Page title="Tasks" lead={LOCAL_ZONE_NOTE}>
-      <Filters fields={{ name: 'Name' }} statuses={STATUSES} defaultStatus="Not cancelled" />
-      {owner && <OwnerSummary owner={owner} />}
-      <Loaded live={live}>{(listing) => <Digests listing={listing} empty={empty} />}</Loaded>
-    </Page>
-  );
+  return <Loaded live={live}>{(listing) => <Digests listing={listing} empty={empty} />}</Loaded>;
 }
 
 /** The search settles which tasks are shown. Only their digests follow the activity, so rows stay in place. */
@@ -71,27 +79,5 @@ function Digests({ listing, empty }: { listing: Listing<{ id: string }>; empty: 
         />
       )}
     </Loaded>
-  );
-}
-
-function OwnerSummary({ owner }: { owner: string }): VNode | null {
-  const { data } = useLive(owner, () => call('GET /v1/owners/:owner', owner));
-  if (!data) return null;
-  const { tasks, taskQuota, storage, storageQuota, paused } = data;
-  return (
-    <div class={`callout ${paused ? 'warn' : 'idle'}`}>
-      <p>
-        <strong>{data.owner}</strong> has {counted(tasks, 'task')}
-        {taskQuota !== null && ` of ${taskQuota.toLocaleString()} allowed`}
-        {storage &&
-          storageQuota !== null &&
-          `, stores ${megabytes(storage.bytes)} of ${megabytes(storageQuota)}`}
-        {paused && ` and was paused by ${paused.by}${paused.reason ? `: ${paused.reason}` : ''}`}
-      </p>
-      <div class="actions">
-        <a href={paths.runs({ owner })}>See its runs</a>
-        <OwnerAction owner={owner} isPaused={paused !== undefined} />
-      </div>
-    </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { TaskDigest, Why } from '@tickwright/core';
 import type { ComponentChildren, VNode } from 'preact';
 import { localTime } from '../format.ts';
-import { TONES, type Tone } from '../parts/badge.tsx';
+import { type Tone, toneOf } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { paths } from '../paths.ts';
 
@@ -27,7 +27,7 @@ const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)/;
 /** A tick that ran takes the tone of its outcome. */
 function lookOf({ why, recent }: TaskDigest): { name: string; tone: Tone } {
   const run = why.cause === 'ran' && recent.find(({ id }) => id === why.runId);
-  return { ...CAUSES[why.cause], ...(run && { tone: TONES[run.status] }) };
+  return { ...CAUSES[why.cause], ...(run && { tone: toneOf(run) }) };
 }
 
 export function WhyBrief(digest: TaskDigest): VNode {
