@@ -39,6 +39,7 @@ export * from './routines/routine-schema.ts';
 export * from './routines/wait-schema.ts';
 export * from './runs/check-input.ts';
 export * from './runs/lineage.ts';
+export * from './runs/outline.ts';
 export * from './runs/run-schema.ts';
 export * from './runs/run-status.ts';
 export * from './runs/start-schema.ts';

@@ -37,6 +37,7 @@ export * from './runs/expire-runs.ts';
 export * from './runs/history.ts';
 export * from './runs/hold-run.ts';
 export * from './runs/open-run.ts';
+export * from './runs/outlines.ts';
 export * from './runs/reopen-run.ts';
 export * from './runs/run-body.ts';
 export * from './runs/run-counts.ts';

@@ -31,6 +31,7 @@ export const KEY_NAMES = {
   taskRecords: 'tasks-by-id',
   taskDefinitions: 'task-definitions',
   pastDefinitions: 'past-definitions:',
+  pastOutlines: 'past-outlines',
   latestRuns: 'latest-runs',
   tasks: 'tasks',
   taskKeys: 'task-keys',

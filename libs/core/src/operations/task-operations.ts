@@ -5,6 +5,7 @@ import { problemSchema } from '../errors.ts';
 import { metadataSchema } from '../input/metadata.ts';
 import { proseSchema } from '../input/text.ts';
 import { durationSchema, instantSchema } from '../input/time.ts';
+import { stepOutlineSchema } from '../runs/outline.ts';
 import { runSchema, runStatusSchema } from '../runs/run-schema.ts';
 import { type StartInput, runInputSchema, startSchema } from '../runs/start-schema.ts';
 import {
@@ -204,6 +205,18 @@ export const runOperations = {
         .describe('Answers once the run has ended, or with the open run after this long'),
     }),
     output: runSchema,
+  },
+  outline: {
+    method: 'GET',
+    path: '/v1/runs/:id/outline',
+    summary: "Name a run's steps as they were when it ran",
+    roles: ANYONE,
+    input: noInput,
+    output: z.object({
+      steps: z
+        .array(stepOutlineSchema)
+        .describe('By index, with those of onFailure last. Empty if the names are no longer known'),
+    }),
   },
   cancel: {
     method: 'POST',

@@ -10,10 +10,24 @@ export type Trigger = z.infer<typeof triggerSchema>;
 export const stepStatusSchema = z.enum(['running', 'waiting', 'done', 'skipped', 'failed', 'unknown']);
 export type StepStatus = z.infer<typeof stepStatusSchema>;
 
+const failedAttemptSchema = z.object({
+  attempt: z.number(),
+  error: z.string(),
+  followedBy: z
+    .enum(['retry', 'resume', 'skip', 'done'])
+    .describe('A retry by itself, a resume, or the outcome that it was settled with'),
+  at: z.string().describe('When that followed'),
+});
+export type FailedAttempt = z.infer<typeof failedAttemptSchema>;
+
 const stepFields = {
   index: z.number(),
   name: z.string().optional().describe('The name that a durable tool gave this call'),
   status: stepStatusSchema,
+  cancelled: z
+    .literal(true)
+    .optional()
+    .describe('It is `failed` only because its run was cancelled meanwhile'),
   attempts: z.number(),
   startedAt: z.string(),
   completedAt: z.string().nullable(),
@@ -21,7 +35,16 @@ const stepFields = {
   outputCut: z.literal(true).optional().describe("`output` is only the start of the output's text"),
   progress: z.unknown().optional().describe('What its tool last gave to `ctx.progress`'),
   error: z.string().optional(),
+  earlierAttempts: z.array(failedAttemptSchema).optional().describe('The last ten that failed, oldest first'),
   waitingUntil: z.string().optional(),
+  event: z.object({ type: z.string(), key: z.string() }).optional().describe('What a `waitFor` waits for'),
+  prompt: z.string().optional().describe('What an `approval` asks'),
+  totalItems: z
+    .number()
+    .optional()
+    .describe("The length of a loop's list, with the items that it did not reach"),
+  item: z.unknown().optional().describe("In a loop, the item's value"),
+  itemCut: z.literal(true).optional().describe("`item` is only the start of the value's text"),
   childId: z.string().optional().describe('The run that a `call` started'),
 };
 
@@ -60,6 +83,7 @@ export const runSchema = z.object({
   concurrencyKey: z.string().optional(),
   scheduledFor: z.string().describe('The tick; the newest one in a row that stands for several'),
   startedAt: z.string().nullable(),
+  resumedAt: z.string().optional().describe('When it was last opened again'),
   completedAt: z.string().nullable(),
   completedSteps: z.number(),
   totalSteps: z.number(),

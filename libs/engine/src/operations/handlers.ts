@@ -18,7 +18,7 @@ import type { Handlers } from './request.ts';
 import { cancelByHook, getQuota, setQuota, storeRewake, withdrawRewake } from './rewakes/control-rewakes.ts';
 import { getRewake, listRewakes } from './rewakes/read-rewakes.ts';
 import { backfill, reopenRun, runNow, settleRun, stopRun } from './runs/control-runs.ts';
-import { getRun, listRuns, readHistory } from './runs/read-runs.ts';
+import { getOutline, getRun, listRuns, readHistory } from './runs/read-runs.ts';
 import { startBatch, startOne } from './runs/start-runs.ts';
 import { listTasks, requireTask, showTask } from './tasks/read-tasks.ts';
 import { patchTask, registerBatch, registerTask } from './tasks/save-task.ts';
@@ -45,6 +45,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     startBatch,
     list: listRuns,
     get: getRun,
+    outline: getOutline,
     cancel: stopRun,
     resume: reopenRun,
     settle: settleRun,

@@ -22,7 +22,8 @@ import {
 } from './outcomes.ts';
 import { RunBytes } from './run-bytes.ts';
 import type { State } from './state-values.ts';
-import { type StepPath, stepIndexOf } from './step-path.ts';
+import { notesToCarry, withNotes } from './step-notes.ts';
+import { type StepPath, partOf, stepIndexOf } from './step-path.ts';
 
 export interface RunSpec {
   runId: string;
@@ -123,6 +124,9 @@ export interface PlacedStep {
 const INTERRUPTIONS = ['draining', 'abandoned', 'timed out', 'cancelled', 'lost'] as const;
 export type Interruption = (typeof INTERRUPTIONS)[number];
 
+/** Only so many of a run's parts remember their failed attempts, since a loop may have thousands. */
+const NOTED_PARTS = 100;
+
 /** One worker's stretch of one run: its step records, and whether it may go on. */
 export class Execution {
   readonly run: RunSpec;
@@ -144,6 +148,7 @@ export class Execution {
   readonly pathByCredential = new Map<string, StepPath>();
 
   #changes: StepChanges = new Map();
+  #notedParts = 0;
   #interruption: Interruption | undefined;
   #failure: Failed | undefined;
   #waits: OpenWaits | undefined;
@@ -156,6 +161,7 @@ export class Execution {
     this.bytes = new RunBytes(host.settings.maxRunBytes);
     for (const [path, record] of records) {
       this.bytes.replace(path, undefined, record);
+      if (record.details?.notes && partOf(path) !== undefined) this.#notedParts += 1;
       for (const name of record.details?.credentials ?? []) this.pathByCredential.set(name, path);
     }
     this.mustRecallCredentials = this.pathByCredential.size > 0;
@@ -171,8 +177,9 @@ export class Execution {
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
   record(path: StepPath, given: StepRecord | undefined): void {
     const before = this.records.get(path);
+    const noted = given && before ? this.#withNotes(path, before, given) : given;
     const record =
-      given && this.#withCredentials(path, isDurable(before) ? this.#asDurable(path, given) : given);
+      noted && this.#withCredentials(path, isDurable(before) ? this.#asDurable(path, noted) : noted);
     this.#changes.set(path, this.#hold(path, before, record));
   }
 
@@ -226,6 +233,13 @@ export class Execution {
 
   get hasChanges(): boolean {
     return this.#changes.size > 0;
+  }
+
+  #withNotes(path: StepPath, before: StepRecord, record: StepRecord): StepRecord {
+    if (!before.details?.notes && record.attempts === before.attempts) return record;
+    const notes = notesToCarry(before, record, this.host.now());
+    const isAnotherPart = notes && !before.details?.notes && partOf(path) !== undefined;
+    return isAnotherPart && ++this.#notedParts > NOTED_PARTS ? record : withNotes(record, notes);
   }
 
   #withCredentials(path: StepPath, record: StepRecord): StepRecord {

@@ -1,4 +1,4 @@
-import type { JsonObject, Lineage, StepStatus } from '@tickwright/core';
+import type { FailedAttempt, JsonObject, Lineage, StepStatus } from '@tickwright/core';
 import type { Failure } from '../tool-errors.ts';
 import { type StepPath, isWithin } from './step-path.ts';
 
@@ -44,6 +44,17 @@ export interface StepDetails {
   resume?: { unknownOutcome?: 'retry' | 'skip' };
   /** On a queued child: the step or the item that it is for. */
   queuedFor?: StepPath;
+  /** What only readers of the run need. No decision depends on it, and the activity leaves it out. */
+  notes?: StepNotes;
+}
+
+export interface StepNotes {
+  earlierAttempts?: (Omit<FailedAttempt, 'at'> & { at: number })[];
+  event?: { type: string; key: string };
+  prompt?: string;
+  totalItems?: number;
+  /** Of a loop whose list has gone: JSON texts by index. One that was cut ends in an ellipsis. */
+  items?: Record<number, string>;
 }
 
 export interface HeldCall {
@@ -118,8 +129,9 @@ export const MISSING_CODE: Parked = { kind: 'parked', until: UNTIL_WOKEN, reason
 const ERROR_CHARACTERS = 2000;
 
 export function failed(reason: string, error: string): Failed {
+  const kept = error.length > ERROR_CHARACTERS ? `${error.slice(0, ERROR_CHARACTERS - 1)}…` : error;
   // Through UTF-8 and back, which mends a surrogate pair that the cut split.
-  return { kind: 'failed', reason, error: Buffer.from(error.slice(0, ERROR_CHARACTERS)).toString() };
+  return { kind: 'failed', reason, error: Buffer.from(kept).toString() };
 }
 
 export function isFinished(record: StepRecord | undefined): boolean {

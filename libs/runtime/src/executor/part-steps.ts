@@ -16,6 +16,7 @@ import {
 import { PartPool } from './part-pool.ts';
 import { evaluateAt } from './scope.ts';
 import { completeStep, decide, passOverFailure } from './settle-step.ts';
+import { notesOfList, withNotes } from './step-notes.ts';
 import { type StepPath, listPath, partPath } from './step-path.ts';
 import { runToolStep } from './tool-step.ts';
 
@@ -89,8 +90,12 @@ export async function runLoop(
     stopsOnError: onItemError !== 'continue',
   });
   // An item whose outcome is unknown may be retried after the loop, which needs the list.
-  if (outcome.kind === 'done' && !hasUnknownPart(execution.records, path))
+  if (outcome.kind === 'done' && !hasUnknownPart(execution.records, path)) {
+    const { records, host } = execution;
+    const notes = notesOfList(records, path, list, host.settings.historyOutputBytes);
+    execution.record(path, withNotes(records.get(path) as StepRecord, notes));
     execution.record(listAt, undefined);
+  }
   return outcome;
 }
 

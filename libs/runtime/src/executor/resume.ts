@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Routine, type Step, TickwrightError, fieldError, tagStep } from '@tickwright/core';
 import { type StepChanges, type StepRecord, hasFailed, isFinished, isInDoubt } from './outcomes.ts';
 import { failureIn } from './outputs.ts';
+import { notesAfterFailure, withNotes } from './step-notes.ts';
 import {
   FAILURE_PATH,
   type StepPath,
@@ -27,12 +28,9 @@ export interface Settlement {
 
 const STATUS_OF_OUTCOME = { retry: 'waiting', skip: 'skipped', done: 'done' } as const;
 
-export function settledRecord(
-  { attempts, startedAt, details }: StepRecord,
-  { outcome, output }: Settlement,
-  now: number,
-): StepRecord {
-  return {
+export function settledRecord(record: StepRecord, { outcome, output }: Settlement, now: number): StepRecord {
+  const { attempts, startedAt, details } = record;
+  const settled = {
     status: STATUS_OF_OUTCOME[outcome],
     attempts,
     startedAt,
@@ -40,6 +38,7 @@ export function settledRecord(
     output,
     details: details?.credentials && { credentials: details.credentials },
   };
+  return withNotes(settled, notesAfterFailure(record, outcome === 'retry' ? 'resume' : outcome, now));
 }
 
 function reopenedGroup({ attempts, startedAt, details }: StepRecord): StepRecord {
@@ -122,8 +121,8 @@ export function changesToGoOn(records: Records, path: StepPath, settled: StepRec
     // The end of the run ended its wait, so it begins another.
     if (record.details?.isListening) changes.set(other, settledRecord(record, { outcome: 'retry' }, 0));
     if (record.status === 'unknown' || !isInDoubt(record)) continue;
-    const { error = 'the run ended during the call', credentials, childId } = record.details ?? {};
-    changes.set(other, { ...record, status: 'unknown', details: { error, credentials, childId } });
+    const { error = 'the run ended during the call', credentials, childId, notes } = record.details ?? {};
+    changes.set(other, { ...record, status: 'unknown', details: { error, credentials, childId, notes } });
   }
   if (records.get(stepOf(path))?.details?.parts === 'items' && !records.has(listPath(stepOf(path))))
     throw new TickwrightError(

@@ -1,8 +1,9 @@
-import { type Run, type RunStatus, type RunStep, type StepStatus, toInstant } from '@tickwright/core';
+import { type Run, type RunStatus, type RunStep, type StepStatus, isOpen, toInstant } from '@tickwright/core';
 import { countCompleted } from './execute.ts';
 import type { StepDetails, StepRecord } from './outcomes.ts';
 import { itemOutcome } from './outputs.ts';
-import { type StepPath, isPart, parentOf, placeOf, progressPath } from './step-path.ts';
+import { CUT_MARK } from './step-notes.ts';
+import { type StepPath, isPart, listPath, parentOf, placeOf, progressPath } from './step-path.ts';
 
 /** With `isCut`, `output` is only the start of its JSON text. */
 type KeptRecord = StepRecord & { isCut?: boolean };
@@ -10,7 +11,7 @@ type KeptRecord = StepRecord & { isCut?: boolean };
 /** A run's records as a reader sees them. */
 export function showProgress(
   records: ReadonlyMap<StepPath, KeptRecord>,
-  isRunOpen: boolean,
+  runStatus: RunStatus,
 ): Pick<Run, 'steps' | 'completedSteps' | 'outcomeUnknown'> {
   const pathsByParent = new Map<StepPath, StepPath[]>();
   // Records that are no step, such as a loop's list, are left out.
@@ -24,8 +25,11 @@ export function showProgress(
     (pathsByParent.get(parent) ?? [])
       .map((path) => {
         const record = records.get(path) as KeptRecord;
-        const step = showStep(path, record, isRunOpen, records.get(progressPath(path))?.output);
-        return record.details?.parts ? withParts(step, showWithin(path), record.details.parts) : step;
+        const step = showStep(path, record, runStatus, records.get(progressPath(path))?.output);
+        if (!record.details?.parts) return step;
+        const group = withParts(step, showWithin(path), record.details.parts);
+        if (record.details.parts === 'items') addItemValues(group, record, records.get(listPath(path)));
+        return group;
       })
       .sort((a, b) => a.index - b.index);
   const steps = showWithin('');
@@ -49,12 +53,14 @@ function withParts(step: RunStep, parts: RunStep[], kind: StepDetails['parts']):
   return { ...step, output, outputCut: parts.some((part) => part.outputCut) || undefined, parts };
 }
 
-function showStep(path: StepPath, step: KeptRecord, isRunOpen: boolean, progress?: string): RunStep {
+function showStep(path: StepPath, step: KeptRecord, runStatus: RunStatus, progress?: string): RunStep {
   const { attempts, startedAt, completedAt, output, isCut, details } = step;
-  const status = isRunOpen ? step.status : settledStatus(step);
+  const status = isOpen(runStatus) ? step.status : settledStatus(step);
+  const { earlierAttempts, event, prompt } = details?.notes ?? {};
   return {
     ...placeOf(path),
     status,
+    cancelled: (runStatus === 'CANCELLED' && status === 'failed' && step.status !== 'failed') || undefined,
     attempts,
     startedAt: toInstant(startedAt),
     completedAt: completedAt === undefined ? null : toInstant(completedAt),
@@ -62,6 +68,9 @@ function showStep(path: StepPath, step: KeptRecord, isRunOpen: boolean, progress
     outputCut: isCut ? true : undefined,
     progress: progress === undefined ? undefined : JSON.parse(progress),
     error: details?.error,
+    earlierAttempts: earlierAttempts?.map((each) => ({ ...each, at: toInstant(each.at) })),
+    event,
+    prompt,
     childId: details?.childId,
     waitingUntil: status === 'waiting' && details?.until !== undefined ? toInstant(details.until) : undefined,
   };
@@ -72,6 +81,21 @@ function settledStatus({ status, details }: StepRecord): StepStatus {
   if (status === 'running') return details?.parts ? 'failed' : 'unknown';
   if (details?.isUnknown && !details.parts) return 'unknown';
   return status === 'waiting' ? 'failed' : status;
+}
+
+/** From the loop's list while that is kept, and then from its notes. */
+function addItemValues(loop: RunStep, { details }: StepRecord, list: KeptRecord | undefined): void {
+  const values =
+    list?.output === undefined || list.isCut ? undefined : (JSON.parse(list.output) as unknown[]);
+  const { totalItems, items } = details?.notes ?? {};
+  loop.totalItems = values?.length ?? totalItems;
+  for (const part of loop.parts ?? []) {
+    const json = items?.[part.index];
+    if (values) part.item = values[part.index];
+    else if (json?.endsWith(CUT_MARK))
+      Object.assign(part, { item: cutText(json.slice(0, -1)), itemCut: true });
+    else if (json !== undefined) part.item = JSON.parse(json);
+  }
 }
 
 /** The start of a text output as text, and of any other as JSON. */

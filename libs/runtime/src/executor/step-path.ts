@@ -34,6 +34,10 @@ export function listPath(loop: StepPath): StepPath {
   return partPath(loop, 'list');
 }
 
+export function isListPath(path: StepPath): boolean {
+  return path.endsWith('.list');
+}
+
 /** Holds the input of the nth child that a `call` has yet to start. It is not a step. */
 export function queuedPath(call: StepPath, place: number): StepPath {
   return partPath(call, `queued.${place}`);

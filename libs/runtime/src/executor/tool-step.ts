@@ -34,11 +34,12 @@ import {
   recallCredentials,
   timeoutOf,
 } from './step-input.ts';
+import { WORKER_LOST_ERROR } from './step-notes.ts';
 import type { StepPath } from './step-path.ts';
 
 const WORKER_LOST: CallFailure = {
   kind: 'unknown',
-  error: 'the worker was lost during the call',
+  error: WORKER_LOST_ERROR,
   reason: 'worker_lost',
   isInterrupted: true,
 };

@@ -13,9 +13,10 @@ import {
 } from '@tickwright/core';
 import type { Execution } from './execution.ts';
 import { parkedFor } from './open-waits.ts';
-import { type Outcome, type Wait, type WaitKind, failed } from './outcomes.ts';
+import { type Outcome, type StepNotes, type Wait, type WaitKind, failed } from './outcomes.ts';
 import { fillTemplates } from './scope.ts';
 import { completeStep, decide, failStep } from './settle-step.ts';
+import { shortened } from './step-notes.ts';
 import type { StepPath } from './step-path.ts';
 
 // Each step is given the way to read its fields, since a routine's hold templates and a durable tool's are data.
@@ -26,7 +27,7 @@ export const APPROVAL_TIMEOUT = 'approval_timeout';
 interface Pause {
   field: 'sleep' | 'waitFor' | 'approval';
   reason: WaitKind;
-  begin: () => { duration: string | undefined; wait?: (until: number) => Wait };
+  begin: () => { duration: string | undefined; wait?: (until: number) => Wait; notes?: StepNotes };
   /** Called when the time is up and nothing has ended the step. */
   expire: () => Outcome;
 }
@@ -41,7 +42,7 @@ function runPause(execution: Execution, path: StepPath, { field, reason, begin, 
 
   const begun = decide(execution, path, field, begin);
   if (begun.kind === 'failed') return begun;
-  const { duration } = begun.value;
+  const { duration, notes } = begun.value;
   const until = now + (duration === undefined ? STEP_DEFAULTS.waitTimeout : toMillis(duration));
   const wait = begun.value.wait?.(until);
   if (wait && !execution.waits.mayBegin(wait)) return parkedFor(wait);
@@ -50,7 +51,7 @@ function runPause(execution: Execution, path: StepPath, { field, reason, begin, 
     status: 'waiting',
     attempts,
     startedAt: earlier?.startedAt ?? now,
-    details: { until, isListening: wait && true },
+    details: { until, isListening: wait && true, notes },
   });
   return wait ? execution.beginWait(wait) : { kind: 'parked', until, reason };
 }
@@ -102,6 +103,7 @@ export function runWaitFor(
       const { eventType, eventKey, timeout } = parseInput(eventWaitSchema, input);
       return {
         duration: timeout,
+        notes: { event: { type: eventType, key: eventKey } },
         wait: (until) => ({ kind: 'event', path, until, eventType, eventKey }),
       };
     },
@@ -127,6 +129,7 @@ export function runApproval(
       const { prompt, approvers = [execution.run.owner], timeout } = request;
       return {
         duration: timeout,
+        notes: { prompt: shortened(prompt, execution.host.settings.historyOutputBytes) },
         wait: (until) => ({
           kind: 'approval',
           path,

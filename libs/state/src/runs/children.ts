@@ -148,7 +148,7 @@ interface ChildEnd {
 
 function resultOf(change: Change, children: Children, { status, extra, steps }: ChildEnd): Result {
   if (status !== 'SUCCESS') {
-    const isUnknown = showProgress(steps, false).outcomeUnknown;
+    const isUnknown = showProgress(steps, status).outcomeUnknown;
     const details =
       status === 'CANCELLED'
         ? { reason: 'child_cancelled', error: `the child was cancelled (${extra.reason})` }

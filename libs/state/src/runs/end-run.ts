@@ -38,6 +38,7 @@ import {
   saveRun,
   storeSteps,
 } from './open-run.ts';
+import { type RunCode, outlineForRow } from './outlines.ts';
 import { leaveKeyQueue, makeReady } from './readiness.ts';
 import { keepWholeOutput } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
@@ -63,14 +64,17 @@ export const ACTIVITY_OF_END: Record<EndStatus | 'SKIPPED', string> = {
 
 const NO_CHANGES: StepChanges = new Map();
 
-/** A holder passes the steps that it has in memory, so that none has to be read. */
+/** A holder passes what it has in memory, so that none of it has to be read. */
 export function endRun(
   change: Change,
   task: TaskRecord | undefined,
   run: OpenRun,
   { status, changes: last = NO_CHANGES, extra = {} }: Ending<EndStatus | 'SKIPPED'>,
   steps: ReadonlyMap<StepPath, StepRecord> = loadSteps(change, run),
+  code?: RunCode,
 ): void {
+  const outline = outlineForRow(change, run, code);
+  const { routine, resumedAt } = run.rare;
   const { id, taskId, trigger, tick, totalSteps, startedAt } = run;
   const changes = run.rare.hasLateResults
     ? new Map([...last, ...takeLateResults(change, run, withChanges(steps, last))])
@@ -92,7 +96,7 @@ export function endRun(
     totalSteps,
     startedAt,
     completedAt,
-    extra: run.rare.routine ? { ...extra, routine: run.rare.routine.name } : extra,
+    extra: (outline ?? routine) ? { ...extra, routine: routine?.name, resumedAt, outline } : extra,
     steps: kept,
   });
   moveInIndexes(change, id, 'RUNNING', status);

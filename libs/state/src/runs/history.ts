@@ -16,6 +16,7 @@ import { indexRow, removeFromRuntime, unindexRow } from '../list-indexes.ts';
 import { OVERHEAD, charge } from '../storage/charges.ts';
 import { type TaskRecord, emitOfTask, isLive, mayOverlap, openRunsOf } from '../tasks/task-record.ts';
 import { deleteFailedRun, indexAsUnknown, isIndexedAsUnknown } from './open-run.ts';
+import type { PackedOutline } from './outlines.ts';
 import { deleteBody, loadBody } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { type Steps, decodeSteps, encodeLines, splitLines } from './step-records.ts';
@@ -34,6 +35,8 @@ export interface RunExtra {
   first?: number;
   blockedBy?: string;
   routine?: string;
+  resumedAt?: number;
+  outline?: PackedOutline;
 }
 
 export interface Row {

@@ -99,6 +99,7 @@ export function parkRun(
       run,
       { status: 'CANCELLED', extra: { reason: work.cancel }, changes },
       stepsAtEnd(change, run, claim, changes),
+      claim,
     );
     if (task) saveTask(change, task);
     return 'CANCELLED';
@@ -148,6 +149,7 @@ export function finishRun(
     run,
     isCancelled ? { ...ending, extra: { ...ending.extra, reason: cancel } } : ending,
     steps,
+    claim,
   );
   if (task) saveTask(change, task);
   if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);

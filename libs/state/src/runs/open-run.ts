@@ -9,6 +9,7 @@ import {
   type WaitKind,
   isOfWholeRun,
   isProgressPath,
+  startOf,
 } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
@@ -27,15 +28,7 @@ import {
   saveWork,
 } from '../work/leases.ts';
 import { type BodyMarks, dropOwnDefinition } from './run-body.ts';
-import {
-  type Steps,
-  decodeStep,
-  decodeSteps,
-  encodeLines,
-  fieldOfStep,
-  splitLines,
-  startOf,
-} from './step-records.ts';
+import { type Steps, decodeStep, decodeSteps, encodeLines, fieldOfStep, splitLines } from './step-records.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
 export interface Wait {
@@ -127,7 +120,13 @@ const ACTIVITY_OF_STEP: Record<StepRecord['status'], string | undefined> = {
   unknown: 'step.failed',
 };
 
-const UNANNOUNCED = { credentials: undefined, held: undefined, reason: undefined, order: undefined };
+const UNANNOUNCED = {
+  credentials: undefined,
+  held: undefined,
+  notes: undefined,
+  reason: undefined,
+  order: undefined,
+};
 
 export interface NewRun {
   trigger: Trigger;

@@ -7,6 +7,7 @@ import {
   UNTIL_WOKEN,
   ancestorsOf,
   openWaitOf,
+  withNotes,
 } from '@tickwright/runtime';
 import { endApproval, requestApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
@@ -103,8 +104,9 @@ export function endWaitingStep(
   path: StepPath,
   ending: Pick<StepRecord, 'status' | 'output' | 'details'>,
 ): void {
-  const { attempts = 1, startedAt = change.now } = loadStep(change, run, path) ?? {};
-  recordSteps(change, run, new Map([[path, { ...ending, attempts, startedAt, completedAt: change.now }]]));
+  const { attempts = 1, startedAt = change.now, details } = loadStep(change, run, path) ?? {};
+  const record = { ...ending, attempts, startedAt, completedAt: change.now };
+  recordSteps(change, run, new Map([[path, withNotes(record, details?.notes)]]));
 }
 
 /** Ends each step that has been handed its event with the payload, and says whether there was one. */

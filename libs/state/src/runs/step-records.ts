@@ -4,13 +4,19 @@ import {
   type StepDetails,
   type StepPath,
   type StepRecord,
+  isListPath,
   isOfWholeRun,
   isPart,
   isProgressPath,
   isQueuedPath,
+  listPath,
+  notesOfList,
   parentOf,
   partOf,
+  shortened,
+  startOf,
   stepOf,
+  withNotes,
 } from '@tickwright/runtime';
 import { timeColumn, timeIn } from '../columns.ts';
 
@@ -26,7 +32,6 @@ export type Steps = Map<StepPath, StoredStep>;
 
 const PATH_PREFIX = '#';
 const LEAST_ERROR_BYTES = 100;
-const encoder = new TextEncoder();
 
 export function encodeStep(
   { status, attempts, startedAt, completedAt, details, output, isCut }: StoredStep,
@@ -92,15 +97,6 @@ export function withChanges(steps: ReadonlyMap<StepPath, StepRecord>, changes: S
   return changed;
 }
 
-/** The start of a text, of at most so many bytes of UTF-8, ending on a whole character. */
-export function startOf(text: string, bytes: number): string {
-  if (text.length * 3 <= bytes) return text;
-  const start = text.slice(0, bytes);
-  return Buffer.byteLength(start) <= bytes
-    ? start
-    : start.slice(0, encoder.encodeInto(start, new Uint8Array(bytes)).read);
-}
-
 /** An output that its postTool hooks never cleared must not reach history, where it would stay unredacted. */
 function withoutHeldOutput(step: StoredStep): StoredStep {
   if (!step.details?.held) return step;
@@ -112,6 +108,7 @@ function withoutHeldOutput(step: StoredStep): StoredStep {
       isUnknown: true,
       error: 'the tool ran, but its output is withheld',
       credentials: step.details.credentials,
+      notes: step.details.notes,
     },
   };
 }
@@ -121,17 +118,32 @@ function cutOutput(step: StoredStep, bytes: number): StoredStep {
   return output === step.output ? step : { ...step, output, isCut: true };
 }
 
-/** Leaves enough to tell why the item failed. */
-function cutError(step: StoredStep, bytes: number): StoredStep {
-  const whole = step.details?.error;
-  const error = whole && startOf(whole, Math.max(bytes, LEAST_ERROR_BYTES));
-  return error === whole ? step : { ...step, details: { ...step.details, error: `${error}…` } };
+/** Leaves enough to tell why the item failed. Its earlier attempts stay only while there is room. */
+function cutErrors(step: StoredStep, bytes: number): StoredStep {
+  if (!step.details) return step;
+  const { error, notes } = step.details;
+  const kept = error && shortened(error, Math.max(bytes, LEAST_ERROR_BYTES));
+  return { ...step, details: { ...step.details, error: kept, notes: bytes > 0 ? notes : undefined } };
+}
+
+function bytesOfErrors({ details: { error = '', notes } = {} }: StoredStep): number {
+  return Buffer.byteLength(notes ? error + JSON.stringify(notes) : error);
+}
+
+function withItemValues(
+  steps: ReadonlyMap<StepPath, StoredStep>,
+  path: StepPath,
+  loop: StoredStep,
+  bytes: number,
+): StoredStep {
+  const { output, isCut } = steps.get(listPath(path)) ?? {};
+  return output === undefined || isCut ? loop : withNotes(loop, notesOfList(steps, path, output, bytes));
 }
 
 /**
  * The steps as history keeps them, with at most `bytes` of each one's output. The items of a loop make up one step's
  * output, so they share its bytes, in order, and so do the calls of a durable tool. Their errors and their progress share as many
- * again.
+ * again, and so do the items' values.
  */
 export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes: number): Steps {
   const kept: Steps = new Map();
@@ -140,7 +152,8 @@ export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes:
     if (isOfWholeRun(path) || isQueuedPath(path)) continue;
     const isProgress = isProgressPath(path);
     if (sharesBytes(steps, isProgress ? parentOf(path) : path)) sharing.push([path, step]);
-    else kept.set(path, isProgress ? step : cutOutput(withoutHeldOutput(step), bytes));
+    else if (step.details?.parts === 'items') kept.set(path, withItemValues(steps, path, step, bytes));
+    else if (!isListPath(path)) kept.set(path, isProgress ? step : cutOutput(withoutHeldOutput(step), bytes));
   }
   const room = new Map<StepPath, { outputs: number; errors: number; progress: number }>();
   const placeOf = (path: StepPath): number => parseInt(String(partOf(path)));
@@ -153,9 +166,9 @@ export function stepsForHistory(steps: ReadonlyMap<StepPath, StoredStep>, bytes:
       if ((left.progress -= outputBytes) >= 0) kept.set(path, step);
       continue;
     }
-    kept.set(path, cutOutput(cutError(step, left.errors), left.outputs));
+    kept.set(path, cutOutput(cutErrors(step, left.errors), left.outputs));
     left.outputs = Math.max(0, left.outputs - outputBytes);
-    left.errors = Math.max(0, left.errors - Buffer.byteLength(step.details?.error ?? ''));
+    left.errors = Math.max(0, left.errors - bytesOfErrors(step));
   }
   return kept;
 }

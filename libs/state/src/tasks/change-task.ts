@@ -5,6 +5,7 @@ import { addTrigger, removeTrigger } from '../events/trigger-index.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { addToRuntime, removeFromRuntime } from '../list-indexes.ts';
 import { replaceDefinition } from '../runs/editions.ts';
+import { keepOutline } from '../runs/outlines.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
 import { recordUnrun, trimHistory } from '../runs/history.ts';
 import { LEEWAY, withinQuota } from '../storage/budget.ts';
@@ -172,6 +173,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     change,
     task.owner,
     () => {
+      keepOutline(change, stored, definition);
       replaceDefinition(change, task, json);
       removeLabels(change, task, stored.definition.metadata);
       addLabels(change, task, definition.metadata);

@@ -224,6 +224,7 @@ export function removeTask(change: Change, task: TaskRecord): void {
   setDefinition(change, task, undefined);
   const editions = task.edition === undefined ? [] : change.fields(pastDefinitions + task.id).keys();
   for (const edition of editions) setPastDefinition(change, task, Number(edition), undefined);
+  if (task.edition) setPastOutlines(change, task, undefined);
 }
 
 export function setDefinition(change: Change, { id, owner }: TaskRecord, json: string | undefined): void {
@@ -238,6 +239,10 @@ export function setPastDefinition(
 ): void {
   const key = change.keys.pastDefinitions + id;
   setChargedField(change, { owner, kind: 'tasks', key, name: String(edition) }, json);
+}
+
+export function setPastOutlines(change: Change, { id, owner }: TaskRecord, json: string | undefined): void {
+  setChargedField(change, { owner, kind: 'tasks', key: change.keys.pastOutlines, name: id }, json);
 }
 
 /** Undefined also once it has run out. */

@@ -78,6 +78,8 @@ export function recountBytes(keyspace: Keyspace, keys: PartitionKeys): Bytes {
       ownerOf(id),
       weightOfField(Buffer.byteLength(json)) + weightOfLabels(decodeDefinition(json).metadata),
     );
+  for (const [id, json] of hashOf(keyspace, keys.pastOutlines))
+    add('tasks', ownerOf(id), weightOfField(Buffer.byteLength(json)));
   for (const id of idsOf(keys.pastDefinitions))
     add('tasks', ownerOf(id), weightOfHash(keys.pastDefinitions + id));
 

@@ -65,7 +65,7 @@ async function readRecent(store: Store, task: StoredTask): Promise<TaskDigest['r
           status: run.status,
           scheduledFor: toInstant(run.tick),
           count: run.extra.count,
-          outcomeUnknown: showProgress(run.steps, run.open !== undefined).outcomeUnknown,
+          outcomeUnknown: showProgress(run.steps, run.status).outcomeUnknown,
         }
       : [],
   );

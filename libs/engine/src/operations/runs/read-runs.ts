@@ -1,12 +1,24 @@
-import { type Caller, type Page, type Run, maySee, notFound, ownerOf } from '@tickwright/core';
+import {
+  type Caller,
+  type Page,
+  type Run,
+  type StepOutline,
+  maySee,
+  notFound,
+  ownerOf,
+} from '@tickwright/core';
 import { hasUnknownCall } from '@tickwright/runtime';
 import {
   type StoredTask,
   encodeStep,
   loadFailedRun,
   loadSteps,
+  loadWholeTask,
   mayGoOn,
+  outlineInTask,
+  outlineOfOpen,
   partitionOfId,
+  unpackOutline,
 } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import { Scope } from '../access/scope.ts';
@@ -48,6 +60,19 @@ async function showWhole({ store, caller }: Request, run: StoredRun, task: TaskO
 export async function getRun(request: Request, id: string): Promise<Run> {
   const { run, task } = await requireRun(request.store, request.caller, id);
   return showWhole(request, run, task);
+}
+
+export async function getOutline({ store, caller }: Request, id: string): Promise<{ steps: StepOutline[] }> {
+  const { run } = await requireRun(store, caller, id);
+  const { extra, open, taskId, totalSteps } = run;
+  if (run.body?.tool !== undefined) return { steps: unpackOutline([run.body.tool]) };
+  const outline = await store.view(partitionOfId(id), (reader) => {
+    if (open) return outlineOfOpen(reader, open);
+    const isInTask = !extra.outline && extra.routine === undefined && totalSteps > 0 && taskId !== undefined;
+    const task = isInTask ? loadWholeTask(reader, taskId) : undefined;
+    return task ? outlineInTask(reader, task, id) : extra.outline;
+  });
+  return { steps: unpackOutline(outline ?? []) };
 }
 
 /** `taskOf` gives a run's task, if the list may show it. */

@@ -37,7 +37,11 @@ export type TaskOfRun = Pick<TaskRecord, 'owner' | 'runtime' | 'hasKeptRuns'> & 
 function rowOfOpen(reader: Reader, open: OpenRun): StoredRun {
   const { id, taskId, trigger, tick, totalSteps, startedAt, work, rare } = open;
   const waitsFor = rare.keyPlace === 'behind' ? 'concurrency_key' : rare.wait?.kind;
-  const extra = { reason: work.cancel === undefined ? waitsFor : 'cancelling', routine: rare.routine?.name };
+  const extra = {
+    reason: work.cancel === undefined ? waitsFor : 'cancelling',
+    routine: rare.routine?.name,
+    resumedAt: rare.resumedAt,
+  };
   return {
     id,
     taskId,
@@ -92,7 +96,7 @@ function showOutput(
 
 export function showRun(run: StoredRun, task: TaskOfRun): Run {
   const { id, taskId, status, extra, open, body } = run;
-  const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, open !== undefined);
+  const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, status);
   return {
     id,
     executionId: executionIdOf(taskId, id),
@@ -110,6 +114,7 @@ export function showRun(run: StoredRun, task: TaskOfRun): Run {
     concurrencyKey: body?.concurrencyKey,
     scheduledFor: toInstant(run.tick),
     startedAt: instantOrNull(run.startedAt),
+    resumedAt: instantOrNull(extra.resumedAt) ?? undefined,
     completedAt: instantOrNull(run.completedAt),
     completedSteps,
     totalSteps: run.totalSteps,
