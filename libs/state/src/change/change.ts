@@ -32,7 +32,11 @@ export type Job =
  * A rule of the product. It has no I/O, clock or randomness of its own, and leaves its arguments alone, so it can be
  * run again whenever it read something that was missing or has changed.
  */
-export type Transition<Args, Result> = (change: Change, args: Args) => Result;
+export interface Transition<Args, Result> {
+  (change: Change, args: Args): Result;
+  /** For one that would otherwise do all its work twice: asks what it usually reads, in place of its first run. */
+  firstReads?: (change: Change, args: Args) => void;
+}
 
 /** What the transitions of one commit expect and do in one partition. */
 export class Change extends Transaction {

@@ -45,6 +45,13 @@ export function decide(
   mostBytes = Infinity,
 ): Decision | undefined {
   const change = new Change(snapshot, partition);
+  if (!snapshot.hasRead && proposals[0]?.transition.firstReads) {
+    for (const { transition, args, once } of proposals) {
+      if (once) earlierResult(change, once);
+      transition.firstReads?.(change, args);
+    }
+    return undefined;
+  }
   const results: unknown[] = [];
   for (const [index, proposal] of proposals.entries()) {
     if (change.written + change.activityBytes > mostBytes) break;

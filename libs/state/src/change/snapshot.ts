@@ -22,7 +22,7 @@ export class Snapshot {
   readonly #replies = new Map<string, Reply>();
   readonly #wantedValues = new Map<string, { kind: TableKind; names: Set<string> }>();
   readonly #wantedReplies = new Map<string, Command>();
-  #hasRead = false;
+  hasRead = false;
   #ids = { first: 0, count: 0 };
   #idsWanted = 0;
   /** An estimate until the first read, and fixed from then on, so that a question about the present stays the same. */
@@ -71,14 +71,14 @@ export class Snapshot {
       commandsOf(headOf(TABLE_COMMANDS[kind].read, key), [...names]).map((command) => ({ key, command })),
     );
     const others = [...this.#wantedReplies];
-    const ids = Math.max(this.#idsWanted, this.#hasRead ? 0 : spareIds);
+    const ids = Math.max(this.#idsWanted, this.hasRead ? 0 : spareIds);
     this.#wantedValues.clear();
     this.#wantedReplies.clear();
     this.#idsWanted = this.misses = 0;
 
     const accept = ({ now, firstId, replies }: ReadResult): void => {
-      if (!this.#hasRead) this.now = now;
-      this.#hasRead = true;
+      if (!this.hasRead) this.now = now;
+      this.hasRead = true;
       if (ids > 0) this.#ids = { first: firstId, count: ids };
       lookUps.forEach(({ key, command }, index) => {
         const [table, skipped] = [this.#tableOf(key), key === STRINGS ? 1 : 2];

@@ -3,8 +3,9 @@ import { type StepChanges, hasUnknownCall } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
 import { addToRuntime } from '../list-indexes.ts';
-import { withinQuota } from '../storage/budget.ts';
-import { LAST_PRIORITY, loadOverrides } from '../tasks/owners.ts';
+import { findRoutine } from '../fleet/routines.ts';
+import { isWithinQuota, withinQuota } from '../storage/budget.ts';
+import { LAST_PRIORITY, hasOverrides, loadOverrides } from '../tasks/owners.ts';
 import type { TaskRecord } from '../tasks/task-record.ts';
 import { addToLists, bringBack, deleteRow, moveInIndexes, peekRow } from './history.ts';
 import {
@@ -43,11 +44,13 @@ export interface RunDraft {
 
 /** Its priority is its number among its owner's open ones, so that one owner's batch holds up no other's first run. */
 export function openWithoutTask(change: Change, run: OpenRun): void {
-  const { startedCounts } = change.keys;
-  change.tally(startedCounts, run.owner, 1);
-  const open = change.peek(() => change.count(tallyOf(startedCounts, run.owner)));
-  makeReady(change, run, Math.min(open, LAST_PRIORITY));
+  change.tally(change.keys.startedCounts, run.owner, 1);
+  makeReady(change, run, Math.min(countOpenOf(change, run.owner), LAST_PRIORITY));
   saveRun(change, run);
+}
+
+function countOpenOf(change: Change, owner: string): number {
+  return change.peek(() => change.count(tallyOf(change.keys.startedCounts, owner)));
 }
 
 /** The caller opens it. */
@@ -81,6 +84,13 @@ export function startRun(change: Change, draft: RunDraft): Started | { refused: 
   });
   return rare.keyPlace === 'behind' ? [id, tick, totalSteps, 1] : [id, tick, totalSteps];
 }
+
+startRun.firstReads = (change: Change, { owner, runtime, definition }: RunDraft): void => {
+  hasOverrides(change);
+  isWithinQuota(change, owner);
+  countOpenOf(change, owner);
+  if (typeof definition.routine === 'string') findRoutine(change, runtime, definition.routine);
+};
 
 /** Takes a failed run out of history. The caller opens it. */
 export function reopen(

@@ -8,11 +8,11 @@ import { replaceDefinition } from '../runs/editions.ts';
 import { keepOutline } from '../runs/outlines.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
 import { recordUnrun, trimHistory } from '../runs/history.ts';
-import { LEEWAY, withinQuota } from '../storage/budget.ts';
+import { LEEWAY, isWithinQuota, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Definition, encodeDefinition } from './definition-codec.ts';
 import { cancelRunsOf } from './end-task.ts';
-import { type Pause, quotaInTheWay, takeQuota } from './owners.ts';
+import { type Pause, countTasksOf, hasOverrides, quotaInTheWay, takeQuota } from './owners.ts';
 import {
   type Identity,
   type Policies,
@@ -111,6 +111,15 @@ export function createTask(
   emitOfTask(change, 'task.registered', task);
   return id;
 }
+
+createTask.firstReads = (change: Change, { identity, policies: { pool, timetable } }: Creation): void => {
+  const field = keyFieldOf(identity);
+  if (field) change.field(change.keys.taskKeys, field);
+  if (timetable) change.score(change.keys.timetables + pool, timetable);
+  hasOverrides(change);
+  countTasksOf(change, identity.owner);
+  isWithinQuota(change, identity.owner);
+};
 
 function loadUnchanged(change: Change, { id, revision }: Seen): StoredTask | undefined {
   const task = loadWholeTask(change, id);

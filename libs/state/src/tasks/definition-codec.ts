@@ -26,7 +26,9 @@ type Packed = [
 ];
 
 function hasOnlyTwoFields(value: object): boolean {
-  return Object.values(value).filter((field) => field !== undefined).length === 2;
+  let fields = 0;
+  for (const name in value) if (value[name as keyof object] !== undefined) fields += 1;
+  return fields === 2;
 }
 
 function packStep(step: Step): PackedStep {
