@@ -44,14 +44,8 @@ export function decide(
   proposals: readonly Proposal[],
   mostBytes = Infinity,
 ): Decision | undefined {
+  if (!snapshot.hasRead && lacksFirstReads(snapshot, partition, proposals)) return undefined;
   const change = new Change(snapshot, partition);
-  if (!snapshot.hasRead && proposals[0]?.transition.firstReads) {
-    for (const { transition, args, once } of proposals) {
-      if (once) earlierResult(change, once);
-      transition.firstReads?.(change, args);
-    }
-    return undefined;
-  }
   const results: unknown[] = [];
   for (const [index, proposal] of proposals.entries()) {
     if (change.written + change.activityBytes > mostBytes) break;
@@ -71,6 +65,17 @@ export function decide(
   writeRunCounts(change);
   writeActivity(change);
   return { commit: change.toCommit(), jobs: change.jobs, results };
+}
+
+/** They are asked of a change of their own, so that the commit expects none of them. */
+function lacksFirstReads(snapshot: Snapshot, partition: Partition, proposals: readonly Proposal[]): boolean {
+  if (!proposals[0]?.transition.firstReads) return false;
+  const change = new Change(snapshot, partition);
+  for (const { transition, args, once } of proposals) {
+    if (once) earlierResult(change, once);
+    transition.firstReads?.(change, args);
+  }
+  return snapshot.misses > 0;
 }
 
 /** The result that an earlier try of the request got, if there was one. */

@@ -185,8 +185,9 @@ export function deleteRun(change: Change, keeper: Keeper, id: string): void {
     deleteFailedRun(change, id);
   }
   removeFromHistory(change, keeper, id);
+  if (!('id' in keeper) || keeper.otherRows)
+    for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
   deleteRow(change, keeper, id);
-  for (const status of RUN_STATUSES) if (!isOpen(status)) moveInIndexes(change, id, status, undefined);
 }
 
 /** Undoes the setting aside of a row, if there was one. */
@@ -304,6 +305,12 @@ export function trimIfNeeded(change: Change, task: TaskRecord): void {
   if (mayOverlap(task) || (!isOver && !isLive(task)))
     change.addMember(change.keys.expiries, task.id, change.now);
   else if (isOver || task.rows === least + 1) trimHistory(change, task);
+}
+
+/** Asks what `trimIfNeeded` will, for a task whose one open run is about to end. */
+export function readAheadOfTrim(change: Change, task: TaskRecord): void {
+  if (task.rows === undefined || task.rows < retentionOf(change, task).most) return;
+  oldestRows(change, { ...task, rows: task.rows + 1, exclusive: undefined });
 }
 
 /**

@@ -7,6 +7,7 @@ import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } f
 import type { RunClaim } from './claim-run.ts';
 import { deferRun } from './deferred-runs.ts';
 import { type Ending, endRun } from './end-run.ts';
+import { readAheadOfTrim } from './history.ts';
 import { goOnWithLateResults } from './late-results.ts';
 import { type OpenRun, loadSteps, recordSteps, runIn, saveRun } from './open-run.ts';
 import { beginWait, dueWithWaits, endWaitsLeftBehind, keepPlaces } from './run-waits.ts';
@@ -155,3 +156,7 @@ export function finishRun(
   if (!isForced) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
   return true;
 }
+
+finishRun.firstReads = (change: Change, { claim: { task } }: Write): void => {
+  if (task) readAheadOfTrim(change, task);
+};

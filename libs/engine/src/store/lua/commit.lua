@@ -113,12 +113,19 @@ function writes.INDEX(index, ...)
   end
 end
 
--- UNINDEX index ids...
+local function removeFromList(index, first, id)
+  if not first or call('LREM', index .. ':' .. first, 1, id) == 0 then return false end
+  if call('EXISTS', index .. ':' .. first) == 0 then call('ZREM', index, first) end
+  return true
+end
+
+-- UNINDEX index ids...: ids that leave together mostly came together, so the list of the one before is tried first.
 function writes.UNINDEX(index, ...)
+  local first
   for _, id in ipairs({ ... }) do
-    local first = firstOfListFor(index, id)
-    if first and call('LREM', index .. ':' .. first, 1, id) == 1 and call('EXISTS', index .. ':' .. first) == 0 then
-      call('ZREM', index, first)
+    if not removeFromList(index, first, id) then
+      first = firstOfListFor(index, id)
+      removeFromList(index, first, id)
     end
   end
 end
