@@ -35,6 +35,13 @@ export default {
         },
         send: { input: z.object({ to: z.string(), body: z.string() }), run: async () => ({ sent: true }) },
         now: { run: async () => preciseNow() },
+        agent: {
+          durable: true,
+          async run({ turns }, ctx) {
+            for (let turn = 0; turn < turns; turn += 1)
+              await ctx.step(`turn ${turn}`, async () => preciseNow());
+          },
+        },
         fail: { run: () => Promise.reject(new Error('as asked')) },
         wait: { input: z.object({ ms: z.number() }), run: ({ ms }) => sleep(ms) },
         text: { input: z.object({ bytes: z.number() }), run: async ({ bytes }) => 'x'.repeat(bytes) },

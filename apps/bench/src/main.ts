@@ -7,7 +7,7 @@ import { largeStore } from './large-store.ts';
 import { lateness } from './lateness.ts';
 import { onDemand } from './on-demand.ts';
 import { delays, events } from './rewakes.ts';
-import { sizes } from './sizes.ts';
+import { durableTools, sizes } from './sizes.ts';
 import { idleTasks, storedRuns } from './memory.ts';
 import { TABLE_HEAD, type Workload, formatRow } from './report.ts';
 import { Rig } from './rig.ts';
@@ -41,6 +41,7 @@ const workloads = new Map<string, Workload>(
     largeStore,
     filteredLists,
     sizes,
+    durableTools,
     interfaces,
     fsync,
     slowSteps,

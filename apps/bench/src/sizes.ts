@@ -10,13 +10,22 @@ interface Shape {
   routineOf: (size: number) => Routine;
 }
 
+const routineSteps: Shape = {
+  workload: 'A 100-step routine',
+  unit: 'step',
+  size: 100,
+  routineOf: (length) => Array.from({ length }, () => ({ tool: 'now' })),
+};
+
+const durableSteps: Shape = {
+  workload: '1,000 calls of `ctx.step`',
+  unit: 'step',
+  size: 1000,
+  routineOf: (turns) => [{ tool: 'agent', params: { turns } }],
+};
+
 const shapes: Shape[] = [
-  {
-    workload: 'A 100-step routine',
-    unit: 'step',
-    size: 100,
-    routineOf: (length) => Array.from({ length }, () => ({ tool: 'now' })),
-  },
+  routineSteps,
   {
     workload: 'A 1,000-item loop',
     unit: 'item',
@@ -61,24 +70,48 @@ async function timePerUnit(client: Tickwright, shape: Shape, size: number): Prom
   return { micros: (added * 1000) / (size - 1) };
 }
 
-export const sizes: Workload = (pairs) =>
-  Rig.with(async (rig) => {
-    const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
-    const rows: Row[] = [];
-    for (const shape of shapes) {
-      const { workload, unit, size } = shape;
-      const [whole, tenth] = await alternate(
-        pairs,
-        () => timePerUnit(client, shape, size),
-        () => timePerUnit(client, shape, size / 10),
-      );
-      rows.push({
-        workload: `${workload}, beside a tenth of it`,
-        unit: `µs/${unit}`,
-        own: whole.micros,
-        beside: tenth.micros,
-        target: { atMost: 1.5 },
-      });
-    }
-    return rows;
-  });
+/** The cost of a unit of a shape, beside that of a unit of another shape or size. */
+interface Comparison {
+  workload: string;
+  own: [Shape, size: number];
+  beside: [Shape, size: number];
+}
+
+function besideATenth(shape: Shape): Comparison {
+  const { workload, size } = shape;
+  return { workload: `${workload}, beside a tenth of it`, own: [shape, size], beside: [shape, size / 10] };
+}
+
+function workloadOf(comparisons: Comparison[]): Workload {
+  return (pairs) =>
+    Rig.with(async (rig) => {
+      const [client] = await Promise.all([rig.startApi(), rig.startWorker()]);
+      const rows: Row[] = [];
+      for (const { workload, own, beside } of comparisons) {
+        const [ownTime, besideTime] = await alternate(
+          pairs,
+          () => timePerUnit(client, ...own),
+          () => timePerUnit(client, ...beside),
+        );
+        rows.push({
+          workload,
+          unit: `µs/${own[0].unit}`,
+          own: ownTime.micros,
+          beside: besideTime.micros,
+          target: { atMost: 1.5 },
+        });
+      }
+      return rows;
+    });
+}
+
+export const sizes = workloadOf(shapes.map(besideATenth));
+
+export const durableTools = workloadOf([
+  {
+    workload: '100 calls of `ctx.step`, beside a 100-step routine',
+    own: [durableSteps, 100],
+    beside: [routineSteps, 100],
+  },
+  besideATenth(durableSteps),
+]);

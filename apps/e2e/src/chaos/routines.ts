@@ -35,6 +35,26 @@ const looping = (dice: Dice) =>
 
 const limited = (dice: Dice) => [call('metered', 0, { takes: dice.between(0, 50) }), call('charge', 1)];
 
-const routines = [plain, plain, plain, plain, plain, plain, slow, slow, retrying, sleeping, looping, limited];
+/** A step of the durable tool. */
+export const agent = (dice: Dice, step: number, params = {}) =>
+  call('agent', step, { takes: dice.between(0, 300), refusals: dice.between(0, 1), ...params });
+
+const durable = (dice: Dice) => [agent(dice, 0), call('charge', 1)];
+
+const routines = [
+  plain,
+  plain,
+  plain,
+  plain,
+  plain,
+  plain,
+  slow,
+  slow,
+  retrying,
+  sleeping,
+  looping,
+  limited,
+  durable,
+];
 
 export const anyRoutine = (dice: Dice): Step[] => dice.pick(routines)(dice);

@@ -5,14 +5,49 @@ export const HOOKS_RUNTIME = 'agent:other';
 const tool = ({ record, sleep, newReceipt }, idempotent, limits) => ({
   idempotent,
   ...limits,
-  async run({ step, takes, refusals = 0 }, { taskId, runId, scheduledFor, attempt, idempotencyKey, steps }) {
+  async run(
+    { step, takes, refusals = 0, losesReply },
+    { taskId, runId, scheduledFor, attempt, idempotencyKey, steps },
+  ) {
     const receipt = attempt > refusals ? newReceipt() : undefined;
     const saw = steps.map((output) => (typeof output === 'string' ? output : null));
     const tick = scheduledFor.getTime();
     record({ taskId, runId, tick, step, attempt, key: idempotencyKey, idempotent, receipt, saw });
     if (!receipt) throw new Error('refused, with no effect');
     if (takes) await sleep(takes);
+    if (losesReply && attempt === 1)
+      throw Object.assign(new Error('the reply was lost'), { name: 'OutcomeUnknownError' });
     return receipt;
+  },
+});
+
+/** A model's loop in small. It returns what each call gave it, by the call's name. */
+const agent = (host) => ({
+  durable: true,
+  async run({ step, takes, refusals, losesReply, waitFor, approval, hasChild }, ctx) {
+    const given = {};
+    const note = async (name, call) => (given[name] = await call(name));
+    const paramsOf = (name, more) => ({ step: `${step}.${name}`, takes, ...more });
+    const code = (idempotent, more) => (name) =>
+      ctx.step(
+        name,
+        ({ attempt, idempotencyKey }) =>
+          tool(host, idempotent).run(paramsOf(name, more), { ...ctx, attempt, idempotencyKey }),
+        { idempotent, retryDelay: '200ms' },
+      );
+
+    await note('think', code(true, { refusals }));
+    ctx.progress({ turn: 1 });
+    await Promise.all([
+      note('act', (name) => ctx.tool(name, 'charge', paramsOf(name, { losesReply }))),
+      note('fetch', (name) => ctx.tool(name, 'metered', paramsOf(name))),
+      note('nap', (name) => ctx.sleep(name, '100ms')).then(() => note('wake', code(false))),
+      waitFor && note('event', (name) => ctx.waitFor(name, waitFor)),
+      approval && note('approval', (name) => ctx.approval(name, approval)),
+      hasChild && note('child', (name) => ctx.call(name, 'child', { takes })),
+    ]);
+    await note('answer', code(false));
+    return given;
   },
 });
 
@@ -34,6 +69,7 @@ export const configOf = (host) => ({
     {
       id: TOOLS_RUNTIME,
       tools: {
+        agent: agent(host),
         charge: tool(host, false),
         sync: tool(host, true),
         metered: tool(host, true, { concurrency: 40 }),

@@ -1,13 +1,15 @@
-import type { RewakeInput, Step, TaskInput } from '@tickwright/core';
+import type { Activity, RewakeInput, Step, TaskInput } from '@tickwright/core';
 import type { Clients } from './callers.ts';
 import type { Dice } from './dice.ts';
 import type { SentEvent } from './evidence.ts';
-import { anyRoutine, around, call } from './routines.ts';
+import { agent, anyRoutine, around, call } from './routines.ts';
 import { HOOKS_RUNTIME, TOOLS_RUNTIME } from './runtimes.js';
 
 export const OWNERS = Array.from({ length: 20 }, (_, index) => `user:${index}`);
 export const WAIT_TIMEOUT = 4000;
 export const YEARS_AWAY = { cron: '0 0 29 2 *', startAt: '2100-01-01T00:00:00Z' };
+
+type Verb = 'approve' | 'deny';
 
 /** One caller's dealings with Tickwright, written into the ledger. `name` is unique. */
 export type Story = (clients: Clients, dice: Dice, name: string) => Promise<unknown>;
@@ -83,29 +85,68 @@ function sendEvents(clients: Clients, dice: Dice, key: string, owner: string) {
   return Promise.all(Array.from({ length: dice.between(0, 3) }, (_, index) => send(index)));
 }
 
-const waitForEvent: Story = async (clients, dice, name) => {
-  const owner = dice.pick(OWNERS);
-  const timeout = `${WAIT_TIMEOUT}ms`;
-  const waitFor = { eventType: 'approval', eventKey: name, timeout, onTimeout: 'continue' } as const;
-  const started = await runNow(clients, name, owner, around({ waitFor }), 'task.started');
-  if (!started) return;
-  const events = await sendEvents(clients, dice, name, owner);
-  clients.ledger.waits.push({ runId: started.runId!, events });
-};
+const eventWait = (eventKey: string) =>
+  ({ eventType: 'approval', eventKey, timeout: `${WAIT_TIMEOUT}ms`, onTimeout: 'continue' }) as const;
 
-const approveOrDeny: Story = async (clients, dice, name) => {
-  const owner = dice.pick(OWNERS);
-  const routine = around({ approval: { prompt: name, timeout: `${WAIT_TIMEOUT}ms` } });
-  const asked = await runNow(clients, name, owner, routine, 'approval.requested');
-  if (!asked) return;
-  const answer = async (verb: 'approve' | 'deny') => {
+const approvalWait = (prompt: string) => ({ prompt, timeout: `${WAIT_TIMEOUT}ms` });
+
+async function raceEvents(clients: Clients, dice: Dice, name: string, owner: string, { runId }: Activity) {
+  const events = await sendEvents(clients, dice, name, owner);
+  clients.ledger.waits.push({ runId: runId!, events });
+}
+
+async function raceAnswers(clients: Clients, dice: Dice, owner: string, asked: Activity, verbs: Verb[]) {
+  const answer = async (verb: Verb) => {
     await dawdle(clients, dice);
     const reply = await clients.acknowledged(clients.client.as(owner).approvals[verb](asked.approvalId), 409);
     return reply ? [reply.status] : [];
   };
-  const acks = (await Promise.all([answer('approve'), answer('deny')])).flat();
+  const acks = (await Promise.all(verbs.map(answer))).flat();
   clients.ledger.approvals.push({ runId: asked.runId!, acks });
+}
+
+const waitForEvent: Story = async (clients, dice, name) => {
+  const owner = dice.pick(OWNERS);
+  const started = await runNow(clients, name, owner, around({ waitFor: eventWait(name) }), 'task.started');
+  if (started) await raceEvents(clients, dice, name, owner, started);
 };
+
+const approveOrDeny: Story = async (clients, dice, name) => {
+  const owner = dice.pick(OWNERS);
+  const routine = around({ approval: approvalWait(name) });
+  const asked = await runNow(clients, name, owner, routine, 'approval.requested');
+  if (asked) await raceAnswers(clients, dice, owner, asked, ['approve', 'deny']);
+};
+
+/** A durable tool waits for an event, an answer and a child at once, while it makes other calls. */
+const waitSideBySide: Story = async (clients, dice, name) => {
+  const owner = dice.pick(OWNERS);
+  const step = agent(dice, 1, { waitFor: eventWait(name), approval: approvalWait(name), hasChild: true });
+  const asked = await runNow(clients, name, owner, around(step), 'approval.requested');
+  if (!asked) return;
+  await Promise.all([
+    raceEvents(clients, dice, name, owner, asked),
+    raceAnswers(clients, dice, owner, asked, ['approve', dice.pick(['approve', 'deny'] as const)]),
+  ]);
+};
+
+/** The reply to a durable tool's call is lost, and two callers race to settle it. */
+const settleCall: Story = async (clients, dice, name) => {
+  const { client, acknowledged, ledger, excuse } = clients;
+  const step = agent(dice, 1, { losesReply: true, hasChild: dice.oneIn(2) });
+  const failure = await runNow(clients, name, dice.pick(OWNERS), around(step), 'task.failed');
+  const { id: taskId } = ledger.tasks.findLast((task) => task.name === name) ?? {};
+  if (taskId) excuse(taskId, 'outcome_unknown');
+  if (!failure) return;
+  const settle = (outcome: 'retry' | 'skip') => {
+    ledger.resumes.push({ runId: failure.runId!, unknownOutcome: outcome });
+    return acknowledged(client.runs.settle(failure.runId!, { step: 1, part: 'act', outcome }), 409);
+  };
+  await Promise.all([1, 2].map(() => settle(dice.pick(['retry', 'skip'] as const))));
+};
+
+const durableTool: Story = (clients, dice, name) =>
+  dice.pick([waitSideBySide, settleCall])(clients, dice, name);
 
 const cancelRun: Story = async (clients, dice, name) => {
   const started = await runNow(clients, name, dice.pick(OWNERS), anyRoutine(dice), 'task.started');
@@ -200,6 +241,7 @@ export const stories = [
   failAndTell,
   waitForEvent,
   approveOrDeny,
+  durableTool,
   cancelRun,
   rewakeOn((dice) => ({ trigger: { delay: `${dice.between(100, 3000)}ms` } })),
   rewakeOn((_, name) => ({

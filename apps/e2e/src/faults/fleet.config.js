@@ -19,6 +19,36 @@ async function run({ until, blocksUntil, crash, freezeAfter }, { taskId, schedul
   return process.pid;
 }
 
+/** Notes each point of its loop, and dies there if it is the first to reach the one that its params name. */
+const agent = {
+  durable: true,
+  async run({ diesAt }, ctx) {
+    const reach = (point) => {
+      if (point !== diesAt || existsSync(join(folder, ctx.runId))) return;
+      appendFileSync(join(folder, ctx.runId), '');
+      process.kill(process.pid, 'SIGKILL');
+    };
+    const seen = [];
+    for (const name of ['think 0', 'act 0', 'think 1', 'act 1']) {
+      const work = () => {
+        appendFileSync(join(folder, 'calls.jsonl'), `${JSON.stringify({ runId: ctx.runId, name })}\n`);
+        reach(`in ${name}`);
+        return name;
+      };
+      seen.push(await ctx.step(name, work, { idempotent: name.startsWith('think') }));
+      // The tool's own code, until the result has reached Redis.
+      while (diesAt === `after ${name}` && !(await isStored(ctx, name))) await sleep(10);
+      reach(`after ${name}`);
+    }
+    return seen;
+  },
+};
+
+async function isStored({ tickwright, runId }, name) {
+  const { steps } = await tickwright.runs.get(runId);
+  return steps[0].parts.some((part) => part.name === name && part.status === 'done');
+}
+
 export default {
-  runtimes: [{ id: 'agent:test', tools: { charge: { run }, sync: { idempotent: true, run } } }],
+  runtimes: [{ id: 'agent:test', tools: { agent, charge: { run }, sync: { idempotent: true, run } } }],
 };

@@ -152,6 +152,13 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
     'it is failed': ({ runs }) => (runs[0].steps[2].status = 'failed'),
     'none of its calls': ({ calls }) => calls.pop(),
   },
+  'each durable call gave its recorded value': {
+    'other values': ({ runs }) =>
+      Object.assign(runs[1].steps[0], {
+        output: { a: 1 },
+        parts: [{ index: 0, name: 'a', status: 'done', output: 2 }],
+      }),
+  },
   'each start made one run': {
     'more than once': onDemand(({ runs }) => (runs.at(-2).metadata.name = 'a')),
     'is lost': onDemand(({ runs }) => runs.splice(-3, 1)),

@@ -16,6 +16,7 @@ const checks: Record<string, (evidence: Evidence) => Iterable<string>> = {
   'no non-idempotent step took effect twice': steps.unrepeatableStepsRanOnce,
   'each step kept its own key': steps.eachStepKeptItsKey,
   'history matches the side effects': steps.historyMatchesEffects,
+  'each durable call gave its recorded value': steps.durableCallsGaveTheirRecords,
   'each start made one run': onDemand.eachStartIsOneRun,
   'runs with one key went in order': onDemand.keysTookTurns,
   'each child started once': onDemand.eachChildStartedOnce,

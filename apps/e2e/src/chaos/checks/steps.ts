@@ -1,16 +1,19 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Run } from '@tickwright/core';
 import type { Call, Evidence, Ledger } from '../evidence.ts';
 import { distinct, groupBy, repeated } from './groups.ts';
 
 const stepOf = ({ runId, step }: Call) => `${runId} step ${step}`;
 
-/** Every step and loop item of history, by the name that `stepOf` gives its calls. */
+/** Every step, loop item and durable call of history, by the name that `stepOf` gives its calls. */
 const recordedSteps = (runs: Run[]) =>
   new Map(
     runs.flatMap(({ id, steps }) =>
       steps.flatMap((step) => [
         [`${id} step ${step.index}`, step] as const,
-        ...(step.parts ?? []).map((part) => [`${id} step ${step.index}.${part.index}`, part] as const),
+        ...(step.parts ?? []).map(
+          (part) => [`${id} step ${step.index}.${part.name ?? part.index}`, part] as const,
+        ),
       ]),
     ),
   );
@@ -43,6 +46,17 @@ export function* noFinishedStepWasRepeated(evidence: Evidence) {
   const completions = activity.filter(({ type }) => type === 'step.completed');
   for (const name of repeated(completions, ({ runId, step, part = '' }) => `${runId} step ${step} ${part}`))
     yield `${name} was completed more than once`;
+}
+
+/** The tool returns what each call gave it in its last entry. */
+export function* durableCallsGaveTheirRecords({ runs }: Evidence) {
+  for (const { id, steps } of runs)
+    for (const { index, status, output, parts = [] } of steps) {
+      if (status !== 'done' || parts[0]?.name === undefined) continue;
+      const recorded = Object.fromEntries(parts.map((part) => [part.name, part.output ?? null]));
+      if (!isDeepStrictEqual(output, recorded))
+        yield `${id} step ${index} was given other values than its calls have`;
+    }
 }
 
 /** Each resume with `retry` asks for one more call. */

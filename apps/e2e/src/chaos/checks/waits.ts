@@ -1,3 +1,4 @@
+import type { Run } from '@tickwright/core';
 import type { Evidence, SentEvent } from '../evidence.ts';
 import { WAIT_TIMEOUT } from '../stories.ts';
 import { distinct, groupBy, repeated } from './groups.ts';
@@ -13,11 +14,15 @@ function* checkEnding(name: string, events: SentEvent[], deadline: number, taken
   }
 }
 
+/** A story's wait is its second step, or the call of that name in the durable tool there. */
+const waitIn = (run: Run | undefined, name: string) =>
+  run?.steps[1]?.parts ? run.steps[1].parts.find((part) => part.name === name) : run?.steps[1];
+
 /** A wait that never ended leaves its run open, which `everyRunEnded` reports. */
 export function* eachWaitEndedOnce({ ledger, runs, activity }: Evidence) {
   const runOf = new Map(runs.map((run) => [run.id, run]));
   for (const { runId, events } of ledger.waits) {
-    const step = runOf.get(runId)?.steps[1];
+    const step = waitIn(runOf.get(runId), 'event');
     if (step?.status !== 'done') continue;
     yield* checkEnding(runId, events, Date.parse(step.startedAt) + WAIT_TIMEOUT, step.output?.event);
   }
@@ -30,7 +35,7 @@ export function* eachWaitEndedOnce({ ledger, runs, activity }: Evidence) {
     const ending = storyOf.get(runId)?.[1]?.type;
     for (const ack of acks)
       if (ending !== `approval.${ack}`) yield `${runId} was ${ack}, yet ended in ${ending}`;
-    if ((runOf.get(runId)?.steps[1]?.status === 'done') !== (ending === 'approval.approved'))
+    if ((waitIn(runOf.get(runId), 'approval')?.status === 'done') !== (ending === 'approval.approved'))
       yield `the history of ${runId} does not follow its ${ending}`;
   }
 }
