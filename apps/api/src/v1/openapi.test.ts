@@ -20,7 +20,8 @@ it('describes a task and a run once, with examples that fit', async () => {
   expect(replyOf('/v1/tasks/{id}')).toEqual({ $ref: '#/components/schemas/Task' });
   expect(schemas['runs.list.output'].properties.items.items).toEqual({ $ref: '#/components/schemas/Run' });
   expect(JSON.stringify(schemas).match(/"executionId":\{/g)).toHaveLength(1);
-  for (const { examples, ...schema } of [schemas.Task, schemas.SavedTask, schemas.Run])
+  expect(schemas.RunStep.properties.parts.items).toEqual({ $ref: '#/components/schemas/RunStep' });
+  for (const { examples, ...schema } of [schemas.Task, schemas.SavedTask, schemas.Run, schemas.RunStep])
     expect(examples.map((example) => misfitsOf(schema, example))).toEqual(examples.map(() => []));
   expect(await new Validator().validate(document)).toEqual({ valid: true });
 });

@@ -13,6 +13,7 @@ export function figuresOf({ runs, calls, envelopes, activity, ledger }: Evidence
     faults: faults.length,
     runs: runs.filter(({ startedAt }) => startedAt).length,
     'tool calls': calls.length,
+    'durable calls': activity.filter(({ type, name }) => type === 'step.completed' && name).length,
     takeovers: activity.filter(({ type }) => type === 'run.taken_over').length,
     'idempotent steps called again': repeated(effects, ({ key }) => key).length,
     'unknown outcomes': runs.filter(({ outcomeUnknown }) => outcomeUnknown).length,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { RUNTIME } from '../support/index.ts';
+import { RUNTIME, configWith, createWorld, eventually } from '../support/index.ts';
 import { createFleet } from './fleet.ts';
 
 const NAMES = ['think 0', 'act 0', 'think 1', 'act 1'];
@@ -29,3 +29,42 @@ test(
       }
   },
 );
+
+test('a durable tool keeps its waits and its calls through a rolling deploy that adds a step', async () => {
+  const world = createWorld({ lease: '5m' });
+  const { runs, approvals, events } = world.engine.as('user:kim');
+  const calls = [];
+  let endSlowCall;
+  const agent = (version) => ({
+    durable: true,
+    async run(_, ctx) {
+      const step = (name, work = () => name) =>
+        ctx.step(name, () => (calls.push(`${version} ${name}`), work()));
+      if (version === 'new') await step('added');
+      ctx.progress({ version });
+      return Promise.all([
+        step('slow', () => new Promise((resolve) => (endSlowCall = resolve))).then(() => step('next')),
+        ctx.approval('ask', { prompt: 'May I?' }).then(({ decision }) => decision),
+        ctx.waitFor('paid', { eventType: 'paid', eventKey: 7 }),
+      ]);
+    },
+  });
+  const old = await world.startWorker(configWith({ agent: agent('old') }), {
+    settings: { shutdownGrace: '1m' },
+  });
+  const run = await runs.start({ runtime: RUNTIME, tool: 'agent' });
+  const approvalId = await eventually(
+    async () => (endSlowCall && (await runs.get(run.id)).approvalId) ?? false,
+  );
+  await events.send({ eventType: 'paid', eventKey: '7', payload: { n: 1 } });
+  await world.startWorker(configWith({ agent: agent('new') }));
+  const closed = old.close();
+  endSlowCall();
+  await closed;
+  await approvals.approve(approvalId, {});
+  expect(await world.ended(run)).toMatchObject({
+    output: ['next', 'approved', { n: 1 }],
+    steps: [{ progress: { version: 'new' } }],
+  });
+  expect(calls).toEqual(['old slow', 'new added', 'new next']);
+});

@@ -9,8 +9,15 @@ test('a short simulation breaks no promise', async () => {
   expect(verdicts.filter(({ violations }) => violations.length > 0)).toEqual([]);
 
   // A run in which nothing happened proves nothing.
-  const { runs, takeovers, approvals, rewakes, events } = figuresOf(evidence, faults);
-  expect(Math.min(takeovers, approvals, rewakes, events, commits.conflicts)).toBeGreaterThan(0);
+  const {
+    runs,
+    takeovers,
+    approvals,
+    rewakes,
+    events,
+    'durable calls': durable,
+  } = figuresOf(evidence, faults);
+  expect(Math.min(takeovers, approvals, rewakes, events, durable, commits.conflicts)).toBeGreaterThan(0);
   expect(runs).toBeGreaterThan(200);
   expect(new Set(faults).size).toBeGreaterThan(10);
   expect(faults).toContain(REPLACED);

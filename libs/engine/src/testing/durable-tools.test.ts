@@ -414,6 +414,19 @@ describe('calls side by side', () => {
     ]);
   });
 
+  test('let an event end a loop that never waits', async () => {
+    const turns = Array.from({ length: 5 }, gate);
+    const { run, calls } = await start((ctx, step) => {
+      const loop = async () => {
+        for (const [turn, reply] of turns.entries()) await step(`turn ${turn}`, () => reply);
+      };
+      return Promise.race([loop(), ctx.waitFor('stop', paid(1))]);
+    });
+    await run.send({ ...paid('1'), payload: { stop: true } });
+    for (const turn of turns) turn.open();
+    expect([outputOf(await run.advance('0s')), calls]).toEqual([{ stop: true }, ['turn 0']]);
+  });
+
   test('are cancelled by a denial, also in mid-call', async () => {
     const { run } = await start((ctx, step) => Promise.all([ctx.approval('ask', ask), step('slow', never)]));
     expect(await run.deny()).toMatchObject({ status: 'CANCELLED', reason: 'approval_denied' });
@@ -603,6 +616,17 @@ describe('names and values', () => {
       { settings },
     );
     expect([run.reason, calls.length]).toEqual([reason, count]);
+  });
+
+  test("values count towards their owner's stored bytes", async () => {
+    const { run, calls } = await start(
+      async (_, step) => {
+        for (let turn = 0; turn < 100; turn++) await step(`${turn}`, () => 'x'.repeat(10_000));
+      },
+      { settings: { storageQuota: 100_000 } },
+    );
+    expect(run.reason).toBe('quota_exceeded');
+    expect(calls.length).toBeLessThan(16);
   });
 
   test('a credential reaches no record, prompt or progress', async () => {

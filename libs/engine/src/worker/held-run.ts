@@ -123,6 +123,8 @@ export class HeldRun implements RunHost, HeldWork {
         (kept) => {
           if (kept.standing === 'lost') this.#salvage(changes);
           heed(this, remember(lease, kept));
+          // Only a new claim reads how the wait ended.
+          if (kept.hasEndedWait) this.interrupt('draining');
         },
         async (error: unknown) =>
           (await this.#findRoom(error, changes))
@@ -154,7 +156,13 @@ export class HeldRun implements RunHost, HeldWork {
     const failure = refusal && failed(refusal.code, refusal.message);
     if (failure && this.#execution) failUnstored(this.#execution, changes.keys(), failure);
     // A later write of another part may have landed meanwhile, and must not be undone.
-    for (const path of changes.keys()) changes.set(path, records.get(path));
+    for (const [path, change] of changes) {
+      const record = records.get(path);
+      changes.set(
+        path,
+        change?.isAmended && record?.status === change.status ? { ...record, isAmended: true } : record,
+      );
+    }
     return failure;
   }
 

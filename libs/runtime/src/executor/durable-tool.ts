@@ -77,7 +77,7 @@ class Entry {
   /** Those of earlier entries too. */
   readonly #pathByName = new Map<string, StepPath>();
   readonly #namesUsed = new Set<string>();
-  readonly #results: ResultQueue;
+  readonly #results = new ResultQueue();
   /** The calls that wait, each with the way to stop its timer. */
   readonly #parked = new Map<Parked, () => void>();
   readonly #pathByError = new Map<unknown, StepPath>();
@@ -87,6 +87,7 @@ class Entry {
   #lastOrder = 0;
   #working = 0;
   #lookUps = 0;
+  #writes = 0;
   /** What `run` gave. */
   #result: CallResult | undefined;
   /** What ends the tool whatever its code does. Only the calls that have begun go on. */
@@ -100,7 +101,6 @@ class Entry {
     this.#entrance = entrance;
     this.#execution = entrance.execution;
     this.#path = entrance.about.path;
-    this.#results = new ResultQueue(() => this.#reviewSoon());
     this.#readRecords();
   }
 
@@ -175,8 +175,13 @@ class Entry {
       const call = { ...named, resolve, reject };
       this.#endGap();
       const { records } = this.#execution;
-      if (hasEnded(records.get(call.path))) this.#conclude(call, true);
-      else if (records.has(call.path) || this.#mayBeginCall()) void this.#attempt(call, prepare());
+      if (hasEnded(records.get(call.path))) return this.#conclude(call);
+      const attempt = prepare();
+      if (records.has(call.path)) return void this.#attempt(call, attempt);
+      // A result that is waiting may end the tool, as an event does that wins a race against a loop.
+      this.#results.afterResults(() => {
+        if (this.#mayBeginCall()) void this.#attempt(call, attempt);
+      });
     });
     // The tool may await it later, or never, and an unhandled rejection would end the worker.
     promise.catch(() => undefined);
@@ -216,6 +221,8 @@ class Entry {
   }
 
   #mayBeginCall(): boolean {
+    this.#reviewSoon();
+    if (this.#isCutOff) return false;
     const excess = this.#execution.bytes.excess();
     if (excess) this.#stopWith(excess);
     if (this.#stop) return false;
@@ -247,7 +254,7 @@ class Entry {
       outcome.kind === 'done' ||
       (outcome.kind === 'failed' && hasEnded(execution.records.get(call.path)))
     )
-      this.#conclude(call, this.#working === 0);
+      this.#conclude(call);
     else this.#stopWith(outcome);
   }
 
@@ -265,7 +272,7 @@ class Entry {
   }
 
   /** Hands a call's recorded end to the tool, unless its outcome is unknown. */
-  #conclude(call: Call, isAlone: boolean): void {
+  #conclude(call: Call): void {
     const { records } = this.#execution;
     const { name, path } = call;
     const record = records.get(path) as StepRecord;
@@ -274,7 +281,9 @@ class Entry {
       return this.#stopWith(failureOf(record, `call ${quote(name)}: `));
     if (record.details?.reason === APPROVAL_TIMEOUT)
       return this.#stopWith({ kind: 'cancelled', reason: APPROVAL_TIMEOUT });
-    this.#results.add(this.#orderOf(path), isAlone, () => {
+    this.#reviewSoon();
+    this.#results.add(this.#orderOf(path), () => {
+      if (this.#isCutOff) return;
       if (!isFailure) return call.resolve(JSON.parse(record.output ?? 'null') as never);
       const { reason, error: message } = failureOf(record);
       const error = new StepFailedError(name, reason, message);
@@ -320,16 +329,33 @@ class Entry {
     });
   }
 
+  /** Whether the tool is to be told nothing more. */
+  get #isCutOff(): boolean {
+    return !this.#settle || this.#result !== undefined || this.#execution.stopper.reason !== undefined;
+  }
+
   #review(): void {
-    const execution = this.#execution;
-    const isCutOff = this.#result ?? execution.stopper.reason;
-    if (!isCutOff && this.#results.giveNext()) return this.#reviewSoon();
+    const { host, hasChanges } = this.#execution;
     const mustWait = this.#parked.size > 0 && this.#lookUps === 0;
-    if (this.#working === 0 && (isCutOff ?? this.#stop ?? mustWait)) return this.#end();
+    if (this.#working === 0 && (this.#isCutOff || this.#stop || mustWait)) {
+      // A write that finds no room is made again, which must be before the run is let go.
+      if (this.#writes === 0) this.#end();
+      return;
+    }
     // Mostly a result shares a write with the mark on the next call. This one has no next call to wait for.
-    if (execution.hasChanges) execution.commit().catch((error: unknown) => this.#close()?.reject(error));
-    if (this.#working === 0)
-      this.#stopGapTimer ??= execution.host.startTimer(this.#entrance.timeout, this.#timeOut);
+    if (hasChanges) this.#write();
+    if (this.#working === 0) this.#stopGapTimer ??= host.startTimer(this.#entrance.timeout, this.#timeOut);
+  }
+
+  #write(): void {
+    this.#writes += 1;
+    this.#execution.commit().then(
+      () => {
+        this.#writes -= 1;
+        this.#reviewSoon();
+      },
+      (error: unknown) => this.#close()?.reject(error),
+    );
   }
 
   readonly #timeOut = (): void => {
@@ -388,7 +414,6 @@ class Entry {
     this.#endGap();
     for (const stopTimer of this.#parked.values()) stopTimer();
     this.#parked.clear();
-    this.#results.clear();
     this.#execution.stopper.calls.delete(this.#interrupt);
     CallContext.end(this.#entrance.context);
     return settle;

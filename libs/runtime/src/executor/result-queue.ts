@@ -1,40 +1,36 @@
 /**
  * Gives a durable tool its results in the order in which it first had them, each after the tool has done all that the
  * one before led to. So a race has the same winner at each entry, and calls side by side fill a list in the same order.
+ * It is empty again before the event loop turns.
  */
 export class ResultQueue {
-  /** The latest first. */
-  #waiting: { order: number; give: () => void }[] = [];
+  /** The earliest last, once it is sorted. */
+  readonly #waiting: { order: number; give: () => void }[] = [];
+  readonly #afterwards: (() => void)[] = [];
   #isSorted = true;
-  #lastGiven = 0;
-  readonly #onChange: () => void;
 
-  /** After `onChange` the caller is to call `giveNext` once in each turn of the event loop, until it gives false. */
-  constructor(onChange: () => void) {
-    this.#onChange = onChange;
-  }
-
-  /** A result that is the next, with none beside it, is given within this turn. That is all that a plain loop has. */
-  add(order: number, isAlone: boolean, give: () => void): void {
+  add(order: number, give: () => void): void {
     this.#isSorted = this.#waiting.push({ order, give }) === 1;
-    this.#onChange();
-    if (!isAlone || !this.#isSorted || order !== this.#lastGiven + 1) return;
-    queueMicrotask(() => {
-      if (this.#waiting.length === 1) this.giveNext();
-    });
+    if (this.#isSorted && this.#afterwards.length === 0) this.#giveNextSoon();
   }
 
-  giveNext(): boolean {
+  /** Does the work once the tool has had every result that is waiting. */
+  afterResults(work: () => void): void {
+    if (this.#waiting.length + this.#afterwards.length === 0) work();
+    else this.#afterwards.push(work);
+  }
+
+  /** A tick that is asked for in a microtask comes after all microtasks, however long their chains are. */
+  #giveNextSoon(): void {
+    queueMicrotask(() => process.nextTick(() => this.#giveNext()));
+  }
+
+  #giveNext(): void {
     if (!this.#isSorted) this.#waiting.sort((a, b) => b.order - a.order);
     this.#isSorted = true;
     const next = this.#waiting.pop();
-    if (!next) return false;
-    this.#lastGiven = Math.max(this.#lastGiven, next.order);
+    if (!next) return this.#afterwards.splice(0).forEach((work) => work());
     next.give();
-    return true;
-  }
-
-  clear(): void {
-    this.#waiting = [];
+    if (this.#waiting.length + this.#afterwards.length > 0) this.#giveNextSoon();
   }
 }

@@ -71,7 +71,7 @@ function updateWaits(
 export function checkpointRun(
   change: Change,
   { claim, changes, waits, isForced }: Write & Pick<Parking, 'changes' | 'waits'>,
-): Kept {
+): Kept & { hasEndedWait?: true } {
   const run = loadHeldRun(change, claim);
   if (!run) return { standing: 'lost' };
   const before = chargedBy(change, run.owner);
@@ -79,7 +79,7 @@ export function checkpointRun(
   const hasChildren = (waits ?? run.rare.waits) && updateWaits(change, run, { changes, waits }, before);
   const record = saveRun(change, run);
   if (!isForced && !hasChildren) requireRoomToGoOn(change, run.owner, chargedBy(change, run.owner) - before);
-  return { standing: standingOf(run.work), record, work: run.work };
+  return { standing: standingOf(run.work), record, work: run.work, hasEndedWait: run.rare.hasEndedWait };
 }
 
 /** Lets go of a run, which holds no slot and no lease while it waits. One that was cancelled meanwhile ends instead. */
