@@ -15,6 +15,7 @@ export type {
   EventInput,
   Fault,
   FollowOptions,
+  OutputOf,
   OwnerInfo,
   OwnerRecord,
   Page,
@@ -27,6 +28,7 @@ export type {
   Role,
   Routine,
   Run,
+  RunOf,
   RunStatus,
   RunStep,
   RuntimeInfo,
@@ -40,6 +42,7 @@ export type {
   TaskPatch,
   TaskStatus,
   Tickwright,
+  TickwrightFor,
   Why,
   WorkerInfo,
 } from '@tickwright/core';

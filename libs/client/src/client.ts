@@ -1,11 +1,15 @@
-import { type Call, type Tickwright, buildSurface, waitOf } from '@tickwright/core';
+import { type Call, type Tickwright, type TickwrightFor, buildSurface, waitOf } from '@tickwright/core';
 import { followOverHttp } from './follow.ts';
 import { type ClientOptions, type Connection, LONGEST_TIMER, resolveOptions } from './options.ts';
 import { type ApiRequest, requestFor } from './request.ts';
 import { withRetries } from './retry.ts';
 import { parseJson, send, strangeAnswer, within } from './send.ts';
 
-/** Tickwright over HTTP. It needs only `fetch`, so it also runs in a browser. */
+/**
+ * Tickwright over HTTP. It needs only `fetch`, so it also runs in a browser. `createClient<typeof config>()` types its
+ * runtimes, tools, routines, inputs and outputs.
+ */
+export function createClient<Config = unknown>(options?: ClientOptions): TickwrightFor<Config>;
 export function createClient(options: ClientOptions = {}): Tickwright {
   const connection = resolveOptions(options);
   return buildSurface({

@@ -1,4 +1,4 @@
-import type { Caller, Settings, Tickwright, WebhookReceipt } from '@tickwright/core';
+import type { Caller, Settings, TickwrightFor, WebhookReceipt } from '@tickwright/core';
 import { ALERT_POOL, areAlertsOn, endSession, hasSessionEnded } from '@tickwright/state';
 import { type LinkHolder, holderOfLink } from './operations/access/approval-links.ts';
 import { authenticate } from './operations/access/keys.ts';
@@ -12,8 +12,11 @@ import { scrapeStore } from './telemetry/store-metrics.ts';
 
 export type EngineOptions = StoreOptions;
 
-/** The client's methods with no API process, as an admin. The rest is what a server needs to offer them to others. */
-export interface Engine extends Tickwright, Operator {
+/** The client's methods with no API process, as an admin. */
+export type Engine<Config = unknown> = TickwrightFor<Config> & EngineServices;
+
+/** What a server needs to offer those methods to others. */
+interface EngineServices extends Operator {
   readonly settings: Settings;
   /** Shares this process's event loop among owners. A server parses their requests in it. */
   readonly timeShare: TimeShare;
@@ -37,6 +40,7 @@ export interface Engine extends Tickwright, Operator {
   describeWork(id: string): Promise<WorkDescription | undefined>;
 }
 
+export function createEngine<Config = unknown>(options: EngineOptions): Engine<Config>;
 export function createEngine(options: EngineOptions): Engine {
   const store = new RedisStore(options, 'prompt');
   const { catalogue, withStore, ...operator } = operateOn(store);

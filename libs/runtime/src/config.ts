@@ -1,4 +1,5 @@
 import {
+  type Exact,
   type TaskDefaults,
   fieldError,
   jsonObjectSchema,
@@ -42,7 +43,8 @@ export interface Config {
   credentials?: CredentialLookup;
 }
 
-/** Only adds types. */
+/** Only adds types. It keeps the names and the tools' types, for `createClient<typeof config>()`. */
+export function defineConfig<const Given extends Config>(config: Exact<Given, Config>): Given;
 export function defineConfig(config: Config): Config {
   return config;
 }
@@ -53,6 +55,7 @@ const toolSchema = z.strictObject({
   description: z.string().optional(),
   input: zodSchemaField('must be a zod 4 schema; give JSON Schema as inputSchema').optional(),
   inputSchema: jsonObjectSchema.optional(),
+  output: zodSchemaField('must be a zod 4 schema').optional(),
   idempotent: z.union([z.boolean(), functionSchema], 'must be true, false or a function').optional(),
   durable: z.boolean().optional(),
   routineParam: z.string().optional(),

@@ -1,17 +1,7 @@
-import type { JsonObject, ToolStep } from '@tickwright/core';
-
-type Json = string | number | boolean | null | Json[] | { [name: string]: Json };
-
-type AfterJson<Value> = Value extends Json
-  ? Value
-  : Value extends { toJSON(): infer Shown }
-    ? Shown
-    : Value extends object
-      ? { [Name in keyof Value]: AfterJson<Value[Name]> }
-      : Value;
+import type { AsJson, JsonObject, ToolStep } from '@tickwright/core';
 
 /** A value as it comes back from its record: a `Date` is text, and nothing is null. */
-export type Recorded<Value> = Value extends void ? null : AfterJson<Value>;
+export type Recorded<Value> = AsJson<Value>;
 
 /** What the function of a `ctx.step` gets. */
 export interface StepContext {

@@ -1,6 +1,7 @@
 import { type ToolInfo, declaredStepsParam } from '@tickwright/core';
 import type { z } from 'zod';
 import { type ToolLimit, limitOf } from './tool-limit.ts';
+import { outputJsonSchema, parsingOutput } from './tool-output.ts';
 import type { Tool } from './tool.ts';
 import { refusingUnknownFields, toJsonSchema } from './zod-input.ts';
 
@@ -19,10 +20,17 @@ export interface LoadedTool {
 
 export function loadTool(name: string, tool: Tool, limit = limitOf(tool)): LoadedTool {
   const inputSchema = tool.input ? toJsonSchema(tool.input) : tool.inputSchema;
-  const info = { name, description: tool.description, idempotent: tool.idempotent === true, inputSchema };
+  const outputSchema = tool.output && outputJsonSchema(tool.output);
+  const info = {
+    name,
+    description: tool.description,
+    idempotent: tool.idempotent === true,
+    inputSchema,
+    outputSchema,
+  };
   const steps = declaredStepsParam(info);
   return {
-    tool,
+    tool: tool.output ? parsingOutput(tool, tool.output) : tool,
     info,
     limit,
     validator: tool.input && refusingUnknownFields(tool.input),

@@ -4,7 +4,7 @@ import { httpTool } from './http/http-tool.ts';
 import { HTTP_TOOL } from './http/request-schema.ts';
 import type { Tool } from './tool.ts';
 
-/** A mock replaces what a tool does. The real one's schema, and whether it may be repeated, still apply. */
+/** A mock replaces what a tool does. The real one's schemas, and whether it may be repeated, still apply. */
 export function withMocks(
   { tools = {}, http }: RuntimeConfig,
   mocks: Record<string, Tool> = {},
@@ -14,9 +14,9 @@ export function withMocks(
     ...tools,
   };
   const merged = Object.entries(mocks).map(([name, mock]): [string, Tool] => {
-    const { input, inputSchema, idempotent, routineParam } = real[name] ?? {};
+    const { input, inputSchema, output, idempotent, routineParam } = real[name] ?? {};
     const schema = (input ?? inputSchema) && { input, inputSchema };
-    return [name, { idempotent, routineParam, ...mock, ...schema }];
+    return [name, { idempotent, routineParam, ...mock, ...schema, ...(output && { output }) }];
   });
   return { ...tools, ...Object.fromEntries(merged) };
 }

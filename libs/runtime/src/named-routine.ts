@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import {
   Budget,
+  type Exact,
   type Routine,
   type RoutineBody,
   type RoutineInfo,
@@ -14,11 +15,11 @@ import { z } from 'zod';
 import { refusingUnknownFields, toJsonSchema, zodSchemaField } from './zod-input.ts';
 
 /** Steps that live in the config, and that tasks and runs refer to by name. */
-export interface NamedRoutine<Input = unknown> {
+export interface NamedRoutine<Input = unknown, Steps extends Routine = Routine> {
   description?: string;
   /** Checked when a task is registered, and again when a run starts. Expressions read what it gives as `input`. */
   input?: z.ZodType<unknown, Input>;
-  steps: Routine;
+  steps: Steps;
   /** Run once after a failure. They read `failure.step`, `failure.reason` and `failure.error`. */
   onFailure?: Routine;
   /** Fails a run that is still open after this long, waits included. */
@@ -26,7 +27,10 @@ export interface NamedRoutine<Input = unknown> {
 }
 
 /** Only adds types. */
-export function defineRoutine<Input>(routine: NamedRoutine<Input>): NamedRoutine<Input> {
+export function defineRoutine<Input, const Steps extends Routine = Routine>(
+  routine: Omit<NamedRoutine<Input>, 'steps'> & { steps: Exact<Steps, Routine> },
+): NamedRoutine<Input, Steps>;
+export function defineRoutine(routine: NamedRoutine): NamedRoutine {
   return routine;
 }
 

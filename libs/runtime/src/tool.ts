@@ -36,37 +36,73 @@ export interface ToolContext {
 
 export interface DurableContext extends ToolContext, DurableCalls {}
 
-interface ToolFields<Input> extends LimitOptions {
+/** `Params` is what a caller gives, and `Input` what the schema makes of it. */
+interface ToolFields<Input, Output, Params> extends LimitOptions {
   description?: string;
   /** Checked when a task is registered, and again before each call. */
-  input?: z.ZodType<Input>;
+  input?: z.ZodType<Input, Params>;
   /** The same as JSON Schema, for a tool that has no zod schema. */
   inputSchema?: JsonObject;
+  /** Parses what `run` returns. Routines that read a field which it lacks are refused at registration. */
+  output?: z.ZodType<Output>;
   /** Whether a call whose outcome is unknown may be made again. Default false. */
   idempotent?: boolean | Predicate<Input>;
   /** The param that holds a routine for a new task. Data that is filled into it never becomes a template there, nor in `onFailure` or `on`. */
   routineParam?: string;
 }
 
-export interface PlainTool<Input = unknown> extends ToolFields<Input> {
+export interface PlainTool<Input = unknown, Output = unknown, Params = unknown> extends ToolFields<
+  Input,
+  Output,
+  Params
+> {
   durable?: false;
   /** Returns anything that JSON can carry. */
   run(input: Input, context: ToolContext): unknown;
 }
 
-export interface DurableTool<Input = unknown> extends ToolFields<Input> {
+export interface DurableTool<Input = unknown, Output = unknown, Params = unknown> extends ToolFields<
+  Input,
+  Output,
+  Params
+> {
   /** All its effects are inside its context's calls, so `run` may be entered again. */
   durable: true;
   /** Returns anything that JSON can carry. */
   run(input: Input, context: DurableContext): unknown;
 }
 
-export type Tool<Input = unknown> = PlainTool<Input> | DurableTool<Input>;
+export type Tool<Input = unknown, Output = unknown, Params = unknown> =
+  PlainTool<Input, Output, Params> | DurableTool<Input, Output, Params>;
 
 // Declared as a method, so that a tool with a narrow input still counts as a `Tool`.
 type Predicate<Input> = { test(input: Input): boolean }['test'];
 
-/** Only adds types: `run` gets its input's type from the schema. */
-export function defineTool<Input = JsonObject>(tool: Tool<Input>): Tool<Input> {
+/** TypeScript widens the literals that `run` returns before it has read the schema, so only a call can check them. */
+type Widened<Value> = Value extends string
+  ? string
+  : Value extends number
+    ? number
+    : Value extends boolean
+      ? boolean
+      : Value extends readonly (infer Item)[]
+        ? readonly Widened<Item>[]
+        : Value extends Record<string, unknown>
+          ? { [Key in keyof Value]: Widened<Value[Key]> }
+          : Value;
+
+/** Only adds types: `run` gets its input's type from `input`, and must return what `output` takes. */
+export function defineTool<
+  Input = JsonObject,
+  Schema extends z.ZodType = z.ZodType,
+  Returned extends Widened<z.input<Schema>> = Widened<z.input<Schema>>,
+  Params = Input,
+>(
+  tool: Omit<ToolFields<Input, unknown, Params>, 'output'> & { output?: Schema } & (
+      | { durable?: false; run(input: Input, context: ToolContext): Returned | PromiseLike<Returned> }
+      | { durable: true; run(input: Input, context: DurableContext): Returned | PromiseLike<Returned> }
+    ),
+): Tool<Input, z.ZodType extends Schema ? Returned : z.output<Schema>, Params>;
+export function defineTool(tool: Tool): Tool {
   return tool;
 }

@@ -1,4 +1,4 @@
-import type { Task, TaskPatch } from '@tickwright/core';
+import type { ScheduleFields, Task, TaskPatch } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { call, dryRun } from '../api/call.ts';
 import { useLive } from '../api/use-live.ts';
@@ -54,7 +54,7 @@ const OPTIONS = {
 
 const FIELDS: Record<string, Field> = { ...KINDS, ...OPTIONS };
 
-function answersOf({ schedule = {} }: Task): Answers {
+function answersOf({ schedule = {} }: { schedule?: ScheduleFields }): Answers {
   const texts = Object.entries(schedule).map(([name, value]) => {
     const text = [value].flat().join('; ');
     return [name, FIELDS[name]?.show?.(text) ?? text] as const;

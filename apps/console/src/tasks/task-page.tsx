@@ -1,4 +1,4 @@
-import type { Step, Task, TaskDigest } from '@tickwright/core';
+import type { ScheduleFields, Step, Task, TaskDigest } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useRoute } from 'preact-iso/router';
 import { call } from '../api/call.ts';
@@ -28,7 +28,8 @@ export function TaskPage(): VNode {
 }
 
 function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
-  const { schedule = {}, on, routine } = task;
+  const { on, routine } = task;
+  const schedule: ScheduleFields = task.schedule ?? {};
   return (
     <Page
       title={task.name}

@@ -6,14 +6,14 @@ import { Refusal } from '../cron/refusal.ts';
 import { readZone } from '../cron/zone.ts';
 import { quote } from '../errors.ts';
 import { DAY, instantSchema, readDuration } from '../input/time.ts';
-import { type ScheduleInput, scheduleSchema } from '../tasks/task-schema.ts';
+import { type ScheduleFields, scheduleSchema } from '../tasks/task-schema.ts';
 import { DIALECTS, EVENTBRIDGE, KUBERNETES, readIn } from './read-dialects.ts';
 import { translate } from './translate.ts';
 
 /** One way to understand an expression. `schedule` throws a `Refusal` if we have none like it. */
 interface Meaning {
   name: string;
-  schedule(): ScheduleInput;
+  schedule(): ScheduleFields;
 }
 
 /** `?`, `#`, `L`, `W`, or a step that is larger than any field. */
@@ -35,7 +35,7 @@ export function adviseOn(
   expression: string,
   timezone: string,
   hasRewrite: boolean,
-  faultOf: (schedule: ScheduleInput) => string | undefined,
+  faultOf: (schedule: ScheduleFields) => string | undefined,
 ): string | undefined {
   if (expression.length > LONGEST_EXPRESSION) return undefined;
   const text = expression.trim().replace(/\s+/g, ' ');
@@ -49,7 +49,7 @@ export function adviseOn(
   return `${quote(text)} is not five-field cron; ${readings.join('; ')}`;
 }
 
-function adviceFor(meaning: Meaning, faultOf: (schedule: ScheduleInput) => string | undefined): string {
+function adviceFor(meaning: Meaning, faultOf: (schedule: ScheduleFields) => string | undefined): string {
   try {
     const schedule = meaning.schedule();
     const fault = scheduleSchema.safeParse(schedule).error?.issues[0]?.message ?? faultOf(schedule);
@@ -135,7 +135,7 @@ function otherForms(text: string, timezone: string): Meaning[] {
 }
 
 /** Their days are 24 hours long, as ours are in UTC. */
-function elapsed(every: string): ScheduleInput {
+function elapsed(every: string): ScheduleFields {
   return (readDuration(every) ?? 0) % DAY === 0 ? { every, timezone: 'UTC' } : { every };
 }
 
@@ -151,7 +151,7 @@ function longStep(parts: string[]): Meaning[] {
     fields.slice(index + 1).every((field) => /^[*?]$/.test(field));
   if (!(Number(step) > size) || !isAlone) return [];
   const [second, minute, hour] = finer.map(Number);
-  const schedule = (): ScheduleInput =>
+  const schedule = (): ScheduleFields =>
     unit === 'd'
       ? { rrule: `FREQ=DAILY;INTERVAL=${step};BYHOUR=${hour};BYMINUTE=${minute};BYSECOND=${second}` }
       : { every: `${step}${unit}` };

@@ -12,7 +12,7 @@ import { formatLocal, instantOfLocal } from '../cron/local-time.ts';
 import { Refusal } from '../cron/refusal.ts';
 import { SECOND, formatDuration, toInstant } from '../input/time.ts';
 import { formatWeekday } from '../recurrence/read-rule.ts';
-import type { ScheduleInput } from '../tasks/task-schema.ts';
+import type { ScheduleFields } from '../tasks/task-schema.ts';
 import type { Reading } from './read-dialects.ts';
 
 const EVERY_DATE = Array.from({ length: DAYS.size }, (_, index) => index + 1);
@@ -22,7 +22,7 @@ const A_MINUTE = Date.UTC(2020, 0);
 const MOST_POSITIONS = 100;
 
 /** Our schedule with the same fires, of the plainest kind. Throws a `Refusal` that says why there is none. */
-export function translate(given: Reading, timezone: string): ScheduleInput {
+export function translate(given: Reading, timezone: string): ScheduleFields {
   const reading = withoutWholeFields(given);
   const schedule = asCron(reading) ?? asInterval(reading) ?? asRule(reading);
   return reading.years ? { ...schedule, ...boundsOf(reading.years, timezone) } : schedule;
@@ -49,7 +49,7 @@ function plainWeekdays({ weekdays = [] }: Reading): Values {
   return ascending(weekdays.filter(({ nth }) => nth === 0).map(({ weekday }) => weekday));
 }
 
-function asCron(reading: Reading): ScheduleInput | undefined {
+function asCron(reading: Reading): ScheduleFields | undefined {
   const { seconds, dates, weekdays, nearestTo, matchesEither } = reading;
   const isPlain = !nearestTo && !dates?.some((date) => date < 0) && !weekdays?.some(({ nth }) => nth !== 0);
   if (seconds.join() !== '0' || !isPlain || (dates && weekdays && !matchesEither)) return undefined;
@@ -57,7 +57,7 @@ function asCron(reading: Reading): ScheduleInput | undefined {
   return { cron: formatFields({ ...reading, ...days }) };
 }
 
-function asInterval(reading: Reading): ScheduleInput | undefined {
+function asInterval(reading: Reading): ScheduleFields | undefined {
   const { seconds, minutes, hours, months, dates, weekdays, nearestTo, years } = reading;
   if (dates ?? weekdays ?? nearestTo ?? years) return undefined;
   if (!isEvery(HOURS, hours) || !isEvery(MONTHS, months)) return undefined;
@@ -71,7 +71,7 @@ function asInterval(reading: Reading): ScheduleInput | undefined {
   };
 }
 
-function asRule(reading: Reading): ScheduleInput {
+function asRule(reading: Reading): ScheduleFields {
   const { seconds, minutes, hours, months, dates, weekdays, nearestTo, matchesEither } = reading;
   if (dates && weekdays && matchesEither)
     throw new Refusal('a day need only match one of its two day fields, so make a task for each');
@@ -100,7 +100,7 @@ function nearestWorkingDay({ seconds, minutes, hours, weekdays }: Reading, date:
   return { BYDAY: 'MO,TU,WE,TH,FR', BYSETPOS: Array.from({ length }, (_, index) => date * (index + 1)) };
 }
 
-function boundsOf(years: Values, timezone: string): ScheduleInput {
+function boundsOf(years: Values, timezone: string): ScheduleFields {
   const [first = 0, last = 0] = [years[0], years.at(-1)];
   if (last - first >= years.length)
     throw new Refusal('its years have gaps, so make a task for each with startAt and endAt');

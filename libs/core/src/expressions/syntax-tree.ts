@@ -4,6 +4,8 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 export interface Reference {
   variable: string;
   field?: string;
+  /** All the fields and indexes that are written out after the variable. */
+  path: (string | number)[];
 }
 
 export const COMPREHENSIONS = new Set(['all', 'exists', 'exists_one', 'map', 'filter']);
@@ -17,12 +19,18 @@ export function allNodes(node: ASTNode): ASTNode[] {
   return [node, ...nodesIn(node.args).flatMap(allNodes)];
 }
 
-function accessOf(node: ASTNode): Reference | undefined {
-  if (node.op === 'id') return { variable: node.args };
+/** The reference that is all of a node, as `steps.a.rows[0]` is. */
+export function accessOf(node: ASTNode): Reference | undefined {
+  if (node.op === 'id') return { variable: node.args, path: [] };
   if (node.op !== '.' && node.op !== '.?' && node.op !== '[]' && node.op !== '[?]') return undefined;
-  const [target, key] = node.args;
-  const field: unknown = typeof key === 'string' ? key : key.op === 'value' && key.args;
-  return target.op === 'id' && typeof field === 'string' ? { variable: target.args, field } : undefined;
+  const [target, written] = node.args;
+  const literal: unknown = typeof written === 'string' ? written : written.op === 'value' && written.args;
+  const key = typeof literal === 'bigint' ? Number(literal) : literal;
+  if (typeof key !== 'string' && typeof key !== 'number') return undefined;
+  const outer = accessOf(target);
+  if (!outer) return undefined;
+  const path = [...outer.path, key];
+  return { variable: outer.variable, field: typeof path[0] === 'string' ? path[0] : undefined, path };
 }
 
 /** The free variables: those that no comprehension around them binds. */

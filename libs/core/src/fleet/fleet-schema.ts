@@ -14,6 +14,7 @@ export const toolInfoSchema = z.object({
   description: z.string().optional(),
   idempotent: z.boolean(),
   inputSchema: jsonObjectSchema.optional().describe('JSON Schema'),
+  outputSchema: jsonObjectSchema.optional().describe('JSON Schema, if the tool declares its output'),
 });
 export type ToolInfo = z.infer<typeof toolInfoSchema>;
 

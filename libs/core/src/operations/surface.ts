@@ -55,10 +55,13 @@ export type PathArguments<Path extends string> = Path extends `${string}/:${infe
 
 type InputArgument<Input> = Record<string, never> extends Input ? [input?: Input] : [input: Input];
 
+// Declared as a method, so that a client which a config's type has narrowed still counts as a `Tickwright`.
 type Method<Op> = Op extends Operation
-  ? (
-      ...args: [...PathArguments<Op['path']>, ...InputArgument<z.input<Op['input']>>, options?: CallOptions]
-    ) => Promise<z.output<Op['output']>>
+  ? {
+      call(
+        ...args: [...PathArguments<Op['path']>, ...InputArgument<z.input<Op['input']>>, options?: CallOptions]
+      ): Promise<z.output<Op['output']>>;
+    }['call']
   : never;
 
 type Methods = {

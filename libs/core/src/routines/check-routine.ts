@@ -7,6 +7,7 @@ import { suggest } from '../input/nearest.ts';
 import { type Path, explainIssues, faultsOf, formatPath } from '../input/parse-input.ts';
 import { nameSchema } from '../input/text.ts';
 import type { Settings } from '../settings.ts';
+import { outputReferenceFaults } from './check-outputs.ts';
 import { STEPS_PARAM, type Templated, declaredStepsParam, paramFaults } from './check-params.ts';
 import { type Position, bareExpressionFaults, checkTemplates } from './check-templates.ts';
 import {
@@ -73,12 +74,13 @@ export function checkRoutine(
   const faults = placed.flatMap((each) => claimId(ids, each));
   const shared = { ids, budget };
   for (const each of placed) faults.push(...stepFaults(each, shared, runtime).slice(0, 10));
+  if (faults.length === 0) faults.push(...outputReferenceFaults(placed, runtime));
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 
 /**
- * Throws unless the runtime has the tools and routines that a stored routine calls, and they take its params. All else
- * was checked when it was stored. `isAhead` is given a step's index, and a branch's after a dot.
+ * Throws unless the runtime has the tools and routines that a stored routine calls, they take its params, and they give
+ * the fields that it reads. All else was checked when it was stored. `isAhead` is given a step's index, and a branch's after a dot.
  */
 export function checkCalls(
   { steps, onFailure = [] }: Pick<RoutineBody, 'steps' | 'onFailure'>,
@@ -89,8 +91,10 @@ export function checkCalls(
   const placed = place(steps, onFailure, ['routine']);
   const ids = new Map<string, number>();
   for (const each of placed) claimId(ids, each);
-  const faults = placed.flatMap(({ step, index, isOnFailure, at }) => {
-    if (!isAhead(at.at(-2) === 'parallel' ? `${index}.${String(at.at(-1))}` : String(index))) return [];
+  const pathOf = ({ index, at }: Placed): string =>
+    at.at(-2) === 'parallel' ? `${index}.${String(at.at(-1))}` : String(index);
+  const ahead = placed.filter((each) => isAhead(pathOf(each)));
+  const faults = ahead.flatMap(({ step, index, isOnFailure, at }) => {
     const position = { ids, budget, index, isOnFailure, hasItem: step.forEach !== undefined };
     const { templated } = checkTemplates(step.params ?? step.input, position, at);
     if (step.call !== undefined)
@@ -102,6 +106,8 @@ export function checkCalls(
       ? []
       : toolParamFaults(requireTool(runtime, step.tool, at), step.params, templated, at);
   });
+  // A step that is behind has given its output already, whatever its tool declares now.
+  faults.push(...outputReferenceFaults(ahead, runtime));
   if (faults.length > 0) throw TickwrightError.fromFaults('invalid_request', faults.slice(0, 10));
 }
 

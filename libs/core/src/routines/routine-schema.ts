@@ -3,6 +3,7 @@ import { jsonObjectSchema } from '../input/json.ts';
 import { callerList } from '../input/list.ts';
 import { nameSchema } from '../input/text.ts';
 import { DAY, MINUTE, SECOND, durationSchema, positiveDurationSchema } from '../input/time.ts';
+import type { Variant } from '../input/shapes.ts';
 import { approvalStepSchema, templatedDurationSchema, waitForStepSchema } from './wait-schema.ts';
 
 export const STEP_DEFAULTS = {
@@ -100,12 +101,39 @@ export const stepSchema = z
   })
   .describe(`Has exactly one of ${STEP_KINDS.slice(0, -1).join(', ')} and ${STEP_KINDS.at(-1)}`);
 type StepFields = z.infer<typeof stepSchema>;
-export type Step = StepFields & ({ tool: string } | { tool?: undefined; params?: undefined });
+
+/** Each kind of step, with the fields that it takes beside its own, `id` and `if`. */
+export const FIELDS_BY_KIND = {
+  tool: [
+    'params',
+    'maxRetries',
+    'retryDelay',
+    'backoff',
+    'timeout',
+    'onError',
+    'forEach',
+    'concurrency',
+    'onItemError',
+  ],
+  call: ['input', 'onError', 'forEach', 'concurrency', 'onItemError'],
+  stop: [],
+  parallel: ['concurrency'],
+  sleep: [],
+  waitFor: [],
+  approval: [],
+  setState: [],
+} satisfies Record<StepKind, (keyof StepFields)[]>;
+
+export type StepOf<Kind extends StepKind> = Kind extends StepKind
+  ? Variant<StepFields, Kind, 'id' | 'if' | (typeof FIELDS_BY_KIND)[Kind][number]>
+  : never;
+
+export type Step = StepOf<StepKind>;
 
 export type Routine = Step[];
 export const routineSchema = callerList(z.array(stepSchema).min(1, 'needs at least one step')) as z.ZodType<
   Routine,
-  StepFields[]
+  Routine
 >;
 
 /** What a task and a named routine may both say about a run as a whole. */
@@ -117,8 +145,6 @@ export const failureFields = {
     .optional()
     .describe('Fails a run that is still open after this long, waits included'),
 };
-
-export type StepOf<Kind extends StepKind> = Step & { [Field in Kind]: NonNullable<StepFields[Field]> };
 
 /** Steps are written and stored with no tag, as the field that they have says their kind. */
 export type TaggedStep<Kind extends StepKind = StepKind> = {

@@ -1,28 +1,6 @@
 import type { Fault } from '../errors.ts';
 import { type Path, formatPath } from '../input/parse-input.ts';
-import { STEP_KINDS, type Step, type StepKind } from './routine-schema.ts';
-
-/** Each kind of step, with the fields that it takes beside its own, `id` and `if`. */
-const FIELDS_BY_KIND = {
-  tool: [
-    'params',
-    'maxRetries',
-    'retryDelay',
-    'backoff',
-    'timeout',
-    'onError',
-    'forEach',
-    'concurrency',
-    'onItemError',
-  ],
-  call: ['input', 'onError', 'forEach', 'concurrency', 'onItemError'],
-  stop: [],
-  parallel: ['concurrency'],
-  sleep: [],
-  waitFor: [],
-  approval: [],
-  setState: [],
-} satisfies Record<StepKind, (keyof Step)[]>;
+import { FIELDS_BY_KIND, STEP_KINDS, type Step, type StepKind } from './routine-schema.ts';
 
 function misplaced(field: keyof Step, kind: StepKind): string {
   if (field === 'input')

@@ -3,11 +3,11 @@ import { toInstant } from '../input/time.ts';
 import type { CronPreview } from './preview-schema.ts';
 import { resolveSchedule } from './resolve-schedule.ts';
 import { ticksOf } from './schedule.ts';
-import type { ScheduleInput } from './task-schema.ts';
+import type { ScheduleFields } from './task-schema.ts';
 
 /** A schedule's words and first fires, as if it were registered at `after`. */
 export function previewCron(
-  { after, count, ...input }: ScheduleInput & { after: number; count: number },
+  { after, count, ...input }: ScheduleFields & { after: number; count: number },
   minInterval?: number,
 ): CronPreview {
   const schedule = resolveSchedule(input, undefined, after, { prefix: '', minInterval, mayHaveEnded: true });

@@ -25,7 +25,7 @@ import { type RepeatingSchedule, type Schedule, nextTick } from './schedule.ts';
 import {
   RECURRENCE_FIELDS,
   REPEATING_OPTIONS,
-  type ScheduleInput,
+  type ScheduleFields,
   type TaskDefaults,
 } from './task-schema.ts';
 
@@ -42,7 +42,7 @@ export interface ResolveOptions {
 
 /** Checks a caller's schedule, applies the runtime's defaults, and gives the form to store. */
 export function resolveSchedule(
-  input: ScheduleInput,
+  input: ScheduleFields,
   defaults: TaskDefaults | undefined,
   now: number,
   options: ResolveOptions = {},
@@ -51,7 +51,7 @@ export function resolveSchedule(
 }
 
 /** Whether `resolveSchedule` fills in its `startAt`. */
-export function takesDefaultStart({ every, rrule, startAt }: ScheduleInput): boolean {
+export function takesDefaultStart({ every, rrule, startAt }: ScheduleFields): boolean {
   return (every ?? rrule) !== undefined && startAt === undefined;
 }
 
@@ -79,7 +79,7 @@ export function readAt(given: string, now: number, path: string[]): number {
 
 class Resolver {
   constructor(
-    private readonly input: ScheduleInput,
+    private readonly input: ScheduleFields,
     private readonly defaults: TaskDefaults | undefined,
     private readonly now: number,
     private readonly options: ResolveOptions,
@@ -100,7 +100,7 @@ class Resolver {
         other,
         `cannot stand beside ${kind}; a schedule has one of cron, every, rrule and at`,
       );
-    if (input.at === undefined) return this.#repeating();
+    if (input.at === undefined) return this.#repeating() as Schedule;
     const stray = REPEATING_OPTIONS.find((field) => input[field] !== undefined);
     if (stray) {
       const hint = stray === 'timezone' ? ' and put the offset in the instant' : '';
@@ -153,7 +153,7 @@ class Resolver {
   }
 
   /** Advice is only given if it would be taken. */
-  #faultOf(suggested: ScheduleInput, zone: Zone): string | undefined {
+  #faultOf(suggested: ScheduleFields, zone: Zone): string | undefined {
     try {
       resolveSchedule(suggested, { timezone: zone.name }, this.now, { ...this.options, prefix: '' });
       return undefined;
@@ -260,7 +260,7 @@ class Resolver {
     return (this.options.prefix ?? 'schedule.') + field;
   }
 
-  #refuse(field: keyof ScheduleInput, message: string): TickwrightError {
+  #refuse(field: keyof ScheduleFields, message: string): TickwrightError {
     return fieldError('invalid_request', this.#nameOf(field), message);
   }
 }

@@ -1,7 +1,7 @@
-import type { ScheduleInput, Task } from './task-schema.ts';
+import type { ScheduleFields, Task } from './task-schema.ts';
 
 /** A schedule as short as a cell of a table needs it. It is apart from `Ticks`, so that a list loads no parser. */
-export function labelOf(schedule: ScheduleInput, showInstant: (instant: string) => string = String): string {
+export function labelOf(schedule: ScheduleFields, showInstant: (instant: string) => string = String): string {
   const { cron = [], every, rrule, timezone, at } = schedule;
   if (at !== undefined) return `once at ${showInstant(at)}`;
   return `${every === undefined ? (rrule ?? [cron].flat().join('; ')) : `every ${every}`} ${timezone}`;

@@ -2,6 +2,7 @@ import type { Series } from '../cron/local-times.ts';
 import { toMillis } from '../input/time.ts';
 import { WithoutDates, describeExcept } from '../recurrence/except.ts';
 import { type Recurrence, type RecurrenceFields, recurrenceOf, zoneOf } from '../recurrence/recurrence.ts';
+import type { ScheduleInput } from './task-schema.ts';
 
 export interface RepeatingSchedule extends RecurrenceFields {
   /** In order, each once. */
@@ -18,7 +19,7 @@ interface OneOffSchedule {
 }
 
 /** A schedule as it is stored: checked, with defaults applied and instants in UTC, but for a start at a skipped time. */
-export type Schedule = RepeatingSchedule | OneOffSchedule;
+export type Schedule = (RepeatingSchedule | OneOffSchedule) & ScheduleInput;
 
 /** What every kind of schedule answers. Times are epoch milliseconds. */
 export interface Ticks {
@@ -157,7 +158,10 @@ class OneTick implements Ticks {
   }
 }
 
-export function nextTick(schedule: Schedule | undefined, after: number): number | undefined {
+export function nextTick(
+  schedule: Schedule | RepeatingSchedule | undefined,
+  after: number,
+): number | undefined {
   return ticksOf(schedule).next(after);
 }
 

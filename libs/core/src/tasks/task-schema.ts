@@ -5,6 +5,7 @@ import { eventTriggerSchema } from '../events/trigger-schema.ts';
 import { jsonObjectSchema } from '../input/json.ts';
 import { callerList } from '../input/list.ts';
 import { metadataSchema } from '../input/metadata.ts';
+import type { Variant } from '../input/shapes.ts';
 import { nameSchema, proseSchema } from '../input/text.ts';
 import {
   durationSchema,
@@ -59,7 +60,13 @@ export const scheduleSchema = z.strictObject({
     .optional()
     .describe('Instead of cron, for one run: an instant, "now", or a duration from now'),
 });
-export type ScheduleInput = z.infer<typeof scheduleSchema>;
+/** A schedule before `resolveSchedule` has checked which of its fields go together. */
+export type ScheduleFields = z.infer<typeof scheduleSchema>;
+
+type Repeating<Kind> = Kind extends keyof ScheduleFields
+  ? Variant<ScheduleFields, Kind, (typeof REPEATING_OPTIONS)[number]>
+  : never;
+export type ScheduleInput = Repeating<(typeof RECURRENCE_FIELDS)[number]> | Variant<ScheduleFields, 'at'>;
 
 const overlapSchema = z.enum(['skip', 'queue', 'queue-all', 'replace', 'allow']);
 export type Overlap = z.infer<typeof overlapSchema>;
@@ -95,7 +102,9 @@ const contentFields = {
     .describe('The set of the file that `tickwright apply` keeps it in step with'),
   metadata: metadataSchema.optional().describe('Text values of your own, which lists filter by'),
   runtime: runtimeIdSchema,
-  schedule: scheduleSchema.optional().describe('Without one, only its `on` or a caller starts it'),
+  schedule: (scheduleSchema as z.ZodType<ScheduleInput, ScheduleInput>)
+    .optional()
+    .describe('Without one, only its `on` or a caller starts it'),
   on: eventTriggerSchema.optional(),
   routine: nameOrStepsSchema,
   input: jsonObjectSchema.optional().describe('Data that expressions read as input; never a template'),

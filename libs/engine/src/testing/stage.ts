@@ -6,6 +6,7 @@ import {
   type FireOutcome,
   type SettingsInput,
   type Tickwright,
+  type TickwrightFor,
   durationSchema,
   instantSchema,
   ownerSchema,
@@ -57,9 +58,9 @@ export interface StageOptions {
 export type TestEvent = Omit<EventInput, 'broadcast'> & { fromOwner?: boolean };
 
 /** An engine under test. Each method resolves once all that it caused has ended or must wait. */
-export interface TestEngine {
+export interface TestEngine<Typed = unknown> {
   /** The ordinary client, as an admin. `advance('0s')` waits for the work that a call began. */
-  readonly client: Tickwright;
+  readonly client: TickwrightFor<Typed>;
   readonly now: Date;
   /** Each refire of a hook so far, retries included. */
   readonly fires: readonly FireOutcome[];
@@ -262,7 +263,8 @@ export class Stage implements TestEngine {
   }
 }
 
-/** Starts an engine with no tasks, for tests of schedules, overlap and limits. */
+/** Starts an engine with no tasks, for tests of schedules, overlap and limits. `typeof config` types its client. */
+export function startTestEngine<Typed = unknown>(options?: StageOptions): Promise<TestEngine<Typed>>;
 export async function startTestEngine(options: StageOptions = {}): Promise<TestEngine> {
   return new Stage(options).start();
 }

@@ -47,9 +47,19 @@ export const listRoutineTools = defineModelTool({
   },
 });
 
-function showTool({ name, description, inputSchema }: Omit<ToolInfo, 'idempotent'>): JsonObject {
-  const { $schema, ...schema } = inputSchema ?? { type: 'object' };
-  return { name, description, input_schema: schema };
+function showTool({
+  name,
+  description,
+  inputSchema,
+  outputSchema,
+}: Omit<ToolInfo, 'idempotent'>): JsonObject {
+  const shown = ({ $schema, ...schema }: JsonObject): JsonObject => schema;
+  return {
+    name,
+    description,
+    input_schema: shown(inputSchema ?? { type: 'object' }),
+    output_schema: outputSchema && shown(outputSchema),
+  };
 }
 
 function pick(tools: ToolInfo[], names: string[]): ToolInfo[] {

@@ -12,8 +12,8 @@ import { readArguments } from './read-arguments.ts';
 import { toolFieldOf } from './routine-input.ts';
 
 /** A tool that does not know yet whom it acts for. */
-export interface ModelTool {
-  name: string;
+export interface ModelTool<Name extends string = string> {
+  name: Name;
   description: string;
   inputSchema: JsonObject & { type: 'object' };
   readOnly: boolean;
@@ -22,7 +22,10 @@ export interface ModelTool {
   call(binding: Binding, input: unknown): Promise<JsonObject>;
 }
 
-interface Definition<Schema extends z.ZodObject> extends Omit<ModelTool, 'inputSchema' | 'call'> {
+interface Definition<Name extends string, Schema extends z.ZodObject> extends Omit<
+  ModelTool<Name>,
+  'inputSchema' | 'call'
+> {
   input: Schema;
   run(binding: Binding, input: z.output<Schema>): Promise<JsonObject>;
 }
@@ -37,7 +40,9 @@ export const cursorField = {
     .describe('The next_cursor of the previous reply'),
 };
 
-export function defineModelTool<Schema extends z.ZodObject>(definition: Definition<Schema>): ModelTool {
+export function defineModelTool<Name extends string, Schema extends z.ZodObject>(
+  definition: Definition<Name, Schema>,
+): ModelTool<Name> {
   const { name, description, readOnly, idempotent, input } = definition;
   const inputSchema = plainSchemaOf(input);
   return {

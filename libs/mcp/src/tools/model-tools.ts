@@ -12,7 +12,7 @@ import {
 } from './task-tools.ts';
 
 /** Everything that a model is offered. None may settle an approval: that decision is a person's. */
-export const modelTools: readonly ModelTool[] = [
+export const modelTools = [
   scheduleTask,
   listScheduledTasks,
   cancelScheduledTask,
@@ -26,4 +26,6 @@ export const modelTools: readonly ModelTool[] = [
   getTaskHistory,
   startRun,
   getRun,
-];
+] as const satisfies ModelTool[];
+
+export type ModelToolName = (typeof modelTools)[number]['name'];

@@ -1,10 +1,12 @@
 import { TickwrightError } from '@tickwright/core';
 import { OutcomeUnknownError, PermanentError, type Tool } from '@tickwright/runtime';
 import { type BindingOptions, zoneName } from './binding.ts';
-import { modelTools } from './model-tools.ts';
+import { type ModelToolName, modelTools } from './model-tools.ts';
 
 /** The same tools for a runtime's `tools`. They act as the run's owner, on the run's runtime. */
-export function routineSchedulingTools(options: Pick<BindingOptions, 'timezone'> = {}): Record<string, Tool> {
+export function routineSchedulingTools(
+  options: Pick<BindingOptions, 'timezone'> = {},
+): Record<ModelToolName, Tool> {
   const timezone = options.timezone === undefined ? undefined : zoneName(options.timezone, 'timezone');
   const entries = modelTools.map((tool): [string, Tool] => [
     tool.name,
@@ -19,7 +21,7 @@ export function routineSchedulingTools(options: Pick<BindingOptions, 'timezone'>
         }),
     },
   ]);
-  return Object.fromEntries(entries);
+  return Object.fromEntries(entries) as Record<ModelToolName, Tool>;
 }
 
 /** A refusal would only be repeated. After an outage, the write may or may not have landed. */

@@ -1,6 +1,6 @@
 import {
   REPEATING_OPTIONS,
-  type ScheduleInput,
+  type ScheduleFields,
   type TickwrightError,
   fieldError,
   quote,
@@ -70,7 +70,7 @@ function typesIn(given: Partial<ToolSchedule>): ScheduleType[] {
   return TYPES.filter((type) => given[MAIN_FIELDS[type][0]] !== undefined);
 }
 
-export function typeOf(schedule: ScheduleInput): ScheduleType {
+export function typeOf(schedule: ScheduleFields): ScheduleType {
   return typesIn(schedule)[0] ?? 'cron';
 }
 
@@ -79,7 +79,7 @@ export function readSchedule(
   given: ToolSchedule,
   fallbackZone: string | undefined,
   storedType?: ScheduleType,
-): { schedule: ScheduleInput; zone: string | undefined } {
+): { schedule: ScheduleFields; zone: string | undefined } {
   const { type, cron_expression, at, timezone, startAt, endAt, ...rest } = given;
   const other = typesIn(given).find((each) => each !== type);
   if (other) throw refuse(MAIN_FIELDS[other][0], `belongs to type "${other}"; remove it, or change the type`);
@@ -101,7 +101,7 @@ export function readSchedule(
 /** The part of a schedule that an update names. The type and its main field may be left to the stored schedule. */
 export function readScheduleChange(
   given: Partial<ToolSchedule>,
-  stored: ScheduleInput | undefined,
+  stored: ScheduleFields | undefined,
   fallbackZone: string | undefined,
 ): ReturnType<typeof readSchedule> {
   // Like a one-off, a task with no schedule has nothing that a repeating one could keep.

@@ -3,6 +3,7 @@ import {
   type JsonObject,
   type Routine,
   type SavedTask,
+  type ScheduleInput,
   type Task,
   callerList,
   clearTaskFields,
@@ -110,7 +111,8 @@ export const scheduleTask = defineModelTool({
     const task = await tickwright.tasks.register({
       ...content,
       routine,
-      schedule,
+      // The API says which of a model's fields do not go together.
+      schedule: schedule as ScheduleInput | undefined,
       runtime,
       deduplicate: true,
       keepRuntime: true,
