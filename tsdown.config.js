@@ -11,17 +11,14 @@ const services = {
   'serve-worker': 'apps/cli/src/service/serve-worker.ts',
 };
 
+const library = { index: 'src/index.ts', client: 'src/client.ts', testing: 'src/testing.ts' };
+
 const server = defineConfig({
-  entry: {
-    ...services,
-    index: 'src/index.ts',
-    client: 'src/client.ts',
-    testing: 'src/testing.ts',
-  },
+  entry: { ...services, ...library },
   platform: 'node',
   target: 'node20',
   fixedExtension: false,
-  dts: { eager: true, entry: 'src/*.ts' },
+  dts: false,
   // Workspace projects are bundled; any other import must be a dependency of the root package.
   deps: { alwaysBundle: [/^@tickwright\//], onlyBundle: [] },
   // The engine reads its scripts and its thread's code from beside its chunk, so chunks stay flat in dist/.
@@ -58,7 +55,6 @@ const CLI_PACKAGES = [
 const cli = defineConfig({
   ...server,
   entry: { cli: 'apps/cli/src/main.ts' },
-  dts: false,
   deps: { alwaysBundle: [/^@tickwright\//, ...CLI_PACKAGES], onlyBundle: CLI_PACKAGES },
   outputOptions: { chunkFileNames: 'cli/[name]-[hash].js' },
   plugins: [servicesStayOutside, licenceNotices('cli/LICENSES.txt')],
@@ -81,13 +77,9 @@ const browser = defineConfig({
   checks: { pluginTimings: false },
 });
 
-// On their own, because declarations shared with the server would make a client's program load BullMQ's and Node's.
-export const clientTypes = defineConfig({
-  ...server,
-  entry: { client: 'src/client.ts' },
-  dts: { eager: true, emitDtsOnly: true },
-  clean: false,
-  copy: [],
-});
+// The client's are made again on their own, or a client's program would load BullMQ's and Node's with those of the server.
+export const declarations = [library, { client: library.client }].map((entry) =>
+  defineConfig({ ...server, entry, dts: { eager: true, emitDtsOnly: true }, clean: false, copy: [] }),
+);
 
 export default [server, cli, browser];

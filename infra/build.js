@@ -1,6 +1,8 @@
 // Builds dist/. `--fast` leaves out the type declarations, which take most of the time.
+// `--types FOLDER` writes only those, into that folder.
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
 
 const { npm_lifecycle_event: script, npm_command: command, npm_config_local_prefix: project } = process.env;
 
@@ -10,9 +12,14 @@ const isInstallInClone =
 
 if (!isInstallInClone) {
   const { build } = await import('tsdown');
-  const { clientTypes } = await import('../tsdown.config.js');
-  const isFast = process.argv.includes('--fast');
-  await build({ logLevel: 'warn', ...(isFast && { dts: false }) });
-  if (!isFast) await build({ ...clientTypes, config: false, logLevel: 'warn' });
-  writeFileSync('dist/tasks.schema.json', execFileSync(process.execPath, ['dist/cli.js', 'schema']));
+  const { declarations } = await import('../tsdown.config.js');
+  const { fast, types } = parseArgs({
+    options: { fast: { type: 'boolean' }, types: { type: 'string' } },
+  }).values;
+  if (!types) {
+    await build({ logLevel: 'warn' });
+    writeFileSync('dist/tasks.schema.json', execFileSync(process.execPath, ['dist/cli.js', 'schema']));
+  }
+  for (const config of fast ? [] : declarations)
+    await build({ ...config, outDir: types ?? 'dist', config: false, logLevel: 'warn' });
 }
