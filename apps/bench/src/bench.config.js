@@ -45,6 +45,18 @@ export default {
         fail: { run: () => Promise.reject(new Error('as asked')) },
         wait: { input: z.object({ ms: z.number() }), run: ({ ms }) => sleep(ms) },
         text: { input: z.object({ bytes: z.number() }), run: async ({ bytes }) => 'x'.repeat(bytes) },
+        agent: {
+          durable: true,
+          input: z.object({ turns: z.number(), sleep: z.string().optional() }),
+          async run({ turns, sleep }, ctx) {
+            for (let turn = 0; turn < turns; turn += 1) {
+              ctx.progress({ turn });
+              await (sleep
+                ? ctx.sleep(`rest ${turn}`, sleep)
+                : ctx.tool(`act ${turn}`, 'text', { bytes: 500 }));
+            }
+          },
+        },
         list: {
           input: z.object({ items: z.number() }),
           run: async ({ items }) => Array.from({ length: items }, (_, index) => index),

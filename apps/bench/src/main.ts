@@ -1,5 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
+import { features } from './features.ts';
 import { filteredLists } from './filtered-lists.ts';
 import { interfaces } from './interfaces.ts';
 import { intervals, repeatedStorms } from './intervals.ts';
@@ -42,6 +43,7 @@ const workloads = new Map<string, Workload>(
     filteredLists,
     sizes,
     durableTools,
+    features,
     interfaces,
     fsync,
     slowSteps,

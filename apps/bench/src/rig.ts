@@ -14,7 +14,6 @@ import { launchRedis } from '@tickwright/local-redis';
 import { Redis } from 'ioredis';
 
 export const CLI = fileURLToPath(new URL('../../../dist/cli.js', import.meta.url));
-const CONFIG = fileURLToPath(new URL('bench.config.js', import.meta.url));
 
 export async function until<Result>(
   check: () => Promise<Result | false | undefined>,
@@ -93,7 +92,9 @@ export class Rig {
   }
 
   async startWorker(): Promise<ChildProcess> {
-    return (await this.start([this.cli, 'worker', '--config', CONFIG], 'worker ready')).child;
+    // Another build may refuse this one's config, so it takes its own.
+    const config = join(this.cli, '../../apps/bench/src/bench.config.js');
+    return (await this.start([this.cli, 'worker', '--config', config], 'worker ready')).child;
   }
 
   async info(...fields: string[]): Promise<number> {
