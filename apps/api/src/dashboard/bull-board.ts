@@ -20,9 +20,9 @@ const RUNS_QUEUE = {
   allowRetries: false,
   description: 'A job carries up to 100 runs. The console has every failed run.',
 };
-/** Workers also look for what is due by themselves, so no control of this queue would have any effect. */
+/** Workers also look for what is due by themselves, so this queue cannot hold anything back. */
 const TICKS_QUEUE = {
-  readOnlyMode: true,
+  allowRetries: false,
   description: 'These jobs only wake a worker. To hold work back, pause the runs queue.',
 };
 
@@ -59,11 +59,12 @@ export async function bullBoardRoutes(scope: FastifyInstance, { engine }: Servic
       throw new TickwrightError('forbidden', message);
     }
     // A queue appears whenever a worker of a new pool starts.
-    board.replaceQueues(
-      (await engine.queues()).map(
-        (queue) => new BullMQAdapter(queue, queue.name.split('.')[1] === 'runs' ? RUNS_QUEUE : TICKS_QUEUE),
-      ),
-    );
+    const adapters = (await engine.queues()).map(async (queue) => {
+      if (queue.name.split('.')[1] === 'runs') return new BullMQAdapter(queue, RUNS_QUEUE);
+      // One that was paused by other means makes ticks late, so it can be resumed.
+      return new BullMQAdapter(queue, { ...TICKS_QUEUE, readOnlyMode: !(await queue.isPaused()) });
+    });
+    board.replaceQueues(await Promise.all(adapters));
   });
 
   scope.addHook('preSerialization', async ({ caller }, _reply, payload: Shown) => {

@@ -17,9 +17,10 @@ type ReadPage<Item> = (paging: { limit: number; cursor?: string }) => Promise<Pa
 export function useListing<Item>(
   readPage: ReadPage<Item>,
   follow?: Freshness['follow'],
+  size = PAGE_SIZE,
 ): Live<Listing<Item>> {
   const { url, query } = useLocation();
-  return useLive(url, (loading) => fill(readPage, query.cursor, loading), {
+  return useLive(url, (loading) => fill(readPage, { cursor: query.cursor, size }, loading), {
     follow,
     // Rows must not move away under the pointer or the keyboard's focus.
     isHeld: () => document.querySelector('tbody:hover, tbody :focus-visible') !== null,
@@ -30,14 +31,14 @@ export function useListing<Item>(
 /** The server looks at a bounded number of records per request, so a rare filter takes several. */
 async function fill<Item>(
   readPage: ReadPage<Item>,
-  start: string | undefined,
+  { cursor: start, size }: { cursor: string | undefined; size: number },
   { signal, show }: Loading<Listing<Item>>,
 ): Promise<Listing<Item>> {
   let items: Item[] = [];
   for (let cursor = start, requests = 1; ; requests++) {
-    const { items: found, nextCursor } = await readPage({ limit: PAGE_SIZE - items.length, cursor });
+    const { items: found, nextCursor } = await readPage({ limit: size - items.length, cursor });
     items = [...items, ...found];
-    const isSearching = nextCursor !== null && items.length < PAGE_SIZE;
+    const isSearching = nextCursor !== null && items.length < size;
     const listing = { items, nextCursor, requests, isSearching };
     if (!isSearching || signal.aborted) return listing;
     show(listing);

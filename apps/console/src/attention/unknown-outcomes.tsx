@@ -1,8 +1,9 @@
-import type { Run, RunStep } from '@tickwright/core';
+import type { Run, RunStep, StepOutline } from '@tickwright/core';
 import type { VNode } from 'preact';
-import { useContext, useState } from 'preact/hooks';
+import { useContext, useRef, useState } from 'preact/hooks';
 import { ApiError, call } from '../api/call.ts';
-import { type Named, useListing, withTaskNames } from '../api/use-listing.ts';
+import { type Listing, type Named, useListing, withTaskNames } from '../api/use-listing.ts';
+import type { Live } from '../api/use-live.ts';
 import type { Write } from '../api/write.ts';
 import { counted, sentence } from '../format.ts';
 import { Action } from '../parts/action.tsx';
@@ -13,39 +14,63 @@ import { paths } from '../paths.ts';
 import { OUTCOMES } from '../runs/run-actions.tsx';
 import { Session } from '../session.ts';
 
+/** One lost worker can leave many, and a page is what can be settled at once. */
+const RUNS_PER_PAGE = 100;
 const CALLS_SHOWN = 3;
 /** Within the time that the console gives a request. */
 const WAIT_FOR_RUN = '20s';
 
+type Row = Named<Run> & { outline: StepOutline[] };
+
 interface UnknownCall {
-  run: Named<Run>;
+  run: Row;
   step: number;
   part?: number;
-  error?: string;
+  record: Omit<RunStep, 'parts'>;
 }
 
-function unknownCallsOf(run: Named<Run>): UnknownCall[] {
-  const isUnknown = ({ status }: Pick<RunStep, 'status'>): boolean => status === 'unknown';
-  return run.steps.flatMap(({ index: step, parts, ...whole }) =>
-    parts
-      ? parts.filter(isUnknown).map(({ index: part, error }) => ({ run, step, part, error }))
-      : isUnknown(whole)
-        ? [{ run, step, error: whole.error }]
-        : [],
+function unknownCallsOf(run: Row): UnknownCall[] {
+  const calls = run.steps.flatMap((whole): UnknownCall[] =>
+    whole.parts
+      ? whole.parts.map((record) => ({ run, step: whole.index, part: record.index, record }))
+      : [{ run, step: whole.index, record: whole }],
+  );
+  return calls.filter(({ record }) => record.status === 'unknown');
+}
+
+function nameOf({ run, step, part, record: { item } }: UnknownCall): string {
+  const { name, branches } = run.outline[step] ?? {};
+  const tool = (part === undefined ? undefined : branches?.[part]?.name) ?? name;
+  const place = [tool, `step ${step}`, part !== undefined && `${branches ? 'branch' : 'item'} ${part}`];
+  const value = item === undefined ? '' : `: ${JSON.stringify(item)}`;
+  return place.filter(Boolean).join(', ') + value;
+}
+
+function useRows(): Live<Listing<Row>> {
+  // A page has many runs and is loaded often, while the names of a run's steps stay.
+  const outlines = useRef(new Map<string, StepOutline[]>()).current;
+  const withOutline = async (run: Named<Run>): Promise<Row> => {
+    const outline = outlines.get(run.id) ?? (await call('GET /v1/runs/:id/outline', run.id)).steps;
+    outlines.set(run.id, outline);
+    return { ...run, outline };
+  };
+  return useListing(
+    async (paging) => {
+      const page = await withTaskNames(await call('GET /v1/runs', { outcomeUnknown: true, ...paging }));
+      return { ...page, items: await Promise.all(page.items.map(withOutline)) };
+    },
+    {},
+    RUNS_PER_PAGE,
   );
 }
 
-function placeOf({ step, part }: UnknownCall): string {
-  return `Step ${step}${part === undefined ? '' : `.${part}`}`;
-}
-
-function CallsOfRun(run: Named<Run>): VNode {
+function CallsOfRun(run: Row): VNode {
   const calls = unknownCallsOf(run);
   return (
     <>
       {calls.slice(0, CALLS_SHOWN).map((each) => (
         <p class="clamped">
-          {placeOf(each)} <span class="muted">{each.error}</span>
+          {nameOf(each)} <span class="muted">{each.record.error}</span>
         </p>
       ))}
       {calls.length > CALLS_SHOWN && <p class="muted">and {calls.length - CALLS_SHOWN} more</p>}
@@ -55,16 +80,13 @@ function CallsOfRun(run: Named<Run>): VNode {
 
 export function UnknownOutcomes({ total }: { total: number }): VNode {
   const { mayChange } = useContext(Session);
-  const live = useListing(
-    async (paging) => withTaskNames(await call('GET /v1/runs', { outcomeUnknown: true, ...paging })),
-    {},
-  );
+  const live = useRows();
   const [chosenIds, setChosenIds] = useState<string[]>([]);
   const ended = live.data?.items.filter(({ completedAt }) => completedAt !== null) ?? [];
   const chosen = ended.filter(({ id }) => chosenIds.includes(id));
   const isAllChosen = chosen.length === ended.length;
 
-  const checkbox = ({ id, taskName, completedAt }: Named<Run>): VNode => (
+  const checkbox = ({ id, taskName, completedAt }: Row): VNode => (
     <input
       type="checkbox"
       aria-label={`Select this run of ${taskName}`}
@@ -75,7 +97,7 @@ export function UnknownOutcomes({ total }: { total: number }): VNode {
       }
     />
   );
-  const columns: Column<Named<Run>>[] = [
+  const columns: Column<Row>[] = [
     {
       title: 'Task',
       kind: 'wide',
@@ -126,7 +148,7 @@ export function UnknownOutcomes({ total }: { total: number }): VNode {
   );
 }
 
-function Settle({ runs, ...look }: { runs: Named<Run>[]; label: string; tone?: 'primary' }): VNode {
+function Settle({ runs, ...look }: { runs: Row[]; label: string; tone?: 'primary' }): VNode {
   const calls = runs.flatMap(unknownCallsOf);
   // A second try sends only what the first left, so that no tool is called again twice.
   const left = new Set(calls);
@@ -147,8 +169,8 @@ function Settle({ runs, ...look }: { runs: Named<Run>[]; label: string; tone?: '
     >
       <ul class="prompt">
         {calls.map((each) => (
-          <li>
-            <strong>{each.run.taskName}</strong> <span class="muted">{each.run.owner}</span> · {placeOf(each)}
+          <li class="clamped">
+            <strong>{each.run.taskName}</strong> <span class="muted">{each.run.owner}</span> · {nameOf(each)}
           </li>
         ))}
       </ul>

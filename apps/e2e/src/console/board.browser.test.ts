@@ -68,6 +68,14 @@ test('offers only the controls that work', async () => {
   await show('delayed', 'ticks');
   await page.getByText(`Every task on ${world.cron}`).waitFor();
   expect([await menu.count(), await jobControls.count()]).toEqual([0, 0]);
+
+  const ticks = await world.queue('ticks');
+  await ticks.pause();
+  await page.reload();
+  await menu.click();
+  await page.getByRole('menuitem', { name: 'Resume' }).click();
+  await page.getByRole('button', { name: 'Confirm' }).click();
+  await eventually(async () => !(await ticks.isPaused()));
 });
 
 test('an open tab says when the API is out of reach, and goes to the sign-in when its session ends', async () => {
