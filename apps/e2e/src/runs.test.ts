@@ -43,6 +43,7 @@ test('a due tick runs its steps in order, with its context, and shows in history
   expect(seen).toEqual([
     {
       owner: 'user:alice',
+      progress: expect.any(Function),
       runtimeId: 'agent:test:ws-7',
       discriminator: 'ws-7',
       taskId: task.id,
