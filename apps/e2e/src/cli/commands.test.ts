@@ -91,21 +91,21 @@ test('escapes show as text, and columns line up under Korean and emoji', async (
 
 test('a list goes on past empty pages, and says where it stopped', async () => {
   const { world, json, run } = await startCli({}, { maxPageBytes: 1 });
-  const failing = await world.register([{ tool: 'echo', params: { a: '${{ 1 / 0 }}' } }]);
-  const failed = await world.ended(await world.engine.tasks.run(failing.id));
-  const task = await world.register(NOOP);
+  const succeeded = await world.ended(await world.engine.tasks.run((await world.register(NOOP)).id));
+  const task = await world.register([{ tool: 'echo', params: { a: '${{ 1 / 0 }}' } }]);
   for (let count = 0; count < 3; count++) await world.ended(await world.engine.tasks.run(task.id));
-  expect(await world.engine.runs.list({ status: 'FAILURE', owner: task.owner })).toEqual({
+  // Successes have no index.
+  expect(await world.engine.runs.list({ status: 'SUCCESS', owner: task.owner })).toEqual({
     items: [],
     nextCursor: expect.any(String),
   });
 
-  expect((await json(`runs list --status failure --owner ${task.owner}`)).items).toMatchObject([
-    { id: failed.id },
+  expect((await json(`runs list --status success --owner ${task.owner}`)).items).toMatchObject([
+    { id: succeeded.id },
   ]);
   const { stderr } = await run('runs list --limit 3');
   expect((await json(`runs list --cursor ${/run_\w+/.exec(stderr)}`)).items).toMatchObject([
-    { id: failed.id },
+    { id: succeeded.id },
   ]);
 });
 
