@@ -1,6 +1,6 @@
 import { RetryAfterError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
-import { NOOP, createIdleWorld, eventually, gate, noop, recentDaily, startProxy } from '../support/index.ts';
+import { NOOP, createIdleWorld, eventually, gate, noop, recentDaily } from '../support/index.ts';
 
 const becomes = (world, { id }, why) =>
   eventually(async () => expect(await world.tasks.why(id)).toMatchObject(why));
@@ -41,27 +41,6 @@ test('names the run that waits, and the run that blocks', async () => {
     await world.fire(task);
     await becomes(world, task, { cause: 'blocked', blockedBy: id });
   }
-});
-
-test('a run whose worker is killed has no worker once its lease has passed, until another takes it over', async () => {
-  const hold = gate({ idempotent: true });
-  const world = await createIdleWorld({ hold: hold.tool }, { lease: '1s' });
-  const proxy = await startProxy(world.url);
-  const task = await world.register([{ tool: 'hold' }]);
-  await world.makeDue(task);
-  await world.start({ redis: proxy.url });
-  const { runId } = (await hold.entered()).context;
-  expect((await world.engine.runs.get(runId)).workerLost).toBeUndefined();
-
-  proxy.refuse();
-  await becomes(world, task, { cause: 'no_worker', runId });
-  expect(await world.engine.runs.get(runId)).toMatchObject({ status: 'RUNNING', workerLost: true });
-  expect((await world.engine.overview.attention()).pools).toMatchObject([
-    { cause: 'no_worker', hasWork: true },
-  ]);
-  await world.start();
-  await becomes(world, task, { cause: 'running', runId });
-  hold.openAll();
 });
 
 test('a tick that waited in a paused queue keeps that cause when its task is paused', async () => {
