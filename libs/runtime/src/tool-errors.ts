@@ -34,6 +34,11 @@ export class StepFailedError extends Error {
     this.step = step;
     this.reason = reason;
   }
+
+  /** The worker throws it and a tool catches it, and a config may have loaded its own copy of this package. */
+  static override [Symbol.hasInstance](error: unknown): boolean {
+    return error instanceof Error && error.name === 'StepFailedError' && 'step' in error && 'reason' in error;
+  }
 }
 
 export type Failure = { kind: 'permanent' } | { kind: 'unknown' } | { kind: 'retry'; delay?: number };
