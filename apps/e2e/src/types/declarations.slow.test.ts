@@ -70,8 +70,11 @@ function fencedBlocks(page) {
 
 /** A snippet keeps its line numbers, so that an error names its place in the page. */
 function writeSnippet({ page, line, label, code }) {
-  const name = /^\/\/ ([\w.-]+\.[jt]s)\n/.exec(code)?.[1] ?? `line-${line}.${label}`;
-  const file = join(page, name);
+  const name = /^\/\/ ([\w./-]+\.[jt]s)\n/.exec(code)?.[1] ?? `line-${line}.${label}`;
+  // A file of an example is compiled among a copy of that example's others.
+  if (name.startsWith('examples/'))
+    cpSync(pathOf(dirname(name)), join(project, page, dirname(name)), { recursive: true, force: false });
+  const file = join(page, name.startsWith('examples/') ? `${name}.shown.${label}` : name);
   mkdirSync(dirname(join(project, file)), { recursive: true });
   writeFileSync(join(project, file), '\n'.repeat(line) + code, { flag: 'wx' });
   return file;
