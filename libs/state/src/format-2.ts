@@ -5,16 +5,11 @@ import { numberIn, parseOptional, splitColumns, textIn } from './columns.ts';
 import { loadWorkers } from './fleet/fleet.ts';
 import { FORMAT_VERSION, loadStamp } from './fleet/stamp.ts';
 import { addToRuntime, ownerTasksKey } from './list-indexes.ts';
+import { saveFailedRun } from './runs/failed-runs.ts';
 import { addOtherRow, loadRow } from './runs/history.ts';
-import {
-  type OpenRun,
-  indexAsUnknown,
-  loadRun,
-  loadSteps,
-  noteUnknown,
-  saveFailedRun,
-  saveRun,
-} from './runs/open-run.ts';
+import { type OpenRun, loadRun, saveRun } from './runs/open-run.ts';
+import { loadSteps } from './runs/open-steps.ts';
+import { indexAsUnknown, noteUnknown } from './runs/unknown-runs.ts';
 import {
   countAlert,
   countApproval,

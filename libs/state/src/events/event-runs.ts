@@ -1,10 +1,10 @@
 import { type EventTrigger, QUICK_GENERATION, judgeEvent, toMillis } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { admit } from '../runs/admit.ts';
-import { recordUnrun } from '../runs/history.ts';
 import { type OpenRun, loadRun, saveRun } from '../runs/open-run.ts';
 import { leaveKeyQueue, makeReady } from '../runs/readiness.ts';
 import { type RunBody, attachBody, deleteBody } from '../runs/run-body.ts';
+import { recordUnrun } from '../runs/unrun.ts';
 import { hasFilledQuota } from '../storage/budget.ts';
 import { loadOverrides } from '../tasks/owners.ts';
 import { type StoredTask, saveTask } from '../tasks/task-record.ts';

@@ -1,6 +1,5 @@
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
-
 import { type TaskRecord, openRunsOf } from '../tasks/task-record.ts';
 import { dropIfUnused } from './editions.ts';
 import {
@@ -14,10 +13,11 @@ import {
   setQueue,
   startNextInQueue,
 } from './end-run.ts';
-import { addToHistory, moveInIndexes, recordUnrun, removeFromHistory } from './history.ts';
+import { addToHistory, moveInIndexes, removeFromHistory } from './history.ts';
 import { type NewRun, type OpenRun, emitOfRun, loadRun, newRun, saveRun } from './open-run.ts';
 import { makeReady } from './readiness.ts';
 import { type RunBody, attachBody } from './run-body.ts';
+import { recordUnrun } from './unrun.ts';
 
 // The overlap policies: whether a new run opens, waits its turn, or is refused. The caller saves the task.
 

@@ -14,19 +14,10 @@ import {
 import type { Change } from '../change/change.ts';
 import { LEEWAY, isWithinQuota } from '../storage/budget.ts';
 import { makeDue } from '../work/leases.ts';
+import { loadFailedRun } from './failed-runs.ts';
 import { type RunExtra, loadRow } from './history.ts';
-import {
-  type OpenRun,
-  type StoredWait,
-  loadEach,
-  loadFailedRun,
-  loadRun,
-  loadStep,
-  loadSteps,
-  recordSteps,
-  saveRun,
-  wakeFromWait,
-} from './open-run.ts';
+import { type OpenRun, type StoredWait, loadEach, loadRun, saveRun, wakeFromWait } from './open-run.ts';
+import { loadStep, loadSteps, recordSteps } from './open-steps.ts';
 import { createRun, openWithoutTask, reopen } from './start-run.ts';
 import type { Steps } from './step-records.ts';
 

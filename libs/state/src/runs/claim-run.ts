@@ -18,23 +18,14 @@ import { type Hold, type MissingCode, acquire, claim, release } from '../work/le
 import { admit } from './admit.ts';
 import { definitionOf } from './editions.ts';
 import { endRun } from './end-run.ts';
-import { recordUnrun } from './history.ts';
 import { takeLateResults } from './late-results.ts';
-import {
-  type OpenRun,
-  emitOfRun,
-  loadPinnedState,
-  loadRun,
-  loadSteps,
-  pinState,
-  recordSteps,
-  saveRun,
-  storeSteps,
-} from './open-run.ts';
+import { type OpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
+import { loadPinnedState, loadSteps, pinState, recordSteps, storeSteps } from './open-steps.ts';
 import { type RunBody, type RunDefinition, lengthOfBody, loadBody, loadOwnDefinition } from './run-body.ts';
 import { countStart } from './run-counts.ts';
 import { endOverdueWaits, takeEvents } from './run-waits.ts';
 import type { Steps } from './step-records.ts';
+import { recordUnrun } from './unrun.ts';
 
 /** A run in a worker's hands, with all that the worker needs to execute it. */
 export interface RunClaim extends Hold {

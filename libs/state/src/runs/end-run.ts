@@ -15,35 +15,19 @@ import { pause, setFailures } from '../tasks/task-status.ts';
 import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
-import {
-  type RunExtra,
-  addRow,
-  expiryOf,
-  moveInIndexes,
-  outputBytesOf,
-  retentionOf,
-  trimIfNeeded,
-} from './history.ts';
+import { saveFailedRun } from './failed-runs.ts';
+import { type RunExtra, addRow, moveInIndexes, outputBytesOf } from './history.ts';
 import { takeLateResults } from './late-results.ts';
-import {
-  type OpenRun,
-  announceSteps,
-  deleteOpenRun,
-  deleteProgress,
-  emitOfRun,
-  loadRun,
-  loadSteps,
-  noteUnknown,
-  saveFailedRun,
-  saveRun,
-  storeSteps,
-} from './open-run.ts';
+import { type OpenRun, deleteOpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
+import { announceSteps, deleteProgress, loadSteps, storeSteps } from './open-steps.ts';
 import { type RunCode, outlineForRow } from './outlines.ts';
 import { leaveKeyQueue, makeReady } from './readiness.ts';
+import { expiryOf, retentionOf, trimIfNeeded } from './retention.ts';
 import { keepWholeOutput } from './run-body.ts';
 import { countRuns } from './run-counts.ts';
 import { cancelWaits, keepPlaces } from './run-waits.ts';
 import { stepsForHistory, withChanges } from './step-records.ts';
+import { noteUnknown } from './unknown-runs.ts';
 
 // The end of a run, and all that follows from it for its task. The caller saves the task.
 

@@ -1,9 +1,11 @@
 import { SYSTEM_OWNER } from '@tickwright/core';
 import type { Change } from '../change/change.ts';
 import { stopRun } from './end-run.ts';
-import { deleteRun, expiryOf, peekRow } from './history.ts';
-import { isIndexedAsUnknown, loadRun } from './open-run.ts';
+import { deleteRun, peekRow } from './history.ts';
+import { loadRun } from './open-run.ts';
+import { expiryOf } from './retention.ts';
 import { dropWholeOutput, loadBody } from './run-body.ts';
+import { isIndexedAsUnknown } from './unknown-runs.ts';
 
 // A task's retention removes its runs. Those with no task each have a time of their own.
 

@@ -1,5 +1,5 @@
 import type { WaitKind } from '@tickwright/runtime';
-import { type State, type StepChanges, type Wait as StepWait, withState } from '@tickwright/runtime';
+import { type State, type StepChanges, type Wait, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { chargedBy, requireRoomToGoOn } from '../storage/budget.ts';
 import { type TaskRecord, expectTask, saveTask } from '../tasks/task-record.ts';
@@ -7,9 +7,10 @@ import { type Kept, type MissingCode, loadHeld, makeDue, release, standingOf } f
 import type { RunClaim } from './claim-run.ts';
 import { deferRun } from './deferred-runs.ts';
 import { type Ending, endRun } from './end-run.ts';
-import { readAheadOfTrim } from './history.ts';
 import { goOnWithLateResults } from './late-results.ts';
-import { type OpenRun, loadSteps, recordSteps, runIn, saveRun } from './open-run.ts';
+import { type OpenRun, runIn, saveRun } from './open-run.ts';
+import { loadSteps, recordSteps } from './open-steps.ts';
+import { readAheadOfTrim } from './retention.ts';
 import { beginWait, dueWithWaits, endWaitsLeftBehind, keepPlaces } from './run-waits.ts';
 import type { Steps } from './step-records.ts';
 
@@ -22,7 +23,7 @@ export interface Parking {
   until?: number;
   limits?: string[];
   /** Those that begin now. */
-  waits?: StepWait[];
+  waits?: Wait[];
   /** Given if the worker had no room for it: the bytes that it needs. */
   neededBytes?: number;
   missing?: MissingCode;

@@ -1,9 +1,9 @@
 import {
+  FAILURE_PATH,
   type LateResult,
   type StepChanges,
   type StepPath,
   type StepRecord,
-  FAILURE_PATH,
   changesToResume,
   isInDoubt,
   isOnlyObstacle,
@@ -12,7 +12,8 @@ import {
 import { emit } from '../activity.ts';
 import type { Change } from '../change/change.ts';
 import { makeDue } from '../work/leases.ts';
-import { type OpenRun, loadSteps, recordSteps, storeSteps } from './open-run.ts';
+import type { OpenRun } from './open-run.ts';
+import { loadSteps, recordSteps, storeSteps } from './open-steps.ts';
 import { withChanges } from './step-records.ts';
 
 // A call may return after its timeout, or after its worker has lost the run. A worker that holds the run goes by the

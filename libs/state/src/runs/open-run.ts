@@ -1,37 +1,23 @@
-import { type Routine, type RunStatus, SYSTEM_OWNER, type Trigger } from '@tickwright/core';
-import {
-  type ChildCalls,
-  type OpenWait,
-  type State,
-  type StepChanges,
-  type StepPath,
-  type StepRecord,
-  type WaitKind,
-  isOfWholeRun,
-  isProgressPath,
-  startOf,
-} from '@tickwright/runtime';
+import type { Routine, RunStatus, Trigger } from '@tickwright/core';
+import type { ChildCalls, OpenWait, StepPath, WaitKind } from '@tickwright/runtime';
 import { emit } from '../activity.ts';
 import type { Change, Reader } from '../change/change.ts';
 import { numberIn, parseOptional, rareColumn, textIn } from '../columns.ts';
 import { type RoutineRef, findRoutine, holdRoutine, releaseRoutine } from '../fleet/routines.ts';
-import { OVERHEAD, charge, roughly, weightOfField } from '../storage/charges.ts';
+import { OVERHEAD, charge, roughly } from '../storage/charges.ts';
 import {
   type MissingCode,
   type Work,
-  decodeWork,
   deleteWork,
-  encodeWork,
   loadWork,
   makeDue,
   newWork,
   saveWork,
 } from '../work/leases.ts';
-import { type BodyMarks, dropOwnDefinition } from './run-body.ts';
-import { type Steps, decodeStep, decodeSteps, encodeLines, fieldOfStep, splitLines } from './step-records.ts';
+import type { BodyMarks } from './run-body.ts';
 
 /** Why a run is parked. Its work's `due` is when it goes on at the latest. */
-export interface Wait {
+interface Parked {
   /** Shown as the run's `reason`. */
   kind: WaitKind;
 }
@@ -52,7 +38,7 @@ interface Rare extends BodyMarks {
   keepsPlace?: true;
   /** Its tick plus its jitter, or the time that it was started for. */
   notBefore?: number;
-  wait?: Wait;
+  wait?: Parked;
   /** They outlast a claim that is for another part of the run. While this is set, its holder's steps may be behind. */
   waits?: StoredWait[];
   /** A wait ended while a worker held it, so it is due again as soon as it parks. */
@@ -105,28 +91,7 @@ export interface OpenRun {
   rare: Rare;
 }
 
-/** Past this, a checkpoint would spend more on rewriting the journal than on a write of its own. */
-const LONGEST_JOURNAL = 2048;
 const SHORT_COLUMN = 64;
-const SUMMARY_BYTES = 120;
-const STATE_FIELD = 'state';
-
-const ACTIVITY_OF_STEP: Record<StepRecord['status'], string | undefined> = {
-  running: undefined,
-  waiting: 'step.retrying',
-  done: 'step.completed',
-  skipped: 'step.skipped',
-  failed: 'step.failed',
-  unknown: 'step.failed',
-};
-
-const UNANNOUNCED = {
-  credentials: undefined,
-  held: undefined,
-  notes: undefined,
-  reason: undefined,
-  order: undefined,
-};
 
 export interface NewRun {
   trigger: Trigger;
@@ -250,7 +215,7 @@ export function weightOfRun({ id, leaseName, holder, columns }: Work): number {
   return roughly(bytes) + (holder !== undefined && leaseName !== id ? 0 : OVERHEAD.openRun);
 }
 
-function chargedWorkOf(change: Change, run: OpenRun): Work {
+export function chargedWorkOf(change: Change, run: OpenRun): Work {
   const weight = weightOfRun(workOf(run));
   charge(change, run.owner, 'history', weight - run.weight);
   run.weight = weight;
@@ -258,7 +223,7 @@ function chargedWorkOf(change: Change, run: OpenRun): Work {
 }
 
 /** For a run whose record is deleted. Saving it again charges it afresh. */
-function refundRun(change: Change, run: OpenRun): void {
+export function refundRun(change: Change, run: OpenRun): void {
   charge(change, run.owner, 'history', -run.weight);
   run.weight = 0;
 }
@@ -268,87 +233,10 @@ export function saveRun(change: Change, run: OpenRun): string {
   return saveWork(change, chargedWorkOf(change, run));
 }
 
-export function loadFailedRun(reader: Reader, id: string): OpenRun | undefined {
-  const record = reader.field(reader.keys.failedRuns, id);
-  return record === undefined ? undefined : runIn(decodeWork(id, record));
-}
-
-export function saveFailedRun(change: Change, run: OpenRun): void {
-  change.setField(change.keys.failedRuns, run.id, encodeWork(chargedWorkOf(change, run)));
-  holdRoutine(change, run.rare.routine);
-  if (run.taskId !== undefined)
-    change.addMember(change.keys.failedEditions + run.taskId, run.id, run.edition);
-}
-
-/** The caller saves it as an open run, with the routine that it holds. */
-export function takeFailedRun(change: Change, { id, taskId }: OpenRun): void {
-  change.setField(change.keys.failedRuns, id, undefined);
-  if (taskId !== undefined) change.removeMember(change.keys.failedEditions + taskId, id);
-}
-
-export function indexAsUnknown(
-  change: Change,
-  { id, owner }: { id: string; owner: string },
-  isUnknown: boolean,
-): void {
-  for (const key of [change.keys.unknownRuns, change.keys.ownerUnknownRuns + owner])
-    if (isUnknown) change.addMember(key, id);
-    else change.removeMember(key, id);
-}
-
-/** It writes only if the run is or was in the index. The caller saves the run. */
-export function noteUnknown(change: Change, run: OpenRun, isUnknown: boolean): void {
-  if (!isUnknown && !run.rare.hasUnknown) return;
-  indexAsUnknown(change, run, isUnknown);
-  run.rare.hasUnknown = isUnknown || undefined;
-}
-
-export function isIndexedAsUnknown(reader: Reader, id: string): boolean {
-  return reader.score(reader.keys.unknownRuns, id) !== undefined;
-}
-
 export function deleteOpenRun(change: Change, run: OpenRun): void {
   deleteWork(change, run.work);
   releaseRoutine(change, run.rare.routine);
   refundRun(change, run);
-}
-
-export function deleteFailedRun(change: Change, id: string): void {
-  const run = loadFailedRun(change, id);
-  if (!run) return;
-  takeFailedRun(change, run);
-  releaseRoutine(change, run.rare.routine);
-  refundRun(change, run);
-  deleteProgress(change, run);
-}
-
-/** The caller saves the run. */
-function spill(change: Change, run: OpenRun, fields: Iterable<[string, string]>): void {
-  const key = change.keys.steps + run.id;
-  let growth = 0;
-  for (const [name, value] of fields) {
-    // The hash changes only with the run's record, which is expected.
-    const before =
-      run.spills > 0 && run.owner !== SYSTEM_OWNER ? change.peek(() => change.size(key, name)) : 0;
-    growth += weightOfField(Buffer.byteLength(value)) - weightOfField(before);
-    change.setField(key, name, value || undefined);
-  }
-  run.spills += 1;
-  chargeSpilled(change, run, growth);
-}
-
-export function chargeSpilled(change: Change, run: OpenRun, bytes: number): void {
-  if (run.owner === SYSTEM_OWNER) return;
-  charge(change, run.owner, 'runs', bytes);
-  run.rare.spilledBytes = (run.rare.spilledBytes ?? 0) + bytes || undefined;
-}
-
-/** Deletes what only a run that may go on needs: its steps, and any definition of its own. */
-export function deleteProgress(change: Change, run: OpenRun): void {
-  dropOwnDefinition(change, run);
-  if (run.spills === 0) return;
-  change.delete(change.keys.steps + run.id);
-  chargeSpilled(change, run, -(run.rare.spilledBytes ?? 0));
 }
 
 /** Takes a wait off its run, which is then to go on. The caller saves the run. */
@@ -361,64 +249,6 @@ export function wakeFromWait(change: Change, run: OpenRun, ended: StoredWait): v
 
 export function statusOfOpen({ work, rare }: OpenRun): RunStatus {
   return work.holder !== undefined ? 'RUNNING' : rare.wait ? 'WAITING' : 'QUEUED';
-}
-
-function spilledOf(reader: Reader, { id, spills }: OpenRun): Map<string, string> {
-  return spills > 0 ? reader.fields(reader.keys.steps + id) : new Map<string, string>();
-}
-
-export function loadSteps(reader: Reader, run: OpenRun): Steps {
-  return decodeSteps([...spilledOf(reader, run), ...splitLines(run.journal)]);
-}
-
-/** One record, of a run that may have thousands. */
-export function loadStep(reader: Reader, run: OpenRun, path: StepPath): StepRecord | undefined {
-  const field = fieldOfStep(path);
-  const record =
-    splitLines(run.journal).get(field) ?? reader.peek(() => reader.field(reader.keys.steps + run.id, field));
-  return record ? decodeStep(record) : undefined;
-}
-
-/** The caller saves the run. */
-export function storeSteps(change: Change, run: OpenRun, changes: StepChanges): void {
-  run.journal += encodeLines(changes);
-  if (run.journal.length <= LONGEST_JOURNAL) return;
-  spill(change, run, splitLines(run.journal));
-  run.journal = '';
-}
-
-/** A step that succeeds also ends a run's count of takeovers. */
-export function announceSteps(change: Change, run: OpenRun, changes: StepChanges): void {
-  for (const [path, step] of changes) {
-    if (step?.isAmended) continue;
-    if (step && isProgressPath(path)) {
-      const fields = `{"progress":${step.output}}`;
-      emit(change, 'step.progress', run, { taskId: run.taskId, runId: run.id, step: path, fields });
-      continue;
-    }
-    if (step?.status === 'done') run.work.takeovers = 0;
-    const type = step && ACTIVITY_OF_STEP[step.status];
-    if (!type || isOfWholeRun(path) || (step.status === 'waiting' && step.details?.error === undefined))
-      continue;
-    const fields = step.details && JSON.stringify({ ...step.details, ...UNANNOUNCED });
-    const summary = step.output && startOf(step.output, SUMMARY_BYTES);
-    emit(change, type, run, { taskId: run.taskId, runId: run.id, step: path, fields, summary });
-    if (step.status === 'unknown') noteUnknown(change, run, true);
-  }
-}
-
-export function recordSteps(change: Change, run: OpenRun, changes: StepChanges): void {
-  storeSteps(change, run, changes);
-  announceSteps(change, run, changes);
-}
-
-/** A run reads its task's state as it was at its start, also after a wait, a takeover or a resume. */
-export function pinState(change: Change, run: OpenRun, state: State | undefined): void {
-  if (state) spill(change, run, [[STATE_FIELD, JSON.stringify(state)]]);
-}
-
-export function loadPinnedState(reader: Reader, run: OpenRun): State | undefined {
-  return parseOptional<State>(spilledOf(reader, run).get(STATE_FIELD));
 }
 
 export function emitOfRun(change: Change, type: string, run: OpenRun, fields?: string): void {

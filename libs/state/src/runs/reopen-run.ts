@@ -22,32 +22,16 @@ import { enqueue } from './admit.ts';
 import { type RunRefusal, refusalToStart } from './control-run.ts';
 import { definitionOf, dropIfUnused } from './editions.ts';
 import { hasFailedStatus, mayGoOn } from './end-run.ts';
-import {
-  type Keeper,
-  type Row,
-  addRow,
-  bringBack,
-  deleteRow,
-  expiryOf,
-  loadRow,
-  outputBytesOf,
-} from './history.ts';
+import { deleteFailedRun, loadFailedRun, saveFailedRun } from './failed-runs.ts';
+import { type Keeper, type Row, addRow, bringBack, deleteRow, loadRow, outputBytesOf } from './history.ts';
 import { SETTLED_LATE, announceSettled, keepLateResult, recordOfLate } from './late-results.ts';
-import {
-  type OpenRun,
-  deleteFailedRun,
-  indexAsUnknown,
-  loadFailedRun,
-  loadRun,
-  loadSteps,
-  recordSteps,
-  saveFailedRun,
-  saveRun,
-  storeSteps,
-} from './open-run.ts';
+import { type OpenRun, loadRun, saveRun } from './open-run.ts';
+import { loadSteps, recordSteps, storeSteps } from './open-steps.ts';
+import { expiryOf } from './retention.ts';
 import { dropWholeOutput, keepWholeOutput, loadBody, loadWholeOutput } from './run-body.ts';
 import { openWithoutTask, reopen } from './start-run.ts';
 import { type Steps, stepsForHistory, withChanges } from './step-records.ts';
+import { indexAsUnknown } from './unknown-runs.ts';
 
 // What can still happen to a run that has ended: a resume, and the settling of a call whose outcome is unknown.
 

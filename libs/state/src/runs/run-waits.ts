@@ -3,11 +3,10 @@ import {
   type StepChanges,
   type StepPath,
   type StepRecord,
-  type Wait,
   UNTIL_WOKEN,
   ancestorsOf,
   openWaitOf,
-  withNotes,
+  withNotestype Wait,
 } from '@tickwright/runtime';
 import { endApproval, requestApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
@@ -15,7 +14,8 @@ import { awaitEvent, endEventWait, eventFor, waiterOfStep } from '../events/even
 import { loadPayload } from '../events/stored-events.ts';
 import { beginChildren, cancelChildren } from './children.ts';
 import { endDeferral } from './deferred-runs.ts';
-import { type OpenRun, type StoredWait, loadStep, recordSteps } from './open-run.ts';
+import type { OpenRun, StoredWait } from './open-run.ts';
+import { loadStep, recordSteps } from './open-steps.ts';
 
 // A run's waits for events, approvals and children, and its places at limits. The caller saves the run.
 // A routine has one wait at a time. A durable tool may have several, and go on with other calls meanwhile.

@@ -2,22 +2,15 @@ import type { RunStatus, Trigger } from '@tickwright/core';
 import { type StepChanges, hasUnknownCall } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
 import { tallyOf } from '../change/ranges.ts';
-import { addToRuntime } from '../list-indexes.ts';
 import { findRoutine } from '../fleet/routines.ts';
+import { addToRuntime } from '../list-indexes.ts';
 import { isWithinQuota, withinQuota } from '../storage/budget.ts';
 import { LAST_PRIORITY, hasOverrides, loadOverrides } from '../tasks/owners.ts';
 import type { TaskRecord } from '../tasks/task-record.ts';
+import { takeFailedRun } from './failed-runs.ts';
 import { addToLists, bringBack, deleteRow, moveInIndexes, peekRow } from './history.ts';
-import {
-  type OpenRun,
-  emitOfRun,
-  loadSteps,
-  newRun,
-  noteUnknown,
-  saveRun,
-  storeSteps,
-  takeFailedRun,
-} from './open-run.ts';
+import { type OpenRun, emitOfRun, newRun, saveRun } from './open-run.ts';
+import { loadSteps, storeSteps } from './open-steps.ts';
 import { makeReady } from './readiness.ts';
 import {
   type RunBody,
@@ -27,6 +20,7 @@ import {
   dropWholeOutput,
 } from './run-body.ts';
 import { withChanges } from './step-records.ts';
+import { noteUnknown } from './unknown-runs.ts';
 
 // The start of a run that has no task, and the reopening of any that failed.
 

@@ -1,7 +1,8 @@
 import type { Change, Reader } from '../change/change.ts';
 import { parseOptional } from '../columns.ts';
-import { expiryOf, peekRow } from '../runs/history.ts';
-import { isIndexedAsUnknown } from '../runs/open-run.ts';
+import { peekRow } from '../runs/history.ts';
+import { expiryOf } from '../runs/retention.ts';
+import { isIndexedAsUnknown } from '../runs/unknown-runs.ts';
 
 // A task or a run notes when it may next expire, by the settings of that moment. So the settings are stamped on the
 // partition, and lower ones start a review of all that is stored. Its cursor lets any worker go on with it.

@@ -1,13 +1,13 @@
 import { type Schedule, dueTicks, fieldError, formatBytes, nextTick, ticksOf } from '@tickwright/core';
 import { type State, sizeOfState, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
-import { addTrigger, removeTrigger } from '../events/trigger-index.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { addToRuntime, removeFromRuntime } from '../list-indexes.ts';
 import { replaceDefinition } from '../runs/editions.ts';
-import { keepOutline } from '../runs/outlines.ts';
 import { startNextInQueue } from '../runs/end-run.ts';
-import { recordUnrun, trimHistory } from '../runs/history.ts';
+import { keepOutline } from '../runs/outlines.ts';
+import { trimHistory } from '../runs/retention.ts';
+import { recordUnrun } from '../runs/unrun.ts';
 import { LEEWAY, isWithinQuota, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Definition, encodeDefinition } from './definition-codec.ts';

@@ -3,8 +3,9 @@ import { membersOf } from '../change/ranges.ts';
 import { oldestTasksOf } from '../list-indexes.ts';
 import { dropAllUnused } from '../runs/editions.ts';
 import { cancelOpenRun, countThatEndTogether, stopRun } from '../runs/end-run.ts';
-import { TRIM_PAGE, deleteRun, hasNoRuns, retentionOf, trimHistory } from '../runs/history.ts';
+import { deleteRun, hasNoRuns } from '../runs/history.ts';
 import { type OpenRun, loadEach, loadRun } from '../runs/open-run.ts';
+import { TRIM_PAGE, retentionOf, trimHistory } from '../runs/retention.ts';
 import { type TaskRecord, isLive, loadTask, openRunsOf, saveTask } from './task-record.ts';
 import { deleteTask, retire } from './task-status.ts';
 
