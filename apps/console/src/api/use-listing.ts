@@ -53,7 +53,7 @@ export async function digestsOf(ids: string[]): Promise<TaskDigest[]> {
 export type Named<Item> = Item & { taskName: string };
 
 export function nameWithoutTask({ tool, routine }: { tool?: string; routine?: string }): string {
-  return tool ?? routine ?? 'A routine with no task';
+  return tool ?? routine ?? 'A run with no task';
 }
 
 export async function withTaskNames<Item extends { taskId: string | null; tool?: string; routine?: string }>(
@@ -65,7 +65,7 @@ export async function withTaskNames<Item extends { taskId: string | null; tool?:
     ...page,
     items: page.items.map((item) => ({
       ...item,
-      taskName: item.taskId === null ? nameWithoutTask(item) : (names.get(item.taskId) ?? item.taskId),
+      taskName: item.taskId == null ? nameWithoutTask(item) : (names.get(item.taskId) ?? item.taskId),
     })),
   };
 }

@@ -15,16 +15,20 @@ type Request = Named<Required<Approval>>;
 const LARGEST_PAGE = 1000;
 
 const COLUMNS: Column<Request>[] = [
-  { title: 'Request', kind: 'widest', cell: ({ prompt }) => <p class="name prompt">{prompt}</p> },
+  {
+    title: 'Request',
+    kind: 'widest',
+    cell: ({ prompt, approvers }) => (
+      <>
+        <p class="name prompt">{prompt}</p>
+        <p class="muted clamped">Approvers: {approvers.join(', ')}</p>
+      </>
+    ),
+  },
   {
     title: 'Run',
     kind: 'wide',
     cell: ({ taskName, runId, owner }) => <Subject name={taskName} href={paths.run(runId)} owner={owner} />,
-  },
-  {
-    title: 'Approvers',
-    kind: 'wide',
-    cell: ({ approvers }) => <p class="clamped">{approvers.join(', ')}</p>,
   },
   { title: 'Asked', cell: ({ requestedAt }) => <When at={requestedAt} /> },
   { title: 'Expires', cell: ({ expiresAt }) => <When at={expiresAt} /> },
@@ -61,11 +65,9 @@ export function ApprovalsPage(): VNode {
   );
 }
 
-/** A run waits for one approval at a time, so the search ends at the first. */
 async function findOfRun(runId: string, cursor: string | undefined): Promise<Found<Approval>> {
   const page = await call('GET /v1/approvals', { limit: LARGEST_PAGE, cursor });
-  const items = page.items.filter((approval) => approval.runId === runId);
-  return { items, nextCursor: items.length > 0 ? null : page.nextCursor };
+  return { ...page, items: page.items.filter((approval) => approval.runId === runId) };
 }
 
 const VERDICTS = {
@@ -74,7 +76,7 @@ const VERDICTS = {
     tone: 'primary',
     question: 'Approve, and let the run go on?',
   },
-  deny: { label: 'Deny', tone: 'danger', question: 'Deny, and cancel the run for good?' },
+  deny: { label: 'Deny', tone: 'danger', question: 'Deny this request?' },
 } as const;
 
 function Answer({ request, verdict }: { request: Request; verdict: keyof typeof VERDICTS }): VNode {
@@ -86,6 +88,9 @@ function Answer({ request, verdict }: { request: Request; verdict: keyof typeof 
       }
     >
       <p class="prompt">{request.prompt}</p>
+      {verdict === 'deny' && (
+        <p class="muted">This cancels the run for good, unless its step says to go on.</p>
+      )}
       <label>
         Comment (optional)
         <input name="comment" maxLength={1000} autocomplete="off" />

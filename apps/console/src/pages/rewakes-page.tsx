@@ -1,16 +1,24 @@
-import type { Envelope, EnvelopeStatus } from '@tickwright/core';
+import type { Envelope, EnvelopeStatus, FireOutcome, RewakeCause } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso/router';
-import { call } from '../api/call.ts';
+import { call, callAs } from '../api/call.ts';
 import { useListing } from '../api/use-listing.ts';
-import { inWords } from '../format.ts';
-import { Action } from '../parts/action.tsx';
+import { inWords, localTime } from '../format.ts';
+import { Action, Meanwhile } from '../parts/action.tsx';
 import { Badge } from '../parts/badge.tsx';
 import { Filters } from '../parts/filters.tsx';
 import { Empty, Owner, Page, When } from '../parts/page.tsx';
 import { type Column, LiveTable } from '../parts/table.tsx';
+import { Value } from '../parts/value.tsx';
 
 const ENDED: EnvelopeStatus[] = ['fired', 'failed', 'dropped', 'cancelled', 'replaced'];
+
+const CAUSES: Record<RewakeCause, string> = {
+  delay: 'Its delay was over.',
+  cron: 'Its cron ticked.',
+  event: 'Its event came.',
+  timeout: 'It timed out: no event came.',
+};
 
 const COLUMNS: Column<Envelope>[] = [
   {
@@ -31,34 +39,55 @@ const COLUMNS: Column<Envelope>[] = [
   {
     title: 'Hook',
     kind: 'wide',
-    cell: ({ hookId, hookEvent, runtime, outcome }) => (
+    cell: ({ hookId, hookEvent, runtime, trigger }) => (
       <>
         {hookId}
         <p class="muted">
           {hookEvent} in {runtime}
         </p>
-        {outcome?.error && (
-          <p class="clamped" title={outcome.error}>
-            {outcome.error}
-          </p>
-        )}
+        <p class="muted">{triggerInWords(trigger)}</p>
       </>
     ),
   },
-  { title: 'Trigger', kind: 'wide', cell: Trigger },
   {
     title: 'Status',
-    cell: ({ status, attempt, maxAttempts }) => (
+    kind: 'wide',
+    cell: ({ status, attempt, maxAttempts, outcome, chainedId }) => (
       <>
         <Badge status={status} />
         <p class="muted">
           Attempt {attempt} of {maxAttempts}
         </p>
+        {outcome && <LastFire {...outcome} />}
+        {chainedId && (
+          <p class="muted">
+            Goes on as <code>{chainedId}</code>
+          </p>
+        )}
       </>
     ),
   },
-  { title: 'Since', cell: ({ firstScheduledAt }) => <When at={firstScheduledAt} /> },
-  { title: 'Due by', cell: ({ dueAt }) => dueAt && <When at={dueAt} /> },
+  {
+    title: 'When',
+    cell: ({ firstScheduledAt, dueAt, endedAt }) => (
+      <>
+        {endedAt ? (
+          <p>
+            Ended <When at={endedAt} />
+          </p>
+        ) : (
+          dueAt && (
+            <p>
+              Due <When at={dueAt} />
+            </p>
+          )
+        )}
+        <p class="muted" title={firstScheduledAt}>
+          Since {localTime(firstScheduledAt)}
+        </p>
+      </>
+    ),
+  },
   { title: 'Actions', kind: 'buttons', cell: (envelope) => !envelope.endedAt && <Cancel {...envelope} /> },
 ];
 
@@ -83,17 +112,30 @@ export function RewakesPage(): VNode {
   );
 }
 
-function Trigger({ trigger }: Envelope): VNode {
-  const [kind, detail] =
-    'delay' in trigger
-      ? ['Delay', trigger.delay]
-      : 'event' in trigger
-        ? ['Event', `${trigger.event.type}:${trigger.event.key}`]
-        : ['Cron', `${trigger.cron} (${trigger.zone ?? 'UTC'})`];
+function triggerInWords(trigger: Envelope['trigger']): string {
+  if ('delay' in trigger) return `After ${trigger.delay}`;
+  if ('event' in trigger) return `At the event ${trigger.event.type}:${trigger.event.key}`;
+  return `On the cron ${trigger.cron} (${trigger.zone ?? 'UTC'})`;
+}
+
+function LastFire({ cause, result = {}, error, outcomeUnknown, dropped = [] }: FireOutcome): VNode {
   return (
     <>
-      {kind}
-      <p class="muted">{detail}</p>
+      <p>{CAUSES[cause]}</p>
+      {outcomeUnknown && <p>The hook may or may not have taken effect.</p>}
+      {error && (
+        <div class="step-error">
+          <Value value={error} />
+        </div>
+      )}
+      {Object.keys(result).length > 0 ? (
+        <Value value={result} />
+      ) : (
+        !error && <p class="muted">The hook returned nothing.</p>
+      )}
+      {dropped.map(({ message }) => (
+        <p class="muted">Dropped: {message}</p>
+      ))}
     </>
   );
 }
@@ -111,14 +153,21 @@ function Cancel({ id, runtime, owner, hookId }: Envelope): VNode {
       <p>
         The hook <strong>{hookId}</strong> will not be called for <strong>{id}</strong>.
       </p>
+      <Meanwhile
+        follow={{}}
+        check={async () => endOf(await callAs(owner, 'GET /v1/rewakes/:id', id, { runtime }))}
+      />
     </Action>
   );
 }
 
-function outcomeOfCancel({ status, endedAt, chainedId }: Envelope): string {
-  if (!endedAt) return 'Its hook is being called, and that call goes on. Nothing will follow it.';
-  if (status === 'cancelled') return 'The rewake is cancelled.';
-  throw new Error(
-    `the rewake had already ended: ${inWords(status)}.${chainedId ? ` Its chain goes on as ${chainedId}.` : ''}`,
-  );
+function endOf({ status, endedAt, chainedId }: Envelope): string | undefined {
+  const chain = chainedId ? ` Its chain goes on as ${chainedId}.` : '';
+  return endedAt && `The rewake has already ended: ${inWords(status)}.${chain}`;
+}
+
+function outcomeOfCancel(envelope: Envelope): string {
+  if (!envelope.endedAt) return 'Its hook is being called, and that call goes on. Nothing will follow it.';
+  if (envelope.status === 'cancelled') return 'The rewake is cancelled.';
+  throw new Error(endOf(envelope));
 }

@@ -3,6 +3,10 @@ import { inWords } from '../format.ts';
 
 /** The reason codes that do not explain themselves. */
 const REASONS: Partial<Record<string, string>> = {
+  paused: 'Its task was paused',
+  owner_paused: 'Its owner was paused',
+  tool_limit: "Waiting for room under its tool's limit",
+  owner_limit: "Waiting for room under its owner's limit",
   overlap: 'An earlier run was still open',
   superseded: 'A newer tick took its place',
   too_late: 'It was too late for the catch-up policy',

@@ -1,19 +1,26 @@
-import type { Run, Task } from '@tickwright/core';
+import type { Run, StepOutline, Task } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { call } from '../api/call.ts';
 import type { Write } from '../api/write.ts';
 import { inWords, parseJson } from '../format.ts';
 import { Action, Meanwhile } from '../parts/action.tsx';
+import { type Place, addressOf } from './places.ts';
 import { statusOfRun } from './reasons.ts';
+import { CallList, ResumeRun } from './resume-run.tsx';
 
-const CHOICES = { skip: 'Skip the step', retry: 'Retry the step' };
-
-export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | null {
+export function RunActions({
+  run,
+  task,
+  outline,
+}: {
+  run: Run;
+  task?: Task;
+  outline: StepOutline[];
+}): VNode | null {
   const { id, status } = run;
   if (run.completedAt === null) {
     return (
       <Action
-        key="cancel"
         label="Cancel run"
         tone="danger"
         question="Cancel this run?"
@@ -34,25 +41,7 @@ export function RunActions({ run, task }: { run: Run; task?: Task }): VNode | nu
     );
   }
   if ((status !== 'FAILURE' && status !== 'PARTIAL') || task?.status === 'cancelled') return null;
-  return (
-    <Action
-      key="resume"
-      label="Resume run"
-      tone="primary"
-      question={run.outcomeUnknown && 'Did the step take effect?'}
-      choices={CHOICES}
-      perform={(write, { choice }) =>
-        write('POST /v1/runs/:id/resume', id, { unknownOutcome: choice as keyof typeof CHOICES }).then(
-          statusOfRun,
-        )
-      }
-    >
-      <p>
-        Its outcome is unknown. If it did, skip it. If it did not, retry it: the tool is called again with the
-        same idempotency key.
-      </p>
-    </Action>
-  );
+  return <ResumeRun run={run} outline={outline} />;
 }
 
 async function cancel(write: Write, id: string): Promise<string> {
@@ -64,22 +53,25 @@ async function cancel(write: Write, id: string): Promise<string> {
 
 export const OUTCOMES = { done: 'It took effect', retry: 'Call it again', skip: 'Go on without it' };
 
-export function SettleCall({ run, step, part }: { run: Run; step: number; part?: number }): VNode | null {
+/** A cancelled run cannot go on. */
+const OUTCOMES_WITHOUT_RETRY = { done: OUTCOMES.done, skip: 'It did not' };
+
+export function SettleCall({ run, place }: { run: Run; place: Place }): VNode | null {
   if (run.completedAt === null) return null;
   return (
     <Action
       label="Settle call"
       question="What became of this call?"
-      choices={OUTCOMES}
+      choices={run.status === 'CANCELLED' ? OUTCOMES_WITHOUT_RETRY : OUTCOMES}
       perform={(write, { choice, output }) =>
         write('POST /v1/runs/:id/settle', run.id, {
-          step,
-          part,
+          ...addressOf(place),
           outcome: choice as keyof typeof OUTCOMES,
           output: choice === 'done' && output !== undefined ? parseJson(output) : undefined,
         }).then((settled) => `The call is settled. ${statusOfRun(settled)}`)
       }
     >
+      <CallList calls={[place]} />
       <label>
         Its output as JSON, if it took effect (optional)
         <input name="output" autocomplete="off" />

@@ -1,4 +1,4 @@
-import type { Run, Task } from '@tickwright/core';
+import type { Run, RunStep, StepOutline, Task, Why } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useRoute } from 'preact-iso/router';
 import { call } from '../api/call.ts';
@@ -9,45 +9,88 @@ import { Badge, TONES } from '../parts/badge.tsx';
 import { Card, Facts, Loaded, Owner, Page, Unavailable, When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
 import { paths, withQuery } from '../paths.ts';
+import { WorkerCallout } from '../tasks/why.tsx';
 import { reasonInWords } from './reasons.ts';
 import { RunActions } from './run-actions.tsx';
 import { durationOf } from './run-columns.tsx';
 import { Timeline } from './timeline.tsx';
 
-export interface RunOfTask {
+const CHILDREN_LISTED = 5;
+const DUE_LABELS: Partial<Record<Run['trigger'], string>> = {
+  schedule: 'Tick',
+  backfill: 'Tick',
+  event: 'Arrived',
+};
+const NEEDS_WORKER: Why['cause'][] = ['no_worker', 'queue_paused', 'queued'];
+
+interface RunInFull {
   run: Run;
   task: Task | undefined;
+  outline: StepOutline[];
+  /** Only for a run that waits for a worker. */
+  why: Pick<Why, 'cause' | 'explanation'> | undefined;
+}
+
+async function loadRun(id: string): Promise<RunInFull> {
+  const run = await call('GET /v1/runs/:id', id);
+  const [task, outline, why] = await Promise.all([
+    run.taskId === null ? undefined : call('GET /v1/tasks/:id', run.taskId),
+    call('GET /v1/runs/:id/outline', id),
+    run.completedAt === null ? call('GET /v1/runs/:id/why', id) : undefined,
+  ]);
+  return {
+    run,
+    task,
+    outline: outline.steps,
+    why: why && NEEDS_WORKER.includes(why.cause) ? why : undefined,
+  };
 }
 
 export function RunPage(): VNode {
   const { id = '' } = useRoute().params;
-  const load = async (): Promise<RunOfTask> => {
-    const run = await call('GET /v1/runs/:id', id);
-    return { run, task: run.taskId === null ? undefined : await call('GET /v1/tasks/:id', run.taskId) };
-  };
-  const live = useLive(id, load, { follow: { runId: id } });
+  const live = useLive(id, () => loadRun(id), { follow: { runId: id } });
   if (live.error && !live.data) return <Unavailable title="Run" error={live.error} />;
   return <Loaded live={live}>{(data) => <RunView {...data} />}</Loaded>;
 }
 
-function RunView({ run, task }: RunOfTask): VNode {
-  const lead = task && (
+function RunView({ run, task, outline, why }: RunInFull): VNode {
+  const lead = task ? (
     <>
       One run of <a href={paths.task(task.id)}>this task</a>
     </>
+  ) : (
+    run.parentId && (
+      <>
+        A child of <a href={paths.run(run.parentId)}>this run</a>
+      </>
+    )
   );
+  const children = run.steps.flatMap(childrenOf);
   return (
     <Page
       title={task?.name ?? nameWithoutTask(run)}
       badge={<Badge {...run} />}
       lead={lead}
-      actions={<RunActions run={run} task={task} />}
+      actions={<RunActions run={run} task={task} outline={outline} />}
     >
+      {why && <WorkerCallout {...why} />}
       <Standing run={run} />
       <div class="columns with-aside">
-        <Card title="Steps">
-          <Timeline run={run} task={task} />
-        </Card>
+        <div class="stack">
+          {run.input !== undefined && (
+            <Card title="Input">
+              <Value value={run.input} />
+            </Card>
+          )}
+          {run.output != null && (
+            <Card title="Output">
+              <Value value={run.output} isCut={run.outputCut && typeof run.output === 'string'} />
+            </Card>
+          )}
+          <Card title="Steps">
+            <Timeline run={run} outline={outline} />
+          </Card>
+        </div>
         <Card title="Details">
           <Facts
             facts={{
@@ -55,6 +98,8 @@ function RunView({ run, task }: RunOfTask): VNode {
               Runtime: run.runtime,
               Version: run.versions && `${run.versions.used}; registered on ${run.versions.registered}`,
               Parent: run.parentId && <a href={paths.run(run.parentId)}>{run.parentId}</a>,
+              Children: children.length > 0 && <Children ids={children} />,
+              Routine: run.routine && <code>{run.routine}</code>,
               Trigger: inWords(run.trigger),
               Event:
                 run.event &&
@@ -62,13 +107,13 @@ function RunView({ run, task }: RunOfTask): VNode {
               Events: run.trigger === 'event' && run.count,
               [run.trigger === 'event' ? 'First event' : 'First tick']: (run.count ?? 1) > 1 &&
                 run.firstScheduledFor && <When at={run.firstScheduledFor} />,
-              [run.trigger === 'event' ? 'Arrived' : 'Tick']: <When at={run.scheduledFor} />,
+              [DUE_LABELS[run.trigger] ?? 'Due']: <When at={run.scheduledFor} />,
               Started: run.startedAt && <When at={run.startedAt} />,
+              Resumed: run.resumedAt && <When at={run.resumedAt} />,
               Duration: durationOf(run),
               Steps: run.totalSteps > 0 && `${run.completedSteps} of ${counted(run.totalSteps, 'step')} done`,
               'Concurrency key': run.concurrencyKey,
               Metadata: run.metadata && <Value value={run.metadata} />,
-              Input: run.input !== undefined && <Value value={run.input} />,
               Id: <code>{run.id}</code>,
             }}
           />
@@ -78,16 +123,39 @@ function RunView({ run, task }: RunOfTask): VNode {
   );
 }
 
+function childrenOf({ childId, parts = [] }: RunStep): string[] {
+  return [childId ?? [], parts.flatMap(childrenOf)].flat();
+}
+
+function Children({ ids }: { ids: string[] }): VNode {
+  return (
+    <ul>
+      {ids.slice(0, CHILDREN_LISTED).map((id) => (
+        <li>
+          <a href={paths.run(id)}>{id}</a>
+        </li>
+      ))}
+      {ids.length > CHILDREN_LISTED && (
+        <li>and {(ids.length - CHILDREN_LISTED).toLocaleString()} more, in the steps</li>
+      )}
+    </ul>
+  );
+}
+
 /** Why the run waits, stopped or did not run. */
 function Standing({ run }: { run: Run }): VNode | null {
   const { status, reason, error, blockedBy, waitingUntil, outcomeUnknown } = run;
-  if (!reason && !error && !blockedBy) return null;
+  if ((reason ?? 'cancelled') === 'cancelled' && !error && !blockedBy && !outcomeUnknown) return null;
   return (
-    <div class={`callout ${TONES[status]}`}>
+    <div class={`callout ${outcomeUnknown && status === 'SUCCESS' ? 'warn' : TONES[status]}`}>
       <div>
-        <h2>{reasonInWords(reason ?? status)}</h2>
-        {error && <p class="clamped">{error}</p>}
-        {outcomeUnknown && <p>A step may or may not have taken effect. Check before you resume.</p>}
+        <h2>{reasonInWords(reason ?? (outcomeUnknown ? 'outcome_unknown' : status))}</h2>
+        {error && (
+          <p class="clamped" title={error}>
+            {error}
+          </p>
+        )}
+        {outcomeUnknown && <p>A call may or may not have taken effect. It is marked Unknown below.</p>}
         {waitingUntil && (
           <p>
             At the latest until <When at={waitingUntil} />

@@ -1,152 +1,253 @@
-import type { Run, RunStep, Step, Task } from '@tickwright/core';
+import type { FailedAttempt, Run, RunStep, StepOutline } from '@tickwright/core';
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { counted, elapsed, roughDuration } from '../format.ts';
+import { counted, elapsed, inWords, localTime, roughDuration } from '../format.ts';
 import { Badge, TONES } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
 import { paths } from '../paths.ts';
+import { type Place, hasDoubt, isLoop, isUnknownCall, partsOf, stepsOf } from './places.ts';
 import { SettleCall } from './run-actions.tsx';
-import { PartName, StepName } from './step-name.tsx';
+import { StepName } from './step-name.tsx';
 
-/** Of a step's parts, this many are shown at first, and this many more of those that are not done. */
-const PARTS_SHOWN = 5;
+/** How many of a step's parts are shown at first, and how many more a click adds. */
+const SHOWN = { items: 5, calls: 20, troubled: 20, more: 100 };
 
-export function Timeline({ run, task }: { run: Run; task?: Task }): VNode {
+/** The order of a loop's items. The first four are its troubled ones. */
+const BY_URGENCY = ['unknown', 'failed', 'running', 'waiting', 'cancelled', 'done', 'skipped'] as const;
+type Standing = (typeof BY_URGENCY)[number];
+
+const FOLLOW_UPS: Record<FailedAttempt['followedBy'], string> = {
+  retry: 'retried',
+  resume: 'resumed',
+  skip: 'skipped',
+  done: 'settled as done',
+};
+
+function standingOf({ cancelled, status }: RunStep): Standing {
+  return cancelled ? 'cancelled' : status;
+}
+
+function urgencyOf({ record }: Place): number {
+  return hasDoubt(record) ? 0 : BY_URGENCY.indexOf(standingOf(record));
+}
+
+function isTroubled(place: Place): boolean {
+  return urgencyOf(place) < BY_URGENCY.indexOf('cancelled');
+}
+
+export function Timeline({ run, outline }: { run: Run; outline: StepOutline[] }): VNode {
   if (run.totalSteps === 0) return <p class="muted">No step ran.</p>;
-  // A run keeps its outcomes, but not the routine that it began with.
-  const steps = run.routine === undefined && Array.isArray(task?.routine) ? task.routine : [];
-  const routine = steps.length === run.totalSteps ? steps : [];
-  const mayDiffer = task && routine.length > 0 && run.startedAt !== null && task.updatedAt > run.startedAt;
+  const steps = stepsOf(run, outline);
+  const afterFailure = steps.filter(({ record }) => record.index >= run.totalSteps);
   return (
     <>
       <ol class="timeline">
         {Array.from({ length: run.totalSteps }, (_, index) => {
-          const record = run.steps.find((step) => step.index === index);
+          const place = steps.find(({ record }) => record.index === index);
+          if (place) return <Entry run={run} place={place} />;
           return (
-            <Entry run={run} record={record} name={<StepName index={index} step={routine[index]} />}>
-              {record?.parts && <Parts run={run} index={index} parts={record.parts} step={routine[index]} />}
-            </Entry>
+            <li class="ahead">
+              <div class="step-head">
+                <StepName index={index} step={outline[index]} />
+                <span class="muted">{run.completedAt === null ? 'Not started' : 'Not run'}</span>
+              </div>
+            </li>
           );
         })}
-        {run.steps
-          .filter(({ index }) => index >= run.totalSteps)
-          .map((record) => (
-            <Entry
-              run={run}
-              record={record}
-              name={<span>After the failure, step {record.index - run.totalSteps}</span>}
-            >
-              {record.parts && <Parts run={run} index={record.index} parts={record.parts} />}
-            </Entry>
-          ))}
       </ol>
-      {mayDiffer && (
-        <p class="muted footnote">The task has changed since. Step names are from its current routine.</p>
+      {afterFailure.length > 0 && (
+        <>
+          <h3>After the failure</h3>
+          <ol class="timeline">
+            {afterFailure.map((place) => (
+              <Entry run={run} place={place} />
+            ))}
+          </ol>
+        </>
       )}
+      {outline.length === 0 && <p class="muted footnote">The names of this run’s steps were not kept.</p>}
     </>
   );
 }
 
-function Parts({
-  run,
-  index,
-  parts,
-  step,
-}: {
+interface Props {
   run: Run;
-  index: number;
-  parts: RunStep[];
-  step?: Step;
-}): VNode {
-  const [isWhole, setWhole] = useState(false);
-  const notable = parts.filter(({ status }) => status !== 'done').slice(0, PARTS_SHOWN);
-  const shown = parts.filter((part, position) => isWhole || position < PARTS_SHOWN || notable.includes(part));
-  return (
-    <>
-      <ol class="timeline">
-        {shown.map((part) => (
-          <Entry
-            key={part.index}
-            run={run}
-            record={part}
-            partOf={index}
-            name={<PartName index={part.index} parent={step} />}
-          />
-        ))}
-      </ol>
-      {shown.length < parts.length && (
-        <button class="link" onClick={() => setWhole(true)}>
-          Show all {parts.length.toLocaleString()}
-        </button>
-      )}
-    </>
-  );
+  place: Place;
 }
 
-interface EntryProps {
-  run: Run;
-  record?: RunStep;
-  /** The index of the step, for an item or a branch. */
-  partOf?: number;
-  name: VNode;
-  children?: ComponentChildren;
-}
-
-function Entry({ run, record, partOf, name, children }: EntryProps): VNode {
-  if (!record) {
-    return (
-      <li class="ahead">
-        <div class="step-head">
-          {name}
-          <span class="muted">{run.completedAt === null ? 'Not started' : 'Not run'}</span>
-        </div>
-      </li>
-    );
-  }
-  const { status, attempts, startedAt, completedAt, output, outputCut, error, waitingUntil, parts } = record;
-  const took = elapsed(startedAt, completedAt ?? run.completedAt);
-  const shareOfRun = (millis: number): string =>
-    `${(100 * millis) / Math.max(1, elapsed(run.startedAt ?? startedAt, run.completedAt))}%`;
+function Entry({ run, place }: Props): VNode {
+  const { record } = place;
+  const { attempts, error, parts, progress, childId } = record;
+  // A step with parts stays open around them while its run is parked.
+  const standing =
+    run.status === 'WAITING' && parts && record.status === 'running' ? 'waiting' : standingOf(record);
+  const hasTroubledParts = standing === 'done' && partsOf(place).some(isTroubled);
   return (
-    <li class={TONES[status]}>
+    <li class={hasTroubledParts ? 'warn' : TONES[standing]}>
       <div class="step-head">
-        {name}
-        <Badge status={status} />
+        <Name place={place} />
+        <Badge status={standing} />
         {attempts > 1 && <span class="muted">{counted(attempts, 'attempt')}</span>}
-        <span class="timing muted" title={`Started ${startedAt}`}>
-          {roughDuration(took)}
-          <span class="track">
-            <span
-              style={{
-                left: shareOfRun(elapsed(run.startedAt ?? startedAt, startedAt)),
-                width: shareOfRun(took),
-              }}
-            />
-          </span>
-        </span>
+        {attempts > 0 && <Timing run={run} record={record} />}
       </div>
-      {waitingUntil && (
-        <p>
-          Waits until <When at={waitingUntil} />
-        </p>
+      {record.item !== undefined && (
+        <Labelled label="Value">
+          <Value value={record.item} isCut={record.itemCut} />
+        </Labelled>
       )}
-      {record.childId && <a href={paths.run(record.childId)}>Open the child</a>}
+      <Awaited record={record} />
+      {childId && <a href={paths.run(childId)}>Open the child</a>}
+      {record.earlierAttempts && <EarlierAttempts attempts={record.earlierAttempts} />}
       {error && (
         <div class="step-error">
           <Value value={error} />
         </div>
       )}
-      {status === 'unknown' && !parts && (
-        <SettleCall
-          run={run}
-          step={partOf ?? record.index}
-          part={partOf === undefined ? undefined : record.index}
-        />
+      {isUnknownCall(place) && <SettleCall run={run} place={place} />}
+      {progress !== undefined && (
+        <Labelled label="Progress">
+          <Value value={progress} />
+        </Labelled>
       )}
-      {children}
-      {output != null && !parts && <Value value={output} />}
-      {outputCut && !parts && <p class="muted footnote">The history kept only the start of this output.</p>}
+      {parts && <Parts run={run} place={place} />}
+      <Output place={place} />
     </li>
+  );
+}
+
+function Name({ place: { record, outline, parent } }: { place: Place }): VNode {
+  const { index, name } = record;
+  if (name !== undefined) return <StepName index={index} step={{ kind: 'tool', name }} />;
+  if (!parent || outline) return <StepName index={index} step={outline} />;
+  return <span>{`${isLoop(parent) ? 'Item' : 'Part'} ${index}`}</span>;
+}
+
+function Labelled({ label, children }: { label: string; children: ComponentChildren }): VNode {
+  return (
+    <div class="labelled">
+      <span class="muted">{label}</span>
+      {children}
+    </div>
+  );
+}
+
+function Timing({ run, record: { startedAt, completedAt } }: { run: Run; record: RunStep }): VNode {
+  const took = elapsed(startedAt, completedAt ?? run.completedAt);
+  const start = run.startedAt ?? startedAt;
+  const shareOfRun = (millis: number): string =>
+    `${Math.min(100, (100 * millis) / Math.max(1, elapsed(start, run.completedAt)))}%`;
+  return (
+    <span class="timing muted" title={`Started ${startedAt}`}>
+      {roughDuration(took)}
+      <span class="track">
+        <span style={{ left: shareOfRun(elapsed(start, startedAt)), width: shareOfRun(took) }} />
+      </span>
+    </span>
+  );
+}
+
+function Awaited({ record: { event, prompt, waitingUntil } }: { record: RunStep }): VNode {
+  return (
+    <>
+      {event && (
+        <p>
+          The event <code>{event.type}</code> with the key <code>{event.key}</code>
+        </p>
+      )}
+      {prompt && <blockquote class="prompt">{prompt}</blockquote>}
+      {waitingUntil && (
+        <p>
+          Waits until <When at={waitingUntil} />
+        </p>
+      )}
+    </>
+  );
+}
+
+function EarlierAttempts({ attempts }: { attempts: FailedAttempt[] }): VNode {
+  return (
+    <ol class="attempts">
+      {attempts.map(({ attempt, error, followedBy, at }) => (
+        <li>
+          <span class="muted">Attempt {attempt}:</span> <code>{error}</code>{' '}
+          <span class="muted" title={at}>
+            · {FOLLOW_UPS[followedBy]} {localTime(at)}
+          </span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Output({ place }: { place: Place }): VNode | null {
+  const { prompt, output, outputCut, parts, item, progress } = place.record;
+  // The output of a loop or a group is only that of its parts again.
+  if (output == null || parts?.some(({ name }) => name === undefined)) return null;
+  if (prompt !== undefined && !outputCut) {
+    const { decision = '', by, at, comment } = output as Partial<Record<string, string>>;
+    return (
+      <p>
+        <strong>{inWords(decision)}</strong>
+        {by && ` by ${by}`}
+        {at && `, ${localTime(at)}`}
+        {comment && `: “${comment}”`}
+      </p>
+    );
+  }
+  const value = <Value value={output} isCut={outputCut} />;
+  return (parts ?? item ?? progress) === undefined ? value : <Labelled label="Output">{value}</Labelled>;
+}
+
+/** A loop shows its troubled items first. Branches and a durable tool's calls keep their order, and the latest are shown. */
+function Parts({ run, place }: Props): VNode {
+  const [added, setAdded] = useState(0);
+  const hasItems = isLoop(place);
+  const parts = hasItems ? partsOf(place).sort((a, b) => urgencyOf(a) - urgencyOf(b)) : partsOf(place);
+  const room = (hasItems ? SHOWN.items : SHOWN.calls) + added;
+  const wanted = new Set([
+    ...parts.filter(isTroubled).slice(0, SHOWN.troubled),
+    ...(hasItems ? parts.slice(0, room) : parts.slice(-room)),
+  ]);
+  const more = wanted.size < parts.length && (
+    <button class="link" onClick={() => setAdded(added + SHOWN.more)}>
+      Show {parts.length <= room + SHOWN.more ? 'all' : 'more of'} {parts.length.toLocaleString()}
+    </button>
+  );
+  return (
+    <>
+      {(hasItems || parts.length > SHOWN.items) && <PartCounts place={place} />}
+      {!hasItems && more}
+      <ol class="timeline">
+        {parts
+          .filter((part) => wanted.has(part))
+          .map((part) => (
+            <Entry key={part.record.index} run={run} place={part} />
+          ))}
+      </ol>
+      {hasItems && more}
+    </>
+  );
+}
+
+function PartCounts({ place }: { place: Place }): VNode {
+  const { parts = [], totalItems = parts.length } = place.record;
+  return (
+    <p class="counts">
+      <span>{counted(totalItems, isLoop(place) ? 'item' : 'call')}</span>
+      {BY_URGENCY.map((standing) => {
+        const count = parts.filter((part) => standingOf(part) === standing).length;
+        return (
+          count > 0 && (
+            <span class={`badge ${TONES[standing]}`}>
+              {count.toLocaleString()} {standing}
+            </span>
+          )
+        );
+      })}
+      {totalItems > parts.length && (
+        <span class="muted">{(totalItems - parts.length).toLocaleString()} not started</span>
+      )}
+    </p>
   );
 }

@@ -10,11 +10,11 @@ import { Card, Empty, Facts, Loaded, Owner, Page, Unavailable, When } from '../p
 import { LiveTable } from '../parts/table.tsx';
 import { Value } from '../parts/value.tsx';
 import { RUN_COLUMNS } from '../runs/run-columns.tsx';
-import { StepName, restOf } from '../runs/step-name.tsx';
+import { StepName, outlineOf, restOf } from '../runs/step-name.tsx';
 import { OutcomeStrip } from './outcome-strip.tsx';
 import { NextFires, ScheduleInWords } from './schedule.tsx';
 import { OwnerAction, TaskActions } from './task-actions.tsx';
-import { WhyCallout } from './why.tsx';
+import { QueuedRunCallout, WhyCallout } from './why.tsx';
 
 export function TaskPage(): VNode {
   const { id = '' } = useRoute().params;
@@ -37,6 +37,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
       lead={task.description}
       actions={<TaskActions task={task} />}
     >
+      <QueuedRunCallout {...digest} />
       <WhyCallout {...digest}>
         {digest.why.cause === 'owner_paused' && <OwnerAction owner={task.owner} isPaused />}
       </WhyCallout>
@@ -107,7 +108,7 @@ function Steps({ title, steps }: { title: string; steps: Step[] }): VNode {
       <ol class="routine">
         {steps.map((step, index) => (
           <li>
-            <StepName index={index} step={step} />
+            <StepName index={index} step={outlineOf(step)} />
             {restOf(step) && <Value value={restOf(step)} />}
           </li>
         ))}

@@ -1,9 +1,12 @@
 import type { TaskDigest, Why } from '@tickwright/core';
 import type { ComponentChildren, VNode } from 'preact';
+import { call } from '../api/call.ts';
+import { useLive } from '../api/use-live.ts';
 import { localTime } from '../format.ts';
 import { type Tone, toneOf } from '../parts/badge.tsx';
 import { When } from '../parts/page.tsx';
 import { paths } from '../paths.ts';
+import { reasonInWords } from '../runs/reasons.ts';
 
 const CAUSES: Record<Why['cause'], { name: string; tone: Tone }> = {
   not_due: { name: 'Not due', tone: 'idle' },
@@ -22,6 +25,7 @@ const CAUSES: Record<Why['cause'], { name: string; tone: Tone }> = {
   queue_paused: { name: 'Queue paused', tone: 'bad' },
 };
 
+const REASON_CODE = /(It was skipped|It was missed|is waiting|its turn) \(([a-z_]+)\)/;
 const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)/;
 
 /** A tick that ran takes the tone of its outcome. */
@@ -37,8 +41,8 @@ export function WhyBrief(digest: TaskDigest): VNode {
   return (
     <>
       <span class={`badge ${tone}`}>{name}</span>
-      <p class="muted clamped" title={why.explanation}>
-        {withLocalTimes(why.explanation)}
+      <p class="muted clamped" title={forReaders(why.explanation)}>
+        {forReaders(why.explanation)}
       </p>
     </>
   );
@@ -55,17 +59,64 @@ export function WhyCallout({ children, ...digest }: TaskDigest & { children?: Co
           {title} {why.tick && <When at={why.tick} />}
         </p>
         <h2>{name}</h2>
-        <p>{withLocalTimes(why.explanation)}</p>
+        <p>{forReaders(why.explanation)}</p>
       </div>
       <div class="actions">
         {why.blockedBy && <a href={paths.run(why.blockedBy)}>Open the blocking run</a>}
         {why.runId && <a href={paths.run(why.runId)}>Open its run</a>}
-        {(why.cause === 'no_worker' || why.cause === 'queued') && <a href={paths.workers}>See the workers</a>}
-        {why.cause === 'queue_paused' && <a href={paths.queues}>Open the queues</a>}
+        <WorkerLink cause={why.cause} />
         {children}
       </div>
     </section>
   );
+}
+
+/** The last tick says nothing of a run that was asked for and cannot start. */
+export function QueuedRunCallout({ why, recent }: TaskDigest): VNode | null {
+  const queued = isHeldUp(why) ? [] : recent.filter(({ status }) => status === 'QUEUED').map(({ id }) => id);
+  // The oldest is the one that waits for a worker.
+  const [id] = queued.sort();
+  const { data } = useLive(id, async () => (id ? call('GET /v1/runs/:id/why', id) : undefined));
+  if (!data || !isHeldUp(data)) return null;
+  return <WorkerCallout {...data} explanation={`A run is queued. ${data.explanation}`} />;
+}
+
+function isHeldUp({ cause }: Pick<Why, 'cause'>): boolean {
+  return cause === 'no_worker' || cause === 'queue_paused';
+}
+
+/** Why no worker has a run. */
+export function WorkerCallout({ cause, explanation }: Pick<Why, 'cause' | 'explanation'>): VNode {
+  return (
+    <div class={`callout ${CAUSES[cause].tone}`}>
+      <div>
+        <h2>{CAUSES[cause].name}</h2>
+        <p>{explanation}</p>
+      </div>
+      <div class="actions">
+        <WorkerLink cause={cause} />
+      </div>
+    </div>
+  );
+}
+
+function WorkerLink({ cause }: Pick<Why, 'cause'>): VNode | null {
+  if (cause === 'queue_paused') return <a href={paths.queues}>Open the queues</a>;
+  return cause === 'no_worker' || cause === 'queued' ? <a href={paths.workers}>See the workers</a> : null;
+}
+
+/** An explanation names reasons and statuses by their codes, for programs. */
+function forReaders(explanation: string): string {
+  return withLocalTimes(explanation)
+    .replace(
+      REASON_CODE,
+      (_, lead: string, code: string) => `${lead} (${uncapitalized(reasonInWords(code))})`,
+    )
+    .replace(/(?<=ended as )[A-Z]+/, (status) => status.toLowerCase());
+}
+
+function uncapitalized(text: string): string {
+  return text.charAt(0).toLowerCase() + text.slice(1);
 }
 
 function withLocalTimes(text: string): string {

@@ -1,12 +1,16 @@
 import { expect } from 'vitest';
 import { serve } from '../support/console.ts';
-import { RUNTIME, configWith, createWorld, eventually, noop } from '../support/index.ts';
+import { NOOP, RUNTIME, configWith, createWorld, eventually, noop } from '../support/index.ts';
 
 export async function startWorld(tools = {}, refire = () => ({})) {
   const world = createWorld();
   const hooks = [{ id: 'ask-again', event: 'onSessionEnd', run: refire }];
-  await world.startWorker({ runtimes: [{ ...configWith({ noop, ...tools }).runtimes[0], hooks }] });
-  const addRewake = (owner, reason, trigger: object = { delay: '1h' }) =>
+  await world.startWorker({
+    runtimes: [
+      { ...configWith({ noop, ...tools }).runtimes[0], hooks, routines: { helper: { steps: NOOP } } },
+    ],
+  });
+  const addRewake = (owner, reason, trigger: object = { delay: '1h' }, more = {}) =>
     world.engine.as(owner).rewakes.schedule({
       id: 'same',
       runtime: RUNTIME,
@@ -14,6 +18,7 @@ export async function startWorld(tools = {}, refire = () => ({})) {
       hookEvent: 'onSessionEnd',
       trigger,
       reason,
+      ...more,
     });
   return { ...world, tasks: world.engine.tasks, addRewake, address: await serve(world) };
 }

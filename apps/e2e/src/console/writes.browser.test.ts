@@ -152,3 +152,18 @@ test('cancelling a rewake that has fired names its chain, and one that is firing
   await eventually(async () => (await world.engine.rewakes.get(chainedId)).status === 'fired');
   expect((await world.engine.rewakes.list()).items).toEqual([]);
 });
+
+test('a dialog waits for a slow answer, and neither Escape nor a second press gets past it', async () => {
+  const world = await startWorld();
+  const task = await world.register(NOOP, { overlap: 'allow' });
+  const page = await openConsole(`${world.address}/console/tasks/${task.id}`);
+  const slow = gate();
+  await page.route(/\/run$/, (route) => slow.tool.run().then(() => route.continue()));
+  await button(page, 'Run now').click();
+  await slow.entered();
+  for (const key of ['Escape', 'Escape', '2']) await page.keyboard.press(key);
+  await button(page.getByRole('dialog'), 'Run now').click({ force: true });
+  slow.openAll();
+  await page.getByText('One run of').waitFor();
+  expect([slow.calls.length, (await world.history(task)).length]).toEqual([1, 1]);
+});

@@ -206,6 +206,14 @@ export const runOperations = {
     }),
     output: runSchema,
   },
+  why: {
+    method: 'GET',
+    path: '/v1/runs/:id/why',
+    summary: 'Explain where a run stands, such as why no worker has taken it',
+    roles: ANYONE,
+    input: noInput,
+    output: whySchema.pick({ cause: true, explanation: true, blockedBy: true }),
+  },
   outline: {
     method: 'GET',
     path: '/v1/runs/:id/outline',

@@ -23,7 +23,7 @@ import { startBatch, startOne } from './runs/start-runs.ts';
 import { listTasks, requireTask, showTask } from './tasks/read-tasks.ts';
 import { patchTask, registerBatch, registerTask } from './tasks/save-task.ts';
 import { taskStatusHandlers } from './tasks/task-status.ts';
-import { explainLastTick } from './tasks/why.ts';
+import { explainLastTick, explainRun } from './tasks/why.ts';
 
 /** The code behind each operation in core's table. */
 export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
@@ -45,6 +45,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
     startBatch,
     list: listRuns,
     get: getRun,
+    why: explainRun,
     outline: getOutline,
     cancel: stopRun,
     resume: reopenRun,

@@ -97,6 +97,25 @@ describe('a step', () => {
     ]);
   });
 
+  test("of a durable tool keeps its calls' errors and waits, and takes no re-entry for a failure", async () => {
+    const flaky = failingWith('429');
+    const run = async (_, ctx) => {
+      await ctx.step('think', flaky.run, { retryDelay: '1s' });
+      await ctx.approval('allow', { prompt: 'Go?' });
+    };
+    const agent = await runRoutine([{ tool: 'agent' }], { tools: { agent: { durable: true, run } } });
+    await agent.advance('1m');
+    await agent.client.approvals.approve((await agent.client.runs.get(agent.id)).approvalId);
+    await agent.advance('1s');
+    expect(await stepsNow(agent)).toMatchObject([
+      {
+        status: 'done',
+        earlierAttempts: undefined,
+        parts: [{ earlierAttempts: [{ error: '429' }] }, { prompt: 'Go?' }],
+      },
+    ]);
+  });
+
   test('marks the errors that it cuts, and keeps the last ten attempts', async () => {
     const fetch = failingWith(...Array(20).fill('x'.repeat(3000)));
     const run = await runRoutine([{ tool: 'fetch', maxRetries: 0 }], { tools: { fetch } });

@@ -4,8 +4,15 @@ import { queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 import { listWorkers } from '../catalogue.ts';
 import type { Request } from '../request.ts';
-import { readHistory } from '../runs/read-runs.ts';
+import { readHistory, requireRun } from '../runs/read-runs.ts';
+import { showRun } from '../runs/show-run.ts';
 import { instantOrNull, nextRunOf, requireTask } from './read-tasks.ts';
+
+/** A task, or a run in its place. */
+interface Pooled {
+  id: string;
+  record: { pool: string };
+}
 
 type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
 
@@ -31,6 +38,14 @@ export async function explainLastTick(request: Request, id: string): Promise<Why
     ...(await find(request, task, tick)),
     nextRunAt: nextRunOf(task),
   };
+}
+
+export async function explainRun({ store, caller }: Request, id: string): Promise<Finding> {
+  const { run, task } = await requireRun(store, caller, id);
+  const shown = showRun(run, task);
+  if (shown.status === 'QUEUED' && shown.reason === 'concurrency_key')
+    return { cause: 'blocked', explanation: 'It waits for earlier runs with its concurrency key.' };
+  return fromRow(store, { id, record: { pool: run.open?.work.pool ?? '' } }, shown);
 }
 
 async function find(request: Request, task: StoredTask, tick: number | undefined): Promise<Finding> {
@@ -126,7 +141,7 @@ export async function whatHoldsUp(store: Store, task: StoredTask): Promise<strin
 
 async function whyUnclaimed(
   store: Store,
-  { id, record: { pool } }: StoredTask,
+  { id, record: { pool } }: Pooled,
   lead = 'It is due',
 ): Promise<Finding> {
   const workers = (await listWorkers(store)).filter((worker) => worker.pools.includes(pool));
@@ -145,7 +160,7 @@ async function whyUnclaimed(
   };
 }
 
-async function fromRow(store: Store, task: StoredTask, run: Run): Promise<Finding> {
+async function fromRow(store: Store, task: Pooled, run: Run): Promise<Finding> {
   const { status, reason, error, blockedBy, waitingUntil } = run;
   if (blockedBy) {
     const fate = status === 'QUEUED' ? 'It waits its turn behind' : 'It was skipped because of';
