@@ -10,7 +10,7 @@ export const takeTicket = defineTool({
   output: ticketSchema.nullable(),
   idempotent: true,
   run: (_input, ctx) => {
-    const number = ctx.scheduledFor.getTime() % 100_000;
+    const number = Math.floor(ctx.scheduledFor.getTime() / 1000) % 100_000;
     return { id: `ticket-${number}`, orderId: `order-${number}`, text: 'My teapot arrived in pieces.' };
   },
 });
