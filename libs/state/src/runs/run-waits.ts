@@ -6,7 +6,8 @@ import {
   UNTIL_WOKEN,
   ancestorsOf,
   openWaitOf,
-  withNotestype Wait,
+  withNotes,
+  type Wait,
 } from '@tickwright/runtime';
 import { endApproval, requestApproval } from '../approvals.ts';
 import type { Change } from '../change/change.ts';
