@@ -1,16 +1,17 @@
-import type { Run, RunStep, StepOutline } from '@tickwright/core';
+import type { Run, StepOutline } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useContext, useRef, useState } from 'preact/hooks';
 import { ApiError, call } from '../api/call.ts';
 import { type Listing, type Named, useListing, withTaskNames } from '../api/use-listing.ts';
 import type { Live } from '../api/use-live.ts';
 import type { Write } from '../api/write.ts';
-import { counted, sentence } from '../format.ts';
+import { capitalized, counted, sentence } from '../format.ts';
 import { Action } from '../parts/action.tsx';
 import { Badge } from '../parts/badge.tsx';
 import { Empty, When } from '../parts/page.tsx';
 import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
+import { type Place, addressOf, describePlace, itemOf, stepsOf, unknownCalls } from '../runs/places.ts';
 import { OUTCOMES } from '../runs/run-actions.tsx';
 import { Session } from '../session.ts';
 
@@ -22,28 +23,15 @@ const WAIT_FOR_RUN = '20s';
 
 type Row = Named<Run> & { outline: StepOutline[] };
 
-interface UnknownCall {
-  run: Row;
-  step: number;
-  part?: number;
-  record: Omit<RunStep, 'parts'>;
-}
+type UnknownCall = Place & { run: Row };
 
 function unknownCallsOf(run: Row): UnknownCall[] {
-  const calls = run.steps.flatMap((whole): UnknownCall[] =>
-    whole.parts
-      ? whole.parts.map((record) => ({ run, step: whole.index, part: record.index, record }))
-      : [{ run, step: whole.index, record: whole }],
-  );
-  return calls.filter(({ record }) => record.status === 'unknown');
+  return unknownCalls(stepsOf(run, run.outline)).map((place) => ({ ...place, run }));
 }
 
-function nameOf({ run, step, part, record: { item } }: UnknownCall): string {
-  const { name, branches } = run.outline[step] ?? {};
-  const tool = (part === undefined ? undefined : branches?.[part]?.name) ?? name;
-  const place = [tool, `step ${step}`, part !== undefined && `${branches ? 'branch' : 'item'} ${part}`];
-  const value = item === undefined ? '' : `: ${JSON.stringify(item)}`;
-  return place.filter(Boolean).join(', ') + value;
+function nameOf(place: Place): string {
+  const item = itemOf(place);
+  return capitalized(describePlace(place)) + (item === undefined ? '' : `: ${JSON.stringify(item)}`);
 }
 
 function useRows(): Live<Listing<Row>> {
@@ -191,12 +179,15 @@ async function settleEach(
   const refusals = new Set<string>();
   let reopened: string | undefined;
   for (const each of calls) {
-    const { run, step, part } = each;
+    const { run } = each;
     try {
       // Settling one call may open its run again, and only an ended run takes the next.
       if (reopened === run.id) await call('GET /v1/runs/:id', run.id, { wait: WAIT_FOR_RUN });
       reopened = undefined;
-      const { completedAt } = await write('POST /v1/runs/:id/settle', run.id, { step, part, outcome });
+      const { completedAt } = await write('POST /v1/runs/:id/settle', run.id, {
+        ...addressOf(each),
+        outcome,
+      });
       if (completedAt === null) reopened = run.id;
       calls.delete(each);
     } catch (error) {

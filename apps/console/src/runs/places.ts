@@ -28,6 +28,11 @@ export function addressOf(place: Place): { step: number; part?: number[] } {
   return { step, part: part.length > 0 ? part : undefined };
 }
 
+/** The value of the item that it is, or is within. */
+export function itemOf(place: Place): unknown {
+  return wayTo(place).find(({ record }) => record.item !== undefined)?.record.item;
+}
+
 export function isLoop({ record, outline }: Place): boolean {
   return outline?.isLoop === true || record.totalItems !== undefined;
 }

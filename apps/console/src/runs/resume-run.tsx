@@ -4,7 +4,7 @@ import type { Write } from '../api/write.ts';
 import { capitalized, counted } from '../format.ts';
 import { Action } from '../parts/action.tsx';
 import type { Answers } from '../session.ts';
-import { type Place, addressOf, describePlace, stepsOf, unknownCalls, wasPassed } from './places.ts';
+import { type Place, addressOf, describePlace, itemOf, stepsOf, unknownCalls, wasPassed } from './places.ts';
 import { statusOfRun } from './reasons.ts';
 
 const CALLS_LISTED = 5;
@@ -78,7 +78,7 @@ export function CallList({ calls }: { calls: Place[] }): VNode {
       {calls.slice(0, CALLS_LISTED).map((call) => (
         <li>
           <strong>{capitalized(describePlace(call))}</strong>
-          {call.record.item !== undefined && <code class="clamped">{JSON.stringify(call.record.item)}</code>}
+          {itemOf(call) !== undefined && <code class="clamped">{JSON.stringify(itemOf(call))}</code>}
           <p class="muted clamped">{call.record.error}</p>
         </li>
       ))}

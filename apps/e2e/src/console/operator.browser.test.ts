@@ -44,7 +44,7 @@ test('finds the runs with an unknown outcome, marks them, and settles many at on
   const [unknown, failing] = ['Unknown outcomes', 'Failing tasks'].map((name) =>
     page.getByRole('region', { name }),
   );
-  await shows(unknown, /pay, step 0, item 1: "d" no reply for d/);
+  await shows(unknown, /Step 0 \(pay\), item 1: "d" no reply for d/);
   await shows(failing, /Report[^]*1 in a row[^]*it broke/);
 
   await button(unknown.getByRole('row', { name: 'Refund' }), 'Settle').click();

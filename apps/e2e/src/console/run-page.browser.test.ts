@@ -121,6 +121,20 @@ test("shows a durable tool's calls and progress, its input and output, and leads
 });
 
 test.each([
+  ['attention', 'Settle'],
+  ['runs/ID', 'Settle call'],
+])("%s settles a durable tool's unknown call within a loop", async (path, label) => {
+  const pay = () => Promise.reject(new OutcomeUnknownError('no reply'));
+  const world = await startWorld({ agent: { durable: true, run: (_, ctx) => ctx.step('pay', pay) } });
+  const run = await world.ended(await start(world, { routine: [{ tool: 'agent', forEach: '["ann"]' }] }));
+  const page = await openConsole(`${world.address}/console/${path.replace('ID', run.id)}`);
+  await button(page, label).click();
+  await shows(page.getByRole('dialog'), /Step 0 \(agent\), item 0, call “pay”:?\s+"ann"/);
+  await answer(page, 'It took effect');
+  await eventually(async () => (await world.engine.runs.get(run.id)).status === 'SUCCESS');
+});
+
+test.each([
   [{ sleep: '1h' }, /Sleep\s+Cancelled/],
   [{ tool: 'hold', forEach: '[1, 2, 3]' }, /for each item\s+Cancelled[^]*2 not started/],
 ])('a run that is cancelled in %j has not failed', async (step, text) => {

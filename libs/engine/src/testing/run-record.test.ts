@@ -36,6 +36,24 @@ describe("a run's outline", () => {
     await fc.assert(check, { seed: 18, numRuns: 15 });
   });
 
+  test('is given up for the oldest runs of a task that is edited very often, and is never wrong', async () => {
+    const idsOf = (edit) => Array.from({ length: 50 }, (_, index) => `step_${edit}_${index}`);
+    const routineOf = (edit) => idsOf(edit).map((id) => ({ id, stop: 'true' }));
+    const run = await runRoutine(routineOf(0), {});
+    const ids = [run.id];
+    for (let edit = 1; edit <= 25; edit += 1) {
+      await run.client.tasks.update(run.taskId, { routine: routineOf(edit) });
+      ids.push((await run.client.tasks.run(run.taskId)).id);
+      await run.advance('1s');
+    }
+    const found = await Promise.all(
+      ids.map(async (id) => (await run.client.runs.outline(id)).steps.map((step) => step.id)),
+    );
+    const first = found.findIndex((names) => names.length > 0);
+    expect([first > 0, first < 15]).toEqual([true, true]);
+    expect(found.slice(first)).toEqual(ids.map((_, edit) => idsOf(edit)).slice(first));
+  });
+
   test('follows a resume with the current routine, and has ids, loops, branches and onFailure', async () => {
     const run = await runRoutine([{ tool: 'broken' }], { tools: { ok, broken } });
     const { client, id, taskId } = run;
