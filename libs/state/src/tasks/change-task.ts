@@ -1,6 +1,7 @@
 import { type Schedule, dueTicks, fieldError, formatBytes, nextTick, ticksOf } from '@tickwright/core';
 import { type State, sizeOfState, withState } from '@tickwright/runtime';
 import type { Change } from '../change/change.ts';
+import { addTrigger, removeTrigger } from '../events/trigger-index.ts';
 import { addLabels, removeLabels } from '../labels.ts';
 import { addToRuntime, removeFromRuntime } from '../list-indexes.ts';
 import { replaceDefinition } from '../runs/editions.ts';
