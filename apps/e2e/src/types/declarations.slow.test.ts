@@ -99,9 +99,9 @@ test('no block of the manual escapes the compiler', () => {
 test('every snippet of the manual compiles', { timeout: 180_000 }, () => {
   const snippets = PAGES.flatMap(fencedBlocks).filter(({ label }) => CHECKED_LANGUAGES.includes(label));
   expect(snippets.length).toBeGreaterThan(30);
-  // A known slip shows that the compiler has found the package's types and the givens.
-  const slip = { page: 'slip.md', line: 0, label: 'ts', code: 'await client.tasks.lsit();' };
-  cpSync(new URL('givens.ts', import.meta.url), join(project, 'givens.ts'));
-  const errors = errorsIn(['givens.ts', ...[...snippets, slip].map(writeSnippet)]);
+  // A known slip shows that the compiler has found the package's types.
+  const code = "import { createClient } from 'tickwright'; await createClient().tasks.lsit();";
+  const slip = { page: 'slip.md', line: 0, label: 'ts', code };
+  const errors = errorsIn([...snippets, slip].map(writeSnippet));
   expect(errors).toEqual([expect.stringMatching(/^slip\.md.*'lsit' does not exist/)]);
 });
