@@ -25,7 +25,8 @@ const CAUSES: Record<Why['cause'], { name: string; tone: Tone }> = {
   queue_paused: { name: 'Queue paused', tone: 'bad' },
 };
 
-const REASON_CODE = /(It was skipped|It was missed|is waiting|its turn) \(([a-z_]+)\)/;
+const WAIT_CODE = /(?<=Its run is )waiting(?: for its turn)? \(([a-z_]+)\)/;
+const REASON_CODE = /(?<=It was skipped|It was missed) \(([a-z_]+)\)/;
 const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)/;
 
 /** A tick that ran takes the tone of its outcome. */
@@ -108,10 +109,8 @@ function WorkerLink({ cause }: Pick<Why, 'cause'>): VNode | null {
 /** An explanation names reasons and statuses by their codes, for programs. */
 function forReaders(explanation: string): string {
   return withLocalTimes(explanation)
-    .replace(
-      REASON_CODE,
-      (_, lead: string, code: string) => `${lead} (${uncapitalized(reasonInWords(code))})`,
-    )
+    .replace(WAIT_CODE, (_, code: string) => uncapitalized(reasonInWords(code)))
+    .replace(REASON_CODE, (_, code: string) => `: ${uncapitalized(reasonInWords(code))}`)
     .replace(/(?<=ended as )[A-Z]+/, (status) => status.toLowerCase());
 }
 

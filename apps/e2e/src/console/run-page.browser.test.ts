@@ -1,7 +1,7 @@
 import { OutcomeUnknownError, PermanentError } from '@tickwright/runtime';
 import { expect, test, vi } from 'vitest';
 import { openConsole } from '../support/console.ts';
-import { NOOP, RUNTIME, eventually, gate, recentDaily } from '../support/index.ts';
+import { NOOP, RUNTIME, eventually, gate } from '../support/index.ts';
 import { answer, button, link, shows, startWorld } from './journeys.ts';
 
 vi.setConfig({ testTimeout: 180_000 });
@@ -159,18 +159,6 @@ test('Run now says that the queue is paused, on the run and on its task', async 
   );
   await link(page, 'this task').click();
   await shows(page.locator('main'), /Queue paused\s+A run is queued/);
-});
-
-test('a missed tick has its reason in words', async () => {
-  const world = await startWorld();
-  const task = await world.register(NOOP, { schedule: { cron: recentDaily(300).cron }, catchUp: 'none' });
-  await world.fire(task);
-  await world.settled(task);
-  const page = await openConsole(`${world.address}/console/tasks/${task.id}`);
-  await shows(
-    page.getByRole('region', { name: 'Last tick' }),
-    /missed \(it was too late for the catch-up policy\)/,
-  );
 });
 
 test('a fired rewake says when, why and with what result, and a pending one has its button in view at 820 px', async () => {

@@ -5,6 +5,14 @@ import { serve, signIn } from '../support/console.ts';
 import { createWorld } from '../support/index.ts';
 import { stageCause } from '../support/why-causes.ts';
 
+/** The explanations that hold a code, as the console words them. */
+const IN_WORDS = {
+  ran: 'It ran and ended as success.',
+  waiting: 'Its run is waiting to retry a step until ',
+  skipped: 'It was skipped: its task was paused.',
+  missed: 'It was missed: it was too late for the catch-up policy.',
+};
+
 let page;
 
 // A session holds on every API that has the same admin key.
@@ -24,7 +32,9 @@ test.each(whySchema.shape.cause.options)('the list and the task both name the ca
   const lastTick = page.getByRole('region', { name: 'Last tick' });
   await lastTick.getByRole('heading', { name }).waitFor();
   // Instants are shown in local time, and a worker's free slots may still change.
-  expect(await lastTick.innerText()).toContain(why.explanation.split(/\d{4}-|\d+ free/)[0]);
+  expect(await lastTick.innerText()).toContain(
+    IN_WORDS[cause] ?? why.explanation.split(/\d{4}-|\d+ free/)[0],
+  );
   const links = await lastTick.getByRole('link').evaluateAll((all) => all.map((link) => link.pathname));
   expect(links.filter((path) => path.includes('/runs/'))).toEqual(
     [why.blockedBy, why.runId].flatMap((id) => (id ? `/console/runs/${id}` : [])),
