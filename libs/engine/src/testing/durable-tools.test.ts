@@ -643,6 +643,62 @@ describe('names and values', () => {
     expect(run.steps[0].parts).toHaveLength(3);
     expect(JSON.stringify([run.steps, run.approval])).not.toContain('hunter2');
   });
+
+  test("a credential in a call's arguments reaches the tool, and no error, child or rewake", async () => {
+    const got = [];
+    const hooks = [
+      {
+        id: 'deny',
+        event: 'preTool',
+        matcher: 'echo',
+        run: ({ toolInput }) => ({ decision: 'deny', feedback: toolInput.secret }),
+      },
+      {
+        id: 'audit',
+        event: 'postTool',
+        run: ({ toolInput }) => ({
+          rewakes: [{ trigger: { delay: '1d' }, reason: 'audit', payload: toolInput }],
+        }),
+      },
+      {
+        id: 'review',
+        event: 'preTool',
+        matcher: 'send',
+        run: ({ toolInput: { secret } }) => ({
+          rewakes: [{ trigger: { delay: '1d' }, reason: secret, payload: { secret } }],
+        }),
+      },
+    ];
+    const send = { input: z.object({ secret: z.string() }), run: ({ secret }) => void got.push(secret) };
+    const { run } = await start(
+      async (ctx) => {
+        const secret = await ctx.credential('crm');
+        await Promise.allSettled([
+          ctx.tool('sent', 'send', { secret }),
+          ctx.tool('denied', 'echo', { secret }),
+          ctx.tool('field', 'send', { [secret]: 1 }),
+          ctx.tool('tool', secret),
+          ctx.sleep('sleep', secret),
+          ctx.call('child', secret),
+        ]);
+      },
+      { credentials: () => 'hunter2-hunter2', tools: { send }, runtime: { hooks } },
+    );
+    const rewakes = (await run.client.rewakes.list({})).items;
+    const envelopes = await Promise.all(rewakes.map(({ id }) => run.client.rewakes.get(id)));
+    const runs = (await run.client.runs.list({})).items;
+    expect([got, envelopes.length, runs.length]).toEqual([['hunter2-hunter2'], 2, 2]);
+    expect(run.steps[0].parts.filter(({ error }) => error?.includes('[redacted]'))).toHaveLength(4);
+    expect(JSON.stringify([run.steps, envelopes, runs])).not.toContain('hunter2');
+  });
+
+  test("a wait's bad argument is invalid input, as any other call's is", async () => {
+    const { run } = await start(async (ctx) => {
+      const calls = [ctx.sleep('a', 500), ctx.approval('b', { prompt: '' }), ctx.waitFor('c', {})];
+      return (await Promise.allSettled(calls)).map(({ reason }) => reason.reason);
+    });
+    expect(outputOf(run)).toEqual(Array(3).fill('invalid_input'));
+  });
 });
 
 describe('a deploy', () => {

@@ -70,8 +70,7 @@ export function durableCalls(
       try {
         return prepare();
       } catch (error) {
-        const message = execution.keyring?.redactText(messageOf(error)) ?? messageOf(error);
-        return (path) => failStep(execution, path, failed('invalid_input', message));
+        return (path) => failStep(execution, path, failed('invalid_input', messageOf(error)));
       }
     });
   const callOf =
@@ -99,10 +98,11 @@ export function durableCalls(
         const retries = parseInput(callOptionsSchema, options, ['options']);
         const paramsJson = toJson(params, 'params');
         if (!paramsJson.startsWith('{')) throw new TypeError('params: must be a JSON object');
-        const toolName = parseInput(nameOfToolSchema, tool, ['tool']);
+        const toolName = parseInput(nameOfToolSchema, redacted(tool, 'tool'), ['tool']);
         return callOf({ ...retries, timeout: retries.timeout ?? timeout, tool: toolName, paramsJson });
       }),
-    sleep: (name, duration) => call(name, () => (path) => runSleep(execution, path, () => duration)),
+    sleep: (name, duration) =>
+      call(name, () => (path) => runSleep(execution, path, () => redacted(duration, 'duration'))),
     waitFor: (name, given) =>
       call(name, () => {
         const spec = specOf(given);
@@ -115,7 +115,7 @@ export function durableCalls(
       }),
     call: (name, routine, given) =>
       call(name, () => {
-        const routineName = parseInput(nameOfToolSchema, routine, ['routine']);
+        const routineName = parseInput(nameOfToolSchema, redacted(routine, 'routine'), ['routine']);
         const input = redacted(given, 'input');
         return (path) => callOnce(execution, path, routineName, () => input);
       }),

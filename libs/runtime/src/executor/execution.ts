@@ -177,7 +177,8 @@ export class Execution {
   /** Kept until the next write, so that the end of one step and the mark on the next share it. */
   record(path: StepPath, given: StepRecord | undefined): void {
     const before = this.records.get(path);
-    const noted = given && before ? this.#withNotes(path, before, given) : given;
+    const safe = given && this.#withRedactedError(given);
+    const noted = safe && before ? this.#withNotes(path, before, safe) : safe;
     const record =
       noted && this.#withCredentials(path, isDurable(before) ? this.#asDurable(path, noted) : noted);
     this.#changes.set(path, this.#hold(path, before, record));
@@ -240,6 +241,13 @@ export class Execution {
     const notes = notesToCarry(before, record, this.host.now());
     const isAnotherPart = notes && !before.details?.notes && partOf(path) !== undefined;
     return isAnotherPart && ++this.#notedParts > NOTED_PARTS ? record : withNotes(record, notes);
+  }
+
+  /** A durable tool may hand a credential to a call, and then a schema or a hook may quote it. */
+  #withRedactedError(record: StepRecord): StepRecord {
+    const { details } = record;
+    if (!this.keyring || details?.error === undefined) return record;
+    return { ...record, details: { ...details, error: this.keyring.redactText(details.error) } };
   }
 
   #withCredentials(path: StepPath, record: StepRecord): StepRecord {

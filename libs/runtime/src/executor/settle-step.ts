@@ -21,7 +21,7 @@ import {
   hasUnknownPart,
   isDurable,
 } from './outcomes.ts';
-import { INPUT_PATH, type StepPath, partOf } from './step-path.ts';
+import { INPUT_PATH, type StepPath, partOf, placeOf } from './step-path.ts';
 
 const LONGEST_BACKOFF = HOUR;
 /** Dropping one would save nothing, since an error takes its place. */
@@ -164,7 +164,9 @@ export function decide<Value>(
   try {
     return { kind: 'decided', value: evaluate() };
   } catch (error) {
-    return failStep(execution, path, failed('invalid_expression', `${field}: ${messageOf(error)}`));
+    // The arguments of a durable tool's call are data.
+    const reason = placeOf(path).name === undefined ? 'invalid_expression' : 'invalid_input';
+    return failStep(execution, path, failed(reason, `${field}: ${messageOf(error)}`));
   }
 }
 

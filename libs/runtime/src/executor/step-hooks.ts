@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type JsonObject, exactJson, fillDefaults, isJsonObject, messageOf, quote } from '@tickwright/core';
-import { armRewakes } from '../hooks/arm-rewakes.ts';
+import { type ScheduleRewake, armRewakes } from '../hooks/arm-rewakes.ts';
 import type { BaseHookContext } from '../hooks/hook.ts';
 import {
   type HookFailure,
@@ -97,8 +97,21 @@ async function askHooks(execution: Execution, hookContext: BaseHookContext): Pro
 
   const verdict = await verdictOf(pass, host.hookServices);
   const withheld = { ...pass, hookContext: { ...pass.hookContext, toolOutput: undefined } };
-  await armRewakes(verdict.kind === 'cleared' ? pass : withheld, host.hookServices.schedule, host.log);
+  await armRewakes(verdict.kind === 'cleared' ? pass : withheld, redactingScheduler(execution), host.log);
   return verdict;
+}
+
+/** For what is stored of a call's params, in which a durable tool may have put a credential. */
+function redacted<Value>({ keyring }: Execution, value: Value): Value {
+  return keyring ? (keyring.redact(value) as Value) : value;
+}
+
+function redactingScheduler(execution: Execution): ScheduleRewake {
+  return (owner, { toolInput, payload, reason, ...rest }) =>
+    execution.host.hookServices.schedule(owner, {
+      ...rest,
+      ...redacted(execution, { toolInput, payload, reason }),
+    });
 }
 
 async function verdictOf(pass: HookPass, services: HookServices): Promise<HookVerdict> {
@@ -177,7 +190,7 @@ export function holdOutput(
   const { execution, path } = placed;
   try {
     const held = {
-      input: inputAsJson(call.input, call.loaded),
+      input: redacted(execution, inputAsJson(call.input, call.loaded)),
       output: serializeOutput(execution, path, call.output),
     };
     return releaseOutput(placed, { ...mark, details: undefined }, held);
