@@ -82,3 +82,63 @@ test('a durable tool that is entered again announces no old progress and no fini
     'step.completed',
   ]);
 });
+
+test('progress does not go back when a durable tool is entered again, and is live in a call that is retried', async () => {
+  let end;
+  const { read, heard } = await start({
+    durable: true,
+    async run(_, ctx) {
+      ctx.progress('thinking');
+      await ctx.step('think', () => ctx.progress('the whole answer'));
+      await ctx.sleep('rest', '1m');
+      await ctx.step('check', ({ attempt }) => {
+        if (attempt === 1) throw new Error('429');
+        ctx.progress('checking');
+        return new Promise((resolve) => (end = resolve));
+      });
+    },
+  });
+  expect((await read('61s')).steps[0]).toMatchObject({ progress: 'the whole answer' });
+  expect((await read('5s')).steps[0]).toMatchObject({ status: 'running', progress: 'checking' });
+  end();
+  expect((await read('1s')).status).toBe('SUCCESS');
+  expect(heard().map(({ progress }) => progress)).toEqual(['thinking', 'the whole answer', 'checking']);
+});
+
+test('progress goes on after a call that the tool no longer makes', async () => {
+  let entries = 0;
+  const { read, heard } = await start({
+    durable: true,
+    async run(_, ctx) {
+      if (entries++ === 0) await ctx.step('dropped', () => 1);
+      await ctx.sleep('first', '1m');
+      ctx.progress('halfway');
+      await ctx.sleep('second', '1m');
+      ctx.progress('done');
+    },
+  });
+  expect((await read('1h')).status).toBe('SUCCESS');
+  expect(heard().map(({ progress }) => progress)).toEqual(['halfway', 'done']);
+});
+
+test("an owner's calls share a budget for progress, which slows no other owner's", async () => {
+  const reporters = [];
+  const { engine, read, heard } = await start(
+    { run: (_, { owner, progress }) => new Promise((end) => reporters.push({ owner, progress, end })) },
+    [{ tool: 'work', forEach: JSON.stringify([...Array(40).keys()]), concurrency: 40 }],
+  );
+  await engine.client.as('user:other').runs.start({ runtime: 'agent:test', tool: 'work' });
+  await read();
+  const text = 'x'.repeat(15_000);
+  for (let n = 0; n < 10; n += 1) {
+    for (const { progress } of reporters) progress({ n, text });
+    await read('100ms');
+  }
+  const from = (owner) => heard().filter((each) => each.owner === owner);
+  expect(from('user:other')).toHaveLength(10);
+  // Each call's first value, and a second's budget, of the 400 that were reported.
+  expect(from('user:test').length).toBeLessThanOrEqual(40 + 131);
+  for (const { end } of reporters) end();
+  await read();
+  expect(from('user:test').filter(({ progress }) => progress.n === 9)).toHaveLength(40);
+});

@@ -170,6 +170,10 @@ export class HeldRun implements RunHost, HeldWork {
     return this.#worker.shares.paceCall(this.lease.owner);
   }
 
+  paceProgress(bytes: number): number {
+    return this.#worker.shares.paceProgress(this.lease.owner, bytes, this.now());
+  }
+
   weigh(): void {
     if (this.#neededBytes !== undefined || this.#worker.shares.takeBytes(this.#holding, this.#bytes()))
       return;

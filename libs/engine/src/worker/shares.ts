@@ -1,5 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
-import { SYSTEM_OWNER, type Settings } from '@tickwright/core';
+import { SECOND, SYSTEM_OWNER, type Settings } from '@tickwright/core';
 import type { DeferredRun } from '@tickwright/state';
 import { ChurningMap } from '../store/churning-map.ts';
 import type { Timers } from '../store/timers.ts';
@@ -9,6 +9,8 @@ import type { Slots } from './slots.ts';
 const PATIENCE = 100;
 /** A full job's runs, and fewer while there are large ones about. */
 const CALLS_PER_TURN = { usual: 100, besideLarge: 10 };
+/** One owner's progress on one worker. A value costs Redis and every API node about `overhead` more than its text. */
+const PROGRESS = { bytesPerSecond: 2 * 2 ** 20, overhead: 1024, longestWait: 10 * SECOND };
 
 /** A run takes a few times its stored bytes in memory, and small runs may take as much again beside the large ones. */
 export function defaultWorkerBytes(): number {
@@ -63,6 +65,8 @@ export class Shares {
   readonly #beingStored = new BytesByOwner();
   #pacedCalls: { owner: string; wake: () => void }[] = [];
   #callsThisTurn = 0;
+  /** When each owner's progress so far is paid for. The owner who reported last is last. */
+  readonly #progressPaidAt = new Map<string, number>();
 
   constructor(slots: Slots, { ownerShare, workerBytes = defaultWorkerBytes() }: Settings, timers: Timers) {
     this.#slots = slots;
@@ -175,6 +179,22 @@ export class Shares {
     });
     // Those that were woken may all have been interrupted meanwhile, and then none of them begins a turn.
     if (woken === most) this.#timers.afterThisTurn(() => this.#callsThisTurn === 0 && this.#wakeCalls());
+  }
+
+  /** Gives how long a call waits before it stores progress again, so that all of its owner's stay within the budget. */
+  paceProgress(owner: string, bytes: number, now: number): number {
+    if (owner === SYSTEM_OWNER) return 0;
+    const paidAt = this.#progressPaidAt;
+    for (const [each, time] of paidAt) {
+      if (time > now) break;
+      paidAt.delete(each);
+    }
+    const cost = ((bytes + PROGRESS.overhead) / PROGRESS.bytesPerSecond) * SECOND;
+    // First values are never held back, so without a bound many short calls would silence their owner for long after.
+    const wait = Math.min(Math.max(0, (paidAt.get(owner) ?? 0) - now) + cost, PROGRESS.longestWait);
+    paidAt.delete(owner);
+    paidAt.set(owner, now + wait);
+    return Math.ceil(wait);
   }
 
   release({ owner, hasSlot, bytes }: Holding): void {

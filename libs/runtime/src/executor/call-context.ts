@@ -73,9 +73,7 @@ export class CallContext implements BuiltInContext {
   }
 
   get progress(): (data: unknown) => void {
-    return (data) => {
-      if (!this.#isOver) (this.#progress ??= new ProgressReporter(this.#execution, this.#path)).report(data);
-    };
+    return (data) => CallContext.prepareProgress(this, data)?.();
   }
 
   [KEYRING](): Keyring {
@@ -98,6 +96,12 @@ export class CallContext implements BuiltInContext {
 
   static forTool(context: CallContext): BuiltInContext {
     return new Proxy<CallContext>(context, OWN_GETTERS);
+  }
+
+  /** Gives the way to report the value, unless the call is over. */
+  static prepareProgress(context: CallContext, data: unknown): (() => void) | undefined {
+    if (context.#isOver) return undefined;
+    return (context.#progress ??= new ProgressReporter(context.#execution, context.#path)).prepare(data);
   }
 
   /** For a call whose result is about to be recorded. Its last progress goes with that. */

@@ -83,6 +83,10 @@ class Entry {
   readonly #pathByError = new Map<unknown, StepPath>();
   /** The failed calls whose errors the tool has had since it last began a call. */
   readonly #thrown: StepPath[] = [];
+  /** The calls of earlier entries that the tool has not come to in this one. */
+  readonly #namesAhead = new Set<string>();
+  /** What the tool has reported on its way to those. It is old if one of them follows it. */
+  #heldProgress: (() => void) | undefined;
   #nextIndex = 0;
   #lastOrder = 0;
   #working = 0;
@@ -113,6 +117,7 @@ class Entry {
       const { index, name } = placeOf(call);
       if (name === undefined || parentOf(call) !== this.#path) continue;
       this.#pathByName.set(name, call);
+      this.#namesAhead.add(name);
       this.#nextIndex = Math.max(this.#nextIndex, index + 1);
       const { order } = record.details ?? {};
       if (order !== undefined) this.#lastOrder = Math.max(this.#lastOrder, order);
@@ -143,7 +148,7 @@ class Entry {
 
   #makeContext(): DurableContext {
     const { context } = this.#entrance;
-    const { credential: lookUp } = context;
+    const { credential: lookUp, progress: report } = context;
     // The one wait outside a call that the context itself offers must not be taken for idleness.
     const credential: typeof lookUp = (name, request) => {
       this.#lookUps += 1;
@@ -152,7 +157,13 @@ class Entry {
         this.#reviewSoon();
       });
     };
-    Object.defineProperty(context, 'credential', { value: credential, enumerable: true, configurable: true });
+    const progress: typeof report = (data) => {
+      const isCatchingUp = this.#namesAhead.size > 0 && this.#working === 0;
+      this.#heldProgress = isCatchingUp ? CallContext.prepareProgress(context, data) : undefined;
+      if (!isCatchingUp) report(data);
+    };
+    for (const [name, value] of Object.entries({ credential, progress }))
+      Object.defineProperty(context, name, { value, enumerable: true, configurable: true });
     const calls = durableCalls(this.#entrance, (name, prepare) => this.#call(name, prepare));
     return CallContext.forTool(Object.assign(context, calls)) as unknown as DurableContext;
   }
@@ -165,6 +176,7 @@ class Entry {
   #noteResult(resultOf: () => CallResult): void {
     if (!this.#settle || this.#result) return;
     this.#result = redactResult(this.#execution.keyring, resultOf());
+    if (this.#result.kind === 'done') this.#heldProgress?.();
     this.#reviewSoon();
   }
 
@@ -174,6 +186,8 @@ class Entry {
       if (!named) return;
       const call = { ...named, resolve, reject };
       this.#endGap();
+      if (!this.#namesAhead.delete(call.name)) this.#heldProgress?.();
+      this.#heldProgress = undefined;
       const { records } = this.#execution;
       if (hasEnded(records.get(call.path))) return this.#conclude(call);
       const attempt = prepare();

@@ -91,6 +91,8 @@ export interface RunHost {
   weigh(): void;
   /** Gives undefined if a call may begin now, and otherwise when to ask again. */
   paceCall(): Promise<void> | undefined;
+  /** Hears of progress that is being stored, and gives how long its owner's budget makes the call wait to store more. */
+  paceProgress(bytes: number): number;
   /** Stores the changes, and begins the waits. A host that learns of a cancel or a lost lease interrupts the execution before this resolves. */
   checkpoint(changes: StepChanges, waits?: Wait[]): Promise<void>;
   /** By this process's own monotonic clock, which also runs while it is frozen. */

@@ -19,18 +19,23 @@ export class ProgressReporter {
   constructor(execution: Execution, step: StepPath) {
     this.#execution = execution;
     this.#path = progressPath(step);
-    // A durable tool that is entered again reports its old values on the way, which nobody should see twice.
-    if (execution.records.has(this.#path)) this.#rest();
+    // A tool that is entered again keeps to the interval. That also hides the old values of its calls side by side.
+    if (execution.records.has(this.#path)) this.#rest(INTERVAL);
   }
 
-  report(data: unknown): void {
+  /** Checks and copies the value, and gives the way to report it. */
+  prepare(data: unknown): () => void {
+    let json: string;
     try {
-      this.#latest = this.#serialize(data);
+      json = this.#serialize(data);
     } catch (cause) {
       // A retry would repeat what the tool has done so far, only to meet the same refusal.
       throw new PermanentError(messageOf(cause), { cause });
     }
-    if (!this.#isResting) this.#send();
+    return () => {
+      this.#latest = json;
+      if (!this.#isResting) this.#send();
+    };
   }
 
   #serialize(data: unknown): string {
@@ -61,16 +66,17 @@ export class ProgressReporter {
     const record = this.#takeRecord();
     this.#isResting = record !== undefined;
     if (!record) return;
+    const pause = this.#execution.host.paceProgress(Buffer.byteLength(record.output ?? ''));
     void this.#execution
       .storeAlone(this.#path, record)
       .catch((error: unknown) => {
         this.#execution.host.log.warn({ error: messageOf(error) }, "a step's progress could not be stored");
       })
-      .then(() => this.#rest());
+      .then(() => this.#rest(Math.max(INTERVAL, pause)));
   }
 
-  #rest(): void {
+  #rest(pause: number): void {
     this.#isResting = true;
-    if (!this.#isOver) this.#stopTimer = this.#execution.host.startTimer(INTERVAL, () => this.#send());
+    if (!this.#isOver) this.#stopTimer = this.#execution.host.startTimer(pause, () => this.#send());
   }
 }
