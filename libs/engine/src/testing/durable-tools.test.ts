@@ -692,6 +692,14 @@ describe('names and values', () => {
     expect(JSON.stringify([run.steps, envelopes, runs])).not.toContain('hunter2');
   });
 
+  test('a tool that makes a call, and is not marked as durable, is told so', async () => {
+    const { run } = await start(undefined, {
+      routine: [{ tool: 'plain', maxRetries: 0 }],
+      tools: { plain: { run: (_, ctx) => ctx.step('a', () => 1) } },
+    });
+    expect(run.error).toBe('ctx.step is not a function; only a tool with "durable: true" has it');
+  });
+
   test("a wait's bad argument is invalid input, as any other call's is", async () => {
     const { run } = await start(async (ctx) => {
       const calls = [ctx.sleep('a', 500), ctx.approval('b', { prompt: '' }), ctx.waitFor('c', {})];

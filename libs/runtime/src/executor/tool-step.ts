@@ -44,6 +44,9 @@ const WORKER_LOST: CallFailure = {
   isInterrupted: true,
 };
 
+/** What JavaScript says to a tool that was not marked as durable. */
+const MISSING_DURABLE_CALL = /^(ctx|context)\.(step|tool|sleep|waitFor|approval|call) is not a function$/;
+
 /** Makes the step's next attempt, or settles one that an earlier worker left open. */
 export function runToolStep(
   execution: Execution,
@@ -173,6 +176,8 @@ async function attemptCall(
   } else {
     const call = (): Promise<CallResult> => callTool(execution, tool, input, context, timeout);
     result = await (host.observeCall?.(about, call) ?? call());
+    if (result.kind === 'retry' && !step.code && MISSING_DURABLE_CALL.test(result.error))
+      result = { ...result, error: `${result.error}; only a tool with "durable: true" has it` };
   }
   const hasPostHooks = runtime.hooks.of('postTool').length > 0 && !step.code;
   if (result.kind !== 'done') {
