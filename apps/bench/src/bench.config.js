@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { OutcomeUnknownError } from '../../../dist/index.js';
 
 const preciseNow = () => performance.timeOrigin + performance.now();
 
@@ -45,7 +44,7 @@ export default {
         fail: { run: () => Promise.reject(new Error('as asked')) },
         wait: { input: z.object({ ms: z.number() }), run: ({ ms }) => sleep(ms) },
         text: { input: z.object({ bytes: z.number() }), run: async ({ bytes }) => 'x'.repeat(bytes) },
-        agent: {
+        turns: {
           durable: true,
           input: z.object({ turns: z.number(), sleep: z.string().optional() }),
           async run({ turns, sleep }, ctx) {
@@ -67,7 +66,8 @@ export default {
       id: 'agent:rare',
       tools: {
         now: { run: async () => preciseNow() },
-        unsure: { run: () => Promise.reject(new OutcomeUnknownError('as asked')) },
+        // An output that cannot be kept leaves the outcome unknown.
+        unsure: { run: () => new Map() },
       },
     },
   ],

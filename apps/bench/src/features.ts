@@ -88,12 +88,12 @@ const FEATURES: Feature[] = [
   {
     name: "A durable tool's calls of another tool, with progress",
     sizes: [20, 900],
-    use: (client, turns) => runToEnd(client, { tool: 'agent', input: { turns } }),
+    use: (client, turns) => runToEnd(client, { tool: 'turns', input: { turns } }),
   },
   {
     name: "A durable tool's waits",
     sizes: [10, 300],
-    use: (client, turns) => runToEnd(client, { tool: 'agent', input: { turns, sleep: '1ms' } }),
+    use: (client, turns) => runToEnd(client, { tool: 'turns', input: { turns, sleep: '1ms' } }),
   },
   {
     name: 'Next fires of a calendar rule',
