@@ -710,6 +710,16 @@ describe('names and values', () => {
 });
 
 describe('a deploy', () => {
+  test("asks for an approval that has taken a finished step's name", async () => {
+    const { run, deploy, pending } = await start(async (ctx, step) => [
+      await step('check'),
+      await ctx.sleep('rest', '1m'),
+    ]);
+    await deploy(async (ctx) => [await ctx.sleep('rest', '1m'), await ctx.approval('check', ask)]);
+    await run.advance('1m');
+    expect([run.status, run.reason, (await pending()).length]).toEqual(['WAITING', 'approval', 1]);
+  });
+
   test('may add, drop and reorder calls', async () => {
     const { run, calls, deploy } = await start(async (ctx, step) => [
       await step('a'),

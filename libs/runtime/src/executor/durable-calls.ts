@@ -21,7 +21,7 @@ import { runApproval, runSleep, runWaitFor } from './wait-steps.ts';
 export type Attempt = (path: StepPath) => Outcome | Promise<Outcome>;
 
 /** `prepare` reads the call's arguments, and is left out for a call that has finished. */
-export type MakeCall = (name: unknown, prepare: () => Attempt) => Promise<never>;
+export type MakeCall = (name: unknown, prepare: () => Attempt, waitKind?: string) => Promise<never>;
 
 export interface DurableSetting {
   execution: Execution;
@@ -65,14 +65,16 @@ export function durableCalls(
     throw new TypeError('the second argument must be an object');
   };
   /** Bad arguments fail the call, so that the tool meets the same error when it is entered again. */
-  const call = (name: unknown, prepare: () => Attempt): Promise<never> =>
-    make(name, () => {
-      try {
-        return prepare();
-      } catch (error) {
-        return (path) => failStep(execution, path, failed('invalid_input', messageOf(error)));
-      }
-    });
+  const checked = (prepare: () => Attempt) => (): Attempt => {
+    try {
+      return prepare();
+    } catch (error) {
+      return (path) => failStep(execution, path, failed('invalid_input', messageOf(error)));
+    }
+  };
+  const call = (name: unknown, prepare: () => Attempt): Promise<never> => make(name, checked(prepare));
+  const wait = (kind: string, name: unknown, prepare: () => Attempt): Promise<never> =>
+    make(name, checked(prepare), kind);
   const callOf =
     (step: CallSpec): Attempt =>
     (path) =>
@@ -102,19 +104,19 @@ export function durableCalls(
         return callOf({ ...retries, timeout: retries.timeout ?? timeout, tool: toolName, paramsJson });
       }),
     sleep: (name, duration) =>
-      call(name, () => (path) => runSleep(execution, path, () => redacted(duration, 'duration'))),
+      wait('sleep', name, () => (path) => runSleep(execution, path, () => redacted(duration, 'duration'))),
     waitFor: (name, given) =>
-      call(name, () => {
+      wait('event', name, () => {
         const spec = specOf(given);
         return (path) => runWaitFor(execution, path, spec, () => spec);
       }),
     approval: (name, given) =>
-      call(name, () => {
+      wait('approval', name, () => {
         const spec = specOf(given);
         return (path) => runApproval(execution, path, spec, () => spec);
       }),
     call: (name, routine, given) =>
-      call(name, () => {
+      wait('child', name, () => {
         const routineName = parseInput(nameOfToolSchema, redacted(routine, 'routine'), ['routine']);
         const input = redacted(given, 'input');
         return (path) => callOnce(execution, path, routineName, () => input);

@@ -22,7 +22,17 @@ import {
 } from './outcomes.ts';
 import { ResultQueue } from './result-queue.ts';
 import { completeStep } from './settle-step.ts';
-import { type StepPath, ancestorsOf, callPath, isPart, isWithin, parentOf, placeOf } from './step-path.ts';
+import {
+  type StepPath,
+  ancestorsOf,
+  callKey,
+  callKeyOf,
+  callPath,
+  isPart,
+  isWithin,
+  parentOf,
+  placeOf,
+} from './step-path.ts';
 import { APPROVAL_TIMEOUT } from './wait-steps.ts';
 
 // A durable tool's `run` is entered from its start each time that its run goes on. A call that cannot go on now gives a
@@ -75,7 +85,7 @@ class Entry {
   readonly #execution: Execution;
   readonly #path: StepPath;
   /** Those of earlier entries too. */
-  readonly #pathByName = new Map<string, StepPath>();
+  readonly #pathByKey = new Map<string, StepPath>();
   readonly #namesUsed = new Set<string>();
   readonly #results = new ResultQueue();
   /** The calls that wait, each with the way to stop its timer. */
@@ -116,7 +126,7 @@ class Entry {
       const call = record.details?.queuedFor ?? path;
       const { index, name } = placeOf(call);
       if (name === undefined || parentOf(call) !== this.#path) continue;
-      this.#pathByName.set(name, call);
+      this.#pathByKey.set(callKeyOf(call), call);
       this.#namesAhead.add(name);
       this.#nextIndex = Math.max(this.#nextIndex, index + 1);
       const { order } = record.details ?? {};
@@ -164,7 +174,7 @@ class Entry {
     };
     for (const [name, value] of Object.entries({ credential, progress }))
       Object.defineProperty(context, name, { value, enumerable: true, configurable: true });
-    const calls = durableCalls(this.#entrance, (name, prepare) => this.#call(name, prepare));
+    const calls = durableCalls(this.#entrance, (...call) => this.#call(...call));
     return CallContext.forTool(Object.assign(context, calls)) as unknown as DurableContext;
   }
 
@@ -180,9 +190,9 @@ class Entry {
     this.#reviewSoon();
   }
 
-  #call(given: unknown, prepare: () => Attempt): Promise<never> {
+  #call(given: unknown, prepare: () => Attempt, waitKind?: string): Promise<never> {
     const promise = new Promise<never>((resolve, reject) => {
-      const named = this.#settle && !this.#result ? this.#name(given) : undefined;
+      const named = this.#settle && !this.#result ? this.#name(given, waitKind) : undefined;
       if (!named) return;
       const call = { ...named, resolve, reject };
       this.#endGap();
@@ -203,7 +213,7 @@ class Entry {
   }
 
   /** A bad name stops the tool, since a loop that caught the error would meet it again for ever. */
-  #name(given: unknown): Pick<Call, 'name' | 'path'> | undefined {
+  #name(given: unknown, waitKind: string | undefined): Pick<Call, 'name' | 'path'> | undefined {
     const { keyring, host } = this.#execution;
     const { maxDurableCalls, maxDepth } = host.settings;
     const refuse = (reason: string, error: string): undefined => void this.#stopWith(failed(reason, error));
@@ -220,17 +230,18 @@ class Entry {
         `the name ${quote(name)} is used twice; give each call its own, such as with the number of its turn`,
       );
     this.#namesUsed.add(name);
-    const known = this.#pathByName.get(name);
+    const key = callKey(name, waitKind);
+    const known = this.#pathByKey.get(key);
     if (known !== undefined) return { name, path: known };
-    if (this.#pathByName.size >= maxDurableCalls)
+    if (this.#pathByKey.size >= maxDurableCalls)
       return refuse(
         'too_many_calls',
         `${quote(name)} is past the limit of ${maxDurableCalls} calls of a durable tool; go on in another run`,
       );
     if (this.#nextIndex === 0 && ancestorsOf(this.#path).length >= maxDepth)
       return refuse('too_many_calls', `durable tools nest deeper than the limit of ${maxDepth} levels`);
-    const path = callPath(this.#path, this.#nextIndex++, name);
-    this.#pathByName.set(name, path);
+    const path = callPath(this.#path, this.#nextIndex++, key);
+    this.#pathByKey.set(key, path);
     return { name, path };
   }
 

@@ -15,9 +15,21 @@ export function partPath(step: StepPath, part: number | string): StepPath {
   return `${step}.${part}`;
 }
 
-/** The name is escaped, so that it is one segment, and fits a line of a record and an HTTP header. */
-export function callPath(tool: StepPath, index: number, name: string): StepPath {
-  return partPath(tool, `${index}:${encodeURIComponent(name).replaceAll('.', '%2E')}`);
+/**
+ * What a durable tool's call is known by. The name is escaped, so that it is one segment, and fits a line of a record and
+ * an HTTP header. A wait also has its kind, so that after a deploy no other call's record can pass for its answer.
+ */
+export function callKey(name: string, waitKind: string | undefined): string {
+  const escaped = encodeURIComponent(name).replaceAll('.', '%2E');
+  return waitKind === undefined ? escaped : `${escaped}:${waitKind}`;
+}
+
+export function callPath(tool: StepPath, index: number, key: string): StepPath {
+  return partPath(tool, `${index}:${key}`);
+}
+
+export function callKeyOf(call: StepPath): string {
+  return call.slice(call.indexOf(':', call.lastIndexOf('.')) + 1);
 }
 
 /** Holds what a step's tool has last reported. It is not a step. */
