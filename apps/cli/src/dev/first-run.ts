@@ -10,13 +10,16 @@ export async function readTaskFile(file: string): Promise<TaskInput> {
   return value as TaskInput;
 }
 
-function describeRun({ id, status, completedSteps, totalSteps, steps }: Run): string[] {
+export function describeRun(run: Run): string[] {
+  const { id, status, reason, approvalId, completedSteps, totalSteps, steps } = run;
   return [
-    `Run ${id}: ${status}, ${completedSteps} of ${totalSteps} steps`,
+    `Run ${id}: ${status}${reason ? ` (${reason})` : ''}, ${completedSteps} of ${totalSteps} steps`,
     ...steps.map(({ index, status, output, error }) => {
-      const result = JSON.stringify(error ?? output ?? null).slice(0, SHOWN_OUTPUT);
-      return `  step ${index} ${status}: ${result}`;
+      const result = error ?? output;
+      const shown = result === undefined ? '' : `: ${JSON.stringify(result).slice(0, SHOWN_OUTPUT)}`;
+      return `  step ${index} ${status}${shown}`;
     }),
+    ...(approvalId ? [`  To let it go on: npx tickwright approvals approve ${approvalId}`] : []),
   ];
 }
 

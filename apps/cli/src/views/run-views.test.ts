@@ -13,3 +13,8 @@ test.each([
   const lines = runDetails({ status, completedAt, outcomeUnknown: true, steps: [] });
   expect(lines.find((line) => line.startsWith('Outcome'))).toMatch(advice);
 });
+
+test('a waiting run names the approval to answer', () => {
+  const lines = runDetails({ status: 'WAITING', reason: 'approval', approvalId: 'approval_1', steps: [] });
+  expect(lines).toContainEqual(expect.stringMatching(/^Approval +approval_1$/));
+});

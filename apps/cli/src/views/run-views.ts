@@ -64,6 +64,7 @@ export function runDetails(run: Run): string[] {
       Runtime: run.runtime,
       Status: `${run.status}, ${run.completedSteps} of ${run.totalSteps} steps`,
       Reason: run.reason,
+      Approval: run.approvalId,
       Error: run.error,
       Outcome: run.outcomeUnknown && adviceOnUnknown(run),
       [run.trigger === 'event' ? 'Events' : 'Ticks']: run.count ?? run.event?.count,
