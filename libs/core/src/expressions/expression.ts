@@ -37,6 +37,8 @@ const FIXES: [RegExp, string][] = [
   [/^no such overload: .* - type$/, 'a dash reads as minus; write a name that has one as x["a-b"]'],
   [/^Unexpected character: =/, 'compare with == or !='],
   [/^Unexpected character: \$/, 'inside an expression, write steps.<id> with no ${{ }} or $step'],
+  [/^Unexpected character: [\s\p{Cf}]/u, 'that is a no-break space or an invisible character; type it again'],
+  [/^Unexpected character: [“”‘’]/, 'that is a curly quote; type a straight one'],
 ];
 
 function explained(source: string, error: unknown): ExpressionError {
