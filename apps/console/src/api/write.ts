@@ -9,21 +9,29 @@ export type Write = WriteCall & { as: (owner: string | undefined) => WriteCall }
 const KEYS_ITEM = 'tickwright-unanswered';
 
 /**
- * Carries out the writes of one action. If an answer is lost, their keys are kept until an action of this tab succeeds.
- * So the same request takes effect once, even from a dialog that was opened anew or a page that was reloaded.
+ * Each of these adds runs, so its key is kept until it gets its own answer. Other keys go when any action succeeds,
+ * since a pause that follows a resume is no repeat of an earlier pause.
+ */
+const ADDS_RUNS: WriteRoute[] = ['POST /v1/runs', 'POST /v1/tasks/:id/run', 'POST /v1/tasks/:id/backfill'];
+
+/**
+ * Carries out the writes of one action. If an answer is lost, their keys are kept. So the same request takes effect
+ * once, even from a dialog that was opened anew or a page that was reloaded.
  */
 export async function writing<Result>(
   perform: (write: Write) => Promise<Result>,
 ): Promise<{ result: Result; isRepeat: boolean }> {
   const unanswered = new Map(JSON.parse(sessionStorage.getItem(KEYS_ITEM) ?? '[]') as [string, string][]);
   const keys = new Map(unanswered);
+  const kept = new Map([...unanswered].filter(([identity]) => addsRuns(identity)));
   let [isRepeat, isInDoubt] = [false, false];
 
   const as =
     (owner: string | undefined): WriteCall =>
     async (route, ...args) => {
       const request = requestFor(route, args, owner);
-      const identity = JSON.stringify(request);
+      const identity = `${route} ${JSON.stringify(request)}`;
+      kept.delete(identity);
       const key = keys.get(identity) ?? newKey();
       keys.set(identity, key);
       isRepeat ||= unanswered.has(identity);
@@ -39,8 +47,12 @@ export async function writing<Result>(
     };
 
   const result = await perform(Object.assign(as(undefined), { as }));
-  if (!isInDoubt) sessionStorage.removeItem(KEYS_ITEM);
+  if (!isInDoubt) sessionStorage.setItem(KEYS_ITEM, JSON.stringify([...kept]));
   return { result, isRepeat };
+}
+
+function addsRuns(identity: string): boolean {
+  return ADDS_RUNS.some((route) => identity.startsWith(`${route} `));
 }
 
 /** `crypto.randomUUID` is missing on a page that is served over plain HTTP. */

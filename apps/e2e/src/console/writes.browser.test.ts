@@ -63,6 +63,33 @@ test('a backfill counts its ticks first, keeps a refused form, and runs once tho
   expect(await world.history(task)).toHaveLength(6);
 });
 
+test('another change in between neither doubles a run whose reply was lost, nor swallows a second pause', async () => {
+  const world = await startWorld();
+  const task = await world.register(NOOP, { overlap: 'allow' });
+  const page = await openConsole(`${world.address}/console/tasks/${task.id}`);
+  const giveUp = async () => {
+    await shows(page.getByRole('dialog'), /may or may not have taken effect/);
+    await answer(page, 'Close');
+  };
+
+  await loseReply(page, /\/run$/);
+  await button(page, 'Run now').click();
+  await giveUp();
+  await loseReply(page, /pause$/);
+  await button(page, 'Pause').click();
+  await answer(page, 'Pause');
+  await giveUp();
+  await button(page, 'Resume').click();
+  await button(page, 'Pause').click();
+  await answer(page, 'Pause');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  expect((await world.tasks.get(task.id)).status).toBe('paused');
+
+  await button(page, 'Run now').click();
+  await page.getByText('One run of').waitFor();
+  expect(await world.history(task)).toHaveLength(1);
+});
+
 test('an approval whose reply is lost is answered once, in a dialog that outlives its row', async () => {
   const world = await startWorld();
   const { runId } = await askApproval(world);
