@@ -13,7 +13,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 
 /** Fields in which a duration means that long ago. */
-const PAST_INSTANTS = ['since', 'from', 'to'];
+const PAST_INSTANTS = ['since', 'endedSince', 'from', 'to'];
 
 /** For the fields whose schema has no description. */
 const HELP: Record<string, string> = {

@@ -24,7 +24,7 @@ const COLUMNS: Column<Named<Run>>[] = [
 const CHOICES = {
   outcome: { label: 'Outcome', options: { '': 'Any', unknown: 'Unknown' } },
   range: {
-    label: 'Created',
+    label: 'Ended',
     options: { '': 'At any time', hour: 'In the last hour', day: 'In the last 24 hours' },
   },
 };
@@ -46,7 +46,7 @@ export function RunsPage(): VNode {
           owner,
           status: status as RunStatus,
           outcomeUnknown,
-          since: startOf(range),
+          endedSince: startOf(range),
           ...paging,
         }),
       ),

@@ -160,7 +160,7 @@ const why = lifeOf(({ client, acknowledged, ledger, task, atTimes, now }) =>
 
 const pauseOwner = lifeOf(
   ({ client, acknowledged, excuse, task, owner, atTimes, run }) => {
-    excuse(task.id, 'owner_paused');
+    excuse(task.id, 'owner_paused', 'no_worker', 'queue_paused', 'workers_busy');
     return Promise.all([
       atTimes(3, run),
       atTimes(2, () => acknowledged(client.owners.pause(owner))),

@@ -189,6 +189,7 @@ export const runOperations = {
     input: z.strictObject({
       status: runStatusSchema.optional(),
       outcomeUnknown: z.boolean().optional(),
+      endedSince: instantSchema.optional().describe('Only those that ended at or after this instant'),
       metadata: metadataFilter,
       ...listFilters,
     }),

@@ -219,10 +219,66 @@ describe('a pool with no worker', () => {
   });
 
   test("stays its tick's cause after its owner is paused", async () => {
-    const { fleet, tasks, owners, register } = await idleFleet();
+    const { fleet, config, tasks, owners, register } = await idleFleet();
     const { id } = await register({ cron: '0 * * * *' });
     await fleet.advance('90m');
     await owners.pause('user:a');
     expect(await tasks.why(id)).toMatchObject({ cause: 'no_worker', pausedBy: 'admin' });
+    await fleet.start(config);
+    await fleet.advance('1m');
+    expect((await tasks.history(id)).items).toMatchObject([{ status: 'SKIPPED', reason: 'no_worker' }]);
+    expect(await tasks.why(id)).toMatchObject({ cause: 'no_worker', pausedBy: 'admin' });
   });
+
+  test.each(['latest', 'all', 'none'])(
+    "is not blamed for the ticks in an owner's pause, with catchUp %s",
+    async (catchUp) => {
+      const { fleet, config, tasks, owners, register } = await idleFleet();
+      const { id } = await register({ cron: '0 * * * *' }, { catchUp });
+      await fleet.advance('150m');
+      await owners.pause('user:a');
+      await fleet.advance('3h');
+      await fleet.start(config);
+      await fleet.advance('1m');
+      expect((await tasks.history(id)).items).toMatchObject([
+        { status: 'SKIPPED', reason: 'owner_paused', count: 3 },
+        { status: 'SKIPPED', reason: 'no_worker', count: 2 },
+      ]);
+    },
+  );
+});
+
+test.each(['task', 'owner'])(
+  'a tick that waited for a slot says so after its %s is paused',
+  async (paused) => {
+    const fleet = new TestFleet();
+    const { tasks, owners, runs } = fleet.client;
+    const hog = { run: () => fleet.sleep('4m') };
+    await fleet.startWith({
+      config: { runtimes: [{ id: runtime, tools: { ...tools, hog } }] },
+      concurrency: 1,
+    });
+    await runs.start({ runtime, tool: 'hog' });
+    const { id } = await registrarOf(fleet.client)({ cron: '1 * * * *' });
+    await fleet.advance('3m');
+    expect(await tasks.why(id)).toMatchObject({ cause: 'queued' });
+    await (paused === 'task' ? tasks.pause(id) : owners.pause('user:a'));
+    await fleet.advance('3m');
+    expect((await tasks.history(id)).items).toMatchObject([{ status: 'SKIPPED', reason: 'workers_busy' }]);
+    expect(await tasks.why(id)).toMatchObject({
+      cause: 'missed',
+      pausedBy: 'admin',
+      explanation: expect.stringContaining('no worker had a free slot'),
+    });
+  },
+);
+
+test('the runs that a range counts are those listed as ended in it, however old they are', async () => {
+  const { engine, overview, runs } = await stage();
+  const start = (sleep) => runs.start({ runtime, routine: [{ sleep }] });
+  const [long] = [await start('150m'), await start('1m'), await start('9h')];
+  await engine.advance('3h');
+  const { items: spans } = await overview.runs({ range: 'hour' });
+  expect(sum(spans.map(({ ended }) => ended.SUCCESS ?? 0))).toBe(1);
+  expect((await runs.list({ endedSince: spans[0].from })).items).toMatchObject([{ id: long.id }]);
 });

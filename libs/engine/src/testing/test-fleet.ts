@@ -27,9 +27,13 @@ export class TestFleet {
   }
 
   /** Each starts later than the last, which decides whose runtime the catalogue has. */
-  async start(...runtimes: RuntimeConfig[]): Promise<Worker> {
+  start(...runtimes: RuntimeConfig[]): Promise<Worker> {
+    return this.startWith({ config: { runtimes } });
+  }
+
+  async startWith(options: Parameters<typeof startWorkerOn>[1]): Promise<Worker> {
     await this.advance('1ms');
-    return startWorkerOn((mode) => this.open(mode), { config: { runtimes } }, { watchesFiles: false });
+    return startWorkerOn((mode) => this.open(mode), options, { watchesFiles: false });
   }
 
   advance(duration: string): Promise<void> {

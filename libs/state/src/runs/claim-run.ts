@@ -1,7 +1,9 @@
 import {
   type Routine,
   type RoutineBody,
+  type Schedule,
   type Trigger,
+  dueTicks,
   jitterOffset,
   nextTick,
   planTicks,
@@ -11,7 +13,7 @@ import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
 import { type RoomWanted, chargedBy, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
 import { resumeIfDue } from '../tasks/change-task.ts';
-import { hasOverrides, isInPause, loadOverrides } from '../tasks/owners.ts';
+import { type OwnerPause, hasOverrides, loadOverrides, wasInPause } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { endSchedule, schedule as scheduleTask } from '../tasks/task-status.ts';
 import { type Hold, type MissingCode, acquire, claim, release } from '../work/leases.ts';
@@ -102,6 +104,22 @@ function bodyOf(change: Change, run: OpenRun, { routine }: RunDefinition): Routi
   return loadRoutineBody(change, rare.routine);
 }
 
+/** Answers every due tick of a paused owner's task. Those from before the pause keep their own cause. */
+function skipForOwner(
+  change: Change,
+  task: TaskRecord,
+  schedule: Schedule,
+  { at, heldUp }: OwnerPause,
+  upTo: number,
+): void {
+  const reason = heldUp?.find(([pool]) => pool === task.pool)?.[1];
+  const before = reason ? dueTicks(schedule, task.watermark, Math.min(upTo, at - 1)) : undefined;
+  if (before) recordUnrun(change, task, 'SKIPPED', { ...before, reason });
+  const rest = dueTicks(schedule, before?.last ?? task.watermark, upTo);
+  const [blockedBy] = openRunsOf(change, task);
+  if (rest) recordUnrun(change, task, 'SKIPPED', { ...rest, reason: 'owner_paused', blockedBy });
+}
+
 /**
  * Answers a task's due ticks, and gives the caller the run that can start now. The lease alone would not prevent a
  * second run, since it is free again after a quick one. The watermark does. For an owner at its storage quota it
@@ -140,9 +158,11 @@ export function claimTicks(
     (isAnyoneFull || overrides.storageQuota !== undefined) && hasFilledQuota(change, task.owner, overrides);
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
+  const { paused } = overrides;
+  if (paused) skipForOwner(change, task, schedule, paused, plan.watermark);
+  else if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
   task.watermark = plan.watermark;
   setNextTimer();
-  if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
   const isOwnerLimited = overrides.concurrency !== undefined;
   const markedByClaim =
     !isOwnerLimited && typeof routine !== 'string' && opensWithCall(routine, task.runtime) ? '0' : undefined;
@@ -157,7 +177,7 @@ export function claimTicks(
   };
 
   const jitter = jitterOffset(schedule, taskId);
-  for (const tick of plan.ticks) {
+  for (const tick of paused ? [] : plan.ticks) {
     const wanted = {
       trigger: 'schedule',
       tick,
@@ -165,7 +185,7 @@ export function claimTicks(
       keepsPlace: plan.keepsPlace,
       notBefore: jitter > 0 ? tick + jitter : undefined,
     } as const;
-    const outcome = isInPause(overrides, tick)
+    const outcome = wasInPause(overrides, tick)
       ? { refused: 'owner_paused', blockedBy: openRunsOf(change, task)[0] }
       : isFull
         ? { refused: 'quota_exceeded', blockedBy: undefined }

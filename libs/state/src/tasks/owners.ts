@@ -13,12 +13,17 @@ export interface Pause {
   until?: number;
 }
 
+export interface OwnerPause extends Pause {
+  /** By pool, what kept due ticks from running when the pause began. Their rows say this, and not `owner_paused`. */
+  heldUp?: [pool: string, reason: string][];
+}
+
 /** Where an owner differs from the settings. */
 export interface Overrides {
   taskQuota?: number;
   storageQuota?: number;
   concurrency?: number;
-  paused?: Pause;
+  paused?: OwnerPause;
   /** A tick that passed in a pause may be claimed only after it, so the last few are remembered. */
   pauses?: { from: number; to: number }[];
 }
@@ -28,7 +33,7 @@ export interface OwnerUpdate {
   taskQuota?: number | null;
   storageQuota?: number | null;
   concurrency?: number | null;
-  paused?: Omit<Pause, 'at'> | null;
+  paused?: Omit<OwnerPause, 'at'> | null;
 }
 
 const PAUSES_KEPT = 20;
@@ -43,8 +48,8 @@ export function loadOverrides(reader: Reader, owner: string): Overrides {
   return (hasOverrides(reader) && parseOptional<Overrides>(reader.field(reader.keys.owners, owner))) || {};
 }
 
-export function isInPause({ paused, pauses }: Overrides, tick: number): boolean {
-  return paused !== undefined || (pauses?.some(({ from, to }) => tick > from && tick < to) ?? false);
+export function wasInPause({ pauses }: Overrides, tick: number): boolean {
+  return pauses?.some(({ from, to }) => tick > from && tick < to) ?? false;
 }
 
 export function updateOwner(

@@ -27,6 +27,7 @@ import { type Store, inPages } from '../../store/store.ts';
 import { changeLimit, ownerLimitId } from '../limits.ts';
 import type { Handlers, Request } from '../request.ts';
 import { showPause } from '../tasks/read-tasks.ts';
+import { heldUpPools } from '../tasks/why.ts';
 import { partitionsOf } from './scope.ts';
 
 const TASKS_PER_READ = 200;
@@ -97,14 +98,14 @@ async function changeOwner(request: Request, text: string, update: OwnerUpdate):
       throw fieldError('invalid_request', field, `${SYSTEM_OWNER} has no quota`);
   // Rewakes and events may be in any partition, so each needs the storage quota.
   const [homes, { storageQuota }] = [partitionsOf(store, owner), update];
+  const updateIn = async (partition: number): Promise<OwnerUpdate> => {
+    if (!homes.includes(partition)) return { storageQuota };
+    if (!update.paused) return update;
+    return { ...update, paused: { ...update.paused, heldUp: await heldUpPools(request, partition) } };
+  };
   await Promise.all(
-    (storageQuota === undefined ? homes : store.allPartitions()).map((partition) =>
-      store.commit(
-        updateOwner,
-        partition,
-        { owner, update: homes.includes(partition) ? update : { storageQuota } },
-        { once },
-      ),
+    (storageQuota === undefined ? homes : store.allPartitions()).map(async (partition) =>
+      store.commit(updateOwner, partition, { owner, update: await updateIn(partition) }, { once }),
     ),
   );
   if (update.concurrency !== undefined)

@@ -118,7 +118,9 @@ export function readHistory(
 export function listRuns(request: Request, input: InputOf<'runs', 'list'>): Promise<Page<Run>> {
   const { store, caller } = request;
   const scope = new Scope(caller, input);
+  const endedSince = input.endedSince === undefined ? undefined : Date.parse(input.endedSince);
   const load = runLoader(request, input, async (run) => {
+    if (endedSince !== undefined && (run.completedAt ?? -Infinity) < endedSince) return undefined;
     const task = await readTaskOf(store, run);
     return task && scope.includes(task) && scope.fitsMetadata(run.body?.metadata) ? task : undefined;
   });

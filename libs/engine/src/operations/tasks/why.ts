@@ -1,6 +1,6 @@
-import { type Run, type Why, nextTick, ticksOf, toInstant } from '@tickwright/core';
+import { type Run, type Why, type WorkerInfo, nextTick, ticksOf, toInstant } from '@tickwright/core';
 import { type Pause, type StoredTask, loadOverrides, partitionOfId, scheduleOf } from '@tickwright/state';
-import { queueName } from '../../queues/queues.ts';
+import { type Lane, queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 import { listWorkers } from '../catalogue.ts';
 import type { Request } from '../request.ts';
@@ -16,7 +16,7 @@ interface Pooled {
 
 type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
 
-/** By the reason in its row, what became of a tick that was still waiting when its task was paused. */
+/** By the reason in its row, what became of a tick that was still waiting when its task or its owner was paused. */
 const HELD_UP: Partial<Record<string, Finding>> = {
   no_worker: { cause: 'no_worker', explanation: 'It did not run, because no live worker served its pool.' },
   queue_paused: {
@@ -139,24 +139,47 @@ export async function whatHoldsUp(store: Store, task: StoredTask): Promise<strin
   return waited > store.settings.lateAfter ? 'workers_busy' : undefined;
 }
 
+/** The pools that can take no tick of this partition now, each with the reason for a row. */
+export async function heldUpPools(
+  { store, catalogue }: Request,
+  partition: number,
+): Promise<[string, string][]> {
+  const [pools, workers] = await Promise.all([catalogue.pools(), listWorkers(store)]);
+  const found: [string, string][] = [];
+  for (const pool of pools) {
+    const room = await roomIn(store, { partition, pool }, workers);
+    if (typeof room === 'string') found.push([pool, room]);
+    else if (room <= 0) found.push([pool, 'workers_busy']);
+  }
+  return found;
+}
+
+/** A pool's free slots, or why it takes nothing. */
+async function roomIn(
+  store: Store,
+  lane: Lane,
+  fleet: WorkerInfo[],
+): Promise<number | 'no_worker' | 'queue_paused'> {
+  const workers = fleet.filter((worker) => worker.pools.includes(lane.pool));
+  if (workers.length === 0) return 'no_worker';
+  if (await store.queues.isPaused('runs', lane)) return 'queue_paused';
+  return workers.reduce((total, { concurrency, running }) => total + concurrency - running, 0);
+}
+
 async function whyUnclaimed(
   store: Store,
   { id, record: { pool } }: Pooled,
   lead = 'It is due',
 ): Promise<Finding> {
-  const workers = (await listWorkers(store)).filter((worker) => worker.pools.includes(pool));
-  if (workers.length === 0)
-    return { cause: 'no_worker', explanation: `${lead}, but no live worker serves the pool "${pool}".` };
   const lane = { partition: partitionOfId(id), pool };
-  if (await store.queues.isPaused('runs', lane))
-    return {
-      cause: 'queue_paused',
-      explanation: `${lead}, but the queue ${queueName('runs', lane)} is paused.`,
-    };
-  const free = workers.reduce((total, { concurrency, running }) => total + concurrency - running, 0);
+  const room = await roomIn(store, lane, await listWorkers(store));
+  if (room === 'no_worker')
+    return { cause: room, explanation: `${lead}, but no live worker serves the pool "${pool}".` };
+  if (room === 'queue_paused')
+    return { cause: room, explanation: `${lead}, but the queue ${queueName('runs', lane)} is paused.` };
   return {
     cause: 'queued',
-    explanation: `${lead} and waiting for a worker; the pool "${pool}" has ${free} free slots.`,
+    explanation: `${lead} and waiting for a worker; the pool "${pool}" has ${room} free slots.`,
   };
 }
 
