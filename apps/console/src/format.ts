@@ -9,8 +9,15 @@ export const MEBIBYTE = 2 ** 20;
 
 const CLOCK = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
 const clock = timeFormat(CLOCK);
-const thisYear = timeFormat({ month: 'short', day: 'numeric', ...CLOCK });
-const otherYear = timeFormat({ year: 'numeric', month: 'short', day: 'numeric', ...CLOCK });
+const toTheMinute = dateFormat(CLOCK);
+const toTheSecond = dateFormat({ ...CLOCK, second: '2-digit' });
+
+/** It leaves out the present year. */
+function dateFormat(time: Intl.DateTimeFormatOptions): (date: Date) => string {
+  const thisYear = timeFormat({ month: 'short', day: 'numeric', ...time });
+  const otherYear = timeFormat({ year: 'numeric', month: 'short', day: 'numeric', ...time });
+  return (date) => (date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear)(date);
+}
 
 /** It adds the zone's name to a time that comes twice, when the clocks go back. */
 function timeFormat(options: Intl.DateTimeFormatOptions): (date: Date) => string {
@@ -45,9 +52,8 @@ export function clockTime(instant: string): string {
   return clock(new Date(instant));
 }
 
-export function localTime(instant: string): string {
-  const date = new Date(instant);
-  return (date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear)(date);
+export function localTime(instant: string, withSeconds = false): string {
+  return (withSeconds ? toTheSecond : toTheMinute)(new Date(instant));
 }
 
 /** Up to now, for what has not ended. */

@@ -5,8 +5,8 @@ import { inWords } from '../format.ts';
 import { ownersNamed } from '../owners/namesakes.ts';
 import { paths, withQuery } from '../paths.ts';
 
-/** Also inside a run's address or its execution id, which ends with the run's own. */
-const ID = /(?:^|[:/])((task|run)_[0-9a-f]{13}_\d+)$/;
+/** Also inside a run's address or its execution id, which ends with the run's own, and in the quotes of a log line. */
+const ID = /\b((task|run)_[0-9a-f]{13}_\d+)\W*$/;
 
 interface Choice {
   label: string;

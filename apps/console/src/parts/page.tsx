@@ -100,10 +100,10 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
 }
 
 /** In the browser's zone, with the distance from now. The exact instant is its tooltip. */
-export function When({ at }: { at: string }): VNode {
+export function When({ at, withSeconds }: { at: string; withSeconds?: boolean }): VNode {
   return (
     <time class="when" dateTime={at} title={at}>
-      <span>{localTime(at)}</span> <span class="muted">{fromNow(at)}</span>
+      <span>{localTime(at, withSeconds)}</span> <span class="muted">{fromNow(at)}</span>
     </time>
   );
 }

@@ -16,11 +16,12 @@ export function ScheduleInWords({ task: { schedule, on }, description }: TaskDig
 
 export function NextFires({ nextFires }: Pick<TaskDigest, 'nextFires'>): VNode {
   if (nextFires.length === 0) return <span class="muted">None</span>;
+  const shareMinute = new Set(nextFires.map((fire) => localTime(fire))).size < nextFires.length;
   return (
     <>
       {nextFires.map((fire) => (
         <p>
-          <When at={fire} />
+          <When at={fire} withSeconds={shareMinute} />
         </p>
       ))}
     </>

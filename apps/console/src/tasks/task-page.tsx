@@ -14,7 +14,7 @@ import { StepName, outlineOf, restOf } from '../runs/step-name.tsx';
 import { OutcomeStrip } from './outcome-strip.tsx';
 import { NextFires, ScheduleInWords } from './schedule.tsx';
 import { OwnerAction, TaskActions } from './task-actions.tsx';
-import { QueuedRunCallout, WhyCallout } from './why.tsx';
+import { HeldRunCallout, WhyCallout } from './why.tsx';
 
 export function TaskPage(): VNode {
   const { id = '' } = useRoute().params;
@@ -37,7 +37,7 @@ function TaskView({ task, digest }: { task: Task; digest: TaskDigest }): VNode {
       lead={task.description}
       actions={<TaskActions task={task} />}
     >
-      <QueuedRunCallout {...digest} />
+      <HeldRunCallout {...digest} />
       <WhyCallout {...digest}>
         {digest.why.cause === 'owner_paused' && <OwnerAction owner={task.owner} isPaused />}
       </WhyCallout>

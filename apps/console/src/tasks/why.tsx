@@ -25,6 +25,12 @@ const CAUSES: Record<Why['cause'], { name: string; tone: Tone }> = {
   queue_paused: { name: 'Queue paused', tone: 'bad' },
 };
 
+const HELD_RUN_LEADS = {
+  RUNNING: 'A run has stopped.',
+  WAITING: 'A run cannot go on.',
+  QUEUED: 'A run is queued.',
+};
+
 const WAIT_CODE = /(?<=Its run is )waiting(?: for its turn)? \(([a-z_]+)\)/;
 const REASON_CODE = /(?<=It was skipped|It was missed) \(([a-z_]+)\)/;
 const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)/;
@@ -72,14 +78,20 @@ export function WhyCallout({ children, ...digest }: TaskDigest & { children?: Co
   );
 }
 
-/** The last tick says nothing of a run that was asked for and cannot start. */
-export function QueuedRunCallout({ why, recent }: TaskDigest): VNode | null {
-  const queued = isHeldUp(why) ? [] : recent.filter(({ status }) => status === 'QUEUED').map(({ id }) => id);
-  // The oldest is the one that waits for a worker.
-  const [id] = queued.sort();
-  const { data } = useLive(id, async () => (id ? call('GET /v1/runs/:id/why', id) : undefined));
-  if (!data || !isHeldUp(data)) return null;
-  return <WorkerCallout {...data} explanation={`A run is queued. ${data.explanation}`} />;
+/** The last tick says nothing of a run that was asked for, and cannot start or has lost its worker. */
+export function HeldRunCallout({ why, recent }: TaskDigest): VNode | null {
+  // The oldest of each status is the first to need a worker.
+  const oldest = isHeldUp(why)
+    ? []
+    : Object.entries(HELD_RUN_LEADS).flatMap(([status, lead]) => {
+        const [id] = recent.flatMap((run) => (run.status === status ? run.id : [])).sort();
+        return id ? { id, lead } : [];
+      });
+  const { data } = useLive(oldest.map(({ id }) => id).join(), () =>
+    Promise.all(oldest.map(async ({ id, lead }) => ({ lead, ...(await call('GET /v1/runs/:id/why', id)) }))),
+  );
+  const held = data?.find(isHeldUp);
+  return held ? <WorkerCallout {...held} explanation={`${held.lead} ${held.explanation}`} /> : null;
 }
 
 function isHeldUp({ cause }: Pick<Why, 'cause'>): boolean {

@@ -45,6 +45,14 @@ test('names the tasks and owners of a waiting job, and files a failed run under 
   expect(await linksOf(page)).toEqual([`/console/runs/${run.id}`]);
 });
 
+test('a long name stays within the page', async () => {
+  const { page, show, ...world } = await openBoard();
+  await world.tasks.run((await world.register(NOOP, { name: 'W'.repeat(150) })).id);
+  await show('latest');
+  await page.getByText('WWW (system:system)').waitFor();
+  expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
+});
+
 test('offers only the controls that work', async () => {
   const { page, show, ...world } = await openBoard();
   await world.tasks.run((await world.register(NOOP, { name: 'Digest' })).id);

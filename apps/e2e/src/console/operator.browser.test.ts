@@ -85,7 +85,8 @@ test("a pool's only worker is lost in mid-run", async () => {
     { runtimes: [{ id: 'agent:gpu', pool: 'gpu', tools: { hold: hold.tool } }] },
     { redis: proxy.url },
   );
-  const run = await world.engine.runs.start({ runtime: 'agent:gpu', tool: 'hold' });
+  const task = await world.register([{ tool: 'hold' }], { runtime: 'agent:gpu' });
+  const run = await world.tasks.run(task.id);
   await hold.entered();
   proxy.refuse();
 
@@ -93,6 +94,8 @@ test("a pool's only worker is lost in mid-run", async () => {
   await page.getByText('No worker serves the pool gpu').waitFor();
   await page.goto(`${world.address}/console/runs/${run.id}`);
   await shows(page.locator('.title'), /No worker/);
+  await link(page, 'this task').click();
+  await shows(page.locator('main'), /No worker\s+A run has stopped. Its worker was lost/);
   hold.openAll();
 });
 
@@ -109,6 +112,7 @@ test('a search takes an id or a bare name, and a tile keeps its range', async ()
   expect(await button(page, 'Pause owner').count()).toBe(0);
   for (const [text, path] of [
     [` ${task.id} `, `tasks/${task.id}`],
+    [`"taskId": "${task.id}",`, `tasks/${task.id}`],
     [run.executionId, `runs/${run.id}`],
   ]) {
     await link(page, 'Tasks').click();
@@ -122,7 +126,7 @@ test('a search takes an id or a bare name, and a tile keeps its range', async ()
     page.waitForRequest(/\/v1\/runs\?/),
     page.getByRole('link', { name: 'Succeeded' }).click(),
   ]);
-  const minutes = (Date.now() - Date.parse(new URL(listing.url()).searchParams.get('since')!)) / 60_000;
+  const minutes = (Date.now() - Date.parse(new URL(listing.url()).searchParams.get('endedSince')!)) / 60_000;
   expect(Math.abs(minutes - 60)).toBeLessThan(2);
   await link(page, 'Backup').waitFor();
 });
@@ -183,6 +187,9 @@ test('edits a schedule with its next fires in view, and tells the two times of a
   });
 
   await button(page, 'Edit schedule').click();
+  await dialog.getByLabel('Kind').selectOption('every');
+  await dialog.locator('[name=every]').fill('20s');
+  await shows(preview, /00:00:00 [^]*00:00:20 [^]*00:00:40 /);
   await dialog.getByLabel('Kind').selectOption('at');
   await dialog.locator('[name=at]').fill('2091-01-01T09:00');
   await answer(page, 'Save');
