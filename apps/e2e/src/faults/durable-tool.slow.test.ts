@@ -42,11 +42,13 @@ test('a durable tool keeps its waits and its calls through a rolling deploy that
         ctx.step(name, () => (calls.push(`${version} ${name}`), work()));
       if (version === 'new') await step('added');
       ctx.progress({ version });
-      return Promise.all([
+      const results = await Promise.all([
         step('slow', () => new Promise((resolve) => (endSlowCall = resolve))).then(() => step('next')),
         ctx.approval('ask', { prompt: 'May I?' }).then(({ decision }) => decision),
         ctx.waitFor('paid', { eventType: 'paid', eventKey: 7 }),
       ]);
+      ctx.progress({ version, isDone: true });
+      return results;
     },
   });
   const old = await world.startWorker(configWith({ agent: agent('old') }), {
@@ -64,7 +66,7 @@ test('a durable tool keeps its waits and its calls through a rolling deploy that
   await approvals.approve(approvalId, {});
   expect(await world.ended(run)).toMatchObject({
     output: ['next', 'approved', { n: 1 }],
-    steps: [{ progress: { version: 'new' } }],
+    steps: [{ progress: { version: 'new', isDone: true } }],
   });
   expect(calls).toEqual(['old slow', 'new added', 'new next']);
 });

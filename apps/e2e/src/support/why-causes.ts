@@ -50,8 +50,10 @@ const setUps: Record<Why['cause'], (stage: Stage) => Promise<{ id: string }>> = 
   task_cancelled: async (stage) => stage.tasks.cancel((await stage.addDue()).id),
   skipped: async (stage) => stage.tasks.resume((await setUps.task_paused(stage)).id),
   async owner_paused(stage) {
+    // The tick is dated before the pause, so with no worker then, that would be its cause.
+    await stage.start();
     await stage.engine.owners.pause('user:alice');
-    return stage.runDue();
+    return stage.addDue();
   },
   async queue_paused(stage) {
     await (await stage.queue('runs')).pause();
