@@ -15,6 +15,8 @@ import { endChargesOf, storedBytesOf } from './charges.ts';
 // History gives way to new work: an owner's ended rows, tasks and rewakes, oldest first.
 
 const PAGE_SIZE = 100;
+/** A task's definition is read before it is deleted, so a page also ends once those come to this. */
+const PAGE_BYTES = 2 * 1024 * 1024;
 /** More is freed than is wanted, so that an owner at its quota does not come back for each run. */
 const FILLED_AFTERWARDS = 15 / 16;
 
@@ -41,13 +43,17 @@ export function giveWay(
     return { hasRoom: bytes <= ceiling };
 
   const isEnough = (): boolean => wouldHold() <= quota * FILLED_AFTERWARDS;
+  const page = { bytes: 0 };
+  let last = ids[PAGE_SIZE - 1];
   for (const id of ids) {
     if (isEnough()) break;
-    if (kindOf(id) === 'run') freedRows += dropRow(change, owner, id);
-    else if (kindOf(id) === 'task') dropTask(change, id);
+    if (kindOf(id) === 'run') freedRows += dropRow(change, owner, id, page);
+    else if (kindOf(id) === 'task') dropTask(change, id, page);
     else dropEnvelope(change, id);
+    if (page.bytes < PAGE_BYTES) continue;
+    last = id;
+    break;
   }
-  const last = ids[PAGE_SIZE - 1];
   return {
     hasRoom: wouldHold() <= ceiling,
     after: last === undefined || isEnough() ? undefined : microsOf(last),
@@ -71,7 +77,7 @@ function oldestOf(change: Change, owner: string, after: number): string[] {
 }
 
 /** Returns the weight of the row, if it went. */
-function dropRow(change: Change, owner: string, id: string): number {
+function dropRow(change: Change, owner: string, id: string, page: { bytes: number }): number {
   const { taskId } = peekRow(change, id);
   if (taskId === undefined) return 0;
   const seen = taskId === '' ? undefined : change.peek(() => loadTask(change, taskId));
@@ -88,7 +94,7 @@ function dropRow(change: Change, owner: string, id: string): number {
   if (!task) return weight;
   dropAllUnused(change, task);
   saveTask(change, task);
-  dropTask(change, task.id);
+  dropTask(change, task.id, page);
   return weight;
 }
 
@@ -103,10 +109,13 @@ function isAmongNewest(change: Change, task: TaskRecord, id: string): boolean {
   return oldestKept === undefined || id >= oldestKept;
 }
 
-function dropTask(change: Change, id: string): void {
-  const seen = change.peek(() => loadTask(change, id));
-  if (!seen || isLive(seen) || !hasNoRuns(change, seen)) return;
-  const task = loadTask(change, id);
+function dropTask(change: Change, id: string, page: { bytes: number }): void {
+  const [seen, bytes] = change.peek(
+    () => [loadTask(change, id), change.size(change.keys.taskDefinitions, id)] as const,
+  );
+  if (!seen || isLive(seen)) return;
+  page.bytes += bytes;
+  const task = hasNoRuns(change, seen) && loadTask(change, id);
   if (task) deleteTask(change, task);
 }
 
