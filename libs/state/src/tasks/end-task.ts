@@ -70,10 +70,16 @@ export interface ErasedTasks {
   hasMore: boolean;
 }
 
+/** A task's definition is read before it is deleted, so a large one counts as several records. */
+const BYTES_PER_RECORD = 20 * 1024;
+
 /** Deletes up to `limit` of an owner's tasks and runs, open ones included. */
 export function eraseTasks(change: Change, { owner, limit }: { owner: string; limit: number }): ErasedTasks {
   const { keys } = change;
   const ids = oldestTasksOf(change, owner, { limit });
+  const sizes = new Map(
+    change.peek(() => ids.map((id) => [id, change.size(keys.taskDefinitions, id)] as const)),
+  );
   const erased = { tasks: 0, runs: 0, hasMore: true };
   let room = limit;
   let hasEndedLargeRun = false;
@@ -92,7 +98,7 @@ export function eraseTasks(change: Change, { owner, limit }: { owner: string; li
           .slice(0, room);
     for (const id of rows) deleteRun(change, task, id);
     erased.runs += rows.length;
-    room -= rows.length + open.length + 1;
+    room -= rows.length + open.length + 1 + Math.floor((sizes.get(task.id) ?? 0) / BYTES_PER_RECORD);
     if (!hasNoRuns(change, task)) saveTask(change, task);
     else {
       deleteTask(change, task);
