@@ -17,7 +17,12 @@ test.each([
   const redis =
     topology === 'cluster'
       ? new Cluster(nodes, { lazyConnect: true, redisOptions: { ...options, ...given } })
-      : new Redis({ ...nodes[0], ...options, ...given, lazyConnect: true });
+      : new Redis({
+          ...(topology === 'sentinel' ? { sentinels: nodes } : nodes[0]),
+          ...options,
+          ...given,
+          lazyConnect: true,
+        });
   const engine = createEngine({ redis, settings: world.settings, logger: world.logger });
   cleanUpLater(() => engine.close());
   await world.startWorker(configWith({ noop }), { redis });
