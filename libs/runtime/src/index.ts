@@ -15,7 +15,7 @@ export * from './executor/routine-input.ts';
 export { showProgress, stopReason } from './executor/show-steps.ts';
 export * from './executor/state-values.ts';
 export { setsState, stateChanges } from './executor/state.ts';
-export { notesOfList, shortened, startOf, withNotes } from './executor/step-notes.ts';
+export { WORKER_LOST_ERROR, notesOfList, shortened, startOf, withNotes } from './executor/step-notes.ts';
 export * from './executor/step-path.ts';
 export * from './executor/whole-run.ts';
 export * from './hooks/index.ts';

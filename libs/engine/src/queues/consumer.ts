@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { partitionOfId } from '@tickwright/state';
+import { hasFailedStatus, partitionOfId } from '@tickwright/state';
 import {
   DelayedError,
   type Job,
@@ -95,7 +95,7 @@ export function wakeUpProcessor(answer: AnswerWakeUp): Processor<unknown> {
 }
 
 function hasFailed({ outcome }: Report): boolean {
-  return outcome === 'FAILURE' || outcome === 'PARTIAL';
+  return hasFailedStatus(outcome);
 }
 
 /** Files the job where an operator looks for failures. Each line starts with a run's id, which bull-board links. */

@@ -1,5 +1,12 @@
 import { type JsonObject, formatDuration, messageOf, quote } from '@tickwright/core';
-import { type Interruption, type Runtime, Stopper, classifyFailure, refireHook } from '@tickwright/runtime';
+import {
+  type Interruption,
+  type Runtime,
+  Stopper,
+  WORKER_LOST_ERROR,
+  classifyFailure,
+  refireHook,
+} from '@tickwright/runtime';
 import {
   type FireClaim,
   type FireEnding,
@@ -16,8 +23,6 @@ import type { Report } from '../queues/queues.ts';
 import { type HeldWork, type Lease, leaseEnd } from './active-leases.ts';
 import { handBackForCode } from './missing-code.ts';
 import type { WorkerContext } from './worker-context.ts';
-
-const WORKER_LOST = 'the worker was lost during the call';
 
 /** A fire in this worker's hands, from its claim until it ends or is lost. */
 export class HeldFire implements HeldWork {
@@ -43,7 +48,7 @@ export class HeldFire implements HeldWork {
 
   interrupt(why: Interruption): void {
     this.#interruption = why;
-    if (why !== 'draining') this.#stopper.stop(new DOMException(WORKER_LOST, 'AbortError'));
+    if (why !== 'draining') this.#stopper.stop(new DOMException(WORKER_LOST_ERROR, 'AbortError'));
   }
 
   isCalling(): boolean {
@@ -67,7 +72,7 @@ export class HeldFire implements HeldWork {
     const runtime = runtimes.resolve(record.runtime);
     const hook = runtime?.hooks.find(record.hookId);
     if (!runtime || hook?.event !== body.hookEvent) return this.#handBackOrDrop();
-    if (fire.isUnknown && !hook.idempotent) return giveUp(store, firing, WORKER_LOST, true);
+    if (fire.isUnknown && !hook.idempotent) return giveUp(store, firing, WORKER_LOST_ERROR, true);
     if ((fire.takeovers ?? 0) >= store.settings.maxTakeovers)
       return giveUp(
         store,
@@ -121,7 +126,7 @@ export class HeldFire implements HeldWork {
     if (!wasCutShort) return { again: { due, fire } };
     return {
       again: { due, fire: { ...fire, isUnknown: true } },
-      outcome: outcomeOfError(this.#claim.firing, WORKER_LOST, true),
+      outcome: outcomeOfError(this.#claim.firing, WORKER_LOST_ERROR, true),
     };
   }
 

@@ -131,7 +131,7 @@ export function claimTicks(
 ): RunClaim | { needsRoom: RoomWanted } | undefined {
   const { now, settings } = change;
   hasOverrides(change);
-  const isAnyoneFull = hasAnyoneFilledQuota(change);
+  hasAnyoneFilledQuota(change);
   const whole = loadWholeTask(change, taskId);
   if (whole?.record.paused) return void resumeIfDue(change, whole);
   if (whole?.record.status !== 'active') return undefined;
@@ -154,8 +154,7 @@ export function claimTicks(
   if (!plan) return void setNextTimer();
 
   const overrides = loadOverrides(change, task.owner);
-  const isFull =
-    (isAnyoneFull || overrides.storageQuota !== undefined) && hasFilledQuota(change, task.owner, overrides);
+  const isFull = hasFilledQuota(change, task.owner, overrides);
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
   const { paused } = overrides;

@@ -153,7 +153,7 @@ export function setQueue(task: TaskRecord, ids: string[]): void {
   task.queued = ids.length > 0 ? ids : undefined;
 }
 
-export function hasFailedStatus(status: RunStatus): status is 'PARTIAL' | 'FAILURE' {
+export function hasFailedStatus(status: string): status is 'PARTIAL' | 'FAILURE' {
   return status === 'PARTIAL' || status === 'FAILURE';
 }
 

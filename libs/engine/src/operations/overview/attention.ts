@@ -2,7 +2,6 @@ import {
   type Attention,
   type FailingTask,
   type Page,
-  type RunStatus,
   type RuntimeInfo,
   type WorkerInfo,
   maySee,
@@ -92,7 +91,7 @@ export function listFailingTasks(
 
 function lastFailureOf(reader: Reader, taskId: string): FailingTask['lastFailure'] {
   for (const id of reader.members(reader.keys.history + taskId, { limit: ROWS_READ, isReversed: true })) {
-    const row = hasFailedStatus(peekRow(reader, id).status as RunStatus) && loadRow(reader, id);
+    const row = hasFailedStatus(peekRow(reader, id).status ?? '') && loadRow(reader, id);
     if (row) return { id, completedAt: instantOrNull(row.completedAt), error: row.extra.error };
   }
   return undefined;
