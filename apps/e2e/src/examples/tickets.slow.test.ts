@@ -94,7 +94,7 @@ test('repeated 401s pause the task with a reason and one alert', async () => {
   expect(outline(await world.history(task))).toEqual(Array(3).fill('FAILURE step_failed'));
   const { status, paused } = await world.engine.tasks.get(task.id);
   expect([status, paused.reason]).toEqual(['paused', expect.stringMatching(/^3 runs in a row.*401/)]);
-  await eventually(async () => !(await world.redis.exists(world.keyOf(task.id, 'alerts'))));
+  await eventually(async () => !(await world.redis.exists(world.keyOf(task.id, 'unsent-alerts'))));
   expect(alertsFor(task)).toEqual(['task.failing', 'task.paused']);
 });
 

@@ -22,7 +22,7 @@ async function setUp({ concurrency = 4, ...settings } = {}) {
   const endAll = async (runs) => {
     held.openAll();
     const ended = outline(await Promise.all(runs.map(world.ended)));
-    expect(await world.redis.exists(`${world.bases[0]}deferred:default`)).toBe(0);
+    expect(await world.redis.exists(world.keyOf('__0', 'deferred:default'))).toBe(0);
     return ended;
   };
   return { ...world, held, made, addWorker, start, untilDeferred, endAll };

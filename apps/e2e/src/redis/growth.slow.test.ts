@@ -38,7 +38,7 @@ test('over 5,000 fires keys and memory level off, and return to the start after 
       const wanted = fires + TASKS;
       await world.fire(tasks);
       await eventually(
-        async () => fires === wanted && !(await world.redis.exists(`${world.bases[0]}deadlines`)),
+        async () => fires === wanted && !(await world.redis.exists(world.keyOf('__0', 'deadlines'))),
       );
     }
     return measure();

@@ -11,6 +11,7 @@ import {
 import { type WorkerOptions, createEngine, keysOf, startWorker } from '@tickwright/engine';
 import type { Config, Tool } from '@tickwright/runtime';
 import {
+  KEY_NAMES,
   type Work,
   decodeDefinition,
   decodeTask,
@@ -38,6 +39,15 @@ export function recentDaily(minutesAgo = 1) {
   return { tick, cron: `${date.getUTCMinutes()} ${date.getUTCHours()} * * *` };
 }
 
+/** A test that waits for a misspelt key to go, or asserts that it has gone, would pass at once. */
+function knownKeyName(name: string) {
+  const isKnown = Object.values(KEY_NAMES).some(
+    (each) => name === each || name.startsWith(each.endsWith(':') ? each : `${each}:`),
+  );
+  if (!isKnown) throw new Error(`the store has no key named ${name}`);
+  return name;
+}
+
 /** One store under its own prefix, with an engine on it and the means to start workers in this process. */
 export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput & { url?: string } = {}) {
   const settings = { prefix: uniquePrefix(), lease: '3s', partitions: defaultPartitions(url), ...given };
@@ -52,7 +62,8 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     { length: Number(settings.partitions ?? 1) },
     (_, partition) => keysOf(settings.prefix, partition, Number(settings.partitions)).base,
   );
-  const keyOf = (id: string, name: string) => bases[Number(id.split('_')[2])] + name;
+  const baseOf = (id: string) => bases[Number(id.split('_')[2])];
+  const keyOf = (id: string, name: string) => baseOf(id) + knownKeyName(name);
 
   async function editTask<T>(id: string, edit: (record: any, definition: any) => T) {
     const [records, definitions] = [keyOf(id, 'tasks-by-id'), keyOf(id, 'task-definitions')];
@@ -93,6 +104,7 @@ export function createWorld({ url = sharedRedisUrl(), ...given }: SettingsInput 
     settings,
     url,
     bases,
+    baseOf,
     keyOf,
     /** Changes a task's stored record, and its definition's `schedule` and `since`, in place. */
     editTask,

@@ -213,7 +213,7 @@ function caseOf(world: World, name: string) {
     runId: string;
   };
   async function editRecord(fields: object) {
-    const key = world.keyOf(taskId, 'task-records');
+    const key = `${world.baseOf(taskId)}task-records`;
     const columns = (await world.redis.hget(key, taskId))!.split('\0');
     columns[12] = JSON.stringify({ ...JSON.parse(columns[12] || '{}'), ...fields });
     await world.redis.hset(key, taskId, columns.join('\0'));
@@ -240,7 +240,7 @@ test("a run that has begun keeps the state that it pinned, or else gets its task
 test('a run that an old API approved after the fence has a timer in place of its job', async () => {
   const world = await oldStore();
   const { runId } = caseOf(world, 'approved');
-  const due = await world.redis.hget(world.keyOf(runId, `open:${runId}`), 'due');
+  const due = await world.redis.hget(`${world.baseOf(runId)}open:${runId}`, 'due');
   await world.engine.start();
   expect(Number(due)).toBeGreaterThan(0);
   expect(await world.redis.zscore(world.keyOf(runId, 'timers:default'), runId)).toBe(due);
