@@ -532,6 +532,69 @@ describe('calls side by side', () => {
   });
 });
 
+describe("a wait inside a step's function", () => {
+  const waits = {
+    sleep: (ctx) => ctx.sleep('inner', '1h'),
+    waitFor: (ctx) => ctx.waitFor('inner', paid('a')),
+    approval: (ctx) => ctx.approval('inner', ask),
+    call: (ctx) => ctx.call('inner', 'nap', { time: '1h' }),
+    tool: (ctx) => ctx.tool('inner', 'asker'),
+  };
+  const tools = { asker: { durable: true, run: (_, ctx) => ctx.approval('ask', ask) } };
+  const deep = async (depth, wait) => (depth === 0 ? (await null, wait()) : await deep(depth - 1, wait));
+  const ways = {
+    'at once': (wait) => wait(),
+    'after an await': async (wait) => (await null, wait()),
+    'in a then': (wait) => Promise.resolve().then(wait),
+    'under Promise.all': (wait) => Promise.all([deep(1, wait), 1]),
+    'under Promise.race': (wait) => Promise.race([deep(1, wait), never()]),
+    'fifty functions down': (wait) => deep(50, wait),
+  };
+
+  test.each([
+    ...Object.keys(waits).map((kind) => [kind, 'after an await']),
+    ...Object.keys(ways).map((way) => ['approval', way]),
+  ])('fails the step, with no retry: %s %s', async (kind, way) => {
+    const code = (ctx, step) => step('outer', () => ways[way](() => waits[kind](ctx)));
+    const { run, calls, parts, pending } = await start(code, { tools });
+    expect([run.status, calls, parts(), await pending()]).toEqual([
+      'FAILURE',
+      ['outer'],
+      ['outer failed'],
+      [],
+    ]);
+    expect(run.error).toContain(
+      `call "outer": ctx.${kind}("inner") was called inside the function of a ctx.step`,
+    );
+  });
+
+  test.each(Object.keys(waits))(
+    'is not confused with a %s that a step sets going beside it',
+    async (kind) => {
+      const [begun, slow] = [gate(), gate()];
+      const { run, parts } = await start(
+        (ctx, step) =>
+          Promise.all([
+            step('slow', async () => (begun.open(), await slow)),
+            begun.then(() => Promise.all([waits[kind](ctx), slow.open()])),
+          ]),
+        { tools },
+      );
+      expect([run.status, parts()[0]]).toEqual(['WAITING', 'slow done']);
+    },
+  );
+
+  test("leaves the process's stack traces as they were", async () => {
+    const settings = () => [
+      Error.stackTraceLimit,
+      Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace'),
+    ];
+    const before = settings();
+    const { run } = await start((ctx, step) => step('outer', () => waits.sleep(ctx)));
+    expect([run.status, settings()]).toEqual(['FAILURE', before]);
+  });
+});
+
 describe('names and values', () => {
   test.each([
     ['a', 'the name "a" is used twice'],
