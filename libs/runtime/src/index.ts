@@ -10,6 +10,7 @@ export { bytesOfChanges } from './executor/run-bytes.ts';
 export * from './executor/outcomes.ts';
 export { isOfOutput, lastStepRun, runOutputJson } from './executor/outputs.ts';
 export { type OpenWait, openWaitOf } from './executor/open-waits.ts';
+export * from './executor/restate-failure.ts';
 export * from './executor/resume.ts';
 export * from './executor/routine-input.ts';
 export { showProgress, stopReason } from './executor/show-steps.ts';

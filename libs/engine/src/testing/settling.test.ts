@@ -100,6 +100,64 @@ describe('a failed run', () => {
   });
 });
 
+describe('the error of a run that stays ended', () => {
+  const errorsOf = (run) => [run.error, run.steps[0].error];
+  const paying = (...ns) => ({ parallel: ns.map((n) => ({ tool: 'pay', params: { n } })) });
+
+  test('moves on to the next unknown call, and then to the failure that is left', async () => {
+    const { parallel } = paying(0, 1);
+    const tools = { pay: unsure(0, 1), broken: broken() };
+    const run = await runRoutine([{ parallel: [...parallel, { tool: 'broken' }] }], { tools });
+    expect(run.error).toBe('branch 0: no reply');
+    await run.settle({ step: 0, part: 0, outcome: 'done' });
+    expect([run.reason, ...errorsOf(run)]).toEqual([
+      'outcome_unknown',
+      'branch 1: no reply',
+      'branch 1: no reply',
+    ]);
+    await run.settle({ step: 0, part: 1, outcome: 'skip' });
+    expect([run.reason, ...errorsOf(run)]).toEqual(['step_failed', 'branch 2: no', 'branch 2: no']);
+  });
+
+  test('stays when another call is settled', async () => {
+    const run = await runRoutine([paying(0, 1)], { tools: { pay: unsure(0, 1) } });
+    await run.settle({ step: 0, part: 1, outcome: 'done' });
+    expect(errorsOf(run)).toEqual(['branch 0: no reply', 'branch 0: no reply']);
+  });
+
+  test("follows a durable tool's calls within a loop", async () => {
+    const pays = (ctx) => ['a', 'b'].map((name, n) => ctx.tool(name, 'pay', { n }));
+    const tools = { pay: unsure(0, 1), agent: { durable: true, run: (_, ctx) => Promise.all(pays(ctx)) } };
+    const run = await runRoutine([{ tool: 'agent', forEach: '[1]' }], { tools });
+    await run.settle({ step: 0, part: [0, 'a'], outcome: 'done' });
+    expect([...errorsOf(run), run.steps[0].parts[0].error]).toEqual([
+      'item 0: call "b": no reply',
+      'item 0: call "b": no reply',
+      'call "b": no reply',
+    ]);
+  });
+
+  test.each([
+    [{ tool: 'pay' }, { outcome: 'done' }, 'the call was settled as done'],
+    [loop, { part: 1, outcome: 'skip' }, 'item 1: the call was settled as skipped'],
+  ])('says how its call was settled, if nothing else is left: %j', async (step, settlement, error) => {
+    const run = await runRoutine([step], { tools: { pay: unsure(0, 2) } });
+    await run.client.owners.pause('user:test');
+    await run.settle({ step: 0, ...settlement });
+    expect([run.status, run.error]).toEqual(['FAILURE', error]);
+    await run.client.owners.resume('user:test');
+    expect([(await run.resume()).status, run.error]).toEqual(['SUCCESS', undefined]);
+  });
+
+  test('does not come back when a call of onFailure is retried', async () => {
+    const onFailure = [{ tool: 'pay', params: { n: 2 } }];
+    const run = await runRoutine([paying(0, 1)], { tools: { pay: unsure(0, 1, 2) }, onFailure });
+    await run.settle({ step: 0, part: 0, outcome: 'done' });
+    await run.settle({ step: 1, outcome: 'retry' });
+    expect([run.steps[1].status, run.error]).toEqual(['done', 'branch 1: no reply']);
+  });
+});
+
 describe('one unknown call', () => {
   test('is taken as done, and later steps read its output', async () => {
     const tools = { pay: unsure(0), tell: { run: (input) => input } };

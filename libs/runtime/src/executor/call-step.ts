@@ -2,7 +2,15 @@ import type { StepOf } from '@tickwright/core';
 import { ChildQueue, awaitChildren, callOnce, dropQueued } from './child-queue.ts';
 import { runConditional } from './conditions.ts';
 import type { Execution } from './execution.ts';
-import { DONE, type Failed, type Outcome, failureOf, hasFailed, isFinished } from './outcomes.ts';
+import {
+  DONE,
+  type Failed,
+  type Outcome,
+  failureOf,
+  hasFailed,
+  isFinished,
+  labelOfPart,
+} from './outcomes.ts';
 import { type Loop, runLoop } from './part-steps.ts';
 import { fillTemplates } from './scope.ts';
 import { completeStep } from './settle-step.ts';
@@ -28,7 +36,7 @@ function firstFailure(
   for (let index = 0; index < count; index += 1) {
     const record = records.get(partPath(path, index));
     if (record && hasFailed(record) && (stopsOnError || record.details?.reason === 'quota_exceeded'))
-      return failureOf(record, `item ${index}: `);
+      return failureOf(record, `${labelOfPart(partPath(path, index), 'items')}: `);
   }
   return undefined;
 }

@@ -19,7 +19,9 @@ import {
   hasFailed,
   hasUnknownPart,
   isFinished,
+  labelOfPart,
 } from './outcomes.ts';
+import { ReplayedProgress } from './replayed-progress.ts';
 import { ResultQueue } from './result-queue.ts';
 import { completeStep } from './settle-step.ts';
 import {
@@ -93,10 +95,7 @@ class Entry {
   readonly #pathByError = new Map<unknown, StepPath>();
   /** The failed calls whose errors the tool has had since it last began a call. */
   readonly #thrown: StepPath[] = [];
-  /** The calls of earlier entries that the tool has not come to in this one. */
-  readonly #namesAhead = new Set<string>();
-  /** What the tool has reported on its way to those. It is old if one of them follows it. */
-  #heldProgress: (() => void) | undefined;
+  readonly #progress: ReplayedProgress;
   #nextIndex = 0;
   #lastOrder = 0;
   #working = 0;
@@ -115,6 +114,7 @@ class Entry {
     this.#entrance = entrance;
     this.#execution = entrance.execution;
     this.#path = entrance.about.path;
+    this.#progress = new ReplayedProgress(entrance.context);
     this.#readRecords();
   }
 
@@ -127,7 +127,7 @@ class Entry {
       const { index, name } = placeOf(call);
       if (name === undefined || parentOf(call) !== this.#path) continue;
       this.#pathByKey.set(callKeyOf(call), call);
-      this.#namesAhead.add(name);
+      this.#progress.expectCall(name);
       this.#nextIndex = Math.max(this.#nextIndex, index + 1);
       const { order } = record.details ?? {};
       if (order !== undefined) this.#lastOrder = Math.max(this.#lastOrder, order);
@@ -158,7 +158,7 @@ class Entry {
 
   #makeContext(): DurableContext {
     const { context } = this.#entrance;
-    const { credential: lookUp, progress: report } = context;
+    const { credential: lookUp } = context;
     // The one wait outside a call that the context itself offers must not be taken for idleness.
     const credential: typeof lookUp = (name, request) => {
       this.#lookUps += 1;
@@ -167,11 +167,7 @@ class Entry {
         this.#reviewSoon();
       });
     };
-    const progress: typeof report = (data) => {
-      const isCatchingUp = this.#namesAhead.size > 0 && this.#working === 0;
-      this.#heldProgress = isCatchingUp ? CallContext.prepareProgress(context, data) : undefined;
-      if (!isCatchingUp) report(data);
-    };
+    const progress = (data: unknown): void => this.#progress.report(data, this.#working > 0);
     for (const [name, value] of Object.entries({ credential, progress }))
       Object.defineProperty(context, name, { value, enumerable: true, configurable: true });
     const calls = durableCalls(this.#entrance, (...call) => this.#call(...call));
@@ -186,7 +182,7 @@ class Entry {
   #noteResult(resultOf: () => CallResult): void {
     if (!this.#settle || this.#result) return;
     this.#result = redactResult(this.#execution.keyring, resultOf());
-    if (this.#result.kind === 'done') this.#heldProgress?.();
+    if (this.#result.kind === 'done') this.#progress.flush();
     this.#reviewSoon();
   }
 
@@ -196,8 +192,7 @@ class Entry {
       if (!named) return;
       const call = { ...named, resolve, reject };
       this.#endGap();
-      if (!this.#namesAhead.delete(call.name)) this.#heldProgress?.();
-      this.#heldProgress = undefined;
+      this.#progress.noteCall(call.name);
       const { records } = this.#execution;
       if (hasEnded(records.get(call.path))) return this.#conclude(call);
       const attempt = prepare();
@@ -303,7 +298,7 @@ class Entry {
     const record = records.get(path) as StepRecord;
     const isFailure = record.status === 'failed';
     if (record.status === 'unknown' || (isFailure && record.details?.parts && hasUnknownPart(records, path)))
-      return this.#stopWith(failureOf(record, `call ${quote(name)}: `));
+      return this.#stopWith(failureOf(record, `${labelOfPart(path, 'calls')}: `));
     if (record.details?.reason === APPROVAL_TIMEOUT)
       return this.#stopWith({ kind: 'cancelled', reason: APPROVAL_TIMEOUT });
     this.#reviewSoon();
@@ -427,7 +422,7 @@ class Entry {
     if (doubted !== undefined)
       return failed(
         'outcome_unknown',
-        `call ${quote(placeOf(doubted).name)} was begun, and its outcome is unknown`,
+        `${labelOfPart(doubted, 'calls')} was begun, and its outcome is unknown`,
       );
     for (const [path] of left) if (!waits.at(path)) completeStep(execution, path, { status: 'skipped' });
     return undefined;

@@ -1,6 +1,6 @@
-import type { FailedAttempt, JsonObject, Lineage, StepStatus } from '@tickwright/core';
+import { type FailedAttempt, type JsonObject, type Lineage, type StepStatus, quote } from '@tickwright/core';
 import type { Failure } from '../tool-errors.ts';
-import { type StepPath, isWithin } from './step-path.ts';
+import { type StepPath, isWithin, placeOf } from './step-path.ts';
 
 export interface StepRecord {
   status: StepStatus;
@@ -140,6 +140,12 @@ export function isFinished(record: StepRecord | undefined): boolean {
 
 export function hasFailed(record: StepRecord | undefined): boolean {
   return (record?.status === 'failed' && !record.details?.isPassedOver) || record?.status === 'unknown';
+}
+
+/** What begins the error of a loop, a group or a durable tool that this part has stopped. */
+export function labelOfPart(part: StepPath, parts: StepDetails['parts']): string {
+  const { index, name } = placeOf(part);
+  return name === undefined ? `${parts === 'items' ? 'item' : 'branch'} ${index}` : `call ${quote(name)}`;
 }
 
 /** Why a step that `hasFailed` did. */

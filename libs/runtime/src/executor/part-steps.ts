@@ -12,6 +12,7 @@ import {
   hasFailed,
   hasUnknownPart,
   isFinished,
+  labelOfPart,
 } from './outcomes.ts';
 import { PartPool } from './part-pool.ts';
 import { evaluateAt } from './scope.ts';
@@ -107,8 +108,7 @@ async function runGroup(execution: Execution, path: StepPath, group: Group): Pro
 
   let failure: Failed | undefined;
   const noteFailure = (index: number, { reason, error }: Failed): void => {
-    if (stopsOnError)
-      failure ??= failed(reason, `${parts === 'items' ? 'item' : 'branch'} ${index}: ${error}`);
+    if (stopsOnError) failure ??= failed(reason, `${labelOfPart(partPath(path, index), parts)}: ${error}`);
   };
   // An item's `onError` is its whole loop's.
   const isPassedOver = (index: number, step: ToolStep): boolean =>

@@ -4,6 +4,7 @@ import {
   type Settlement,
   type StepChanges,
   type StepPath,
+  type StepRecord,
   changesToAdopt,
   changesToGoOn,
   changesToResume,
@@ -11,6 +12,7 @@ import {
   hasUnknownCall,
   isInDoubt,
   isOnlyObstacle,
+  restateFailure,
   runOutputJson,
   settledRecord,
 } from '@tickwright/runtime';
@@ -124,14 +126,16 @@ export function resumeRun(
   return 'changed';
 }
 
-/** Rewrites steps of a run that stays ended. */
-function amend(change: Change, ended: EndedRun, changes: StepChanges): void {
+/** Records the settled calls of a run that stays ended. */
+function amend(change: Change, ended: EndedRun, settled: ReadonlyMap<StepPath, StepRecord>): void {
   const { row, task, keeper, owner, whole } = ended;
   const { id } = row;
+  const { changes, run: failure } = restateFailure(ended.steps, settled, row.extra);
+  const extra = { ...row.extra, ...failure };
   const steps = withChanges(ended.steps, changes);
   const isUnknown = hasUnknownCall(steps);
   deleteRow(change, keeper, id);
-  addRow(change, keeper, { ...row, steps: stepsForHistory(steps, outputBytesOf(change, task)) });
+  addRow(change, keeper, { ...row, extra, steps: stepsForHistory(steps, outputBytesOf(change, task)) });
   if (!isUnknown) {
     indexAsUnknown(change, { id, owner }, false);
     bringBack(change, keeper, id);
