@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { createClient } from '@tickwright/client';
+import { createSchedulingTools } from '@tickwright/mcp/tools';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { API_ADMIN_KEY, type Platform, startPlatform } from '../support/api.ts';
 import { eventually, runCli } from '../support/index.ts';
@@ -100,6 +102,29 @@ describe('tickwright mcp', () => {
 describe('/mcp', () => {
   const post = (options) =>
     api.request('POST', '/mcp', { body: { jsonrpc: '2.0', id: 1, method: 'tools/list' }, ...options });
+
+  it.each([
+    { role: 'owner', owner: 'user:reader', readOnly: true },
+    { role: 'admin', readOnly: true },
+    { role: 'viewer' },
+  ])('lists only the tools that %j may call', async (kind) => {
+    const { key } = await api.admin.keys.create(kind);
+    const access = { url: api.url, key, owner: 'user:reader', runtime: 'agent:demo' };
+    const { client, call } = await connect(transports.http(access));
+    const reading = [
+      'list_scheduled_tasks',
+      'list_routine_tools',
+      'get_scheduled_task',
+      'get_task_history',
+      'get_run',
+    ];
+    expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(reading);
+    expect(await call('list_scheduled_tasks')).toEqual({ tasks: [] });
+    await expect(call('start_run', { tool: 'echo' })).rejects.toThrow(/read-only|takes a key with role/);
+    await expect(call('schedule_tasks')).rejects.not.toThrow('"schedule_task"');
+    const own = await createSchedulingTools(createClient(access), access);
+    expect(own.map(({ name }) => name)).toEqual(reading);
+  });
 
   it('serves each request of one client from another node', async () => {
     const nodes = [api.url, (await api.addApi()).url];

@@ -7,17 +7,20 @@ import {
 } from '@modelcontextprotocol/server';
 import { TickwrightError, quote, suggest } from '@tickwright/core';
 import type { Binding } from '../tools/binding.ts';
-import { modelTools } from '../tools/model-tools.ts';
+import type { ModelTool } from '../tools/model-tool.ts';
+import { modelTools, toolsFor } from '../tools/model-tools.ts';
 
 /** Is told of failures that are not the model's to mend. */
 export type ReportFailure = (error: unknown) => void;
 
-const listing: Tool[] = modelTools.map(({ name, description, inputSchema, readOnly, idempotent }) => ({
-  name,
-  description,
-  inputSchema,
-  annotations: { readOnlyHint: readOnly, idempotentHint: idempotent },
-}));
+function listingOf({ name, description, inputSchema, readOnly, idempotent }: ModelTool): Tool {
+  return {
+    name,
+    description,
+    inputSchema,
+    annotations: { readOnlyHint: readOnly, idempotentHint: idempotent },
+  };
+}
 
 export function createMcpServer(binding: Binding, report: ReportFailure): McpServer {
   const zone = binding.timezone ? ` The user's timezone is ${binding.timezone}.` : '';
@@ -27,10 +30,11 @@ export function createMcpServer(binding: Binding, report: ReportFailure): McpSer
   );
   // Not `registerTool`, which would refuse bad arguments in the SDK's words before our check could name the fix.
   mcp.server.registerCapabilities({ tools: {} });
-  mcp.server.setRequestHandler('tools/list', () => ({ tools: listing }));
+  mcp.server.setRequestHandler('tools/list', () => ({ tools: toolsFor(binding).map(listingOf) }));
   mcp.server.setRequestHandler('tools/call', async ({ params }): Promise<CallToolResult> => {
+    // One that is not listed is called too, since the key's own refusal names the cause.
     const tool = modelTools.find(({ name }) => name === params.name);
-    if (!tool) throw unknownTool(params.name);
+    if (!tool) throw unknownTool(binding, params.name);
     try {
       const reply = await tool.call(binding, params.arguments);
       return { content: [{ type: 'text', text: JSON.stringify(reply) }], structuredContent: reply };
@@ -44,8 +48,8 @@ export function createMcpServer(binding: Binding, report: ReportFailure): McpSer
   return mcp;
 }
 
-function unknownTool(name: string): ProtocolError {
-  const known = modelTools.map((tool) => tool.name);
+function unknownTool(binding: Binding, name: string): ProtocolError {
+  const known = toolsFor(binding).map((tool) => tool.name);
   const message = `there is no tool ${quote(name)}; ${suggest(name, known)}`;
   return new ProtocolError(ProtocolErrorCode.InvalidParams, message);
 }

@@ -31,6 +31,8 @@ export interface Binding {
   tickwright: Tickwright;
   runtime: string;
   timezone: string | undefined;
+  /** The key is a viewer's or a read-only one. */
+  onlyReads?: boolean;
 }
 
 const OPTION_NAMES: OptionNames = { owner: 'owner', runtime: 'runtime', timezone: 'timezone' };
@@ -51,7 +53,7 @@ export async function bind(
   }
   const runtime = named ?? (await onlyRuntime(tickwright, caller.runtimes, names.runtime));
   requireRuntime(caller, runtime);
-  return { tickwright, runtime, timezone };
+  return { tickwright, runtime, timezone, onlyReads: caller.readOnly === true || caller.role === 'viewer' };
 }
 
 /** `parseInput` would write a flag's or a header's name as a path. */

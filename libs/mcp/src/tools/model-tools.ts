@@ -1,3 +1,4 @@
+import type { Binding } from './binding.ts';
 import { listRoutineTools } from './catalogue-tool.ts';
 import type { ModelTool } from './model-tool.ts';
 import { backfillScheduledTask, getRun, getTaskHistory, runScheduledTask, startRun } from './run-tools.ts';
@@ -29,3 +30,8 @@ export const modelTools = [
 ] as const satisfies ModelTool[];
 
 export type ModelToolName = (typeof modelTools)[number]['name'];
+
+/** Those that the binding's key may call. */
+export function toolsFor({ onlyReads }: Binding): ModelTool[] {
+  return modelTools.filter(({ readOnly }) => readOnly || !onlyReads);
+}

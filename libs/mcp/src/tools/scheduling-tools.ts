@@ -1,6 +1,6 @@
 import type { JsonObject, Tickwright } from '@tickwright/core';
 import { type BindingOptions, bind } from './binding.ts';
-import { modelTools } from './model-tools.ts';
+import { toolsFor } from './model-tools.ts';
 
 export interface SchedulingTool {
   name: string;
@@ -17,7 +17,7 @@ export async function createSchedulingTools(
   options: BindingOptions = {},
 ): Promise<SchedulingTool[]> {
   const binding = await bind(tickwright, options);
-  return modelTools.map((tool) => ({
+  return toolsFor(binding).map((tool) => ({
     name: tool.name,
     description: tool.description,
     // Model SDKs rewrite the schemas that they are given.
