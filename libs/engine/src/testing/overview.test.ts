@@ -11,6 +11,8 @@ const tools = {
 };
 const routine = [{ tool: 'work', params: { fails: '${{ has(input.fails) }}' } }];
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const causesIn = ({ items }) =>
+  items.map(({ status, reason, count }) => (count ? `${reason} ${count}` : status));
 
 const registrarOf =
   (client) =>
@@ -246,6 +248,61 @@ describe('a pool with no worker', () => {
       ]);
     },
   );
+
+  test.each([
+    ['latest', '0s', ['owner_paused 3', 'no_worker 2']],
+    ['none', '0s', ['owner_paused 3', 'no_worker 2']],
+    ['all', '0s', ['owner_paused 3', 'SUCCESS', 'SUCCESS']],
+    ['latest', '3h', ['SUCCESS', 'superseded 2', 'owner_paused 3', 'no_worker 2']],
+    ['none', '3h', ['too_late 3', 'owner_paused 3', 'no_worker 2']],
+  ])(
+    'keeps each cause if the owner is resumed first, with catchUp %s and %s more',
+    async (catchUp, more, rows) => {
+      const { fleet, config, tasks, owners, register } = await idleFleet();
+      const { id } = await register({ cron: '0 * * * *' }, { catchUp });
+      await fleet.advance('150m');
+      await owners.pause('user:a');
+      await fleet.advance('3h');
+      await owners.resume('user:a');
+      await fleet.advance(more);
+      await fleet.start(config);
+      await fleet.advance('1m');
+      expect(causesIn(await tasks.history(id))).toEqual(rows);
+    },
+  );
+
+  test("keeps each cause through two of an owner's pauses", async () => {
+    const { fleet, config, tasks, owners, register } = await idleFleet();
+    const { id } = await register({ cron: '0 * * * *' });
+    await fleet.advance('90m');
+    await owners.pause('user:a');
+    await fleet.advance('2h');
+    await owners.resume('user:a');
+    await fleet.advance('3h');
+    await owners.pause('user:a');
+    await fleet.advance('4h');
+    await fleet.start(config);
+    await fleet.advance('1m');
+    expect(causesIn(await tasks.history(id))).toEqual([
+      'owner_paused 4',
+      'no_worker 3',
+      'owner_paused 2',
+      'no_worker 1',
+    ]);
+  });
+});
+
+test('a resumed run is counted once, by its last end', async () => {
+  const { engine, overview, tasks, runs, register } = await stage();
+  const { id } = await tasks.run((await register(undefined)).id, { input: { fails: true } });
+  const counted = async (range) =>
+    (await overview.runs({ range })).items.flatMap(({ ended }) => Object.entries(ended));
+  for (const wait of ['1s', '5m', '2h', '25h']) {
+    await engine.advance(wait);
+    await runs.resume(id);
+    await engine.advance('1s');
+    expect([await counted('hour'), await counted('day')]).toEqual([[['FAILURE', 1]], [['FAILURE', 1]]]);
+  }
 });
 
 test.each(['task', 'owner'])(

@@ -1,9 +1,7 @@
 import {
   type Routine,
   type RoutineBody,
-  type Schedule,
   type Trigger,
-  dueTicks,
   jitterOffset,
   nextTick,
   planTicks,
@@ -13,7 +11,7 @@ import type { Change } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody } from '../fleet/routines.ts';
 import { type RoomWanted, chargedBy, hasAnyoneFilledQuota, hasFilledQuota } from '../storage/budget.ts';
 import { resumeIfDue } from '../tasks/change-task.ts';
-import { type OwnerPause, hasOverrides, loadOverrides, wasInPause } from '../tasks/owners.ts';
+import { hasOverrides, loadOverrides, wasInPause } from '../tasks/owners.ts';
 import { type TaskRecord, loadWholeTask, noteLatest, openRunsOf, saveTask } from '../tasks/task-record.ts';
 import { endSchedule, schedule as scheduleTask } from '../tasks/task-status.ts';
 import { type Hold, type MissingCode, acquire, claim, release } from '../work/leases.ts';
@@ -23,6 +21,7 @@ import { endRun } from './end-run.ts';
 import { takeLateResults } from './late-results.ts';
 import { type OpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
 import { loadPinnedState, loadSteps, pinState, recordSteps, storeSteps } from './open-steps.ts';
+import { recordPassedTicks } from './passed-ticks.ts';
 import { type RunBody, type RunDefinition, lengthOfBody, loadBody, loadOwnDefinition } from './run-body.ts';
 import { countStart } from './run-counts.ts';
 import { endOverdueWaits, takeEvents } from './run-waits.ts';
@@ -104,22 +103,6 @@ function bodyOf(change: Change, run: OpenRun, { routine }: RunDefinition): Routi
   return loadRoutineBody(change, rare.routine);
 }
 
-/** Answers every due tick of a paused owner's task. Those from before the pause keep their own cause. */
-function skipForOwner(
-  change: Change,
-  task: TaskRecord,
-  schedule: Schedule,
-  { at, heldUp }: OwnerPause,
-  upTo: number,
-): void {
-  const reason = heldUp?.find(([pool]) => pool === task.pool)?.[1];
-  const before = reason ? dueTicks(schedule, task.watermark, Math.min(upTo, at - 1)) : undefined;
-  if (before) recordUnrun(change, task, 'SKIPPED', { ...before, reason });
-  const rest = dueTicks(schedule, before?.last ?? task.watermark, upTo);
-  const [blockedBy] = openRunsOf(change, task);
-  if (rest) recordUnrun(change, task, 'SKIPPED', { ...rest, reason: 'owner_paused', blockedBy });
-}
-
 /**
  * Answers a task's due ticks, and gives the caller the run that can start now. The lease alone would not prevent a
  * second run, since it is free again after a quick one. The watermark does. For an owner at its storage quota it
@@ -158,8 +141,7 @@ export function claimTicks(
   if (isFull && !isOutOfRoom) return { needsRoom: { owner: task.owner, bytes: 1 } };
 
   const { paused } = overrides;
-  if (paused) skipForOwner(change, task, schedule, paused, plan.watermark);
-  else if (plan.missed) recordUnrun(change, task, 'MISSED', plan.missed);
+  if (paused ?? plan.missed) recordPassedTicks(change, task, schedule, plan, overrides);
   task.watermark = plan.watermark;
   setNextTimer();
   const isOwnerLimited = overrides.concurrency !== undefined;

@@ -19,19 +19,37 @@ export function countStart(change: Change, due: number): void {
   change.runCounts.set('lateMax', Math.max(lateness, change.runCounts.get('lateMax') ?? 0));
 }
 
+function spanAt(
+  { keys }: Change,
+  { size, kept }: typeof COUNT_SPANS.hour,
+  time: number,
+): { key: string; expiresAt: number } {
+  const number = Math.floor(time / size);
+  return { key: `${keys.runCounts}${size}:${number}`, expiresAt: (number + kept) * size };
+}
+
 /** A commit adds up in memory and writes once, so a storm pays for each commit and not for each run. */
 export function writeRunCounts(change: Change): void {
   const { keys, runCounts, now } = change;
   if (runCounts.size === 0) return;
   for (const [field, amount] of runCounts)
     if (field !== 'lateMax') change.send('HINCRBY', `${keys.runCounts}total`, field, String(amount));
-  for (const { size, kept } of Object.values(COUNT_SPANS)) {
-    const number = Math.floor(now / size);
-    const key = `${keys.runCounts}${size}:${number}`;
+  for (const span of Object.values(COUNT_SPANS)) {
+    const { key, expiresAt } = spanAt(change, span, now);
     for (const [field, amount] of runCounts)
       if (!/^late\d/.test(field))
         change.send(field === 'lateMax' ? 'HMAX' : 'HINCRBY', key, field, String(amount));
-    change.send('PEXPIREAT', key, String((number + kept) * size));
+    change.send('PEXPIREAT', key, String(expiresAt));
+  }
+}
+
+/** For a run that is opened again, and will be counted at its next end. The totals feed counters, which never fall. */
+export function uncountEnd(change: Change, status: string, endedAt: number): void {
+  for (const span of Object.values(COUNT_SPANS)) {
+    const { key, expiresAt } = spanAt(change, span, endedAt);
+    if (expiresAt <= change.now) continue;
+    change.send('HINCRBY', key, status, '-1');
+    change.send('PEXPIREAT', key, String(expiresAt));
   }
 }
 

@@ -19,6 +19,7 @@ import {
   attachDefinition,
   dropWholeOutput,
 } from './run-body.ts';
+import { uncountEnd } from './run-counts.ts';
 import { withChanges } from './step-records.ts';
 import { noteUnknown } from './unknown-runs.ts';
 
@@ -95,13 +96,14 @@ export function reopen(
 ): void {
   const { id, owner, rare } = run;
   const keeper = task ?? { owner };
-  const status = peekRow(change, id).status as RunStatus;
+  const { status, completedAt } = peekRow(change, id) as { status: RunStatus; completedAt: number };
   const steps = loadSteps(change, run);
   takeFailedRun(change, run);
   bringBack(change, keeper, id);
   deleteRow(change, keeper, id);
   dropWholeOutput(change, owner, id);
   moveInIndexes(change, id, status, 'QUEUED');
+  uncountEnd(change, status, completedAt);
   storeSteps(change, run, changes);
   rare.hasUnknown = hasUnknownCall(steps) || undefined;
   noteUnknown(change, run, hasUnknownCall(withChanges(steps, changes)));

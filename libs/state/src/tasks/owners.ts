@@ -25,7 +25,7 @@ export interface Overrides {
   concurrency?: number;
   paused?: OwnerPause;
   /** A tick that passed in a pause may be claimed only after it, so the last few are remembered. */
-  pauses?: { from: number; to: number }[];
+  pauses?: { from: number; to: number; heldUp?: OwnerPause['heldUp'] }[];
 }
 
 /** Null removes a field. An owner who is already paused keeps that pause. */
@@ -64,7 +64,7 @@ export function updateOwner(
   if (update.paused) overrides.paused ??= { ...update.paused, at: now };
   if (update.paused === null && paused) {
     overrides.paused = undefined;
-    overrides.pauses = [...pauses, { from: paused.at, to: now }].slice(-PAUSES_KEPT);
+    overrides.pauses = [...pauses, { from: paused.at, to: now, heldUp: paused.heldUp }].slice(-PAUSES_KEPT);
   }
   change.setField(keys.owners, owner, rareColumn(overrides) || undefined);
   return 'changed';
