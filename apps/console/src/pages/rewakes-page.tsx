@@ -92,13 +92,17 @@ const COLUMNS: Column<Envelope>[] = [
 ];
 
 export function RewakesPage(): VNode {
-  const { owner, runtime, status } = useLocation().query;
-  const live = useListing(
-    (paging) => call('GET /v1/rewakes', { owner, runtime, status: status as EnvelopeStatus, ...paging }),
-    {},
-  );
+  const { id, owner, runtime, status } = useLocation().query;
+  // Whoever has an id seldom knows whether its rewake has ended.
+  const filters = {
+    id,
+    owner,
+    runtime,
+    status: (status as EnvelopeStatus | undefined) ?? (id ? 'all' : undefined),
+  } as const;
+  const live = useListing((paging) => call('GET /v1/rewakes', { ...filters, ...paging }), {});
   const empty = (
-    <Empty title={(owner ?? runtime ?? status) ? 'No rewake matches' : 'No pending rewakes'}>
+    <Empty title={(id ?? owner ?? runtime ?? status) ? 'No rewake matches' : 'No pending rewakes'}>
       A rewake is a hook’s request to be called again after a delay, on a schedule or at an event.
     </Empty>
   );
@@ -106,7 +110,11 @@ export function RewakesPage(): VNode {
   const keyOf = (each: Envelope): string => [each.owner, each.runtime, each.id, each.scheduledAt].join('\n');
   return (
     <Page title="Rewakes">
-      <Filters fields={{ runtime: 'Runtime' }} statuses={ENDED} defaultStatus="Pending" />
+      <Filters
+        fields={{ runtime: 'Runtime', id: 'Id' }}
+        statuses={ENDED}
+        defaultStatus={id ? 'Any' : 'Pending'}
+      />
       <LiveTable live={live} columns={COLUMNS} keyOf={keyOf} empty={empty} />
     </Page>
   );

@@ -6,7 +6,7 @@ import { ownersNamed } from '../owners/namesakes.ts';
 import { paths, withQuery } from '../paths.ts';
 
 /** Also inside a run's address or its execution id, which ends with the run's own, and in the quotes of a log line. */
-const ID = /\b((task|run)_[0-9a-f]{13}_\d+)\W*$/;
+const ID = /\b((task|run|rewake)_[0-9a-f]{13}_\d+)\W*$/;
 
 interface Choice {
   label: string;
@@ -41,6 +41,7 @@ export function Filters({ fields, statuses, defaultStatus = 'Any', choices }: Pr
       Object.values(filters)
         .map((text) => ID.exec(text))
         .find(Boolean) ?? [];
+    if (kind === 'rewake') return paths.rewakes({ id });
     if (id) return kind === 'task' ? paths.task(id) : paths.run(id);
     return withQuery(path, { ...filters, owner: await withType(filters.owner) });
   };

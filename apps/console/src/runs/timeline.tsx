@@ -36,6 +36,15 @@ function isTroubled(place: Place): boolean {
   return urgencyOf(place) < BY_URGENCY.indexOf('cancelled');
 }
 
+/** Such as "1 unknown, 2 failed", of the parts that a step went past. */
+function describeTroubles(place: Place): string {
+  const urgencies = partsOf(place).filter(isTroubled).map(urgencyOf);
+  return BY_URGENCY.flatMap((standing, urgency) => {
+    const count = urgencies.filter((each) => each === urgency).length;
+    return count > 0 ? `${count.toLocaleString()} ${standing}` : [];
+  }).join(', ');
+}
+
 export function Timeline({ run, outline }: { run: Run; outline: StepOutline[] }): VNode {
   if (run.totalSteps === 0) return <p class="muted">No step ran.</p>;
   const steps = stepsOf(run, outline);
@@ -82,12 +91,12 @@ function Entry({ run, place }: Props): VNode {
   // A step with parts stays open around them while its run is parked.
   const standing =
     run.status === 'WAITING' && parts && record.status === 'running' ? 'waiting' : standingOf(record);
-  const hasTroubledParts = standing === 'done' && partsOf(place).some(isTroubled);
+  const troubles = standing === 'done' ? describeTroubles(place) : '';
   return (
-    <li class={hasTroubledParts ? 'warn' : TONES[standing]}>
+    <li class={troubles ? 'warn' : TONES[standing]}>
       <div class="step-head">
         <Name place={place} />
-        <Badge status={standing} />
+        {troubles ? <span class="badge warn">Done, {troubles}</span> : <Badge status={standing} />}
         {attempts > 1 && <span class="muted">{counted(attempts, 'attempt')}</span>}
         {attempts > 0 && <Timing run={run} record={record} />}
       </div>

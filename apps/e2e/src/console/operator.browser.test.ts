@@ -99,6 +99,24 @@ test("a pool's only worker is lost in mid-run", async () => {
   hold.openAll();
 });
 
+test('a search finds a rewake by its id, also one that has ended or has namesakes', async () => {
+  const world = await startWorld();
+  const { id } = await world.addRewake('user:alice', 'minted', undefined, { id: undefined });
+  await world.engine.rewakes.cancel(id);
+  await world.addRewake('user:alice', 'hers');
+  await world.addRewake('user:bob', 'his');
+  await world.addRewake('user:bob', 'unrelated', undefined, { id: 'other' });
+  const page = await openConsole(`${world.address}/console/tasks`);
+  const showsReasons = (reasons) =>
+    eventually(async () => expect(await page.locator('tbody .name').allInnerTexts()).toEqual(reasons));
+
+  await search(page, id);
+  await showsReasons(['minted']);
+  await page.getByLabel('Id', { exact: true }).fill('same');
+  await page.keyboard.press('Enter');
+  await showsReasons(['his', 'hers']);
+});
+
 test('a search takes an id or a bare name, and a tile keeps its range', async () => {
   const world = await startWorld();
   const task = await world.register(NOOP, { name: 'Backup', owner: 'group:ops' });

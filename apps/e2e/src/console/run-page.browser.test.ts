@@ -44,6 +44,7 @@ test('a loop shows its counts and its troubled items first, and Skip calls nothi
     stepsIn(page),
     /40 items\s+1 unknown\s+2 failed\s+22 done\s+15 skipped\s+Item 38[^]*138\s+no reply[^]*Item 30[^]*130\s+bounced[^]*Item 35[^]*135/,
   );
+  await shows(stepsIn(page), /for each item\s+Done, 1 unknown, 2 failed/);
   await button(page, 'Resume run').click();
   await shows(page.getByRole('dialog'), /Step 0 \(send\), item 38\s+138[^]*step 1 \(report\)/);
   await answer(page, 'Skip the call');

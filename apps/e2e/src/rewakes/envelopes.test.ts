@@ -52,6 +52,24 @@ describe('ids', () => {
     expect(await ticks!.getDelayedCount()).toBe(1);
   });
 
+  test('filter a list, within what its caller may see', async () => {
+    const { engine } = await withHook(undefined, { partitions: 2 });
+    const schedule = (owner, id) => engine.as(owner).rewakes.schedule(rewake(LATER, { id }));
+    const ownersOf = ({ items }) => items.map(({ owner }) => owner);
+    for (const owner of ['user:a', 'user:b']) await schedule(owner, 'same');
+    const { id } = await schedule('user:c', undefined);
+    await engine.rewakes.cancel(id);
+
+    const first = await engine.rewakes.list({ id: 'same', limit: 1 });
+    const second = await engine.rewakes.list({ id: 'same', limit: 1, cursor: first.nextCursor! });
+    expect([ownersOf(first), ownersOf(second), second.nextCursor]).toEqual([['user:b'], ['user:a'], null]);
+    expect(ownersOf(await engine.as('user:a').rewakes.list({ id: 'same' }))).toEqual(['user:a']);
+    expect(ownersOf(await engine.rewakes.list({ id, status: 'all' }))).toEqual(['user:c']);
+    expect(ownersOf(await engine.as('user:a').rewakes.list({ id, status: 'all' }))).toEqual([]);
+    for (const filter of [{ id }, { id: 'sam' }, { id: 'same', runtime: OTHER_RUNTIME }])
+      expect(ownersOf(await engine.rewakes.list(filter))).toEqual([]);
+  });
+
   test("never replace another owner's or runtime's envelope", async () => {
     const { engine, schedule } = await withHook(undefined, { partitions: 2 });
     await engine.as('user:alice').rewakes.schedule(rewake(LATER, { id: 'x' }));

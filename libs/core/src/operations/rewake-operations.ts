@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ownerSchema, runtimeIdSchema } from '../access/identity.ts';
 import { eventInputSchema, eventReceiptSchema } from '../events/event-schema.ts';
 import {
+  envelopeIdSchema,
   envelopeSchema,
   envelopeStatusSchema,
   rewakeInputSchema,
@@ -32,6 +33,7 @@ export const rewakeOperations = {
     summary: 'List envelopes, newest first; ended ones only when asked for',
     roles: ANYONE,
     input: z.strictObject({
+      id: envelopeIdSchema.optional().describe('Several owners or runtimes may have the same'),
       owner: ownerSchema.optional(),
       runtime: runtimeIdSchema.optional(),
       hookId: hookId.optional(),

@@ -17,6 +17,8 @@ export type Index = { partition: number } & (IdSet | { unionOf: string[] });
 export interface Listing<Item> {
   kind: string;
   indexes: Index[];
+  /** Ids that were found in another way, listed beside those of the indexes. */
+  ids?: string[];
   /** Indexes that take a read to find, so they are only asked for once the first have turned out poor. */
   narrow?: () => Promise<Index[] | undefined>;
   /** The item for an id, or undefined when it is filtered out. A large read that is then dropped goes to `waste`. */
@@ -26,7 +28,7 @@ export interface Listing<Item> {
 /** One page over several indexes, newest first. It ends early once it has read `maxPageBytes`. */
 export async function readPage<Item>(
   store: Store,
-  { kind, load, ...listing }: Listing<Item>,
+  { kind, load, ids = [], ...listing }: Listing<Item>,
   { limit, cursor, since }: { limit: number; cursor?: string; since?: string },
 ): Promise<Page<Item>> {
   if (cursor !== undefined && !isId(kind, cursor))
@@ -43,6 +45,7 @@ export async function readPage<Item>(
   ) {
     const range = { oldest, before: last ?? `${kind}_~`, count: size + 1 };
     const ranges = await Promise.all(indexes.map((index) => readIds(store, index, range)));
+    ranges.push(ids.filter((id) => id >= oldest && id < range.before));
     const found = [...new Set(ranges.flat())].sort().reverse();
     for await (const { id, item, bytes } of loadInWaves(found.slice(0, size), load)) {
       if (item !== undefined) items.push(item);

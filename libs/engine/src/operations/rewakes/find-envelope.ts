@@ -38,6 +38,24 @@ async function idsNamed(store: Store, id: string, owner?: string, runtime?: stri
   return ranges.flat().map((entry) => entry.slice(entry.lastIndexOf('\t') + 1));
 }
 
+/** The envelopes with this id, newest first. Undefined when one was replaced between two reads. */
+export async function readNamesakes(
+  store: Store,
+  id: string,
+  owner?: string,
+  runtime?: string,
+): Promise<EnvelopeRecord[] | undefined> {
+  // In this order, because replacing a minted id makes it a name.
+  const minted = store.holds('rewake', id) ? await readEnvelopeRecord(store, id) : undefined;
+  const ids = await idsNamed(store, id, owner, runtime);
+  const named = await Promise.all(ids.map((each) => readEnvelopeRecord(store, each)));
+  if (named.includes(undefined)) return undefined;
+  return [minted, ...named]
+    .filter((record) => record !== undefined)
+    .filter((record) => (record.name ?? record.id) === id)
+    .sort((a, b) => (a.id < b.id ? 1 : -1));
+}
+
 /**
  * An id belongs to its owner and runtime, so that nobody can replace or detect another's envelope.
  * Among those that the caller may see, it means the pending one, or else the newest.
@@ -50,16 +68,10 @@ export async function findEnvelope(
   runtime?: string,
 ): Promise<EnvelopeRecord | undefined> {
   if (!envelopeIdSchema.safeParse(id).success) throw notFound('rewake', id);
-  // In this order, because replacing a minted id makes it a name.
-  const minted = store.holds('rewake', id) ? await readEnvelopeRecord(store, id) : undefined;
-  const ids = await idsNamed(store, id, caller.owner, runtime);
-  const named = await Promise.all(ids.map((each) => readEnvelopeRecord(store, each)));
-  if (named.includes(undefined)) return undefined;
-  const visible = [minted, ...named]
-    .filter((record) => record !== undefined)
-    .filter((record) => (record.name ?? record.id) === id && maySee(caller, record))
-    .filter((record) => runtime === undefined || record.runtime === runtime)
-    .sort((a, b) => (a.id < b.id ? 1 : -1));
+  const visible = (await readNamesakes(store, id, caller.owner, runtime))?.filter(
+    (record) => maySee(caller, record) && (runtime === undefined || record.runtime === runtime),
+  );
+  if (!visible) return undefined;
   const pending = visible.filter(isPending);
   if (new Set(pending.map((record) => `${record.owner}\t${record.runtime}`)).size > 1) throw ambiguous(id);
   const found = pending[0] ?? visible[0];

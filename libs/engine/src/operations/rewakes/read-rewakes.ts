@@ -12,7 +12,7 @@ import { Scope } from '../access/scope.ts';
 import { type Index, indexesOf, readPage } from '../paging.ts';
 import type { InputOf, Request } from '../request.ts';
 import { untilSettled } from '../until-settled.ts';
-import { findEnvelope, readEnvelopeBody, readEnvelopeRecord } from './find-envelope.ts';
+import { findEnvelope, readEnvelopeBody, readEnvelopeRecord, readNamesakes } from './find-envelope.ts';
 
 type Filters = InputOf<'rewakes', 'list'>;
 
@@ -47,8 +47,8 @@ function indexesFor(store: Store, owner: string | undefined, { status, runtime, 
   return indexesOf(store, narrowest, isExact ? [store.partitionFor(runtime)] : undefined);
 }
 
-export function listRewakes({ store, caller }: Request, input: Filters): Promise<Page<Envelope>> {
-  const { status, hookId } = input;
+export async function listRewakes({ store, caller }: Request, input: Filters): Promise<Page<Envelope>> {
+  const { id: name, status, hookId } = input;
   const scope = new Scope(caller, input);
   const fits = (record: EnvelopeRecord): boolean =>
     scope.includes(record) &&
@@ -58,5 +58,8 @@ export function listRewakes({ store, caller }: Request, input: Filters): Promise
     const record = await readEnvelopeRecord(store, id);
     return record && fits(record) ? withBody(store, record) : undefined;
   };
-  return readPage(store, { kind: 'rewake', indexes: indexesFor(store, scope.owner, input), load }, input);
+  if (name === undefined)
+    return readPage(store, { kind: 'rewake', indexes: indexesFor(store, scope.owner, input), load }, input);
+  const namesakes = await untilSettled('rewake', () => readNamesakes(store, name, scope.owner));
+  return readPage(store, { kind: 'rewake', indexes: [], ids: namesakes.map(({ id }) => id), load }, input);
 }
