@@ -5,7 +5,8 @@ import type { Session } from '../admin/session.ts';
 import { waitFlag } from '../runs/await-end.ts';
 import { defineResume } from '../runs/resume.ts';
 import { defineWatch } from '../runs/watch.ts';
-import { historyColumns, runDetails } from '../views/run-views.ts';
+import { historyColumns, runDetails, runOutline } from '../views/run-views.ts';
+import { whyDetails } from '../views/task-views.ts';
 
 export function define(command: Command, session: Session): void {
   addExamples(command, 'runs list --status failure --since 1h', 'runs watch --owner user:alice');
@@ -26,6 +27,8 @@ export function define(command: Command, session: Session): void {
     examples: ['runs list --outcome-unknown --since 2h'],
   });
   runs.add('get', { view: runDetails, examples: ['runs get RUN --json', 'runs get RUN --wait 2m'] });
+  runs.add('why', { view: whyDetails, examples: ['runs why RUN'] });
+  runs.add('outline', { view: runOutline, examples: ['runs outline RUN'] });
   defineWatch(command.command('watch'), session);
   runs.add('cancel', { view: runDetails, examples: ['runs cancel RUN'] });
   defineResume(command.command('resume'), session);

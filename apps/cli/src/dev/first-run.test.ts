@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
-import { describeRun } from './first-run.ts';
+import { startTestEngine } from '@tickwright/engine';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { describeRun, registerAndRun } from './first-run.ts';
 
 test('a waiting run says what it waits for, and a step with no output yet shows none', () => {
   const steps = [
@@ -13,4 +14,31 @@ test('a waiting run says what it waits for, and a step with no output yet shows 
     '  step 1 running',
     '  To let it go on: npx tickwright approvals approve approval_1',
   ]);
+});
+
+test.each([
+  [{ approval: { prompt: 'May I?' } }, 'WAITING (approval)', 0],
+  [{ waitFor: { eventType: 'paid', eventKey: 'a' } }, 'WAITING (event)', 0],
+  [{ sleep: '1h' }, 'WAITING (sleep)', 0],
+  [{ call: 'nap', input: { time: '1h' } }, 'WAITING (child)', 0],
+  [{ sleep: '2s' }, 'SUCCESS', 2],
+  [{ call: 'nap', input: { time: '2s' } }, 'SUCCESS', 2],
+])('the first run of %j is shown as %s after %i s', async (step, status, seconds) => {
+  const routines = { nap: { steps: [{ sleep: '${{ input.time }}' }] } };
+  const config = { runtimes: [{ id: 'agent:test', tools: {}, routines }] };
+  const now = '2030-01-01T00:00:00Z';
+  const engine = await startTestEngine({ config, now });
+  const { client } = engine;
+  let waited = 0;
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => Date.parse(now) + waited);
+  onTestFinished(() => clock.mockRestore());
+  // The engine's clock moves only when it is told to.
+  const wait = async (id, { timeout }) => {
+    waited += parseInt(timeout);
+    await engine.advance(timeout);
+    return client.runs.get(id);
+  };
+  const task = { name: 'first', runtime: 'agent:test', owner: 'user:a', routine: [step] };
+  const lines = await registerAndRun({ ...client, runs: { ...client.runs, wait } }, task);
+  expect([lines[1], Math.floor(waited / 1000)]).toEqual([expect.stringContaining(status), seconds]);
 });

@@ -1,7 +1,15 @@
-import { type Run, type TaskInput, type Tickwright, TickwrightError } from '@tickwright/core';
+import {
+  type Run,
+  type RunStep,
+  type TaskInput,
+  type Tickwright,
+  TickwrightError,
+  isOpen,
+} from '@tickwright/core';
 import { readDocument } from '../files/document.ts';
 
 const PATIENCE_MS = 10_000;
+const LOOK_EVERY_MS = 100;
 const SHOWN_OUTPUT = 200;
 
 export async function readTaskFile(file: string): Promise<TaskInput> {
@@ -35,9 +43,24 @@ async function startRun(client: Tickwright, taskId: string): Promise<Run> {
   }
 }
 
+function openChildrenOf({ status, childId, parts = [] }: RunStep): string[] {
+  return childId !== undefined && status === 'waiting' ? [childId] : parts.flatMap(openChildrenOf);
+}
+
+/** Whether the run will not go on by itself before `time`. */
+async function isParkedPast(client: Tickwright, run: Run, time: number): Promise<boolean> {
+  if (run.status !== 'WAITING') return false;
+  if (run.reason !== 'child') return Date.parse(run.waitingUntil ?? '') > time;
+  for (const id of run.steps.flatMap(openChildrenOf))
+    if (await isParkedPast(client, await client.runs.get(id), time)) return true;
+  return false;
+}
+
 async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
-  const { id } = await startRun(client, taskId);
-  const run = await client.runs.wait(id, { timeout: `${PATIENCE_MS}ms` });
+  let run = await startRun(client, taskId);
+  const deadline = Date.now() + PATIENCE_MS;
+  while (isOpen(run.status) && Date.now() < deadline && !(await isParkedPast(client, run, deadline)))
+    run = await client.runs.wait(run.id, { timeout: `${LOOK_EVERY_MS}ms` });
   return describeRun(run);
 }
 

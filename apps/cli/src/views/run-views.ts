@@ -1,4 +1,4 @@
-import type { Activity, Run, RunStep } from '@tickwright/core';
+import type { Activity, Run, RunStep, StepOutline } from '@tickwright/core';
 import { type Cell, type Columns, align, cut, fields } from '../output/table.ts';
 import { localTime, took, when } from '../output/times.ts';
 
@@ -82,6 +82,21 @@ export function runDetails(run: Run): string[] {
     }),
     ...(steps.length > 0 ? ['', ...align([['STEP', 'STATUS', 'ATTEMPTS', 'TOOK', 'RESULT'], ...steps])] : []),
   ];
+}
+
+function outlineRows({ kind, name, id, isLoop, branches = [] }: StepOutline, label: string): Cell[][] {
+  return [
+    [label, isLoop ? `${kind}, for each item` : kind, name, id],
+    ...branches.flatMap((branch, index) => outlineRows(branch, `${label}.${index}`)),
+  ];
+}
+
+export function runOutline({ steps }: { steps: StepOutline[] }): string[] {
+  if (steps.length === 0) return ["The names of this run's steps are not known."];
+  return align([
+    ['STEP', 'KIND', 'NAME', 'ID'],
+    ...steps.flatMap((step, index) => outlineRows(step, String(index))),
+  ]);
 }
 
 export function activityLine(activity: Activity): string {

@@ -32,18 +32,21 @@ export function taskSummary(task: Task | SavedTask): string[] {
   return [`${'change' in task ? task.change : 'task'} ${subject}: ${state}`];
 }
 
+/** That of a run names no task and no tick. */
+type Finding = Pick<Why, 'cause' | 'explanation'> & Partial<Why>;
+
 /** What an operator can do about each cause. */
-function adviceFor({ cause, taskId, runId, blockedBy }: Why): string | undefined {
+function adviceFor({ cause, taskId, runId, blockedBy }: Finding): string | undefined {
   switch (cause) {
     case 'task_paused':
       return `tickwright tasks resume ${taskId}`;
     case 'owner_paused':
       return 'tickwright owners resume OWNER';
     case 'blocked':
-      return `tickwright runs get ${blockedBy}`;
+      return blockedBy && `tickwright runs get ${blockedBy}`;
     case 'missed':
     case 'skipped':
-      return `tickwright tasks run ${taskId}`;
+      return taskId && `tickwright tasks run ${taskId}`;
     case 'no_worker':
     case 'queue_paused':
     case 'queued':
@@ -53,7 +56,7 @@ function adviceFor({ cause, taskId, runId, blockedBy }: Why): string | undefined
   }
 }
 
-export function whyDetails(why: Why): string[] {
+export function whyDetails(why: Finding): string[] {
   return fields({
     Cause: why.cause,
     Why: why.explanation,

@@ -11,6 +11,22 @@ test.for(whySchema.shape.cause.options)('tasks why names the cause %s', async (c
   expect(printed).toContain(why.explanation.slice(0, 20));
 });
 
+test('runs why says what holds a run up, and runs outline names its steps', async () => {
+  const world = await createIdleWorld({ noop });
+  const routine = [
+    { id: 'all', tool: 'noop', forEach: '[1]' },
+    { parallel: [{ tool: 'noop' }, { id: 'b', tool: 'noop' }] },
+  ];
+  const { id } = await world.tasks.run((await world.register(routine)).id);
+  const cli = await cliFor(world);
+  expect(await cli.text(`runs why ${id}`)).toMatch(
+    /^Cause +no_worker\nWhy +It is due, .*\nTry +tickwright doctor/,
+  );
+  expect(await cli.text(`runs outline ${id}`)).toMatch(
+    /\n0 +tool, for each item +noop +all\n1 +parallel.*\n1\.0 +tool +noop.*\n1\.1 +tool +noop +b/,
+  );
+});
+
 test('doctor passes a healthy fleet, and says what to do about each trouble', async () => {
   const server = await startRedis();
   const world = await createIdleWorld({ noop }, { url: server.url, lease: '30s' });
