@@ -104,7 +104,7 @@ describe('/mcp', () => {
     api.request('POST', '/mcp', { body: { jsonrpc: '2.0', id: 1, method: 'tools/list' }, ...options });
 
   it.each([
-    { role: 'owner', owner: 'user:reader', readOnly: true },
+    { role: 'owner', owner: 'user:reader', runtimes: ['agent:demo'], readOnly: true },
     { role: 'admin', readOnly: true },
     { role: 'viewer' },
   ])('lists only the tools that %j may call', async (kind) => {
@@ -122,7 +122,7 @@ describe('/mcp', () => {
     expect(await call('list_scheduled_tasks')).toEqual({ tasks: [] });
     await expect(call('start_run', { tool: 'echo' })).rejects.toThrow(/read-only|takes a key with role/);
     await expect(call('schedule_tasks')).rejects.not.toThrow('"schedule_task"');
-    const own = await createSchedulingTools(createClient(access), access);
+    const own = await createSchedulingTools(createClient({ url: api.url, key }), access);
     expect(own.map(({ name }) => name)).toEqual(reading);
   });
 

@@ -11,9 +11,8 @@ import {
 } from '@opentelemetry/api';
 import { toInstant } from '@tickwright/core';
 import type { CallResult, ToolCall } from '@tickwright/runtime';
+import { hasFailedStatus } from '@tickwright/state';
 import type { RunLease } from '../worker/execution-guard.ts';
-
-const FAILED = ['FAILURE', 'PARTIAL'];
 
 /** The spans of one worker's stretch of a run: `tick`, `run` under it, and under that a `step` for each attempt. */
 export class RunTrace {
@@ -63,7 +62,7 @@ export class RunTrace {
   end(outcome: string): void {
     const [status = outcome] = outcome.split(':');
     this.#run.setAttribute('tickwright.outcome', status);
-    if (FAILED.includes(status)) this.#run.setStatus({ code: SpanStatusCode.ERROR });
+    if (hasFailedStatus(status)) this.#run.setStatus({ code: SpanStatusCode.ERROR });
     this.#run.end();
     this.#tick?.end();
   }

@@ -4,6 +4,7 @@ import { parseOptional } from '../columns.ts';
 import { loadEventWait, waiterOfStep } from '../events/event-waits.ts';
 import { loadEnvelope, saveEnvelope } from '../rewakes/envelope-record.ts';
 import { deferRun, endDeferral } from '../runs/deferred-runs.ts';
+import { openRunIndexOf } from '../runs/history.ts';
 import { loadRun, saveRun } from '../runs/open-run.ts';
 import { moveTask } from '../tasks/change-task.ts';
 import { loadTask } from '../tasks/task-record.ts';
@@ -64,7 +65,7 @@ const STAGES: Stage[] = [
     moveTask,
   ),
   moving(
-    (reader, after) => membersAfter(reader, `${reader.keys.runsByStatus}open`, after),
+    (reader, after) => membersAfter(reader, openRunIndexOf(reader), after),
     (reader, id) => {
       const run = loadRun(reader, id);
       return run && { runtime: run.runtime, pool: run.work.pool };

@@ -87,9 +87,14 @@ export function peekRow(
   return { taskId, status, totalSteps: numberIn(totalSteps), completedAt: timeIn(completedAt, Number(tick)) };
 }
 
+export function openRunIndexOf({ keys }: Pick<Reader, 'keys'>): string {
+  return `${keys.runsByStatus}open`;
+}
+
 /** Lets a list find the few runs with an unusual status among millions. All open runs share one index. */
 export function statusIndexOf({ keys }: Pick<Reader, 'keys'>, status: RunStatus): string | undefined {
-  return status === 'SUCCESS' ? undefined : keys.runsByStatus + (isOpen(status) ? 'open' : status);
+  if (status === 'SUCCESS') return undefined;
+  return isOpen(status) ? openRunIndexOf({ keys }) : keys.runsByStatus + status;
 }
 
 export function moveInIndexes(

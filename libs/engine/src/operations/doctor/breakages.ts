@@ -23,6 +23,7 @@ import {
   loadRun,
   loadSteps,
   loadWholeTask,
+  openRunIndexOf,
   partitionOfId,
 } from '@tickwright/state';
 import { listWorkers } from '../catalogue.ts';
@@ -107,10 +108,10 @@ export async function listBreakages(
     }
   };
   const indexes = store.allPartitions().map((partition) => {
-    const { tasks, runsByStatus } = store.keys(partition);
+    const keys = store.keys(partition);
     return of === 'tasks'
-      ? { partition, key: tasks, isChunked: true as const }
-      : { partition, key: `${runsByStatus}open` };
+      ? { partition, key: keys.tasks, isChunked: true as const }
+      : { partition, key: openRunIndexOf({ keys }) };
   });
   return readPage(store, { kind: of === 'tasks' ? 'task' : 'run', indexes, load }, page);
 }

@@ -20,6 +20,7 @@ import { listWorkers } from '../catalogue.ts';
 import { indexesOf, readPage } from '../paging.ts';
 import type { InputOf, Request } from '../request.ts';
 import { instantOrNull, readTask } from '../tasks/read-tasks.ts';
+import { roomIn } from '../tasks/why.ts';
 
 /** How many leases and rows are looked at, which bounds the cost of a request. */
 const LEASES_READ = 200;
@@ -46,17 +47,13 @@ async function checkPool(
   workers: WorkerInfo[],
   runtimes: RuntimeInfo[],
 ): Promise<Attention['pools']> {
-  const isServed = workers.some(({ pools }) => pools.includes(pool));
-  if (isServed) {
-    const paused = await Promise.all(
-      store.lanesOf([pool]).map((lane) => store.queues.isPaused('runs', lane)),
-    );
-    if (!paused.includes(true)) return [];
-  }
+  const rooms = await Promise.all(store.lanesOf([pool]).map((lane) => roomIn(store, lane, workers)));
+  const cause = rooms.find((room) => typeof room === 'string');
+  if (!cause) return [];
   return [
     {
       pool,
-      cause: isServed ? 'queue_paused' : 'no_worker',
+      cause,
       runtimes: runtimes.filter((runtime) => runtime.pool === pool).map(({ id }) => id),
       hasWork: (await store.viewAll((reader) => hasWork(reader, pool))).includes(true),
     },

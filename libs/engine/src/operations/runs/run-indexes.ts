@@ -1,5 +1,12 @@
 import { type RunStatus, isOpen } from '@tickwright/core';
-import { type IdSet, type PartitionKeys, membersOf, ownerRowsOf, statusIndexOf } from '@tickwright/state';
+import {
+  type IdSet,
+  type PartitionKeys,
+  membersOf,
+  openRunIndexOf,
+  ownerRowsOf,
+  statusIndexOf,
+} from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 import type { Scope } from '../access/scope.ts';
 import { type Index, type Listing, SCAN_LIMIT, readIds } from '../paging.ts';
@@ -45,7 +52,7 @@ function setOfRuns(
 /** Everyone's open runs, or all of this owner's runs, whichever are fewer. */
 function openOrOwn(store: Store, { partition }: Index, owner: string): Promise<Index> {
   return store.view(partition, (reader) => {
-    const [open, own] = [`${reader.keys.runsByStatus}open`, reader.keys.ownerRuns + owner];
+    const [open, own] = [openRunIndexOf(reader), reader.keys.ownerRuns + owner];
     return { partition, key: reader.count(membersOf(open)) < reader.count(membersOf(own)) ? open : own };
   });
 }

@@ -155,7 +155,7 @@ export async function heldUpPools(
 }
 
 /** A pool's free slots, or why it takes nothing. */
-async function roomIn(
+export async function roomIn(
   store: Store,
   lane: Lane,
   fleet: WorkerInfo[],
