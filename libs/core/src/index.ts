@@ -55,3 +55,4 @@ export { clearTaskFields, overlayTaskFields } from './tasks/task-fields.ts';
 export * from './tasks/task-patch.ts';
 export * from './tasks/task-schema.ts';
 export * from './tasks/tick-plan.ts';
+export * from './with-fields.ts';

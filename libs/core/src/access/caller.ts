@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { TickwrightError, quote } from '../errors.ts';
 import type { Cause } from '../runs/lineage.ts';
 import { SYSTEM_OWNER, splitRuntimeId } from './identity.ts';
+import { withFields } from '../with-fields.ts';
 
 export const roleSchema = z.enum(['admin', 'viewer', 'service', 'owner']);
 export type Role = z.infer<typeof roleSchema>;
@@ -60,7 +61,7 @@ export function actingFor(caller: Caller, owner: string | undefined): Caller {
       `this key acts for ${caller.owner ?? ''} alone, not for ${quote(owner)}`,
     );
   }
-  return { ...caller, owner };
+  return withFields(caller, { owner });
 }
 
 /** A service that acts for one user may be passing on a body that this user wrote. */

@@ -183,12 +183,12 @@ function claimId(ids: Map<string, number>, { step: { id }, index, at }: Placed):
 
 function stepFaults(
   { step, index, isOnFailure, at }: Placed,
-  shared: Pick<Position, 'ids' | 'budget'>,
+  { ids, budget }: Pick<Position, 'ids' | 'budget'>,
   runtime: RuntimeInfo,
 ): Fault[] {
   const wrongKind = kindFault(step, at) ?? (isOnFailure ? onFailureFault(step, at) : undefined);
   if (wrongKind) return [wrongKind];
-  const position = { ...shared, index, isOnFailure, hasItem: step.forEach !== undefined };
+  const position = { ids, budget, index, isOnFailure, hasItem: step.forEach !== undefined };
   return [
     ...bareExpressionFaults(step.if, 'bool', position, [...at, 'if']),
     ...handleStep(CHECKS, tagStep(step), position, at, runtime),

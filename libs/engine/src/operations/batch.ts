@@ -1,4 +1,11 @@
-import { type Problem, TickwrightError, checkStepCount, fieldError, ownerOf } from '@tickwright/core';
+import {
+  type Problem,
+  TickwrightError,
+  checkStepCount,
+  fieldError,
+  ownerOf,
+  withFields,
+} from '@tickwright/core';
 import type { Request } from './request.ts';
 
 /** Answers each entry of a batch with its result or its problem, so that a bad one fails alone. */
@@ -15,14 +22,12 @@ export async function answerEach<Result>(
   }
   const answerOne = async (entry: unknown, index: number): Promise<Result | Problem> => {
     // A hundred results to a key keep Redis's compact encoding.
-    const once = request.once && {
-      ...request.once,
-      key: `${request.once.key}.${Math.floor(index / 100)}`,
-      part: index,
-    };
+    const once =
+      request.once &&
+      withFields(request.once, { key: `${request.once.key}.${Math.floor(index / 100)}`, part: index });
     try {
       checkStepCount(entry, settings);
-      return await timeShare.run(ownerOf(request.caller), () => answer({ ...request, once }, entry));
+      return await timeShare.run(ownerOf(request.caller), () => answer(withFields(request, { once }), entry));
     } catch (error) {
       if (error instanceof TickwrightError) return error.toProblem();
       throw error;

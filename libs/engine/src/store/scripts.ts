@@ -65,7 +65,7 @@ export class Scripts {
 
   read(partition: number, read: Read): Promise<ReadResult> {
     const keys = this.#store.keys(partition);
-    const words = [keys.reply, keys.replicas, packer.pack({ ...read, lastId: keys.lastId })];
+    const words = [keys.reply, keys.replicas, packer.pack({ lastId: keys.lastId, ...read })];
     return this.#throughOutages(async () => {
       const askedAt = performance.now();
       const [now, firstId, replies] = await (read.ids > 0 ? this.#readAndReserve : this.#read)(words);
@@ -81,11 +81,11 @@ export class Scripts {
     const received = (this.#received[partition] ??= []);
     const { lease, waitForReplicas } = this.#store.settings;
     const plan = {
-      ...commit,
       received: received.splice(0),
       verdictLife: 10 * lease,
       replicas: waitForReplicas,
       replicaMemory: Math.ceil(lease / 2),
+      ...commit,
     };
     const words = [keys.reply, keys.replicas, callId, packer.pack(plan)];
     const startedAt = performance.now();

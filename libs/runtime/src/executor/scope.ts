@@ -115,7 +115,7 @@ export function withFill<Value>(execution: Execution, path: StepPath, use: (fill
   const whole = use((text, options) => {
     if (!isTemplate(text)) return text;
     const scope = text.includes('${{') ? scopeAt(execution, path) : {};
-    const value = renderTemplate(text, scope, { ...options, stepText, budget: (budget ??= new Budget()) });
+    const value = renderTemplate(text, scope, { stepText, budget: (budget ??= new Budget()), ...options });
     requireWithinLimit((filled += Buffer.byteLength(asText(value))));
     return value;
   });

@@ -18,6 +18,7 @@ import {
   requireRoutine,
   requireRuntime,
   startSchema,
+  withFields,
 } from '@tickwright/core';
 import { type RunDraft, type Started, createdAtOf, earlierResult, startRun } from '@tickwright/state';
 import { answerEach } from '../batch.ts';
@@ -85,7 +86,7 @@ function showStarted(
 }
 
 async function start(given: Request, input: StartInput, batchSize?: number): Promise<Run> {
-  const request = { ...given, caller: actingFor(given.caller, input.owner) };
+  const request = withFields(given, { caller: actingFor(given.caller, input.owner) });
   const { store, once, caller } = request;
   const owner = ownerOf(caller);
   const { concurrencyKey } = input;
@@ -103,7 +104,7 @@ async function start(given: Request, input: StartInput, batchSize?: number): Pro
   // An owner's starts go in turn, so they keep their order, and each is counted in the priority of the next.
   const started = await store.commit(startRun, partition, draft, {
     record: owner,
-    once: once && { ...once, owner },
+    once: once && withFields(once, { owner }),
     admitsWork: true,
   });
   if ('refused' in started)

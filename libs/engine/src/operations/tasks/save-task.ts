@@ -19,6 +19,7 @@ import {
   requireRuntime,
   taskInputSchema,
   ticksOf,
+  withFields,
 } from '@tickwright/core';
 import { type State, toState, withState } from '@tickwright/runtime';
 import {
@@ -123,12 +124,12 @@ export function registerBatch(
   request: Request,
   { tasks, dryRun }: InputOf<'tasks', 'registerBatch'>,
 ): Promise<{ items: (SavedTask | Problem)[] }> {
-  const walking = { left: WALKING_PER_BATCH };
+  const batch = { ...request, walking: { left: WALKING_PER_BATCH } };
   // Tasks that share a key are saved in the order given, so that the last one stands.
   const lastByKey = new Map<string, Promise<unknown>>();
-  return answerEach(request, 'tasks', tasks, (own, task) => {
-    const input = { ...parseInput(taskInputSchema, task), dryRun };
-    const save = (): Promise<SavedTask> => upsert({ ...own, walking }, input);
+  return answerEach(batch, 'tasks', tasks, (own, task) => {
+    const input = Object.assign(parseInput(taskInputSchema, task), { dryRun });
+    const save = (): Promise<SavedTask> => upsert(own, input);
     if (input.key === undefined) return save();
     const identity = `${ownerOf(actingFor(request.caller, input.owner))}\n${input.key}`;
     const saving = lastByKey.get(identity)?.then(save, save) ?? save();
@@ -177,7 +178,7 @@ async function create(
   const creation = { identity, definition, policies, supersedes, dryRun };
   const result = await store.commit(createTask, partition, creation, {
     record: identity.owner,
-    once: dryRun ? undefined : once && { ...once, owner: identity.owner },
+    once: dryRun ? undefined : once && withFields(once, { owner: identity.owner }),
     admitsWork: true,
   });
   if (typeof result !== 'string') return retryOrThrow(result, identity.owner);
