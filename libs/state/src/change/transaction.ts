@@ -3,11 +3,8 @@ import {
   type Commit,
   type Expectation,
   STRINGS,
-  TABLE_COMMANDS,
   type TableKind,
   commandsOf,
-  headOf,
-  isFull,
   pairsOf,
 } from './commands.ts';
 import {
@@ -20,22 +17,7 @@ import {
   compareEntries,
 } from './ranges.ts';
 import type { Snapshot } from './snapshot.ts';
-
-/** One value that a transaction has read or written. Null is none, and undefined is not read or not written. */
-interface Cell {
-  stored: string | null | undefined;
-  written: string | null | undefined;
-  isExpected: boolean;
-  /** The options of its SET, for a key that expires. */
-  expiry: string[] | undefined;
-}
-
-interface Table {
-  kind: TableKind;
-  cells: Map<string, Cell>;
-  /** A name that was never read counts as new if it is set, and as there if it is removed. */
-  growth: number;
-}
+import { type Cell, type Table, addExpectations, addWrites } from './tables.ts';
 
 /**
  * Reads from a snapshot and gathers writes, which its own later reads see. Whatever it reads becomes an expectation
@@ -376,32 +358,4 @@ export class Transaction {
 /** A key has one size, so the key alone names that. */
 function idOfCounter(counter: Command): string {
   return counter.length === 2 ? (counter[1] ?? '') : counter.join('\0');
-}
-
-function addExpectations(expects: Expectation[], key: string, { kind, cells }: Table): void {
-  let last: { command: string[]; values: string[] } | undefined;
-  cells.forEach(({ isExpected, stored }, name) => {
-    if (!isExpected) return;
-    if (!last || isFull(last.command))
-      expects.push((last = { command: headOf(TABLE_COMMANDS[kind].read, key), values: [] }));
-    last.command.push(name);
-    last.values.push(stored ?? '');
-  });
-}
-
-function addWrites(writes: Command[], key: string, { kind, cells }: Table): void {
-  let removed: string[] | undefined;
-  let adding: string[] | undefined;
-  cells.forEach(({ written, expiry }, name) => {
-    if (written === undefined) return;
-    if (written === null) (removed ??= []).push(name);
-    else if (expiry) writes.push(['SET', name, written, ...expiry]);
-    else {
-      if (!adding || isFull(adding)) writes.push((adding = headOf(TABLE_COMMANDS[kind].write, key)));
-      if (kind === 'sorted') adding.push(written, name);
-      else adding.push(name, written);
-    }
-  });
-  // Adding comes first, so that a table is not emptied and made anew.
-  if (removed) writes.push(...commandsOf(headOf(TABLE_COMMANDS[kind].remove, key), removed));
 }
