@@ -305,3 +305,10 @@ test('a commit may have more words than Lua can unpack', async () => {
     ]),
   ).toEqual([1, [ids[0]]]);
 });
+
+test('a commit that lacks a word fails whole, even if it would have conflicted', async () => {
+  await reset();
+  const whole = { notBefore: FAR, before: FAR, expects: [], writes: [['HINCRBY', 'h', undefined, '1']] };
+  await expect(store.send(0, whole, false)).rejects.toThrow('Bad data format');
+  expect(() => memory.commit(whole)).toThrow('a word is missing');
+});

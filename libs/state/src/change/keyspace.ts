@@ -29,6 +29,11 @@ function sizeOf({ text, owner }: StreamEntry): number {
   return Buffer.byteLength(text) + ENTRY_OVERHEAD + (owner ? OWNER_OVERHEAD : 0);
 }
 
+/** Redis cannot unpack such a commit, so it fails even if it would have conflicted. */
+function checkWords(command: readonly unknown[]): void {
+  if (command.includes(undefined)) throw new Error(`a word is missing from ${JSON.stringify(command)}`);
+}
+
 const RECORD_READS = new Set(['MGET', 'HMGET', 'HGETALL']);
 
 function scoreOf(bound: string | undefined): number {
@@ -61,6 +66,8 @@ export class Keyspace {
 
   /** Returns whether all that it expects held. */
   commit({ notBefore, before, expects, writes }: Commit): boolean {
+    for (const { command } of expects) checkWords(command);
+    writes.forEach(checkWords);
     const now = this.#now();
     if (now < notBefore || now >= before || !expects.every((each) => this.#holds(each))) return false;
     for (const command of writes) this.#write(command);

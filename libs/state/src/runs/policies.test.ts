@@ -256,6 +256,17 @@ test('a run keeps its edition through updates, a failure and a resume, and is th
   expect(store.keyspace.keys()).not.toContain(store.keys.pastDefinitions + id);
 });
 
+test.each([0, 1, 2, 3])('a resume loses to a rival that comes after its read %i', (overtakenAt) => {
+  const { store, id } = withTask();
+  const claim = store.tick(id);
+  store.finish(claim, 'FAILURE');
+  const resumption = { id: claim.id, completedAt: store.now };
+  const rivals = [];
+  const afterRead = (round) => round === overtakenAt && rivals.push(store.commit(resumeRun, resumption));
+  expect(store.prepare(resumeRun, resumption, { afterRead })()).toBe('conflict');
+  expect(rivals).toEqual(['changed']);
+});
+
 describe.each(['queue-all', 'allow'])('35 open runs with overlap %s', (overlap) => {
   function busyTask() {
     const made = withTask({ overlap });

@@ -96,14 +96,15 @@ export function reopen(
 ): void {
   const { id, owner, rare } = run;
   const keeper = task ?? { owner };
-  const { status, completedAt } = peekRow(change, id) as { status: RunStatus; completedAt: number };
+  const { status, completedAt } = peekRow(change, id) as { status?: RunStatus; completedAt?: number };
   const steps = loadSteps(change, run);
   takeFailedRun(change, run);
   bringBack(change, keeper, id);
   deleteRow(change, keeper, id);
   dropWholeOutput(change, owner, id);
   moveInIndexes(change, id, status, 'QUEUED');
-  uncountEnd(change, status, completedAt);
+  // The row is gone if a rival has just reopened the run, and this commit will then conflict.
+  if (status && completedAt !== undefined) uncountEnd(change, status, completedAt);
   storeSteps(change, run, changes);
   rare.hasUnknown = hasUnknownCall(steps) || undefined;
   noteUnknown(change, run, hasUnknownCall(withChanges(steps, changes)));
