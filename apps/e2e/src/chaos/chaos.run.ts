@@ -50,7 +50,7 @@ test(`the promises hold under the faults of seed ${seed}`, { timeout: (minutes +
   const failed = verdicts.filter(({ violations }) => violations.length > 0).map(({ name }) => name);
   if (failed.length > 0) {
     const file = join(await mkdtemp(join(tmpdir(), 'tickwright-chaos-')), 'evidence.json');
-    writeFileSync(file, JSON.stringify({ verdicts, faults, ...evidence }));
+    writeFileSync(file, JSON.stringify({ verdicts, faults, errors: deployment.loggedErrors(), ...evidence }));
     console.log(`The evidence is in ${file}`);
   }
   expect(failed).toEqual([]);

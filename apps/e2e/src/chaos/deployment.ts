@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pino from 'pino';
 import { SECRET } from '../rewakes/rig.ts';
 import {
   createWorld,
@@ -49,6 +50,13 @@ export async function startDeployment(partitions: number, { surprises }: Ledger)
     NODE_OPTIONS: preload('die-with-parent.js'),
   };
 
+  const logs: { name: string; lines: Spawned['logs'] }[] = [];
+  /** What every process has logged as an error, those that have ended too. */
+  const loggedErrors = () =>
+    logs.flatMap(({ name, lines }) =>
+      lines.filter(({ level }) => level === pino.levels.values.error).map((line) => ({ name, ...line })),
+    );
+
   /** A place in the deployment, which one process after another fills. */
   async function startNode<Process extends Spawned>(name: string, spawn: (options) => Promise<Process>) {
     const proxy = await startProxy(server.url);
@@ -57,6 +65,7 @@ export async function startDeployment(partitions: number, { surprises }: Ledger)
       const options = { ...world.process, redis: proxy.url, env: { ...env, ...more } };
       const process = await supervised(() => spawn(options));
       isExpectedToEnd = false;
+      logs.push({ name, lines: process.logs });
       void process.exited.then((code) => {
         if (!isExpectedToEnd) surprises.push(`${name} ended by itself (${code}): ${process.stderr()}`);
       });
@@ -84,7 +93,7 @@ export async function startDeployment(partitions: number, { surprises }: Ledger)
       ),
     ),
   ]);
-  return { world, server, apis, workers, readJournal: () => readJsonLines(journal) };
+  return { world, server, apis, workers, loggedErrors, readJournal: () => readJsonLines(journal) };
 }
 
 export const skewedBy = (milliseconds: number): Env => ({
