@@ -20,7 +20,8 @@ import {
   grantRoom,
 } from './storage/count-stored.ts';
 import { type TaskRecord, decodeTask, encodeTask, loadTask, loadWholeTask } from './tasks/task-record.ts';
-import { indexIfBounded, setFailures } from './tasks/task-status.ts';
+import { listAsFailing } from './tasks/failure-count.ts';
+import { indexIfBounded } from './tasks/task-status.ts';
 import { type Work, newWork, saveWork } from './work/leases.ts';
 
 // Turns a partition of format 2 into format 3. Each commit converts a page and moves the cursor in `meta`, so any
@@ -282,7 +283,7 @@ function indexTasksForLists(change: Change, before: string): string | undefined 
   // A chunked index takes its ids oldest first.
   for (const task of change.peek(() => ids.toReversed().flatMap((id) => loadTask(change, id) ?? []))) {
     addToRuntime(change, task);
-    setFailures(change, task, task.failures);
+    if (task.failures !== undefined) listAsFailing(change, task);
     const whole =
       task.status === 'active' && task.timetable
         ? change.peek(() => loadWholeTask(change, task.id))

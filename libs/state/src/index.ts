@@ -58,6 +58,7 @@ export * from './tasks/definition-codec.ts';
 export * from './tasks/end-task.ts';
 export * from './tasks/owners.ts';
 export * from './tasks/task-record.ts';
+export { failuresOf } from './tasks/failure-count.ts';
 export * from './tasks/task-status.ts';
 export * from './work/leases.ts';
 export * from './work/outbox.ts';

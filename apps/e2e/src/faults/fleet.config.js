@@ -5,12 +5,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const folder = process.env.FLEET_FOLDER;
 
 /** Writes each call to a file first, then misbehaves as its params ask. */
-async function run({ until, blocksUntil, crash, freezeAfter }, { taskId, scheduledFor, idempotencyKey }) {
+async function run(
+  { until, blocksUntil, crash, freezeAfter, fails },
+  { taskId, scheduledFor, idempotencyKey },
+) {
   const step = Number(idempotencyKey.split(':').at(-1));
   const call = { pid: process.pid, taskId, tick: scheduledFor.getTime(), step, key: idempotencyKey };
   appendFileSync(join(folder, 'calls.jsonl'), `${JSON.stringify(call)}\n`);
   if (crash) process.kill(process.pid, 'SIGKILL');
   await sleep(10);
+  if (fails) throw new Error('it broke');
   while (until && !existsSync(join(folder, until))) await sleep(50);
   while (blocksUntil && !existsSync(join(folder, blocksUntil)))
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);

@@ -7,7 +7,7 @@ import { createFleet } from './fleet.ts';
 const RUNS = 5000;
 const CALLERS = 40;
 
-test('runs of one task that overlap, over two APIs and three workers, seldom conflict', async ({
+test('runs of one task that overlap, over two APIs and three workers, seldom conflict, though half fail', async ({
   annotate,
 }) => {
   const fleet = await createFleet({ lease: '30s' });
@@ -15,13 +15,19 @@ test('runs of one task that overlap, over two APIs and three workers, seldom con
     Promise.all([spawnApi(fleet.process), spawnApi(fleet.process)]),
     Promise.all([1, 2, 3].map(() => fleet.spawn({ env: { TICKWRIGHT_WORKER_PORT: '0' } }))),
   ]);
-  const task = await fleet.register([{ tool: 'sync' }], { overlap: 'allow' });
+  const task = await fleet.register(
+    [{ tool: 'sync', params: { fails: '${{ input.fails }}' }, maxRetries: 0 }],
+    { overlap: 'allow' },
+  );
   const clients = apis.map(({ url }) => createClient({ url, key: ADMIN_KEY }));
 
   let started = 0;
   const keepStarting = async (_, caller) => {
     // At its ceiling of open runs the task refuses, and the caller asks again.
-    while (started++ < RUNS) await eventually(() => clients[caller % 2]!.tasks.run(task.id));
+    while (started++ < RUNS) {
+      const input = { fails: started % 2 === 0 };
+      await eventually(() => clients[caller % 2]!.tasks.run(task.id, { input }));
+    }
   };
   await Promise.all(Array.from({ length: CALLERS }, keepStarting));
   const scrape = async (url) =>
@@ -29,7 +35,10 @@ test('runs of one task that overlap, over two APIs and three workers, seldom con
       await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_KEY}` } })).text(),
     );
   await eventually(async () =>
-    expect((await scrape(apis[0].url))['tickwright_runs_total{status="SUCCESS"}']).toBe(RUNS),
+    expect(await scrape(apis[0].url)).toMatchObject({
+      'tickwright_runs_total{status="SUCCESS"}': RUNS / 2,
+      'tickwright_runs_total{status="FAILURE"}': RUNS / 2,
+    }),
   );
   expect(fleet.calls()).toHaveLength(RUNS);
 

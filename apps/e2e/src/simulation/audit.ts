@@ -8,6 +8,7 @@ import {
   type Reader,
   Snapshot,
   chunksOfRuntime,
+  failuresOf,
   hookIndexOf,
   isBounded,
   isLive,
@@ -25,6 +26,7 @@ import {
   loadTask,
   loadWholeTask,
   loadWork,
+  mayOverlap,
   membersKey,
   ownerRowsOf,
   ownerTasksKey,
@@ -193,11 +195,12 @@ function* auditTasks(store: Contents, owe: Owe) {
   const wholes = store.load(tasks.keys(), loadWholeTask);
   const hasSchedule = ({ id }) => wholes.has(id) && scheduleOf(wholes.get(id)!) !== undefined;
   const toTidy = new Set(store.members(keys.expiries));
+  const failures = store.load(tasks.keys(), (reader, id) => failuresOf(reader, tasks.get(id)!));
   for (const task of tasks.values()) {
     const { id, owner, status, pool, timetable } = task;
     for (const key of [keys.tasks, ownerTasksKey(keys, owner, status)]) owe(key, id);
     if (status !== 'active') owe(keys.tasksByStatus + status, id);
-    if (isLive(task) && task.failures) owe(keys.failingTasks, id);
+    if (isLive(task) && failures.get(id)) owe(keys.failingTasks, id);
     if (
       status === 'active' &&
       timetable &&
@@ -359,10 +362,13 @@ function* auditLists(store: Contents, owe: Owe) {
     const { key, prefix } = ownerRowsOf(keys, (tasks.get(taskId) ?? bodies.get(id))?.owner ?? '', status);
     owe(key, prefix + id);
   }
+  // A task whose runs may overlap only notes that it has had such a row.
+  const all = [...tasks.values()].filter(({ otherRows }) => otherRows);
+  const uncounted = new Set(all.filter(mayOverlap).map(({ id }) => id));
   yield* compareCounts(
     "the tasks' counts of rows that are no success",
-    new Map([...tasks.values()].flatMap(({ id, otherRows }) => (otherRows ? [[id, String(otherRows)]] : []))),
-    others.flatMap(({ taskId }) => (taskId ? [[taskId, 1]] : [])),
+    new Map(all.flatMap(({ id, otherRows }) => (uncounted.has(id) ? [] : [[id, String(otherRows)]]))),
+    others.flatMap(({ taskId }) => (taskId && !uncounted.has(taskId) ? [[taskId, 1]] : [])),
   );
 }
 

@@ -160,35 +160,38 @@ test('a run leaves the counts of the hour after 60 minutes, and those of the day
   expect(await countsAt('2030-01-02T01:00:00Z')).toEqual([[], []]);
 });
 
-test('a task is failing from a failed run until a success, a resume or its end', async () => {
-  const { engine, overview, tasks, register } = await stage();
-  const { id } = await register(undefined, { pauseAfterFailures: 2 });
-  const run = async (input) => {
-    await tasks.run(id, { input });
-    await engine.advance('1s');
-  };
-  const failing = async () => {
-    const { items } = await overview.failing();
-    expect((await overview.attention()).failingTasks).toBe(items.length);
-    return items;
-  };
+test.each(['skip', 'allow'])(
+  'a task with overlap %s is failing from a failed run until a success, a resume or its end',
+  async (overlap) => {
+    const { engine, overview, tasks, register } = await stage();
+    const { id } = await register(undefined, { overlap, pauseAfterFailures: 2 });
+    const run = async (input) => {
+      await tasks.run(id, { input });
+      await engine.advance('1s');
+    };
+    const failing = async () => {
+      const { items } = await overview.failing();
+      expect((await overview.attention()).failingTasks).toBe(items.length);
+      return items;
+    };
 
-  await run({ fails: true });
-  expect(await failing()).toMatchObject([
-    { id, failures: 1, lastFailure: { error: expect.stringContaining('it broke') } },
-  ]);
-  expect((await engine.client.as('user:b').overview.failing()).items).toEqual([]);
-  await run({});
-  expect(await failing()).toEqual([]);
-  await run({ fails: true });
-  await run({ fails: true });
-  expect(await failing()).toMatchObject([{ status: 'paused', failures: 2 }]);
-  await tasks.resume(id);
-  expect(await failing()).toEqual([]);
-  await run({ fails: true });
-  await tasks.cancel(id);
-  expect(await failing()).toEqual([]);
-});
+    await run({ fails: true });
+    expect(await failing()).toMatchObject([
+      { id, failures: 1, lastFailure: { error: expect.stringContaining('it broke') } },
+    ]);
+    expect((await engine.client.as('user:b').overview.failing()).items).toEqual([]);
+    await run({});
+    expect(await failing()).toEqual([]);
+    await run({ fails: true });
+    await run({ fails: true });
+    expect(await failing()).toMatchObject([{ status: 'paused', failures: 2 }]);
+    await tasks.resume(id);
+    expect(await failing()).toEqual([]);
+    await run({ fails: true });
+    await tasks.cancel(id);
+    expect(await failing()).toEqual([]);
+  },
+);
 
 describe('a pool with no worker', () => {
   test('needs attention until one starts', async () => {

@@ -191,6 +191,12 @@ export class Transaction {
     );
   }
 
+  /** Takes a count back to zero without reading it, with what this transaction has added so far. */
+  clearTally(key: string, field: string): void {
+    this.#tallies.get(key)?.delete(field);
+    this.setField(key, field, undefined);
+  }
+
   /** Adds to a member's score without reading it. At zero the member goes. All of one key share a command. */
   meter(key: string, member: string, amount: number): void {
     let amounts = this.#meters.get(key);

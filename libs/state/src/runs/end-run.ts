@@ -10,8 +10,9 @@ import {
 import { raiseAlert } from '../alerts.ts';
 import type { Change } from '../change/change.ts';
 import { membersOf } from '../change/ranges.ts';
+import { clearFailures, countFailure, failuresOf } from '../tasks/failure-count.ts';
 import { type TaskRecord, noteLatest } from '../tasks/task-record.ts';
-import { pause, setFailures } from '../tasks/task-status.ts';
+import { pause } from '../tasks/task-status.ts';
 import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
@@ -174,10 +175,11 @@ function noteFailure(
   failure: { runId: string; status: 'PARTIAL' | 'FAILURE'; reason?: string; error?: string },
 ): void {
   const about = { taskId: task.id, owner: task.owner, runtime: task.runtime };
-  const failures = (task.failures ?? 0) + 1;
-  setFailures(change, task, failures);
+  countFailure(change, task);
   task.isFailing ??= raiseAlert(change, 'task.failing', { ...about, ...failure }) || undefined;
-  if (task.status !== 'active' || !task.pauseAfter || failures < task.pauseAfter) return;
+  if (task.status !== 'active' || !task.pauseAfter) return;
+  const failures = failuresOf(change, task);
+  if (failures < task.pauseAfter) return;
   const reason = `${failures} runs in a row failed, the last with: ${failure.error ?? failure.status}`;
   pause(change, task, 'tickwright', reason);
   raiseAlert(change, 'task.paused', { ...about, runId: failure.runId, reason });
@@ -192,7 +194,7 @@ function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
       runId,
     });
   if (task.isFailing) task.isFailing = undefined;
-  if (task.failures !== undefined) setFailures(change, task, undefined);
+  clearFailures(change, task);
 }
 
 /** Whether runs that were allowed to overlap are open, though the task no longer allows it. */

@@ -151,13 +151,13 @@ export function addRow(change: Change, keeper: Keeper, row: Row): void {
 
 export function addOtherRow(change: Change, keeper: Keeper, { id, status }: Row): void {
   indexRow(change, { id, owner: keeper.owner }, status);
-  if ('id' in keeper) keeper.otherRows = (keeper.otherRows ?? 0) + 1;
+  if ('id' in keeper) keeper.otherRows = mayOverlap(keeper) ? 1 : (keeper.otherRows ?? 0) + 1;
 }
 
 function removeIfOtherRow(change: Change, keeper: Keeper, id: string): void {
   const status = peekRow(change, id).status as RunStatus | undefined;
   if (status === undefined || status === 'SUCCESS') return;
-  if (unindexRow(change, { id, owner: keeper.owner }, status) && 'id' in keeper)
+  if (unindexRow(change, { id, owner: keeper.owner }, status) && 'id' in keeper && !mayOverlap(keeper))
     keeper.otherRows = (keeper.otherRows ?? 1) - 1 || undefined;
 }
 

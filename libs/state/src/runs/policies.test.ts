@@ -8,6 +8,7 @@ import {
   continueCancel,
   createTask,
   eraseTasks,
+  failuresOf,
   finishRun,
   keepAlertsOn,
   parkRun,
@@ -265,6 +266,44 @@ test.each([0, 1, 2, 3])('a resume loses to a rival that comes after its read %i'
   const afterRead = (round) => round === overtakenAt && rivals.push(store.commit(resumeRun, resumption));
   expect(store.prepare(resumeRun, resumption, { afterRead })()).toBe('conflict');
   expect(rivals).toEqual(['changed']);
+});
+
+describe('the failures of runs that overlap', () => {
+  function failedOnce() {
+    const made = withTask({ overlap: 'allow' });
+    const { store, id } = made;
+    store.finish(store.tick(id), 'FAILURE');
+    const ending = (status) => ({ claim: store.tick(id), ending: { status } });
+    const failures = () => [store.commit(failuresOf, store.task(id)), store.members(store.keys.failingTasks)];
+    return { ...made, ending, failures };
+  }
+
+  test('do not conflict, and each counts', () => {
+    const { store, id, ending, failures } = failedOnce();
+    const commits = [ending('FAILURE'), ending('PARTIAL')].map((args) => store.prepare(finishRun, args));
+    expect(commits.map((commit) => commit())).toEqual([true, true]);
+    expect(failures()).toEqual([3, [id]]);
+  });
+
+  test.each([
+    [['FAILURE', 'SUCCESS'], 0],
+    [['SUCCESS', 'FAILURE'], 1],
+    [['FAILURE', 'SUCCESS', 'FAILURE', 'FAILURE'], 2],
+  ])('count from the last success in one commit of %j', (statuses, count) => {
+    const { store, id, ending, failures } = failedOnce();
+    const [first, ...others] = statuses.map(ending);
+    store.prepare(finishRun, first, { peers: others.map((args) => ({ transition: finishRun, args })) })();
+    expect(failures()).toEqual([count, count > 0 ? [id] : []]);
+  });
+
+  test('still count once the task is told to pause after some, and no longer overlaps', () => {
+    const { store, id, update, failures } = failedOnce();
+    update({ overlap: 'skip', pauseAfter: 2 });
+    store.finish(store.tick(id), 'FAILURE');
+    expect([store.task(id).status, ...failures()]).toEqual(['paused', 2, [id]]);
+    store.commit(resumeTask, store.seen(id));
+    expect(failures()).toEqual([0, []]);
+  });
 });
 
 describe.each(['queue-all', 'allow'])('35 open runs with overlap %s', (overlap) => {

@@ -12,6 +12,7 @@ import { recordUnrun } from '../runs/unrun.ts';
 import { LEEWAY, isWithinQuota, withinQuota } from '../storage/budget.ts';
 import { deliver } from '../work/outbox.ts';
 import { type Definition, encodeDefinition } from './definition-codec.ts';
+import { clearFailures, failuresOf, listAsFailing } from './failure-count.ts';
 import { cancelRunsOf } from './end-task.ts';
 import { type Pause, countTasksOf, hasOverrides, quotaInTheWay, takeQuota } from './owners.ts';
 import {
@@ -36,7 +37,6 @@ import {
   pause,
   retire,
   schedule,
-  setFailures,
   setStatus,
   unschedule,
 } from './task-status.ts';
@@ -175,6 +175,7 @@ export function updateTask(change: Change, update: Update): 'changed' | TaskRefu
     task.priority = takeQuota(change, task.owner);
     task.endedAt = undefined;
     setStatus(change, task, 'active');
+    if (failuresOf(change, task) > 0) listAsFailing(change, task);
   }
   const json = encodeDefinition(definition);
   // An owner at its quota can still lower `retention`, which makes the definition a little longer.
@@ -301,7 +302,7 @@ function resume(change: Change, stored: StoredTask): void {
   if (given && next === undefined) endSchedule(change, task);
   if (!isLive(task)) return;
   unschedule(change, task);
-  setFailures(change, task, undefined);
+  clearFailures(change, task);
   setStatus(change, task, 'active');
   task.paused = undefined;
   if (given && next !== undefined) schedule(change, task, given, next);

@@ -61,11 +61,11 @@ export interface TaskRecord extends Policies, Identity {
   openedTimetable?: true;
   /** The ended rows of its history, if they have been counted. */
   rows?: number;
-  /** How many of its rows are no success. While none is, a row is deleted without a look at its status. */
+  /** How many of its rows are no success, or with overlap only that some may be. While none is, no status is read. */
   otherRows?: number;
   /** Some of its runs have failed or had an unknown outcome, so a row may not be all that is kept of one. */
   hasKeptRuns?: true;
-  /** Failed runs since the last success or resume. */
+  /** Failed runs since the last success or resume, except those that are counted beside the record. */
   failures?: number;
   /** An alert said so. Unlike the count of failures, this outlasts a pause. */
   isFailing?: true;

@@ -5,6 +5,7 @@ import { removeTrigger } from '../events/trigger-index.ts';
 import { removeLabels } from '../labels.ts';
 import { ownerTasksKey, removeFromRuntime } from '../list-indexes.ts';
 import { clearTimer, deliver, deliverAt } from '../work/outbox.ts';
+import { clearFailures, unlistAsFailing } from './failure-count.ts';
 import { returnQuota } from './owners.ts';
 import {
   type TaskRecord,
@@ -82,14 +83,6 @@ export function setStatus(change: Change, task: TaskRecord, status: TaskStatus):
   change.addMember(ownerTasksKey(change.keys, task.owner, status), task.id);
   task.status = status;
   task.revision += 1;
-  if (task.failures !== undefined) setFailures(change, task, task.failures);
-}
-
-/** A live task is listed as failing from a failed run until its next success or resume. */
-export function setFailures(change: Change, task: TaskRecord, failures: number | undefined): void {
-  if (failures !== undefined && isLive(task)) change.addMember(change.keys.failingTasks, task.id);
-  else if (task.failures !== undefined) change.removeMember(change.keys.failingTasks, task.id);
-  task.failures = failures;
 }
 
 /** Lets the coming load count a timetable's members, and read only those that may sit some of its ticks out. */
@@ -121,6 +114,7 @@ export function retire(change: Change, task: TaskRecord, status: 'finished' | 'c
   if (isLive(task)) {
     returnQuota(change, task.owner);
     removeTrigger(change, task);
+    unlistAsFailing(change, task);
   }
   setStatus(change, task, status);
   task.paused = undefined;
@@ -148,6 +142,7 @@ export function deleteTask(change: Change, task: TaskRecord): void {
   const { keys } = change;
   forgetKey(change, task);
   forgetLatest(change, task);
+  clearFailures(change, task);
   removeLabels(change, task, loadWholeTask(change, task.id)?.definition.metadata);
   change.removeMember(keys.tasksByStatus + task.status, task.id);
   removeTask(change, task);

@@ -8,6 +8,7 @@ import {
 } from '@tickwright/core';
 import {
   type Reader,
+  failuresOf,
   hasFailedStatus,
   loadRow,
   loadWork,
@@ -74,10 +75,15 @@ export function listFailingTasks(
 ): Promise<Page<FailingTask>> {
   const load = async (id: string): Promise<FailingTask | undefined> => {
     const task = await readTask(store, id);
-    if (!task?.record.failures || !maySee(caller, task.record)) return undefined;
-    const { owner, status, failures } = task.record;
-    const lastFailure = await store.view(partitionOfId(id), (reader) => lastFailureOf(reader, id));
-    return { id, name: task.definition.name, owner, status, failures, lastFailure };
+    if (!task || !maySee(caller, task.record)) return undefined;
+    const { owner, status } = task.record;
+    const { failures, lastFailure } = await store.view(partitionOfId(id), (reader) => ({
+      failures: failuresOf(reader, task.record),
+      lastFailure: lastFailureOf(reader, id),
+    }));
+    return failures > 0
+      ? { id, name: task.definition.name, owner, status, failures, lastFailure }
+      : undefined;
   };
   return readPage(
     store,
