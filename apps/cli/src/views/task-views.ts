@@ -33,27 +33,41 @@ export function taskSummary(task: Task | SavedTask): string[] {
 }
 
 /** That of a run names no task and no tick. */
-type Finding = Pick<Why, 'cause' | 'explanation'> & Partial<Why>;
+type Finding = Pick<Why, 'cause' | 'explanation' | 'owner'> & Partial<Why>;
 
 /** What an operator can do about each cause. */
-function adviceFor({ cause, taskId, runId, blockedBy }: Finding): string | undefined {
+function adviceFor(why: Finding): string | undefined {
+  const { cause, reason, owner, taskId, runId, blockedBy } = why;
   switch (cause) {
     case 'task_paused':
       return `tickwright tasks resume ${taskId}`;
     case 'owner_paused':
-      return 'tickwright owners resume OWNER';
+      return `tickwright owners resume ${owner}`;
     case 'blocked':
       return blockedBy && `tickwright runs get ${blockedBy}`;
     case 'missed':
     case 'skipped':
+      // Another run would be refused for the same reason.
+      if (reason === 'quota_exceeded') return `tickwright owners get ${owner}`;
+      if (reason === 'queue_full') return taskId && `tickwright tasks history ${taskId} --status queued`;
       return taskId && `tickwright tasks run ${taskId}`;
     case 'no_worker':
     case 'queue_paused':
     case 'queued':
       return 'tickwright doctor';
     default:
-      return runId && `tickwright runs get ${runId}`;
+      return runId && adviceForRun(runId, why);
   }
+}
+
+function adviceForRun(id: string, { approvalId, childId, unknownCall, needsResume }: Finding): string {
+  if (approvalId) return `tickwright approvals approve ${approvalId}`;
+  if (childId) return `tickwright runs why ${childId}`;
+  if (!unknownCall) return `tickwright runs ${needsResume ? 'resume' : 'get'} ${id}`;
+  const { step, part = [] } = unknownCall;
+  const parts = part.length > 1 ? `'${JSON.stringify(part)}'` : part[0];
+  const call = `--step ${step}${parts === undefined ? '' : ` --part ${parts}`}`;
+  return `tickwright runs settle ${id} ${call} --outcome done  # or skip, or retry`;
 }
 
 export function whyDetails(why: Finding): string[] {

@@ -1,4 +1,5 @@
 import { whySchema } from '@tickwright/core';
+import { OutcomeUnknownError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
 import { NOOP, createIdleWorld, eventually, noop, recentDaily, startRedis } from '../support/index.ts';
 import { stageCause } from '../support/why-causes.ts';
@@ -20,12 +21,28 @@ test('runs why says what holds a run up, and runs outline names its steps', asyn
   const { id } = await world.tasks.run((await world.register(routine)).id);
   const cli = await cliFor(world);
   expect(await cli.text(`runs why ${id}`)).toMatch(
-    /^Cause +no_worker\nWhy +It is due, .*\nTry +tickwright doctor/,
+    /^Cause +no_worker\nWhy +It is due, .*\nRun +run_\w+\nTry +tickwright doctor/,
   );
   expect(await cli.text(`runs outline ${id}`)).toMatch(
     /\n0 +tool, for each item +noop +all\n1 +parallel.*\n1\.0 +tool +noop.*\n1\.1 +tool +noop +b/,
   );
 });
+
+test.each([{ tool: 'pay' }, { tool: 'pay', forEach: '[1]' }, { tool: 'agent', forEach: '[1]' }])(
+  'the command that runs why suggests settles the unknown call of %j',
+  async (step) => {
+    const pay = { run: () => Promise.reject(new OutcomeUnknownError('no reply')) };
+    const agent = { durable: true, run: (_, ctx) => ctx.tool('a', 'pay', {}) };
+    const world = await createIdleWorld({ pay, agent });
+    await world.start();
+    const run = await world.tasks.run((await world.register([step])).id);
+    await world.ended(run);
+    const cli = await cliFor(world);
+    const [, command] = /Try +tickwright (.*?) +#/.exec(await cli.text(`runs why ${run.id}`));
+    await cli.text(command.replaceAll("'", ''));
+    expect((await world.ended(run)).status).toBe('SUCCESS');
+  },
+);
 
 test('doctor passes a healthy fleet, and says what to do about each trouble', async () => {
   const server = await startRedis();

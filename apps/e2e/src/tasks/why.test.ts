@@ -66,7 +66,7 @@ test('says who paused the task or its owner, and that the tick was skipped', asy
     explanation: expect.stringContaining('holiday'),
   });
   await world.tasks.resume(task.id);
-  await becomes(world, task, { cause: 'skipped' });
+  await becomes(world, task, { cause: 'skipped', reason: 'paused', owner: 'user:alice' });
   await world.engine.owners.pause('user:alice');
   await becomes(world, task, { cause: 'owner_paused', pausedBy: expect.any(String) });
   await world.tasks.cancel(task.id);

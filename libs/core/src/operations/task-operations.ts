@@ -213,7 +213,7 @@ export const runOperations = {
     summary: 'Explain where a run stands, such as why no worker has taken it',
     roles: ANYONE,
     input: noInput,
-    output: whySchema.pick({ cause: true, explanation: true, blockedBy: true }),
+    output: whySchema.omit({ taskId: true, tick: true, pausedBy: true, nextRunAt: true }),
   },
   outline: {
     method: 'GET',

@@ -109,6 +109,13 @@ export const runSchema = z.object({
 });
 export type Run = z.infer<typeof runSchema>;
 
+/** The child runs that these steps, or their parts, still wait for. */
+export function openChildrenOf(steps: RunStep[]): string[] {
+  return steps.flatMap(({ status, childId, parts = [] }) =>
+    childId !== undefined && status === 'waiting' ? [childId] : openChildrenOf(parts),
+  );
+}
+
 export function executionIdOf(taskId: string | undefined, runId: string): string {
   return taskId === undefined ? `routine:${runId}` : `routine:${taskId}:${runId}`;
 }

@@ -201,6 +201,7 @@ export type SavedTask = z.infer<typeof savedTaskSchema>;
 
 export const whySchema = z.object({
   taskId: z.string(),
+  owner: z.string(),
   tick: z.string().nullable().describe('The last due tick, if there has been one'),
   cause: z.enum([
     'not_due',
@@ -222,6 +223,17 @@ export const whySchema = z.object({
   runId: z.string().optional().describe('The history row that answers the tick'),
   blockedBy: z.string().optional().describe('The run that was open at the time'),
   pausedBy: z.string().optional(),
+  reason: z.string().optional().describe("The row's code for why it waits, stopped, or did not run"),
+  approvalId: z.string().optional().describe('The approval that the run waits for'),
+  childId: z.string().optional().describe('The first child that the run waits for'),
+  unknownCall: z
+    .object({ step: z.number(), part: z.array(z.number()).optional() })
+    .optional()
+    .describe("An ended run's first call with an unknown outcome, as `runs.settle` takes it"),
+  needsResume: z
+    .literal(true)
+    .optional()
+    .describe('The run has failed, but the call that stopped it no longer does'),
   nextRunAt: z.string().nullable(),
 });
 export type Why = z.infer<typeof whySchema>;

@@ -1,5 +1,21 @@
-import { type Run, type Why, type WorkerInfo, nextTick, ticksOf, toInstant } from '@tickwright/core';
-import { type Pause, type StoredTask, loadOverrides, partitionOfId, scheduleOf } from '@tickwright/state';
+import {
+  type Run,
+  type RunStep,
+  type Why,
+  type WorkerInfo,
+  nextTick,
+  openChildrenOf,
+  ticksOf,
+  toInstant,
+} from '@tickwright/core';
+import {
+  type Pause,
+  type StoredTask,
+  hasFailedStatus,
+  loadOverrides,
+  partitionOfId,
+  scheduleOf,
+} from '@tickwright/state';
 import { type Lane, queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 import { listWorkers } from '../catalogue.ts';
@@ -14,7 +30,7 @@ interface Pooled {
   record: { pool: string };
 }
 
-type Finding = Omit<Why, 'taskId' | 'tick' | 'nextRunAt'>;
+type Finding = Omit<Why, 'taskId' | 'owner' | 'tick' | 'nextRunAt'>;
 
 /** By the reason in its row, what became of a tick that was still waiting when its task or its owner was paused. */
 const HELD_UP: Partial<Record<string, Finding>> = {
@@ -26,6 +42,13 @@ const HELD_UP: Partial<Record<string, Finding>> = {
   workers_busy: { cause: 'missed', explanation: 'It did not run, because no worker had a free slot.' },
 };
 
+/** These waits last until their time, whereas the time of any other is a deadline. */
+const WAITS_FOR_A_TIME = ['not_due', 'jitter', 'debounce', 'sleep', 'retry'];
+const WAITS_FOR_A_TURN = ['tool_limit', 'owner_limit', 'worker_full'];
+
+/** A failed run's error ends so once nothing stands in its way, whether a person answered or a result came late. */
+const ANSWERED = /the call was settled as (done|skipped)$/;
+
 export async function explainLastTick(request: Request, id: string): Promise<Why> {
   const { store, caller } = request;
   const task = await requireTask(store, caller, id);
@@ -34,18 +57,24 @@ export async function explainLastTick(request: Request, id: string): Promise<Why
   const tick = latest !== undefined && latest >= since ? latest : undefined;
   return {
     taskId: id,
+    owner: task.record.owner,
     tick: instantOrNull(tick),
     ...(await find(request, task, tick)),
     nextRunAt: nextRunOf(task),
   };
 }
 
-export async function explainRun({ store, caller }: Request, id: string): Promise<Finding> {
+export async function explainRun(
+  { store, caller }: Request,
+  id: string,
+): Promise<Finding & Pick<Why, 'owner'>> {
   const { run, task } = await requireRun(store, caller, id);
   const shown = showRun(run, task);
-  if (shown.status === 'QUEUED' && shown.reason === 'concurrency_key')
-    return { cause: 'blocked', explanation: 'It waits for earlier runs with its concurrency key.' };
-  return fromRow(store, { id, record: { pool: run.open?.work.pool ?? '' } }, shown);
+  const { owner, status, reason } = shown;
+  const about = { owner, runId: id, reason };
+  if (status === 'QUEUED' && reason === 'concurrency_key')
+    return { ...about, cause: 'blocked', explanation: 'It waits for earlier runs with its concurrency key.' };
+  return { ...about, ...(await fromRow(store, { id, record: { pool: run.open?.work.pool ?? '' } }, shown)) };
 }
 
 async function find(request: Request, task: StoredTask, tick: number | undefined): Promise<Finding> {
@@ -89,7 +118,7 @@ async function fromTick(request: Request, task: StoredTask, tick: number | undef
   if (status === 'active' && tick > watermark) return whyUnclaimed(store, task);
 
   const row = await rowFor(request, task, tick);
-  if (row) return { runId: row.id, ...(await fromRow(store, task, row)) };
+  if (row) return { runId: row.id, reason: row.reason, ...(await fromRow(store, task, row)) };
   if (status === 'finished')
     return { cause: 'task_finished', explanation: 'The task had already finished its schedule.' };
   return {
@@ -107,7 +136,12 @@ async function fromLatestRow(request: Request, task: StoredTask): Promise<Findin
   const [row] = (await readHistory(request, task, { limit: 1 })).items;
   if (!row) return { cause: 'not_due', explanation: `${lead} Its history is empty.` };
   const finding = await fromRow(request.store, task, row);
-  return { ...finding, runId: row.id, explanation: `${lead} The last time: ${finding.explanation}` };
+  return {
+    ...finding,
+    runId: row.id,
+    reason: row.reason,
+    explanation: `${lead} The last time: ${finding.explanation}`,
+  };
 }
 
 function pausedBy(cause: Why['cause'], subject: string, { by, at, reason, until }: Pause): Finding {
@@ -184,7 +218,7 @@ async function whyUnclaimed(
 }
 
 async function fromRow(store: Store, task: Pooled, run: Run): Promise<Finding> {
-  const { status, reason, error, blockedBy, waitingUntil } = run;
+  const { status, reason, blockedBy, waitingUntil } = run;
   if (blockedBy) {
     const fate = status === 'QUEUED' ? 'It waits its turn behind' : 'It was skipped because of';
     return { cause: 'blocked', blockedBy, explanation: `${fate} run ${blockedBy}, which was still open.` };
@@ -200,22 +234,58 @@ async function fromRow(store: Store, task: Pooled, run: Run): Promise<Finding> {
         explanation: `It is running: ${run.completedSteps} of ${run.totalSteps} steps are done.`,
       };
     case 'WAITING':
-      if (!waitingUntil)
-        return { cause: 'waiting', explanation: `Its run is waiting for its turn (${reason ?? ''}).` };
-      if (Date.parse(waitingUntil) <= store.now()) return whyUnclaimed(store, task);
-      return {
-        cause: 'waiting',
-        explanation: `Its run is waiting (${reason ?? ''}) until ${waitingUntil} at the latest.`,
-      };
+      if (waitingUntil && Date.parse(waitingUntil) <= store.now()) return whyUnclaimed(store, task);
+      return whyWaiting(run);
     case 'SKIPPED':
       return HELD_UP[reason ?? ''] ?? { cause: 'skipped', explanation: `It was skipped (${reason ?? ''}).` };
     case 'MISSED':
       return { cause: 'missed', explanation: `It was missed (${reason ?? ''}).` };
-    case 'SUCCESS': {
-      const doubt = run.outcomeUnknown ? ', with a call whose outcome is unknown' : '';
-      return { cause: 'ran', explanation: `It ran and ended as SUCCESS${doubt}.` };
-    }
     default:
-      return { cause: 'ran', explanation: `It ran and ended as ${status}${error ? `: ${error}` : '.'}` };
+      return howItEnded(run);
   }
+}
+
+function whyWaiting({ reason = '', waitingUntil, approvalId, steps }: Run): Finding {
+  const children = openChildrenOf(steps);
+  const [childId] = children;
+  const turn = !waitingUntil && WAITS_FOR_A_TURN.includes(reason) ? ' for its turn' : '';
+  const bound = WAITS_FOR_A_TIME.includes(reason) ? '' : ' at the latest';
+  const until = waitingUntil ? ` until ${waitingUntil}${bound}` : '';
+  const others = children.length > 1 ? `, one of ${children.length},` : '';
+  const child = childId ? ` Its child run ${childId}${others} has not ended.` : '';
+  return {
+    cause: 'waiting',
+    approvalId,
+    childId,
+    explanation: `Its run is waiting${turn} (${reason})${until}.${child}`,
+  };
+}
+
+function howItEnded({ status, error, steps }: Run): Finding {
+  const [step, ...part] = pathOfUnknown(steps);
+  const lead = `It ran and ended as ${status}`;
+  const ending = status !== 'SUCCESS' && error ? `${lead}: ${error}` : `${lead}.`;
+  if (step !== undefined)
+    return {
+      cause: 'ran',
+      unknownCall: { step, part: part.length > 0 ? part : undefined },
+      explanation: `${ending.replace(/\.?$/, '.')} It has a call whose outcome is unknown: find out whether that took effect, and settle it.`,
+    };
+  const answer = hasFailedStatus(status) ? ANSWERED.exec(error ?? '')?.[1] : undefined;
+  if (answer === undefined) return { cause: 'ran', explanation: ending };
+  const since = answer === 'done' ? 'has its result now' : 'has since been skipped';
+  return {
+    cause: 'ran',
+    needsResume: true,
+    explanation: `${lead}, but the call that stopped it ${since}. Resume the run to go on.`,
+  };
+}
+
+/** The indexes from a step down to the first call whose outcome is unknown. Empty if there is none. */
+function pathOfUnknown(steps: RunStep[]): number[] {
+  for (const { index, status, parts = [] } of steps) {
+    const within = pathOfUnknown(parts);
+    if (within.length > 0 || (status === 'unknown' && parts.length === 0)) return [index, ...within];
+  }
+  return [];
 }

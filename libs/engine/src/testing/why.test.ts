@@ -1,0 +1,75 @@
+import { OutcomeUnknownError } from '@tickwright/runtime';
+import { expect, test } from 'vitest';
+import { runRoutine } from './run-routine.ts';
+
+const whyOf = ({ client, id }) => client.runs.why(id);
+
+async function slowRun() {
+  const ends = [];
+  const pay = { run: () => new Promise((resolve) => ends.push(resolve)) };
+  const run = await runRoutine([{ tool: 'pay', timeout: '1s' }], { tools: { pay }, waitForTools: false });
+  return { ends, run };
+}
+
+test.each([
+  [{ sleep: '1h' }, /^Its run is waiting \(sleep\) until \S+Z\.$/],
+  [{ waitFor: { eventType: 'paid', eventKey: 'a' } }, /\(event\) until \S+Z at the latest\.$/],
+])('only a deadline is called the latest: %j', async (step, explanation) => {
+  expect((await whyOf(await runRoutine([step], { tools: {} }))).explanation).toMatch(explanation);
+});
+
+test('a run that was started for later waits until then', async () => {
+  const run = await runRoutine([{ tool: 'noop' }], { tools: { noop: { run: () => null } } });
+  const { id, scheduledFor } = await run.client
+    .as(run.owner)
+    .runs.start({ runtime: run.runtimeId, tool: 'noop', at: '1h' });
+  await run.advance('0s');
+  expect((await run.client.runs.why(id)).explanation).toBe(
+    `Its run is waiting (not_due) until ${scheduledFor}.`,
+  );
+});
+
+test.each([
+  [{ call: 'ask' }, ''],
+  [{ call: 'ask', forEach: '[1, 2]', concurrency: 2 }, ', one of 2,'],
+])('a parent names its child, which names its approval: %j', async (step, others) => {
+  const routines = { ask: { steps: [{ approval: { prompt: 'May I?' } }] } };
+  const run = await runRoutine([step], { config: { runtimes: [{ id: 'agent:test', tools: {}, routines }] } });
+  const { childId, explanation } = await whyOf(run);
+  expect(explanation).toBe(`Its run is waiting (child). Its child run ${childId}${others} has not ended.`);
+  const { parentId, approvalId } = await run.client.runs.get(childId);
+  expect([parentId, approvalId]).toEqual([run.id, expect.any(String)]);
+  expect(await run.client.runs.why(childId)).toMatchObject({ reason: 'approval', approvalId });
+});
+
+test.each([
+  ['a timeout', (run) => run.advance('1s')],
+  ['a lost worker', (run) => run.crash()],
+])(
+  'after %s a call needs settling, and after its late result the run needs a resume',
+  async (_, interrupt) => {
+    const { ends, run } = await slowRun();
+    await interrupt(run);
+    expect(await run.client.tasks.why(run.taskId)).toMatchObject({
+      unknownCall: { step: 0 },
+      explanation: expect.stringMatching(/FAILURE: .*outcome is unknown.*settle it\.$/),
+    });
+    ends[0]('paid');
+    await run.advance('0s');
+    expect(await whyOf(run)).toMatchObject({
+      needsResume: true,
+      explanation:
+        'It ran and ended as FAILURE, but the call that stopped it has its result now. Resume the run to go on.',
+    });
+  },
+);
+
+test('the unknown call is given as settle takes it, also in a run that succeeded', async () => {
+  const pay = { run: ({ n }) => (n === 2 ? Promise.reject(new OutcomeUnknownError('no reply')) : n) };
+  const loop = { tool: 'pay', forEach: '[1, 2]', params: { n: '${{ item }}' }, onItemError: 'continue' };
+  const run = await runRoutine([loop], { tools: { pay } });
+  const { unknownCall } = await whyOf(run);
+  expect(unknownCall).toEqual({ step: 0, part: [1] });
+  await run.settle({ ...unknownCall, outcome: 'done' });
+  expect((await whyOf(run)).explanation).toBe('It ran and ended as SUCCESS.');
+});
