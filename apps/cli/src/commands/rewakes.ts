@@ -37,6 +37,7 @@ export function define(command: Command, session: Session): void {
   rewakes.addList('list', {
     columns: {
       ID: ({ id }) => id,
+      OWNER: ({ owner }) => owner,
       HOOK: ({ hookId }) => hookId,
       RUNTIME: ({ runtime }) => runtime,
       STATUS: ({ status }) => status,

@@ -93,13 +93,7 @@ const COLUMNS: Column<Envelope>[] = [
 
 export function RewakesPage(): VNode {
   const { id, owner, runtime, status } = useLocation().query;
-  // Whoever has an id seldom knows whether its rewake has ended.
-  const filters = {
-    id,
-    owner,
-    runtime,
-    status: (status as EnvelopeStatus | undefined) ?? (id ? 'all' : undefined),
-  } as const;
+  const filters = { id, owner, runtime, status: status as EnvelopeStatus | undefined };
   const live = useListing((paging) => call('GET /v1/rewakes', { ...filters, ...paging }), {});
   const empty = (
     <Empty title={(id ?? owner ?? runtime ?? status) ? 'No rewake matches' : 'No pending rewakes'}>

@@ -172,6 +172,7 @@ test('answers approvals, sends events, and manages rewakes, keys and the fleet',
     `rewakes schedule --runtime ${RUNTIME} --hook-id h --hook-event preTool --reason why --trigger {"delay":"5m"}`,
   );
   expect(await text('rewakes list')).toMatch(/pending +delay PT5M +1\/3/);
+  expect(await text('rewakes list')).toMatch(/^ID +OWNER .*\nrewake_\w+ +system:system /);
   expect(await text(`rewakes set-quota ${RUNTIME} --quota 7`)).toMatch(/Pending +1\nQuota +7/);
   expect(await text(`rewakes cancel-hook --runtime ${RUNTIME} --hook-id h`)).toBe('Cancelled 1 rewake.\n');
 

@@ -66,7 +66,9 @@ describe('ids', () => {
     expect(ownersOf(await engine.as('user:a').rewakes.list({ id: 'same' }))).toEqual(['user:a']);
     expect(ownersOf(await engine.rewakes.list({ id, status: 'all' }))).toEqual(['user:c']);
     expect(ownersOf(await engine.as('user:a').rewakes.list({ id, status: 'all' }))).toEqual([]);
-    for (const filter of [{ id }, { id: 'sam' }, { id: 'same', runtime: OTHER_RUNTIME }])
+    expect(ownersOf(await engine.rewakes.list({ id }))).toEqual(['user:c']);
+    expect(ownersOf(await engine.as('user:a').rewakes.list({ id }))).toEqual([]);
+    for (const filter of [{ id, status: 'pending' }, { id: 'sam' }, { id: 'same', runtime: OTHER_RUNTIME }])
       expect(ownersOf(await engine.rewakes.list(filter))).toEqual([]);
   });
 

@@ -40,7 +40,7 @@ export const rewakeOperations = {
       status: z
         .enum([...envelopeStatusSchema.options, 'all'])
         .optional()
-        .describe('Default: pending and firing'),
+        .describe('Default: pending and firing, or all with an id'),
       ...pageFields,
     }),
     output: pageOf(envelopeSchema),

@@ -48,7 +48,9 @@ function indexesFor(store: Store, owner: string | undefined, { status, runtime, 
 }
 
 export async function listRewakes({ store, caller }: Request, input: Filters): Promise<Page<Envelope>> {
-  const { id: name, status, hookId } = input;
+  const { id: name, hookId } = input;
+  // Whoever has an id seldom knows whether its rewake has ended.
+  const status = input.status ?? (name === undefined ? undefined : 'all');
   const scope = new Scope(caller, input);
   const fits = (record: EnvelopeRecord): boolean =>
     scope.includes(record) &&
