@@ -11,7 +11,7 @@ test('a waiting run says what it waits for, and a step with no output yet shows 
   expect(describeRun({ ...run, reason: 'approval', approvalId: 'approval_1' })).toEqual([
     'Run run_1: WAITING (approval), 1 of 2 steps',
     '  step 0 done: null',
-    '  step 1 running',
+    '  step 1 waiting',
     '  To let it go on: npx tickwright approvals approve approval_1',
   ]);
 });
@@ -21,10 +21,14 @@ test.each([
   [{ waitFor: { eventType: 'paid', eventKey: 'a' } }, 'WAITING (event)', 0],
   [{ sleep: '1h' }, 'WAITING (sleep)', 0],
   [{ call: 'nap', input: { time: '1h' } }, 'WAITING (child)', 0],
+  [{ call: 'ask' }, 'WAITING (child)', 0],
   [{ sleep: '2s' }, 'SUCCESS', 2],
   [{ call: 'nap', input: { time: '2s' } }, 'SUCCESS', 2],
 ])('the first run of %j is shown as %s after %i s', async (step, status, seconds) => {
-  const routines = { nap: { steps: [{ sleep: '${{ input.time }}' }] } };
+  const routines = {
+    nap: { steps: [{ sleep: '${{ input.time }}' }] },
+    ask: { steps: [{ approval: { prompt: 'May I?' } }] },
+  };
   const config = { runtimes: [{ id: 'agent:test', tools: {}, routines }] };
   const now = '2030-01-01T00:00:00Z';
   const engine = await startTestEngine({ config, now });
@@ -41,4 +45,8 @@ test.each([
   const task = { name: 'first', runtime: 'agent:test', owner: 'user:a', routine: [step] };
   const lines = await registerAndRun({ ...client, runs: { ...client.runs, wait } }, task);
   expect([lines[1], Math.floor(waited / 1000)]).toEqual([expect.stringContaining(status), seconds]);
+  const { items } = await client.approvals.list();
+  expect(lines.filter((line) => line.includes('To let it go on'))).toEqual(
+    items.map(({ id }) => `  To let it go on: npx tickwright approvals approve ${id}`),
+  );
 });

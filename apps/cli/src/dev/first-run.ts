@@ -1,10 +1,10 @@
 import {
   type Run,
-  type RunStep,
   type TaskInput,
   type Tickwright,
   TickwrightError,
   isOpen,
+  openChildrenOf,
 } from '@tickwright/core';
 import { readDocument } from '../files/document.ts';
 
@@ -18,14 +18,16 @@ export async function readTaskFile(file: string): Promise<TaskInput> {
   return value as TaskInput;
 }
 
-export function describeRun(run: Run): string[] {
-  const { id, status, reason, approvalId, completedSteps, totalSteps, steps } = run;
+export function describeRun(run: Run, approvalId = run.approvalId): string[] {
+  const { id, status, reason, completedSteps, totalSteps, steps } = run;
   return [
     `Run ${id}: ${status}${reason ? ` (${reason})` : ''}, ${completedSteps} of ${totalSteps} steps`,
     ...steps.map(({ index, status, output, error }) => {
       const result = error ?? output;
       const shown = result === undefined ? '' : `: ${JSON.stringify(result).slice(0, SHOWN_OUTPUT)}`;
-      return `  step ${index} ${status}${shown}`;
+      // A durable tool's step stays `running` while one of its calls waits.
+      const isParked = status === 'running' && run.status === 'WAITING';
+      return `  step ${index} ${isParked ? 'waiting' : status}${shown}`;
     }),
     ...(approvalId ? [`  To let it go on: npx tickwright approvals approve ${approvalId}`] : []),
   ];
@@ -43,15 +45,21 @@ async function startRun(client: Tickwright, taskId: string): Promise<Run> {
   }
 }
 
-function openChildrenOf({ status, childId, parts = [] }: RunStep): string[] {
-  return childId !== undefined && status === 'waiting' ? [childId] : parts.flatMap(openChildrenOf);
+/** The first approval that the run, or a run below it, waits for. */
+async function findApproval(client: Tickwright, run: Run): Promise<string | undefined> {
+  if (run.approvalId) return run.approvalId;
+  for (const id of openChildrenOf(run.steps)) {
+    const found = await findApproval(client, await client.runs.get(id));
+    if (found) return found;
+  }
+  return undefined;
 }
 
 /** Whether the run will not go on by itself before `time`. */
 async function isParkedPast(client: Tickwright, run: Run, time: number): Promise<boolean> {
   if (run.status !== 'WAITING') return false;
   if (run.reason !== 'child') return Date.parse(run.waitingUntil ?? '') > time;
-  for (const id of run.steps.flatMap(openChildrenOf))
+  for (const id of openChildrenOf(run.steps))
     if (await isParkedPast(client, await client.runs.get(id), time)) return true;
   return false;
 }
@@ -61,7 +69,7 @@ async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
   const deadline = Date.now() + PATIENCE_MS;
   while (isOpen(run.status) && Date.now() < deadline && !(await isParkedPast(client, run, deadline)))
     run = await client.runs.wait(run.id, { timeout: `${LOOK_EVERY_MS}ms` });
-  return describeRun(run);
+  return describeRun(run, await findApproval(client, run));
 }
 
 /** Registers a task, runs it once, and gives the lines that tell what came of it. */
