@@ -30,7 +30,7 @@ interface Definition<Name extends string, Schema extends z.ZodObject> extends Om
   run(binding: Binding, input: z.output<Schema>): Promise<JsonObject>;
 }
 
-export const taskIdField = { task_id: z.string().describe('From schedule_task or list_scheduled_tasks') };
+export const taskIdField = { task_id: z.string().describe('As list_scheduled_tasks gives it') };
 
 export const cursorField = {
   cursor: z

@@ -12,6 +12,12 @@ it.each(modelTools)('$name has a form that model APIs accept', ({ name, descript
   );
 });
 
+it('names no tool to a read-only key that the key is not offered', () => {
+  const offered = JSON.stringify(modelTools.filter(({ readOnly }) => readOnly));
+  const named = modelTools.filter(({ name, readOnly }) => !readOnly && offered.includes(name));
+  expect(named.map(({ name }) => name)).toEqual([]);
+});
+
 it("describes a step's values as the API checks them", () => {
   const { inputSchema } = modelTools.find(({ name }) => name === 'schedule_task')!;
   const accepts = (step) =>

@@ -36,7 +36,7 @@ export const getRun = defineModelTool({
   readOnly: true,
   idempotent: true,
   input: z.strictObject({
-    run_id: z.string().describe('From start_run or run_scheduled_task'),
+    run_id: z.string().describe('From the reply that started it, or get_task_history'),
     wait_seconds: z.int().min(0).max(20).default(0).describe('How long to wait for its end'),
   }),
   async run(binding, { run_id, wait_seconds }) {

@@ -149,7 +149,7 @@ export const listScheduledTasks = defineModelTool({
 export const getScheduledTask = defineModelTool({
   name: 'get_scheduled_task',
   description:
-    'Read one task in full, as update_scheduled_task takes it, and learn why its last due run did or did not happen.',
+    'Read one task in full, with its definition in the form that a change takes, and learn why its last due run did or did not happen.',
   readOnly: true,
   idempotent: true,
   input: z.strictObject(taskIdField),
