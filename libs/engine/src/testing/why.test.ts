@@ -73,3 +73,18 @@ test('the unknown call is given as settle takes it, also in a run that succeeded
   await run.settle({ ...unknownCall, outcome: 'done' });
   expect((await whyOf(run)).explanation).toBe('It ran and ended as SUCCESS.');
 });
+
+test.each([{}, { forEach: '[1]' }])("a tool's error is not taken for a settled call: %j", async (loop) => {
+  const pay = { run: () => Promise.reject(new Error('the call was settled as done')) };
+  const run = await runRoutine([{ tool: 'pay', maxRetries: 0, ...loop }], { tools: { pay } });
+  const { needsResume, explanation } = await whyOf(run);
+  expect([needsResume, explanation]).toEqual([undefined, `It ran and ended as FAILURE: ${run.error}`]);
+});
+
+test('a loop whose item was skipped needs a resume', async () => {
+  const pay = { run: () => Promise.reject(new OutcomeUnknownError('no reply')) };
+  const run = await runRoutine([{ tool: 'pay', forEach: '[1]' }], { tools: { pay } });
+  await run.client.owners.pause(run.owner);
+  await run.settle({ step: 0, part: 0, outcome: 'skip' });
+  expect((await whyOf(run)).needsResume).toBe(true);
+});

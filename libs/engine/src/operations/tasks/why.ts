@@ -272,13 +272,18 @@ function howItEnded({ status, error, steps }: Run): Finding {
       explanation: `${ending.replace(/\.?$/, '.')} It has a call whose outcome is unknown: find out whether that took effect, and settle it.`,
     };
   const answer = hasFailedStatus(status) ? ANSWERED.exec(error ?? '')?.[1] : undefined;
-  if (answer === undefined) return { cause: 'ran', explanation: ending };
+  if (answer === undefined || steps.some(failsInSuchWords)) return { cause: 'ran', explanation: ending };
   const since = answer === 'done' ? 'has its result now' : 'has since been skipped';
   return {
     cause: 'ran',
     needsResume: true,
     explanation: `${lead}, but the call that stopped it ${since}. Resume the run to go on.`,
   };
+}
+
+/** A tool may throw any text, so an error that is a call's own does not show that a call was answered. */
+function failsInSuchWords({ error = '', parts = [] }: RunStep): boolean {
+  return parts.length > 0 ? parts.some(failsInSuchWords) : ANSWERED.test(error);
 }
 
 /** The indexes from a step down to the first call whose outcome is unknown. Empty if there is none. */
