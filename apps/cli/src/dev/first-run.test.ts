@@ -50,3 +50,20 @@ test.each([
     items.map(({ id }) => `  To let it go on: npx tickwright approvals approve ${id}`),
   );
 });
+
+test('a run that is open from before is named as such, with the way to run the edited file', async () => {
+  const config = { runtimes: [{ id: 'agent:test', tools: {} }] };
+  const engine = await startTestEngine({ config, now: new Date().toISOString() });
+  const { client } = engine;
+  const wait = async (id) => (await engine.advance('0s'), client.runs.get(id));
+  const start = (prompt) =>
+    registerAndRun(
+      { ...client, runs: { ...client.runs, wait } },
+      { key: 'a', name: 'a', runtime: 'agent:test', owner: 'user:a', routine: [{ approval: { prompt } }] },
+    );
+  expect((await start('May I?')).join()).not.toContain('open already');
+  const [{ id, taskId }] = (await client.runs.list()).items;
+  expect((await start('May I now?')).at(-1)).toBe(
+    `  To run the file as it is now: npx tickwright runs cancel ${id} && npx tickwright tasks run ${taskId}`,
+  );
+});

@@ -34,14 +34,14 @@ export function describeRun(run: Run, approvalId = run.approvalId): string[] {
 }
 
 /** A tick, or a run from before the restart, may be open already; then that run is the one to show. */
-async function startRun(client: Tickwright, taskId: string): Promise<Run> {
+async function startRun(client: Tickwright, taskId: string): Promise<{ run: Run; isNew: boolean }> {
   try {
-    return await client.tasks.run(taskId);
+    return { run: await client.tasks.run(taskId), isNew: true };
   } catch (error) {
     if (!(error instanceof TickwrightError && error.code === 'conflict')) throw error;
     const [newest] = (await client.tasks.history(taskId, { limit: 1 })).items;
     if (!newest) throw error;
-    return newest;
+    return { run: newest, isNew: false };
   }
 }
 
@@ -65,11 +65,19 @@ async function isParkedPast(client: Tickwright, run: Run, time: number): Promise
 }
 
 async function runNow(client: Tickwright, taskId: string): Promise<string[]> {
-  let run = await startRun(client, taskId);
+  const started = await startRun(client, taskId);
+  let { run } = started;
   const deadline = Date.now() + PATIENCE_MS;
   while (isOpen(run.status) && Date.now() < deadline && !(await isParkedPast(client, run, deadline)))
     run = await client.runs.wait(run.id, { timeout: `${LOOK_EVERY_MS}ms` });
-  return describeRun(run, await findApproval(client, run));
+  const lines = describeRun(run, await findApproval(client, run));
+  if (started.isNew) return lines;
+  const cancel = isOpen(run.status) ? `npx tickwright runs cancel ${run.id} && ` : '';
+  return [
+    ...lines,
+    '  That run was open already, and kept the routine that it began with.',
+    `  To run the file as it is now: ${cancel}npx tickwright tasks run ${taskId}`,
+  ];
 }
 
 /** Registers a task, runs it once, and gives the lines that tell what came of it. */
