@@ -180,11 +180,16 @@ test.each(['skip', 'allow'])(
       { id, failures: 1, lastFailure: { error: expect.stringContaining('it broke') } },
     ]);
     expect((await engine.client.as('user:b').overview.failing()).items).toEqual([]);
+    await engine.client.runs.resume((await failing())[0].lastFailure.id);
+    await engine.advance('1s');
+    expect(await failing()).toMatchObject([{ status: 'active', failures: 1 }]);
     await run({});
     expect(await failing()).toEqual([]);
     await run({ fails: true });
     await run({ fails: true });
     expect(await failing()).toMatchObject([{ status: 'paused', failures: 2 }]);
+    await run({});
+    expect(await failing()).toMatchObject([{ status: 'paused', lastFailure: { error: expect.any(String) } }]);
     await tasks.resume(id);
     expect(await failing()).toEqual([]);
     await run({ fails: true });

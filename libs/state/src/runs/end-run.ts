@@ -124,8 +124,11 @@ function moveTaskOn(
   { reason, error }: RunExtra,
 ): void {
   if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
-  if (hasFailedStatus(status)) noteFailure(change, task, { runId: id, status, reason, error });
-  else {
+  if (hasFailedStatus(status)) {
+    // A run that fails again after a resume is still one run.
+    if (!rare.reopenedFrom || failuresOf(change, task) === 0) countFailure(change, task);
+    noteFailure(change, task, { runId: id, status, reason, error });
+  } else {
     dropIfUnused(change, task, edition);
     if (status === 'SUCCESS') noteSuccess(change, task, id);
   }
@@ -169,19 +172,21 @@ function keepWhole(change: Change, run: OpenRun, changes: StepChanges): void {
   saveFailedRun(change, run);
 }
 
+/** Who paused a task that `pauseAfterFailures` stopped. */
+const FOR_FAILURES = 'tickwright';
+
 function noteFailure(
   change: Change,
   task: TaskRecord,
   failure: { runId: string; status: 'PARTIAL' | 'FAILURE'; reason?: string; error?: string },
 ): void {
   const about = { taskId: task.id, owner: task.owner, runtime: task.runtime };
-  countFailure(change, task);
   task.isFailing ??= raiseAlert(change, 'task.failing', { ...about, ...failure }) || undefined;
   if (task.status !== 'active' || !task.pauseAfter) return;
   const failures = failuresOf(change, task);
   if (failures < task.pauseAfter) return;
   const reason = `${failures} runs in a row failed, the last with: ${failure.error ?? failure.status}`;
-  pause(change, task, 'tickwright', reason);
+  pause(change, task, FOR_FAILURES, reason);
   raiseAlert(change, 'task.paused', { ...about, runId: failure.runId, reason });
 }
 
@@ -194,7 +199,8 @@ function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
       runId,
     });
   if (task.isFailing) task.isFailing = undefined;
-  clearFailures(change, task);
+  // A manual run that succeeds does not start the schedule again, so such a task still needs attention.
+  if (task.paused?.by !== FOR_FAILURES) clearFailures(change, task);
 }
 
 /** Whether runs that were allowed to overlap are open, though the task no longer allows it. */
