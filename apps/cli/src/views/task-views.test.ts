@@ -6,7 +6,7 @@ test.each([
   [{ cause: 'skipped', reason: 'quota_exceeded' }, 'owners get user:kim'],
   [{ cause: 'skipped', reason: 'queue_full' }, 'tasks history task_1 --status queued'],
   [{ cause: 'owner_paused' }, 'owners resume user:kim'],
-  [{ cause: 'waiting', approvalId: 'approval_1' }, 'approvals approve approval_1'],
+  [{ cause: 'waiting', approvalId: 'approval_1' }, 'approvals get approval_1  # then approve, or deny'],
   [{ cause: 'waiting', childId: 'run_2' }, 'runs why run_2'],
   [
     { cause: 'ran', unknownCall: { step: 0 } },

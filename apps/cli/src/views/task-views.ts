@@ -61,7 +61,7 @@ function adviceFor(why: Finding): string | undefined {
 }
 
 function adviceForRun(id: string, { approvalId, childId, unknownCall, needsResume }: Finding): string {
-  if (approvalId) return `tickwright approvals approve ${approvalId}`;
+  if (approvalId) return `tickwright approvals get ${approvalId}  # then approve, or deny`;
   if (childId) return `tickwright runs why ${childId}`;
   if (!unknownCall) return `tickwright runs ${needsResume ? 'resume' : 'get'} ${id}`;
   const { step, part = [] } = unknownCall;

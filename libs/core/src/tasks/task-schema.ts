@@ -225,7 +225,10 @@ export const whySchema = z.object({
   pausedBy: z.string().optional(),
   reason: z.string().optional().describe("The row's code for why it waits, stopped, or did not run"),
   approvalId: z.string().optional().describe('The approval that the run waits for'),
-  childId: z.string().optional().describe('The first child that the run waits for'),
+  childId: z
+    .string()
+    .optional()
+    .describe('The first child that the run waits for, or whose unknown call stopped it'),
   unknownCall: z
     .object({ step: z.number(), part: z.array(z.number()).optional() })
     .optional()

@@ -138,8 +138,9 @@ describe('a call', () => {
     const parent = await run([{ call: 'double', input: { n: 1 } }]);
     expect((await kim.runs.list({ outcomeUnknown: true })).items).toHaveLength(2);
 
-    expect((await read(await kim.runs.settle(parent.id, { step: 0, outcome }))).status).toBe('SUCCESS');
-    const child = await kim.runs.get(parent.steps[0].childId);
+    const settled = await read(await kim.runs.settle(parent.id, { step: 0, outcome }));
+    expect(settled.status).toBe('SUCCESS');
+    const child = await kim.runs.get(settled.steps[0].childId);
     expect([child.status, child.steps[1].status, calls]).toEqual(['PARTIAL', status, [1]]);
     expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
   });

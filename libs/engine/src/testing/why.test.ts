@@ -13,7 +13,10 @@ async function slowRun() {
 
 test.each([
   [{ sleep: '1h' }, /^Its run is waiting \(sleep\) until \S+Z\.$/],
-  [{ waitFor: { eventType: 'paid', eventKey: 'a' } }, /\(event\) until \S+Z at the latest\.$/],
+  [
+    { waitFor: { eventType: 'paid', eventKey: 'a' } },
+    /\(event\) until \S+Z at the latest\. The event has the type "paid" and the key "a"\.$/,
+  ],
 ])('only a deadline is called the latest: %j', async (step, explanation) => {
   expect((await whyOf(await runRoutine([step], { tools: {} }))).explanation).toMatch(explanation);
 });
@@ -88,3 +91,34 @@ test('a loop whose item was skipped needs a resume', async () => {
   await run.settle({ step: 0, part: 0, outcome: 'skip' });
   expect((await whyOf(run)).needsResume).toBe(true);
 });
+
+test.each([{}, { forEach: '[1, 2]', concurrency: 2 }])(
+  "following why from a parent finishes its child's work, and repeats no call: %j",
+  async (loop) => {
+    const calls = [];
+    const tools = {
+      pay: { run: () => (calls.push('pay'), Promise.reject(new OutcomeUnknownError('no reply'))) },
+      tell: { run: () => (calls.push('tell'), 'told') },
+    };
+    const routines = { refund: { steps: [{ tool: 'pay' }, { tool: 'tell' }] } };
+    const config = { runtimes: [{ id: 'agent:test', tools, routines }] };
+    const run = await runRoutine([{ call: 'refund', ...loop }], { config });
+    const { runs } = run.client;
+
+    const children = loop.concurrency ?? 1;
+    for (let left = children; left > 0; left -= 1) {
+      const { childId, unknownCall } = await whyOf(run);
+      expect(unknownCall).toBeUndefined();
+      await expect(runs.resume(run.id)).rejects.toThrow(`settle the call of its child ${childId} first`);
+      await runs.settle(childId, { ...(await runs.why(childId)).unknownCall, outcome: 'done' });
+      await run.advance('0s');
+    }
+    expect((await whyOf(run)).needsResume).toBe(true);
+    await run.resume();
+    expect([run.status, JSON.stringify(run.steps[0].output)]).toEqual([
+      'SUCCESS',
+      expect.stringContaining('told'),
+    ]);
+    expect(calls).toEqual(['pay', 'tell'].flatMap((call) => Array(children).fill(call)));
+  },
+);

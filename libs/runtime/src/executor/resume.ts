@@ -30,13 +30,16 @@ const STATUS_OF_OUTCOME = { retry: 'waiting', skip: 'skipped', done: 'done' } as
 
 export function settledRecord(record: StepRecord, { outcome, output }: Settlement, now: number): StepRecord {
   const { attempts, startedAt, details } = record;
+  const credentials = details?.credentials;
+  // A retry that cannot go on with its child starts another.
+  const childId = outcome === 'retry' ? undefined : details?.childId;
   const settled = {
     status: STATUS_OF_OUTCOME[outcome],
     attempts,
     startedAt,
     completedAt: outcome === 'retry' ? undefined : now,
     output,
-    details: details?.credentials && { credentials: details.credentials },
+    details: (credentials ?? childId) ? { credentials, childId } : undefined,
   };
   return withNotes(settled, notesAfterFailure(record, outcome === 'retry' ? 'resume' : outcome, now));
 }
@@ -69,12 +72,19 @@ function unfinished(records: Records): [StepPath, StepRecord][] {
 /** After these a child goes on from its own failed step, so that it repeats nothing. */
 const FAILURES_OF_CHILD: unknown[] = ['child_failed', 'outcome_unknown'];
 
+/** The child that this call would go on with. One that was cancelled cannot go on. */
+export function childToResume({ details }: StepRecord): string | undefined {
+  const { childId, resume, reason } = details ?? {};
+  return (resume ?? FAILURES_OF_CHILD.includes(reason)) ? childId : undefined;
+}
+
 function resumedChild(
-  { attempts, startedAt, details }: StepRecord,
+  record: StepRecord,
   unknownOutcome: 'retry' | 'skip' | undefined,
 ): StepRecord | undefined {
-  const { childId, resume, reason } = details ?? {};
-  if (!childId || !(resume ?? FAILURES_OF_CHILD.includes(reason))) return undefined;
+  const { attempts, startedAt, details: { resume } = {} } = record;
+  const childId = childToResume(record);
+  if (!childId) return undefined;
   return {
     status: 'waiting',
     attempts,
@@ -88,12 +98,15 @@ export function changesToResume(
   records: Records,
   unknownOutcome: 'retry' | 'skip' | undefined,
   now: number,
+  needsAnswer: (record: StepRecord) => boolean = isInDoubt,
 ): StepChanges {
   const changes = changesToForgetFailure(records);
   for (const [path, record] of unfinished(records)) {
-    const outcome = isInDoubt(record) ? unknownOutcome : 'retry';
+    const outcome = needsAnswer(record) ? unknownOutcome : 'retry';
     if (!outcome) {
-      const message = `step ${describePath(path)} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
+      const childId = childToResume(record);
+      const settle = childId ? `settle the call of its child ${childId} first, or ` : '';
+      const message = `step ${describePath(path)} may have taken effect; ${settle}say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const child = resumedChild(record, unknownOutcome);

@@ -33,7 +33,7 @@ import { expiryOf } from './retention.ts';
 import { dropWholeOutput, keepWholeOutput, loadBody, loadWholeOutput } from './run-body.ts';
 import { openWithoutTask, reopen } from './start-run.ts';
 import { type Steps, stepsForHistory, withChanges } from './step-records.ts';
-import { indexAsUnknown } from './unknown-runs.ts';
+import { indexAsUnknown, needsAnswer } from './unknown-runs.ts';
 
 // What can still happen to a run that has ended: a resume, and the settling of a call whose outcome is unknown.
 
@@ -119,7 +119,10 @@ export function resumeRun(
   const { edition } = run;
   const adopted =
     routine === 'current' ? adoptCurrentRoutine(change, run, steps) : new Map<StepPath, undefined>();
-  const resumed = changesToResume(withChanges(steps, adopted), unknownOutcome, change.now);
+  // The child is looked at again when it goes on, so this read need not hold until the commit.
+  const resumed = changesToResume(withChanges(steps, adopted), unknownOutcome, change.now, (record) =>
+    change.peek(() => needsAnswer(change, record)),
+  );
   goOn(change, ended, run, new Map([...adopted, ...resumed]), poolOf);
   if (task && edition !== run.edition) dropIfUnused(change, task, edition);
   if (task) saveTask(change, task);

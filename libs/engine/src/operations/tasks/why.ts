@@ -1,21 +1,5 @@
-import {
-  type Run,
-  type RunStep,
-  type Why,
-  type WorkerInfo,
-  nextTick,
-  openChildrenOf,
-  ticksOf,
-  toInstant,
-} from '@tickwright/core';
-import {
-  type Pause,
-  type StoredTask,
-  hasFailedStatus,
-  loadOverrides,
-  partitionOfId,
-  scheduleOf,
-} from '@tickwright/state';
+import { type Run, type Why, type WorkerInfo, nextTick, ticksOf, toInstant } from '@tickwright/core';
+import { type Pause, type StoredTask, loadOverrides, partitionOfId, scheduleOf } from '@tickwright/state';
 import { type Lane, queueName } from '../../queues/queues.ts';
 import type { Store } from '../../store/store.ts';
 import { listWorkers } from '../catalogue.ts';
@@ -23,14 +7,13 @@ import type { Request } from '../request.ts';
 import { readHistory, requireRun } from '../runs/read-runs.ts';
 import { showRun } from '../runs/show-run.ts';
 import { instantOrNull, nextRunOf, requireTask } from './read-tasks.ts';
+import { type Finding, howItEnded, whyWaiting } from './why-run.ts';
 
 /** A task, or a run in its place. */
 interface Pooled {
   id: string;
   record: { pool: string };
 }
-
-type Finding = Omit<Why, 'taskId' | 'owner' | 'tick' | 'nextRunAt'>;
 
 /** By the reason in its row, what became of a tick that was still waiting when its task or its owner was paused. */
 const HELD_UP: Partial<Record<string, Finding>> = {
@@ -41,13 +24,6 @@ const HELD_UP: Partial<Record<string, Finding>> = {
   },
   workers_busy: { cause: 'missed', explanation: 'It did not run, because no worker had a free slot.' },
 };
-
-/** These waits last until their time, whereas the time of any other is a deadline. */
-const WAITS_FOR_A_TIME = ['not_due', 'jitter', 'debounce', 'sleep', 'retry'];
-const WAITS_FOR_A_TURN = ['tool_limit', 'owner_limit', 'worker_full'];
-
-/** A failed run's error ends so once nothing stands in its way, whether a person answered or a result came late. */
-const ANSWERED = /the call was settled as (done|skipped)$/;
 
 export async function explainLastTick(request: Request, id: string): Promise<Why> {
   const { store, caller } = request;
@@ -241,56 +217,6 @@ async function fromRow(store: Store, task: Pooled, run: Run): Promise<Finding> {
     case 'MISSED':
       return { cause: 'missed', explanation: `It was missed (${reason ?? ''}).` };
     default:
-      return howItEnded(run);
+      return howItEnded(store, run);
   }
-}
-
-function whyWaiting({ reason = '', waitingUntil, approvalId, steps }: Run): Finding {
-  const children = openChildrenOf(steps);
-  const [childId] = children;
-  const turn = !waitingUntil && WAITS_FOR_A_TURN.includes(reason) ? ' for its turn' : '';
-  const bound = WAITS_FOR_A_TIME.includes(reason) ? '' : ' at the latest';
-  const until = waitingUntil ? ` until ${waitingUntil}${bound}` : '';
-  const others = children.length > 1 ? `, one of ${children.length},` : '';
-  const child = childId ? ` Its child run ${childId}${others} has not ended.` : '';
-  return {
-    cause: 'waiting',
-    approvalId,
-    childId,
-    explanation: `Its run is waiting${turn} (${reason})${until}.${child}`,
-  };
-}
-
-function howItEnded({ status, error, steps }: Run): Finding {
-  const [step, ...part] = pathOfUnknown(steps);
-  const lead = `It ran and ended as ${status}`;
-  const ending = status !== 'SUCCESS' && error ? `${lead}: ${error}` : `${lead}.`;
-  if (step !== undefined)
-    return {
-      cause: 'ran',
-      unknownCall: { step, part: part.length > 0 ? part : undefined },
-      explanation: `${ending.replace(/\.?$/, '.')} It has a call whose outcome is unknown: find out whether that took effect, and settle it.`,
-    };
-  const answer = hasFailedStatus(status) ? ANSWERED.exec(error ?? '')?.[1] : undefined;
-  if (answer === undefined || steps.some(failsInSuchWords)) return { cause: 'ran', explanation: ending };
-  const since = answer === 'done' ? 'has its result now' : 'has since been skipped';
-  return {
-    cause: 'ran',
-    needsResume: true,
-    explanation: `${lead}, but the call that stopped it ${since}. Resume the run to go on.`,
-  };
-}
-
-/** A tool may throw any text, so an error that is a call's own does not show that a call was answered. */
-function failsInSuchWords({ error = '', parts = [] }: RunStep): boolean {
-  return parts.length > 0 ? parts.some(failsInSuchWords) : ANSWERED.test(error);
-}
-
-/** The indexes from a step down to the first call whose outcome is unknown. Empty if there is none. */
-function pathOfUnknown(steps: RunStep[]): number[] {
-  for (const { index, status, parts = [] } of steps) {
-    const within = pathOfUnknown(parts);
-    if (within.length > 0 || (status === 'unknown' && parts.length === 0)) return [index, ...within];
-  }
-  return [];
 }
