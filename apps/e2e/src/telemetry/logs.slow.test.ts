@@ -68,6 +68,8 @@ test('at the most talkative level, logs name the task and the run and hold no se
   };
   expect(await useEverySecret()).toEqual([200, 200, 200, 401, 401, 429]);
   await redis.kill();
+  // Until the API has noticed, it can still refuse a key that is not even well formed.
+  await eventually(async () => (await signIn(key)).status === 503);
   expect(await useEverySecret()).toEqual([401, 503, 503, 503, 503, 503]);
   const metrics = await eventually(async () => {
     const text = await (await fetch(`${worker.probesUrl}/metrics`)).text();
