@@ -198,6 +198,41 @@ test.each(['skip', 'allow'])(
   },
 );
 
+test.each(['skip', 'allow'])(
+  'a resumed run keeps its place among the failures in a row, under overlap %s',
+  async (overlap) => {
+    let isBroken = true;
+    const work = { run: () => (isBroken ? Promise.reject(new PermanentError('it broke')) : 'done') };
+    const engine = await startTestEngine({ tools: { work } });
+    const { tasks, runs, overview } = engine.client;
+    const task = await registrarOf(engine.client)(undefined, { overlap });
+    const ids = [];
+    // How a run ends, the count after that, and which run it is if it is a resumed one.
+    const moves = [
+      ['fail', 1],
+      ['succeed', 0],
+      ['fail', 0, 0],
+      ['fail', 1],
+      ['fail', 2],
+      ['fail', 3],
+      ['succeed', 3, 0],
+      ['fail', 3, 3],
+      ['succeed', 2, 2],
+      ['succeed', 0, 4],
+      ['succeed', 0, 3],
+    ];
+    for (const [end, failures, resumed] of moves) {
+      isBroken = end === 'fail';
+      if (resumed === undefined) ids.push((await tasks.run(task.id)).id);
+      else await runs.resume(ids[resumed]);
+      await engine.advance('1s');
+      expect((await overview.failing()).items.map((each) => each.failures)).toEqual(
+        failures ? [failures] : [],
+      );
+    }
+  },
+);
+
 describe('a pool with no worker', () => {
   test('needs attention until one starts', async () => {
     const { fleet, config, overview, register } = await idleFleet();

@@ -17,7 +17,7 @@ import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
 import { saveFailedRun } from './failed-runs.ts';
-import { type RunExtra, addRow, moveInIndexes, outputBytesOf } from './history.ts';
+import { type RunExtra, addRow, moveInIndexes, outputBytesOf, peekRow } from './history.ts';
 import { takeLateResults } from './late-results.ts';
 import { type OpenRun, deleteOpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
 import { announceSteps, deleteProgress, loadSteps, storeSteps } from './open-steps.ts';
@@ -124,13 +124,14 @@ function moveTaskOn(
   { reason, error }: RunExtra,
 ): void {
   if (startedAt !== undefined) noteLatest(change, task, { lastStatus: status });
+  const newer = rare.reopenedFrom && change.peek(() => newerFailures(change, task, id));
   if (hasFailedStatus(status)) {
-    // A run that fails again after a resume is still one run.
-    if (!rare.reopenedFrom || failuresOf(change, task) === 0) countFailure(change, task);
-    noteFailure(change, task, { runId: id, status, reason, error });
+    // A run that fails again after a resume has been counted, and one before a success is not in the row.
+    const isNews = !newer || (rare.reopenedFrom === 'SUCCESS' && newer.reachRun);
+    if (isNews) noteFailure(change, task, { runId: id, status, reason, error });
   } else {
     dropIfUnused(change, task, edition);
-    if (status === 'SUCCESS') noteSuccess(change, task, id);
+    if (status === 'SUCCESS') noteSuccess(change, task, id, newer?.count);
   }
   startNextInQueue(change, task);
   // An old run that was opened again would be the first to go, before anybody could read how it ended.
@@ -172,6 +173,22 @@ function keepWhole(change: Change, run: OpenRun, changes: StepChanges): void {
   saveFailedRun(change, run);
 }
 
+/** A run that is further back than this in its history does not change the count of failures in a row. */
+const NEWER_ROWS_READ = 100;
+
+/** The failures in a row among the runs that are newer than a reopened one, and whether that row reaches back to it. */
+function newerFailures(change: Change, task: TaskRecord, id: string): { count: number; reachRun: boolean } {
+  const ids = change.members(change.keys.history + task.id, { limit: NEWER_ROWS_READ, isReversed: true });
+  let count = 0;
+  for (const each of ids) {
+    if (each <= id) return { count, reachRun: true };
+    const { status = '' } = peekRow(change, each);
+    if (status === 'SUCCESS') return { count, reachRun: false };
+    if (hasFailedStatus(status)) count += 1;
+  }
+  return { count: Infinity, reachRun: false };
+}
+
 /** Who paused a task that `pauseAfterFailures` stopped. */
 const FOR_FAILURES = 'tickwright';
 
@@ -181,6 +198,7 @@ function noteFailure(
   failure: { runId: string; status: 'PARTIAL' | 'FAILURE'; reason?: string; error?: string },
 ): void {
   const about = { taskId: task.id, owner: task.owner, runtime: task.runtime };
+  countFailure(change, task);
   task.isFailing ??= raiseAlert(change, 'task.failing', { ...about, ...failure }) || undefined;
   if (task.status !== 'active' || !task.pauseAfter) return;
   const failures = failuresOf(change, task);
@@ -190,7 +208,11 @@ function noteFailure(
   raiseAlert(change, 'task.paused', { ...about, runId: failure.runId, reason });
 }
 
-function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
+function noteSuccess(change: Change, task: TaskRecord, runId: string, failuresSince = 0): void {
+  const left = failuresSince && Math.min(failuresSince, failuresOf(change, task));
+  // A run that succeeds does not start the schedule again, so a task that was stopped still needs attention.
+  if (task.paused?.by !== FOR_FAILURES) clearFailures(change, task, left);
+  if (left > 0) return;
   if (task.isFailing)
     raiseAlert(change, 'task.recovered', {
       taskId: task.id,
@@ -199,8 +221,6 @@ function noteSuccess(change: Change, task: TaskRecord, runId: string): void {
       runId,
     });
   if (task.isFailing) task.isFailing = undefined;
-  // A manual run that succeeds does not start the schedule again, so such a task still needs attention.
-  if (task.paused?.by !== FOR_FAILURES) clearFailures(change, task);
 }
 
 /** Whether runs that were allowed to overlap are open, though the task no longer allows it. */

@@ -35,8 +35,8 @@ export function unlistAsFailing(change: Change, task: TaskRecord): void {
   if (mayHaveFailures(task)) change.removeMember(change.keys.failingTasks, task.id);
 }
 
-export function clearFailures(change: Change, task: TaskRecord): void {
-  unlistAsFailing(change, task);
+export function clearFailures(change: Change, task: TaskRecord, left = 0): void {
+  if (left === 0) unlistAsFailing(change, task);
   if (mayCountBeside(task)) change.clearTally(change.keys.latestRuns, fieldOf(task));
-  if (task.failures !== undefined) task.failures = undefined;
+  if (left > 0 || task.failures !== undefined) task.failures = left || undefined;
 }
