@@ -1,4 +1,11 @@
-import { type JsonObject, type Run, type Tickwright, TickwrightError, operations } from '@tickwright/core';
+import {
+  type JsonObject,
+  type Run,
+  type RunStep,
+  type Tickwright,
+  TickwrightError,
+  operations,
+} from '@tickwright/core';
 import type { Command } from 'commander';
 import { EXIT, badInput, exitCodeOf } from '../admin/exit-codes.ts';
 import { addFlags } from '../admin/flags.ts';
@@ -19,14 +26,22 @@ interface Outcome {
   error?: string;
 }
 
-/** Oldest first, so that a task's runs go on in their order. */
+function childrenStopping({ status, childId, parts = [] }: RunStep): string[] {
+  return status === 'done' ? [] : [childId ?? [], parts.flatMap(childrenStopping)].flat();
+}
+
+/** Oldest first, so that a task's runs go on in their order. A child is left to its parent, which resumes it. */
 async function findResumable(session: Session, client: Tickwright, filter: JsonObject): Promise<Run[]> {
+  const children = new Set<string>();
   const { items } = await gather(session.terminal, async (page) => {
     const found = await client.runs.list({ ...filter, ...page });
     const failed = found.items.filter(({ status }) => status === 'FAILURE' || status === 'PARTIAL');
+    for (const { steps, completedSteps } of failed)
+      for (const id of steps.filter(({ index }) => index === completedSteps).flatMap(childrenStopping))
+        children.add(id);
     return { ...found, items: failed.map((run) => ({ ...run, steps: [] })) };
   });
-  return items.reverse();
+  return items.filter(({ id }) => !children.has(id)).reverse();
 }
 
 async function resumeOne(client: Tickwright, { id, taskId }: Run, input: ResumeInput): Promise<Outcome> {

@@ -31,7 +31,8 @@ function unknownCallsOf(run: Row): UnknownCall[] {
 
 function nameOf(place: Place): string {
   const item = itemOf(place);
-  return capitalized(describePlace(place)) + (item === undefined ? '' : `: ${JSON.stringify(item)}`);
+  const child = place.record.childId ? ', in its child' : '';
+  return capitalized(describePlace(place)) + child + (item === undefined ? '' : `: ${JSON.stringify(item)}`);
 }
 
 function useRows(): Live<Listing<Row>> {
@@ -137,7 +138,10 @@ export function UnknownOutcomes({ total }: { total: number }): VNode {
 }
 
 function Settle({ runs, ...look }: { runs: Row[]; label: string; tone?: 'primary' }): VNode {
-  const calls = runs.flatMap(unknownCallsOf);
+  const all = runs.flatMap(unknownCallsOf);
+  // A child gets the answer from its parent's call.
+  const children = new Set(all.map(({ record }) => record.childId));
+  const calls = all.filter(({ run }) => !children.has(run.id));
   // A second try sends only what the first left, so that no tool is called again twice.
   const left = new Set(calls);
   const perform = async (write: Write, outcome: keyof typeof OUTCOMES): Promise<string> => {
@@ -163,8 +167,8 @@ function Settle({ runs, ...look }: { runs: Row[]; label: string; tone?: 'primary
         ))}
       </ul>
       <p class="muted">
-        A run that a call had stopped goes on. A call that took effect gets the output <code>null</code>; to
-        give another, settle it on its run's page.
+        A run that a call had stopped goes on, and so does a child, which gets its parent's answer. A call
+        that took effect gets the output <code>null</code>; to give another, settle it on its run's page.
       </p>
     </Action>
   );

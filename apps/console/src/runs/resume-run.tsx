@@ -80,6 +80,12 @@ export function CallList({ calls }: { calls: Place[] }): VNode {
           <strong>{capitalized(describePlace(call))}</strong>
           {itemOf(call) !== undefined && <code class="clamped">{JSON.stringify(itemOf(call))}</code>}
           <p class="muted clamped">{call.record.error}</p>
+          {call.record.childId && (
+            <p>
+              Your answer is for what is still unknown in its child. A child that failed then goes on, and
+              gives this call its output.
+            </p>
+          )}
         </li>
       ))}
       {calls.length > CALLS_LISTED && <li>and {(calls.length - CALLS_LISTED).toLocaleString()} more</li>}

@@ -1,8 +1,8 @@
 import { adminCommands } from '@tickwright/cli';
 import { OutcomeUnknownError } from '@tickwright/runtime';
 import { expect, test } from 'vitest';
-import { NOOP, RUNTIME, eventually } from '../support/index.ts';
-import { fileWith, startCli, startCommand } from './support.ts';
+import { NOOP, RUNTIME, createWorld, eventually, noop } from '../support/index.ts';
+import { cliFor, fileWith, startCli, startCommand } from './support.ts';
 
 const REGISTER = `tasks register --runtime ${RUNTIME} --at 30d --tool noop --name`;
 
@@ -133,6 +133,20 @@ test('resumes every run with an unknown outcome, once told what to do', async ()
   );
   for (const each of runs) expect((await world.ended(each)).status).toBe('SUCCESS');
   expect(await text('runs resume --outcome-unknown')).toContain('Resumed 0 of 0 runs.');
+});
+
+test('a resume of many leaves each child to its parent', async () => {
+  const world = createWorld();
+  const tools = { noop, pay: { run: () => Promise.reject(new OutcomeUnknownError('cut off')) } };
+  const routines = { order: { steps: [{ tool: 'pay' }, ...NOOP] } };
+  await world.startWorker({ runtimes: [{ id: RUNTIME, tools, routines }] });
+  const { text } = await cliFor(world);
+  const task = await world.register([{ call: 'order', forEach: '[1, 2]', concurrency: 2 }]);
+  const parent = await world.ended(await world.engine.tasks.run(task.id));
+
+  expect(await text('runs resume --outcome-unknown --unknown-outcome skip')).toContain('Resumed 1 of 1 run.');
+  expect((await world.ended(parent)).status).toBe('SUCCESS');
+  expect((await world.engine.runs.list({ status: 'SUCCESS' })).items).toHaveLength(3);
 });
 
 test('watches one task until the reader hangs up', async () => {

@@ -2,12 +2,16 @@ import { expect } from 'vitest';
 import { serve } from '../support/console.ts';
 import { NOOP, RUNTIME, configWith, createWorld, eventually, noop } from '../support/index.ts';
 
-export async function startWorld(tools = {}, refire = () => ({})) {
+export async function startWorld(tools = {}, refire = () => ({}), routines = {}) {
   const world = createWorld();
   const hooks = [{ id: 'ask-again', event: 'onSessionEnd', run: refire }];
   await world.startWorker({
     runtimes: [
-      { ...configWith({ noop, ...tools }).runtimes[0], hooks, routines: { helper: { steps: NOOP } } },
+      {
+        ...configWith({ noop, ...tools }).runtimes[0],
+        hooks,
+        routines: { helper: { steps: NOOP }, ...routines },
+      },
     ],
   });
   const addRewake = (owner, reason, trigger: object = { delay: '1h' }, more = {}) =>

@@ -59,6 +59,21 @@ test('finds the runs with an unknown outcome, marks them, and settles many at on
   expect(calls.sort().join('')).toBe('abbccdd');
 });
 
+test("settling a parent together with its child finishes the child, and keeps the child's output", async () => {
+  const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
+  const world = await startWorld({ pay }, undefined, { order: { steps: [{ tool: 'pay' }, ...NOOP] } });
+  const parent = await world.ended(await world.tasks.run((await world.register([{ call: 'order' }])).id));
+  const page = await openConsole(`${world.address}/console/attention`);
+
+  await button(page, 'Select these 2').click();
+  await button(page, 'Settle 2 runs').click();
+  await answer(page, 'It took effect');
+  await page.getByText('Settled 1 call.').waitFor();
+  expect(await world.ended(parent)).toMatchObject({ status: 'SUCCESS', steps: [{ output: 'done' }] });
+  await page.getByRole('region', { name: 'Unknown outcomes' }).waitFor({ state: 'detached' });
+  expect(pay.run).toHaveBeenCalledTimes(1);
+});
+
 test('says which of many calls were refused, and sends only those again', async () => {
   const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
   const world = await startWorld({ pay });

@@ -42,6 +42,13 @@ async function setUp(settings = {}) {
         { tool: 'double', params: n },
       ],
     },
+    doubleFirst: {
+      steps: [
+        { tool: 'double', params: n },
+        { tool: 'note', params: n },
+      ],
+    },
+    outer: { steps: [{ call: 'doubleFirst', input: n }] },
     nap: { steps: [{ tool: 'note', params: n }, { sleep: '1m' }] },
     naps: { steps: [{ call: 'nap', forEach: '[1, 2, 3]', input: { n: '${{ item }}' }, concurrency: 2 }] },
     hurried: { runTimeout: '10s', steps: [{ call: 'naps' }] },
@@ -132,16 +139,68 @@ describe('a call', () => {
   test.each([
     ['done', 'done'],
     ['skip', 'skipped'],
-  ])("the answer %s for a parent's call settles its child, which stays ended", async (outcome, status) => {
+  ])(
+    "the answer %s for a parent's call goes to its child, which runs its later steps",
+    async (outcome, status) => {
+      const { kim, calls, broken, read, run } = await setUp();
+      broken.set(1, OutcomeUnknownError);
+      const parent = await run([{ call: 'outer', input: { n: 1 } }]);
+      expect((await kim.runs.list({ outcomeUnknown: true })).items).toHaveLength(3);
+
+      const settled = await read(await kim.runs.settle(parent.id, { step: 0, outcome }));
+      expect(settled).toMatchObject({ status: 'SUCCESS', output: 1 });
+      const child = await kim.runs.get(settled.steps[0].childId);
+      const grandchild = await kim.runs.get(child.steps[0].childId);
+      expect([grandchild.status, grandchild.steps[0].status, calls]).toEqual(['SUCCESS', status, [1]]);
+      expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
+    },
+  );
+
+  test.each(
+    ['done', 'skip', 'retry'].flatMap((outcome) =>
+      ['stop', 'continue'].map((onItemError) => [outcome, onItemError]),
+    ),
+  )(
+    'the answer %s, under onItemError %s, keeps the output of each child, whether or not that was settled first',
+    async (outcome, onItemError) => {
+      const { kim, calls, broken, read, run } = await setUp();
+      for (const n of [1, 2, 3]) broken.set(n, OutcomeUnknownError);
+      const { id, steps } = await run(loop({ call: 'doubleFirst', concurrency: 3, onItemError }), [1, 2, 3]);
+      broken.clear();
+      await read(await kim.runs.settle(steps[0].parts[1].childId, { step: 0, outcome: 'done', output: 4 }));
+      for (const part of [0, 1, 2]) await read(await kim.runs.settle(id, { step: 0, part, outcome }));
+
+      const { status, output } = await kim.runs.get(id);
+      expect([status, output.map((each) => each.output), calls.toSorted()]).toEqual([
+        'SUCCESS',
+        [1, 2, 3],
+        [1, 2, 3],
+      ]);
+      expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
+    },
+  );
+
+  test("an output is refused for a parent's call, since it would stand for the whole child", async () => {
+    const { kim, broken, run } = await setUp();
+    broken.set(1, OutcomeUnknownError);
+    const { id, steps } = await run([{ call: 'doubleFirst', input: { n: 1 } }]);
+    await expect(kim.runs.settle(id, { step: 0, outcome: 'done', output: 2 })).rejects.toThrow(
+      `comes from the child ${steps[0].childId}`,
+    );
+  });
+
+  test("the answer for a cancelled parent's call settles its child, which stays ended", async () => {
     const { kim, calls, broken, read, run } = await setUp();
     broken.set(1, OutcomeUnknownError);
-    const parent = await run([{ call: 'double', input: { n: 1 } }]);
-    expect((await kim.runs.list({ outcomeUnknown: true })).items).toHaveLength(2);
+    const parent = await run(
+      [...loop({ call: 'doubleFirst', onItemError: 'continue' }), { sleep: '1h' }],
+      [1],
+    );
+    await read(await kim.runs.cancel(parent.id));
+    await read(await kim.runs.settle(parent.id, { step: 0, part: 0, outcome: 'done' }));
 
-    const settled = await read(await kim.runs.settle(parent.id, { step: 0, outcome }));
-    expect(settled.status).toBe('SUCCESS');
-    const child = await kim.runs.get(settled.steps[0].childId);
-    expect([child.status, child.steps[1].status, calls]).toEqual(['PARTIAL', status, [1]]);
+    const child = await kim.runs.get(parent.steps[0].parts[0].childId);
+    expect([child.status, child.steps[0].status, calls]).toEqual(['FAILURE', 'done', []]);
     expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
   });
 

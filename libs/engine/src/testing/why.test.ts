@@ -15,7 +15,7 @@ test.each([
   [{ sleep: '1h' }, /^Its run is waiting \(sleep\) until \S+Z\.$/],
   [
     { waitFor: { eventType: 'paid', eventKey: 'a' } },
-    /\(event\) until \S+Z at the latest\. The event has the type "paid" and the key "a"\.$/,
+    /\(event\) until \S+Z at the latest\. It listens for an event with the type "paid" and the key "a"\.$/,
   ],
 ])('only a deadline is called the latest: %j', async (step, explanation) => {
   expect((await whyOf(await runRoutine([step], { tools: {} }))).explanation).toMatch(explanation);
@@ -122,3 +122,19 @@ test.each([{}, { forEach: '[1, 2]', concurrency: 2 }])(
     expect(calls).toEqual(['pay', 'tell'].flatMap((call) => Array(children).fill(call)));
   },
 );
+
+test('a run that went past a child is not asked again what the child was asked', async () => {
+  const tools = { pay: { run: () => Promise.reject(new OutcomeUnknownError('no reply')) } };
+  const config = {
+    runtimes: [{ id: 'agent:test', tools, routines: { refund: { steps: [{ tool: 'pay' }] } } }],
+  };
+  const run = await runRoutine([{ call: 'refund', forEach: '[1]', onItemError: 'continue' }], { config });
+  const { childId } = await whyOf(run);
+  await run.client.runs.settle(childId, { step: 0, outcome: 'done', output: 7 });
+  await run.advance('0s');
+
+  const { explanation, unknownCall } = await whyOf(run);
+  expect(explanation).toContain(`Its child run ${childId} has had its answer`);
+  await run.settle({ ...unknownCall, outcome: 'skip' });
+  expect(run.steps[0].parts).toMatchObject([{ status: 'done', output: 7 }]);
+});

@@ -41,7 +41,7 @@ export interface StepDetails {
   credentials?: string[];
   childId?: string;
   /** That child failed, and is to go on from its failed step. */
-  resume?: { unknownOutcome?: 'retry' | 'skip' };
+  resume?: { unknownOutcome?: 'retry' | 'skip' | 'done' };
   /** On a queued child: the step or the item that it is for. */
   queuedFor?: StepPath;
   /** What only readers of the run need. No decision depends on it, and the activity leaves it out. */

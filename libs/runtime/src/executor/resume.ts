@@ -22,13 +22,16 @@ type Records = ReadonlyMap<StepPath, StepRecord>;
 
 /** What became of a call whose outcome is unknown. `output` is JSON text. */
 export interface Settlement {
-  outcome: 'retry' | 'skip' | 'done';
+  outcome: Answer;
   output?: string;
 }
 
+type Answer = 'retry' | 'skip' | 'done';
+
 const STATUS_OF_OUTCOME = { retry: 'waiting', skip: 'skipped', done: 'done' } as const;
 
-export function settledRecord(record: StepRecord, { outcome, output }: Settlement, now: number): StepRecord {
+export function settledRecord(record: StepRecord, settlement: Settlement, now: number): StepRecord {
+  const { outcome, output = outcome === 'done' ? 'null' : undefined } = settlement;
   const { attempts, startedAt, details } = record;
   const credentials = details?.credentials;
   // A retry that cannot go on with its child starts another.
@@ -78,10 +81,8 @@ export function childToResume({ details }: StepRecord): string | undefined {
   return (resume ?? FAILURES_OF_CHILD.includes(reason)) ? childId : undefined;
 }
 
-function resumedChild(
-  record: StepRecord,
-  unknownOutcome: 'retry' | 'skip' | undefined,
-): StepRecord | undefined {
+/** The record that makes a call go on with its child, whose unknown calls get the answer. */
+export function resumedChild(record: StepRecord, unknownOutcome: Answer | undefined): StepRecord | undefined {
   const { attempts, startedAt, details: { resume } = {} } = record;
   const childId = childToResume(record);
   if (!childId) return undefined;
@@ -96,7 +97,7 @@ function resumedChild(
 /** What makes a failed run ready to go on: its unfinished steps get fresh retries, or are skipped as the caller says. */
 export function changesToResume(
   records: Records,
-  unknownOutcome: 'retry' | 'skip' | undefined,
+  unknownOutcome: Answer | undefined,
   now: number,
   needsAnswer: (record: StepRecord) => boolean = isInDoubt,
 ): StepChanges {
@@ -146,8 +147,7 @@ export function changesToGoOn(records: Records, path: StepPath, settled: StepRec
     const group = records.get(each);
     if (group) changes.set(each, reopenedGroup(group));
   }
-  const record = records.get(path);
-  changes.set(path, (settled.status === 'waiting' && record && resumedChild(record, 'retry')) || settled);
+  changes.set(path, settled);
   const forgotten = changesToForgetFailure(records);
   return forgotten.has(path) ? changes : new Map([...changes, ...forgotten]);
 }

@@ -13,6 +13,7 @@ import {
   isInDoubt,
   isOnlyObstacle,
   restateFailure,
+  resumedChild,
   runOutputJson,
   settledRecord,
 } from '@tickwright/runtime';
@@ -169,11 +170,14 @@ function hasRoomFor({ settings }: Change, steps: Steps, output = ''): boolean {
   return output === '' || bytes <= settings.maxRunBytes;
 }
 
-/** A retry opens the run again, and so does any answer for the one call that stopped it. */
+/**
+ * A retry opens the run again, and so does any answer for the one call that stopped it. The answer for a call whose
+ * child can go on is passed on to that child, or the child's later steps would never run.
+ */
 export function settleCall(
   change: Change,
   { id, path, poolOf, ...settlement }: Settlement & { id: string; path: StepPath; poolOf?: PoolOf },
-): 'changed' | RunRefusal {
+): 'changed' | 'passed_on' | RunRefusal {
   const ended = loadEndedRun(change, id);
   if (!ended) return { refused: 'open' };
   const { task, whole: run, steps } = ended;
@@ -189,13 +193,19 @@ export function settleCall(
     throw fieldError('too_large', 'output', `would take the run's outputs past the limit of ${limit}`);
   }
   const refusal = refusalToReopen(change, ended);
-  const isRetry = settlement.outcome === 'retry';
-  if (isRetry && refusal) return refusal;
+  const answer = change.peek(() => needsAnswer(change, record)) ? settlement.outcome : undefined;
+  const passedOn = run && refusal?.refused !== 'gone' ? resumedChild(record, answer) : undefined;
+  if (passedOn && settlement.output !== undefined) {
+    const message = `comes from the child ${record.details?.childId}; give it to the child's own call, or leave it out`;
+    throw fieldError('conflict', 'output', message);
+  }
+  const mustGoOn = settlement.outcome === 'retry' || passedOn !== undefined;
+  if (mustGoOn && refusal) return refusal;
 
-  const settled = settledRecord(record, settlement, change.now);
+  const settled = passedOn ?? settledRecord(record, settlement, change.now);
   const write = (): void => {
     announce(change, ended, path, { outcome: settlement.outcome });
-    if (run && !refusal && (isRetry || isOnlyObstacle(steps, path)))
+    if (run && !refusal && (mustGoOn || isOnlyObstacle(steps, path)))
       goOn(change, ended, run, changesToGoOn(steps, path, settled), poolOf);
     else amend(change, ended, new Map([[path, settled]]));
   };
@@ -203,12 +213,12 @@ export function settleCall(
   if (settlement.output === undefined) write();
   else withinQuota(change, ended.owner, write, LEEWAY);
   if (task) saveTask(change, task);
-  return 'changed';
+  return passedOn ? 'passed_on' : 'changed';
 }
 
 /**
- * Gives a child's unknown calls the answer that its parent's call got. The child stays ended, since its parent has gone
- * on without it. Returns its own children that wait for that answer too.
+ * Gives a child's unknown calls the answer that its parent's call got, where one of the two was cancelled. The child
+ * stays ended. Returns its own children that wait for that answer too.
  */
 export function settleChild(
   change: Change,
@@ -217,9 +227,8 @@ export function settleChild(
   const ended = loadEndedRun(change, id);
   const unknown = [...(ended?.steps ?? [])].filter(([, record]) => isInDoubt(record));
   if (!ended || unknown.length === 0) return [];
-  const settlement = { outcome, output: outcome === 'done' ? 'null' : undefined };
   const changes = new Map(
-    unknown.map(([path, record]) => [path, settledRecord(record, settlement, change.now)]),
+    unknown.map(([path, record]) => [path, settledRecord(record, { outcome }, change.now)]),
   );
   for (const path of changes.keys()) announce(change, ended, path, { outcome });
   amend(change, ended, changes);

@@ -159,15 +159,16 @@ export async function settleRun(
   if (given !== undefined && outcome !== 'done')
     throw fieldError('invalid_request', 'output', 'goes only with the outcome "done"');
   const limit = { bytes: store.settings.maxOutputBytes, depth: store.settings.maxDepth };
-  const output = outcome === 'done' ? boundedJson(given ?? null, ['output'], limit) : undefined;
+  const output = given === undefined || given === null ? undefined : boundedJson(given, ['output'], limit);
   if (output) refuseLongNumbers(output, ['output']);
   const { run } = await requireRun(store, request.caller, id);
   const path = findPart(run.steps, stepPath(step), [part ?? []].flat());
   const settlement = { id, path, outcome, output, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, settleCall, settlement, { once, admitsWork: true });
-  if (result !== 'changed') throw conflict(request, result);
+  if (typeof result === 'object') throw conflict(request, result);
   const record = run.steps.get(path);
   const childId = record && isInDoubt(record) ? record.details?.childId : undefined;
-  if (childId !== undefined && outcome !== 'retry') await settleChildren(request, [childId], outcome);
+  if (childId !== undefined && result === 'changed' && outcome !== 'retry')
+    await settleChildren(request, [childId], outcome);
   return getRun(request, id);
 }

@@ -37,7 +37,7 @@ export function whyWaiting({ reason = '', waitingUntil, approvalId, steps }: Run
   const others = children.length > 1 ? `, one of ${children.length},` : '';
   const child = childId ? ` Its child run ${childId}${others} has not ended.` : '';
   const awaited = event
-    ? ` The event has the type ${quote(event.type)} and the key ${quote(event.key)}.`
+    ? ` It listens for an event with the type ${quote(event.type)} and the key ${quote(event.key)}.`
     : '';
   return {
     cause: 'waiting',
@@ -81,10 +81,14 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
     };
   if (first) {
     const [step = 0, ...part] = first.path;
+    const advice =
+      hasDoubt(first) === false
+        ? `Its child run ${first.step.childId} has had its answer: settle this call with any outcome, to take the child's result.`
+        : 'It has a call whose outcome is unknown: find out whether that took effect, and settle it.';
     return {
       cause: 'ran',
       unknownCall: { step, part: part.length > 0 ? part : undefined },
-      explanation: `${sentence} It has a call whose outcome is unknown: find out whether that took effect, and settle it.`,
+      explanation: `${sentence} ${advice}`,
     };
   }
   if (unknown.length > 0) return resume('has since been answered in its child');
