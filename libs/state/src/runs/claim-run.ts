@@ -134,6 +134,11 @@ export function claimTicks(
     if (following !== undefined && task.timetable === undefined)
       scheduleTask(change, task, schedule, following);
   };
+  if (!plan && following === undefined) {
+    // Its last tick passed between the check of the schedule and the commit that stored it.
+    endSchedule(change, task);
+    return void saveTask(change, task);
+  }
   if (!plan) return void setNextTimer();
 
   const overrides = loadOverrides(change, task.owner);

@@ -334,3 +334,25 @@ describe.each(['queue-all', 'allow'])('35 open runs with overlap %s', (overlap) 
     expect([pages.reduce((sum, { runs }) => sum + runs, 0), store.finish(held)]).toEqual([35, false]);
   });
 });
+
+describe.each([
+  ['a cron', { cron: '*/2 * * * *', timezone: 'UTC' }],
+  ['an interval', { every: '2m', timezone: 'UTC', startAt: new Date(START).toISOString() }],
+])('%s whose last tick passes between its check and its commit', (_, kind) => {
+  const schedule = { ...kind, endAt: new Date(START + 2 * MINUTE).toISOString() };
+
+  test.each(['registration', 'update'])('finishes its task after the %s', (how) => {
+    const store = new TestPartition();
+    const [old, draft] = [store.register(), store.draft({ schedule })];
+    store.now += 2 * MINUTE + 1;
+    const id =
+      how === 'update'
+        ? (store.commit(updateTask, { ...store.seen(old), ...draft, isNewSchedule: true }), old)
+        : store.commit(createTask, { identity: { owner: 'user:kim' }, ...draft });
+    const { outboxJobs, timers } = store.keys;
+    const [jobs] = store.keyspace.read({ commands: [['HGETALL', outboxJobs]], ids: 0 }).replies;
+    expect([jobs, store.members(`${timers}default`)].join()).toContain(id);
+    store.tick(id, 0);
+    expect(store.task(id).status).toBe('finished');
+  });
+});

@@ -224,8 +224,8 @@ function reschedule(change: Change, task: TaskRecord, definition: Definition, ma
   if (!definition.schedule || task.isScheduleOver) return;
   const first = firstTick(definition.schedule, Math.max(change.now, task.watermark));
   if (first !== undefined) schedule(change, task, definition.schedule, first);
-  // The new pool may already be past a tick that this task is still owed.
-  if (mayOweTicks && dueTicks(definition.schedule, task.watermark, change.now))
+  // The claim ends a schedule that has run out. And the new pool may already be past a tick that is still owed.
+  if (first === undefined || (mayOweTicks && dueTicks(definition.schedule, task.watermark, change.now)))
     deliver(change, task.pool, task.id);
 }
 
