@@ -7,6 +7,7 @@ import {
   openChildrenOf,
 } from '@tickwright/core';
 import { readDocument } from '../files/document.ts';
+import { shownStatus } from '../views/shown-status.ts';
 
 const PATIENCE_MS = 10_000;
 const LOOK_EVERY_MS = 100;
@@ -22,12 +23,10 @@ export function describeRun(run: Run, approvalId = run.approvalId): string[] {
   const { id, status, reason, completedSteps, totalSteps, steps } = run;
   return [
     `Run ${id}: ${status}${reason ? ` (${reason})` : ''}, ${completedSteps} of ${totalSteps} steps`,
-    ...steps.map(({ index, status, output, error }) => {
-      const result = error ?? output;
+    ...steps.map((step) => {
+      const result = step.error ?? step.output;
       const shown = result === undefined ? '' : `: ${JSON.stringify(result).slice(0, SHOWN_OUTPUT)}`;
-      // A durable tool's step stays `running` while one of its calls waits.
-      const isParked = status === 'running' && run.status === 'WAITING';
-      return `  step ${index} ${isParked ? 'waiting' : status}${shown}`;
+      return `  step ${step.index} ${shownStatus(run, step)}${shown}`;
     }),
     ...(approvalId ? [`  To let it go on: npx tickwright approvals approve ${approvalId}`] : []),
   ];

@@ -1,6 +1,7 @@
 import type { Activity, Run, RunStep, StepOutline } from '@tickwright/core';
 import { type Cell, type Columns, align, cut, fields } from '../output/table.ts';
 import { localTime, took, when } from '../output/times.ts';
+import { shownStatus } from './shown-status.ts';
 
 const SHOWN_OUTPUT = 200;
 /** As long as `approval.requested`, since lines that arrive one by one cannot be measured first. */
@@ -35,11 +36,20 @@ function shortJson(value: unknown): string | undefined {
   return value === undefined ? undefined : cut(JSON.stringify(value), SHOWN_OUTPUT);
 }
 
-function stepRows(step: RunStep, label = String(step.index)): Cell[][] {
+function awaitedBy({ status, event, prompt, childId, waitingUntil }: RunStep): string | undefined {
+  if (status !== 'waiting') return undefined;
+  const subject = event ? `${event.type} ${event.key}` : (childId ?? shortJson(prompt));
+  const phrases = [subject && `for ${subject}`, waitingUntil && `until ${when(waitingUntil)}`];
+  return phrases.filter(Boolean).join(', ') || undefined;
+}
+
+function stepRows(run: Run, step: RunStep, label = String(step.index)): Cell[][] {
   const output = shortJson(step.output === undefined ? step.progress : step.output);
-  const result = step.error ?? output ?? (step.waitingUntil && `until ${when(step.waitingUntil)}`);
-  const parts = (step.parts ?? []).flatMap((part) => stepRows(part, `${label}.${part.name ?? part.index}`));
-  return [[label, step.status, step.attempts, took(step), result], ...parts];
+  const result = step.error ?? output ?? awaitedBy(step);
+  const parts = (step.parts ?? []).flatMap((part) =>
+    stepRows(run, part, `${label}.${part.name ?? part.index}`),
+  );
+  return [[label, shownStatus(run, step), step.attempts, took(step), result], ...parts];
 }
 
 /** Only a failed run can be resumed, but a run that went past the call or was cancelled can still be settled. */
@@ -51,7 +61,7 @@ function adviceOnUnknown({ status, completedAt }: Run): string {
 
 export function runDetails(run: Run): string[] {
   const steps = run.steps.flatMap((step) =>
-    stepRows(step, step.index < run.totalSteps ? undefined : `onFailure ${step.index - run.totalSteps}`),
+    stepRows(run, step, step.index < run.totalSteps ? undefined : `onFailure ${step.index - run.totalSteps}`),
   );
   return [
     ...fields({
