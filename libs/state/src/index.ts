@@ -28,6 +28,7 @@ export * from './rewakes/envelope-record.ts';
 export * from './rewakes/envelopes.ts';
 export * from './rewakes/fire-ending.ts';
 export * from './rewakes/fires.ts';
+export { needsAnswer } from './runs/children.ts';
 export * from './runs/claim-run.ts';
 export * from './runs/control-run.ts';
 export * from './runs/deferred-runs.ts';

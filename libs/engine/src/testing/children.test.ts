@@ -5,8 +5,9 @@ import { startTestEngine } from './stage.ts';
 
 const runtime = 'agent:test';
 
-async function setUp(settings = {}) {
+async function setUp(settings = {}, options = {}) {
   const calls = [];
+  const keys = [];
   const broken = new Map();
   const tools = {
     note: { run: ({ n }) => (calls.push(n), n) },
@@ -15,6 +16,12 @@ async function setUp(settings = {}) {
         if (broken.has(n)) throw new (broken.get(n))(`${n} is broken`);
         return 2 * n;
       },
+    },
+    hang: {
+      run: (_, { idempotencyKey }) => (
+        keys.push(idempotencyKey),
+        broken.has('hang') ? new Promise(() => {}) : 'paid'
+      ),
     },
     restart: {
       run: ({ at }, { tickwright }) => (
@@ -60,17 +67,23 @@ async function setUp(settings = {}) {
         { tool: 'note', params: { n: 'x'.repeat(8000) } },
       ],
     },
+    pay: {
+      steps: [{ tool: 'note', params: { n: 1 } }, { tool: 'hang' }, { tool: 'note', params: { n: 3 } }],
+    },
+    outerPay: { steps: [{ tool: 'note', params: { n: 0 } }, { call: 'pay' }] },
+    hurriedPay: { runTimeout: '10s', steps: [{ call: 'outerPay' }] },
     forever: { steps: [{ call: 'forever' }] },
   };
   const engine = await startTestEngine({
     config: { runtimes: [{ id: runtime, tools, routines }] },
     settings,
+    ...options,
   });
   const kim = engine.client.as('user:kim');
   const read = async ({ id }, after = '0s') => (await engine.advance(after), kim.runs.get(id));
   const run = async (routine, input) => read(await kim.runs.start({ runtime, routine, input }));
   const all = async () => (await kim.runs.list({ limit: 1000 })).items.reverse();
-  return { engine, kim, calls, broken, read, run, all };
+  return { engine, kim, calls, keys, broken, read, run, all };
 }
 
 const loop = (more) => [{ call: 'double', forEach: 'input', input: { n: '${{ item }}' }, ...more }];
@@ -348,6 +361,103 @@ describe('the end of a parent', () => {
       await engine.store.view(0, (reader) => reader.scored(reader.keys.storedBytes, { limit: 9 })),
     ).toEqual([]);
   });
+});
+
+describe('a cancelled child', () => {
+  async function inMidCall(routine) {
+    const world = await setUp({}, { waitForTools: false });
+    world.broken.set('hang');
+    const { id } = await world.run(routine);
+    await world.engine.advance('1s');
+    world.broken.clear();
+    return { ...world, id };
+  }
+
+  test.each([
+    ['resume', 'retry', 2],
+    ['resume', 'skip', 1],
+    ['settle', 'retry', 2],
+    ['settle', 'done', 1],
+  ])('goes on when its parent timed out and gets a %s with %s', async (how, outcome, payments) => {
+    const { engine, kim, id, calls, keys, read, all } = await inMidCall('hurriedPay');
+    await engine.advance('1m');
+    await expect(kim.runs.resume(id)).rejects.toMatchObject({ errors: [{ field: 'unknownOutcome' }] });
+    await (how === 'resume'
+      ? kim.runs.resume(id, { unknownOutcome: outcome })
+      : kim.runs.settle(id, { step: 0, outcome }));
+
+    expect(await read({ id }, '1s')).toMatchObject({ status: 'SUCCESS', output: 3 });
+    expect([calls, keys]).toEqual([[0, 1, 3], Array(payments).fill(keys[0])]);
+    expect((await all()).map(({ status }) => status)).toEqual(Array(3).fill('SUCCESS'));
+    expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
+  });
+
+  test('that only slept goes on with no question asked', async () => {
+    const { engine, kim, calls, read, run, all } = await setUp();
+    const parent = await run('hurried');
+    await engine.advance('11s');
+    expect((await kim.runs.why(parent.id)).needsResume).toBe(true);
+
+    expect(await read(await kim.runs.resume(parent.id))).toMatchObject({
+      status: 'WAITING',
+      reason: 'child',
+    });
+    expect([calls.toSorted(), (await all()).map(({ status }) => status)]).toEqual([
+      [1, 2],
+      Array(4).fill('WAITING'),
+    ]);
+  });
+
+  test.each([
+    ['retry', 'SUCCESS', [0, 1, 3], 2],
+    ['skip', 'CANCELLED', [0, 1], 1],
+  ])(
+    'that was cancelled by itself takes a %s from its parent, and is then %s',
+    async (unknownOutcome, status, notes, payments) => {
+      const { engine, kim, id, calls, keys, read, all } = await inMidCall([{ call: 'outerPay' }]);
+      const { childId } = (await kim.runs.get(id)).steps[0];
+      await kim.runs.cancel(childId);
+      await engine.advance('1m');
+      await expect(kim.runs.settle(childId, { step: 1, outcome: 'retry' })).rejects.toThrow(
+        'it was cancelled',
+      );
+
+      expect((await read(await kim.runs.resume(id, { unknownOutcome }), '1s')).status).toBe('SUCCESS');
+      expect([calls, keys]).toEqual([notes, Array(payments).fill(keys[0])]);
+      expect((await all()).map((run) => run.status)).toEqual(['SUCCESS', status, status]);
+      expect((await kim.runs.list({ outcomeUnknown: true })).items).toEqual([]);
+    },
+  );
+
+  test('repeats nothing when its parent is resumed', async () => {
+    const { kim, calls, read, run } = await setUp();
+    const parent = await run([{ call: 'nap', input: { n: 1 } }]);
+    await kim.runs.cancel(parent.steps[0].childId);
+    expect(await read(parent)).toMatchObject({ reason: 'child_cancelled', error: 'the child was cancelled' });
+
+    expect((await read(await kim.runs.resume(parent.id), '2m')).status).toBe('SUCCESS');
+    expect(calls).toEqual([1]);
+  });
+});
+
+test("the answer for one item reaches its child while another item's is unknown", async () => {
+  const { kim, calls, broken, read, run } = await setUp();
+  for (const n of [1, 2]) broken.set(n, OutcomeUnknownError);
+  const parent = await run(loop({ call: 'doubleFirst', concurrency: 2 }), [1, 2, 3]);
+  const { steps } = await read(await kim.runs.settle(parent.id, { step: 0, part: 0, outcome: 'done' }));
+
+  expect([steps[0].parts.map(({ status }) => status), calls]).toEqual([['done', 'unknown'], [1]]);
+  expect((await kim.runs.get(steps[0].parts[0].childId)).status).toBe('SUCCESS');
+});
+
+test('a run resumes with no question asked once its grandchild has had the answer', async () => {
+  const { kim, calls, broken, read, run, all } = await setUp();
+  broken.set(1, OutcomeUnknownError);
+  const top = await run([{ call: 'outer', input: { n: 1 } }]);
+  await read(await kim.runs.settle((await all()).at(-1).id, { step: 0, outcome: 'done', output: 2 }));
+
+  expect((await kim.runs.why(top.id)).needsResume).toBe(true);
+  expect([(await read(await kim.runs.resume(top.id))).status, calls]).toEqual(['SUCCESS', [1]]);
 });
 
 describe('work that causes itself', () => {

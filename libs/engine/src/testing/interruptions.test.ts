@@ -16,7 +16,7 @@ const stepArbitrary = fc.oneof(
 const moveArbitrary = fc.tuple(fc.constantFrom('return', 'return', 'throw', 'crash', 'wait'), fc.nat(2));
 
 /** Plays the moves against a run whose calls end only when told, then lets it finish. */
-async function play(steps, moves, idempotent) {
+async function play(steps, moves, idempotent, isNested = false) {
   let open = [];
   const calls = new Map();
   const repeats = [];
@@ -36,22 +36,36 @@ async function play(steps, moves, idempotent) {
         signal.addEventListener('abort', () => (open = open.filter((each) => each !== end)));
       }),
   };
-  const run = await runRoutine(
-    steps.map(({ step }) => step),
-    { tools: { work }, waitForTools: false },
-  );
+  const routine = steps.map(({ step }) => step);
+  const routines = { inner: { steps: routine }, outer: { steps: [{ call: 'inner' }] } };
+  const config = { runtimes: [{ id: 'agent:test', tools: { work }, routines }] };
+  const run = await runRoutine(isNested ? [{ call: 'outer' }] : routine, {
+    config,
+    waitForTools: false,
+    runTimeout: isNested ? '12s' : undefined,
+  });
+  const cancelChild = async (pick) => {
+    const { items } = await run.client.runs.list();
+    const child = items.filter(({ parentId }) => parentId)[pick];
+    if (child) await run.client.runs.cancel(child.id);
+    return run.advance('0s');
+  };
+  const resumeIfFailed = () =>
+    (run.status === 'PARTIAL' || run.status === 'FAILURE') &&
+    run.resume({ unknownOutcome: idempotent ? 'retry' : 'skip' });
   const make = async ([move, pick]) => {
-    const { concurrency = 3 } = steps[run.completedSteps]?.step ?? {};
+    const { concurrency = 3 } = (isNested ? undefined : steps[run.completedSteps]?.step) ?? {};
     expect(open.length).toBeLessThanOrEqual(concurrency);
     if (move === 'crash') return run.crash();
+    if (move === 'cancel') return cancelChild(pick);
+    if (move === 'resume') return resumeIfFailed();
     if (move === 'wait' || open.length === 0) return run.advance('5s');
     open.splice(pick % open.length, 1)[0](move);
     return run.advance('0s');
   };
   for (const move of moves) await make(move);
   for (let turn = 0; turn < 200 && run.status !== 'SUCCESS'; turn += 1) {
-    if (run.status === 'PARTIAL' || run.status === 'FAILURE')
-      await run.resume({ unknownOutcome: idempotent ? 'retry' : 'skip' });
+    await resumeIfFailed();
     await make(['return', 0]);
   }
   return { run, calls, repeats };
@@ -72,5 +86,25 @@ test('no order of crashes, errors and resumes repeats a finished call or leaves 
       },
     ),
     { seed: 5, numRuns: 200 },
+  );
+});
+
+test('nor does any order of timeouts and cancels among its descendants', async () => {
+  const steps = fc.array(stepArbitrary, { minLength: 1, maxLength: 4 });
+  const move = fc.oneof(
+    moveArbitrary,
+    moveArbitrary,
+    fc.tuple(fc.constantFrom('cancel', 'resume'), fc.nat(1)),
+  );
+  await fc.assert(
+    fc.asyncProperty(steps, fc.array(move, { maxLength: 20, size: 'max' }), async (steps, moves) => {
+      const { run, calls, repeats } = await play(steps, moves, true, true);
+      expect([run.status, repeats]).toEqual(['SUCCESS', []]);
+      expect([...calls.values()]).toEqual(steps.flatMap((step) => Array(step.calls).fill('returned')));
+      expect((await run.client.runs.list()).items.map(({ status }) => status)).toEqual(
+        Array(3).fill('SUCCESS'),
+      );
+    }),
+    { seed: 5, numRuns: 60 },
   );
 });

@@ -109,7 +109,7 @@ test.each([{}, { forEach: '[1, 2]', concurrency: 2 }])(
     for (let left = children; left > 0; left -= 1) {
       const { childId, unknownCall } = await whyOf(run);
       expect(unknownCall).toBeUndefined();
-      await expect(runs.resume(run.id)).rejects.toThrow(`settle the call of its child ${childId} first`);
+      await expect(runs.resume(run.id)).rejects.toThrow(`a call in ${childId}, the child of step`);
       await runs.settle(childId, { ...(await runs.why(childId)).unknownCall, outcome: 'done' });
       await run.advance('0s');
     }

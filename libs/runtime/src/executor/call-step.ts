@@ -53,11 +53,13 @@ async function callForEach(
     execution.record(path, { status: 'running', attempts: 1, startedAt: host.now(), details: { parts } });
 
   const queue = new ChildQueue(execution, path, step.call);
-  const count = firstFailure(execution, path, loop) ? 0 : loop.count;
+  const hasStopped = firstFailure(execution, path, loop) !== undefined;
   let excess: Failed | undefined;
-  for (let index = 0; index < count; index += 1) {
+  for (let index = 0; index < loop.count; index += 1) {
     const part = partPath(path, index);
-    if (isFinished(records.get(part)) || hasFailed(records.get(part))) continue;
+    const record = records.get(part);
+    // After a failure only the items that have begun go on.
+    if (record ? isFinished(record) || hasFailed(record) : hasStopped) continue;
     excess = execution.bytes.excess();
     if (excess) break;
     const outcome = await runConditional(execution, part, loop.if, () =>

@@ -34,15 +34,17 @@ export function settledRecord(record: StepRecord, settlement: Settlement, now: n
   const { outcome, output = outcome === 'done' ? 'null' : undefined } = settlement;
   const { attempts, startedAt, details } = record;
   const credentials = details?.credentials;
-  // A retry that cannot go on with its child starts another.
-  const childId = outcome === 'retry' ? undefined : details?.childId;
+  // A child that was cancelled by itself goes on only for a retry. A retry that cannot go on with its child starts another.
+  const resume =
+    outcome === 'retry' && details?.reason === 'child_cancelled' ? { unknownOutcome: outcome } : undefined;
+  const childId = outcome === 'retry' && !resume ? undefined : details?.childId;
   const settled = {
     status: STATUS_OF_OUTCOME[outcome],
     attempts,
     startedAt,
     completedAt: outcome === 'retry' ? undefined : now,
     output,
-    details: (credentials ?? childId) ? { credentials, childId } : undefined,
+    details: (credentials ?? childId) ? { credentials, childId, resume } : undefined,
   };
   return withNotes(settled, notesAfterFailure(record, outcome === 'retry' ? 'resume' : outcome, now));
 }
@@ -72,13 +74,17 @@ function unfinished(records: Records): [StepPath, StepRecord][] {
   );
 }
 
-/** After these a child goes on from its own failed step, so that it repeats nothing. */
-const FAILURES_OF_CHILD: unknown[] = ['child_failed', 'outcome_unknown'];
+/** After these an answer is for the call as a whole. */
+const ENDS_OF_CHILD: unknown[] = ['child_cancelled', 'bad_output'];
 
-/** The child that this call would go on with. One that was cancelled cannot go on. */
+/** The child that this call would go on with, from where that failed or the end of its parent stopped it. */
 export function childToResume({ details }: StepRecord): string | undefined {
-  const { childId, resume, reason } = details ?? {};
-  return (resume ?? FAILURES_OF_CHILD.includes(reason)) ? childId : undefined;
+  return ENDS_OF_CHILD.includes(details?.reason) ? undefined : details?.childId;
+}
+
+/** Whether a call is unknown, and no child that it goes on with could say more. */
+export function hasOwnDoubt(record: StepRecord): boolean {
+  return isInDoubt(record) && childToResume(record) === undefined;
 }
 
 /** The record that makes a call go on with its child, whose unknown calls get the answer. */
@@ -106,8 +112,8 @@ export function changesToResume(
     const outcome = needsAnswer(record) ? unknownOutcome : 'retry';
     if (!outcome) {
       const childId = childToResume(record);
-      const settle = childId ? `settle the call of its child ${childId} first, or ` : '';
-      const message = `step ${describePath(path)} may have taken effect; ${settle}say "retry" to call it again or "skip" to go on without it`;
+      const call = childId ? `a call in ${childId}, the child of step` : 'step';
+      const message = `${call} ${describePath(path)}${childId ? ',' : ''} may have taken effect; say "retry" to call it again or "skip" to go on without it`;
       throw fieldError('invalid_request', 'unknownOutcome', message);
     }
     const child = resumedChild(record, unknownOutcome);

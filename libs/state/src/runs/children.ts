@@ -4,14 +4,16 @@ import {
   type StepPath,
   type StepRecord,
   changesToResume,
-  hasUnknownCall,
+  childToResume,
+  hasOwnDoubt,
+  isInDoubt,
   isOfOutput,
   lastStepRun,
   queuedPath,
   runOutputJson,
   showProgress,
 } from '@tickwright/runtime';
-import type { Change } from '../change/change.ts';
+import type { Change, Reader } from '../change/change.ts';
 import { LEEWAY, isWithinQuota } from '../storage/budget.ts';
 import { makeDue } from '../work/leases.ts';
 import { loadFailedRun } from './failed-runs.ts';
@@ -20,6 +22,7 @@ import { type OpenRun, type StoredWait, loadEach, loadRun, saveRun, wakeFromWait
 import { loadStep, loadSteps, recordSteps } from './open-steps.ts';
 import { createRun, openWithoutTask, reopen } from './start-run.ts';
 import type { Steps } from './step-records.ts';
+import { isIndexedAsUnknown } from './unknown-runs.ts';
 
 // The children of a parked run. The commit that ends one records it in its parent and starts the next, so each starts
 // once whatever crashes, and the parent needs no worker until the last has ended.
@@ -73,11 +76,11 @@ function startChild(
     child = loadFailedRun(change, childId);
     if (!child) return rejoinChild(change, children, childId, { id: parentId, path: part });
     const steps = loadSteps(change, child);
-    if (!resume.unknownOutcome && hasUnknownCall(steps)) {
-      const doubt = `its child ${childId} was resumed by itself, and now has a call whose outcome is unknown`;
+    if (!resume.unknownOutcome && [...steps.values()].some(hasOwnDoubt)) {
+      const doubt = `its child ${childId} now has a call whose outcome is unknown`;
       return { status: 'unknown', details: { reason: 'outcome_unknown', error: doubt, childId } };
     }
-    reopen(change, undefined, child, changesToResume(steps, resume.unknownOutcome, change.now));
+    reopen(change, undefined, child, changesToResume(steps, resume.unknownOutcome, change.now, hasOwnDoubt));
   } else {
     const body = {
       input: input === undefined ? undefined : (JSON.parse(input) as unknown),
@@ -95,6 +98,16 @@ function startChild(
   return waitForChild(children, child.id);
 }
 
+/** A call that is unknown only through its descendants needs no answer once they have had their own. */
+export function needsAnswer(reader: Reader, record: StepRecord): boolean {
+  if (!isInDoubt(record)) return false;
+  const childId = childToResume(record);
+  if (childId === undefined) return true;
+  const [isUnknown, row] = [isIndexedAsUnknown(reader, childId), loadRow(reader, childId)];
+  // A child that is open again has no row.
+  return isUnknown && (!row || [...row.steps.values()].some((step) => needsAnswer(reader, step)));
+}
+
 function waitForChild({ open }: Children, childId: string): Result {
   open.push(childId);
   // If the parent ends around it, some of its steps may have taken effect.
@@ -106,7 +119,7 @@ function isOutputCut(steps: Steps): boolean {
   return [...steps].some(([path, { isCut }]) => isCut && last !== undefined && isOfOutput(steps, last, path));
 }
 
-/** For a failed child that has since been resumed or settled by its own id. A new one would repeat its steps. */
+/** For a child that has since been resumed or settled by its own id. A new one would repeat its steps. */
 function rejoinChild(
   change: Change,
   children: Children,
@@ -127,7 +140,7 @@ function rejoinChild(
   }
   const error = hasSucceeded
     ? `its child ${childId} has succeeded, but history has cut its output; settle this call as "done", with the output`
-    : `its child ${childId} was cancelled or is no longer kept; "retry" starts a new one`;
+    : `its child ${childId} is no longer kept; "retry" starts a new one`;
   return { status: 'unknown', details: { reason: 'child_gone', error } };
 }
 
@@ -140,9 +153,10 @@ interface ChildEnd {
 function resultOf(change: Change, children: Children, { status, extra, steps }: ChildEnd): Result {
   if (status !== 'SUCCESS') {
     const isUnknown = showProgress(steps, status).outcomeUnknown;
+    const cause = extra.reason === 'cancelled' ? '' : ` (${extra.reason})`;
     const details =
       status === 'CANCELLED'
-        ? { reason: 'child_cancelled', error: `the child was cancelled (${extra.reason})` }
+        ? { reason: 'child_cancelled', error: `the child was cancelled${cause}` }
         : { reason: isUnknown ? 'outcome_unknown' : 'child_failed', error: extra.error };
     return { status: isUnknown ? 'unknown' : 'failed', details };
   }

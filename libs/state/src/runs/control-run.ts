@@ -15,7 +15,11 @@ import { endWait, endWaitingStep } from './run-waits.ts';
 // What others than its holder can do with a run.
 
 export type RunRefusal =
-  Blocked | { refused: 'gone' | 'owner_paused' | 'not_failed' | 'not_kept' | 'open'; blockedBy?: undefined };
+  | Blocked
+  | {
+      refused: 'gone' | 'cancelled' | 'owner_paused' | 'not_failed' | 'not_kept' | 'open';
+      blockedBy?: undefined;
+    };
 
 export function refusalToStart(
   change: Change,

@@ -17,7 +17,7 @@ import { makeDue } from '../work/leases.ts';
 import { tellParent } from './children.ts';
 import { dropIfUnused } from './editions.ts';
 import { saveFailedRun } from './failed-runs.ts';
-import { type RunExtra, addRow, moveInIndexes, outputBytesOf, peekRow } from './history.ts';
+import { type Row, type RunExtra, addRow, moveInIndexes, outputBytesOf, peekRow } from './history.ts';
 import { takeLateResults } from './late-results.ts';
 import { type OpenRun, deleteOpenRun, emitOfRun, loadRun, saveRun } from './open-run.ts';
 import { announceSteps, deleteProgress, loadSteps, storeSteps } from './open-steps.ts';
@@ -109,7 +109,7 @@ export function endRun(
       if (task) task.hasRunBodies = true;
     }
   }
-  if (mayGoOn(status, isUnknown)) keepWhole(change, run, changes);
+  if (mayGoOn({ status, trigger }, isUnknown)) keepWhole(change, run, changes);
   else deleteProgress(change, run);
   if (run.rare.parent) tellParent(change, run, { status, extra, steps: whole });
   if (task && (isUnknown || hasFailedStatus(status))) task.hasKeptRuns = true;
@@ -162,8 +162,9 @@ export function hasFailedStatus(status: string): status is 'PARTIAL' | 'FAILURE'
   return status === 'PARTIAL' || status === 'FAILURE';
 }
 
-/** Whether a run that has ended so can be resumed, or have a call retried. */
-export function mayGoOn(status: RunStatus, isUnknown: boolean): boolean {
+/** Whether a run that has ended so can be resumed, or have a call retried. A cancelled child goes on with its parent. */
+export function mayGoOn({ status, trigger }: Pick<Row, 'status' | 'trigger'>, isUnknown: boolean): boolean {
+  if (status === 'CANCELLED') return trigger === 'parent';
   return hasFailedStatus(status) || (status === 'SUCCESS' && isUnknown);
 }
 

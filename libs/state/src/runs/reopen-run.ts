@@ -22,6 +22,7 @@ import { findRoutine, holdRoutine, loadRoutineBody, releaseRoutine } from '../fl
 import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { type TaskRecord, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
 import { enqueue } from './admit.ts';
+import { needsAnswer } from './children.ts';
 import { type RunRefusal, refusalToStart } from './control-run.ts';
 import { definitionOf, dropIfUnused } from './editions.ts';
 import { hasFailedStatus, mayGoOn } from './end-run.ts';
@@ -34,7 +35,7 @@ import { expiryOf } from './retention.ts';
 import { dropWholeOutput, keepWholeOutput, loadBody, loadWholeOutput } from './run-body.ts';
 import { openWithoutTask, reopen } from './start-run.ts';
 import { type Steps, stepsForHistory, withChanges } from './step-records.ts';
-import { indexAsUnknown, needsAnswer } from './unknown-runs.ts';
+import { indexAsUnknown } from './unknown-runs.ts';
 
 // What can still happen to a run that has ended: a resume, and the settling of a call whose outcome is unknown.
 
@@ -59,7 +60,8 @@ function loadEndedRun(change: Change, id: string): EndedRun | undefined {
   return { row, task, owner, runtime, keeper: task ?? { owner }, whole, steps };
 }
 
-function refusalToReopen(change: Change, { task, owner, whole }: EndedRun): RunRefusal | undefined {
+function refusalToReopen(change: Change, { row, task, owner, whole }: EndedRun): RunRefusal | undefined {
+  if (row.status === 'CANCELLED') return { refused: 'cancelled' };
   if ((task?.queued?.length ?? 0) >= change.settings.maxQueuedRuns) return { refused: 'queue_full' };
   return refusalToStart(change, task ?? { owner }) ?? (whole ? undefined : { refused: 'not_kept' });
 }
@@ -150,7 +152,7 @@ function amend(change: Change, ended: EndedRun, settled: ReadonlyMap<StepPath, S
     dropWholeOutput(change, owner, id);
     keepWholeOutput(change, whole, runOutputJson(steps));
   }
-  if (mayGoOn(row.status, isUnknown)) {
+  if (mayGoOn(row, isUnknown)) {
     storeSteps(change, whole, changes);
     releaseRoutine(change, whole.rare.routine);
     saveFailedRun(change, whole);
@@ -194,7 +196,8 @@ export function settleCall(
   }
   const refusal = refusalToReopen(change, ended);
   const answer = change.peek(() => needsAnswer(change, record)) ? settlement.outcome : undefined;
-  const passedOn = run && refusal?.refused !== 'gone' ? resumedChild(record, answer) : undefined;
+  const isOver = refusal?.refused === 'gone' || refusal?.refused === 'cancelled';
+  const passedOn = run && !isOver ? resumedChild(record, answer) : undefined;
   if (passedOn && settlement.output !== undefined) {
     const message = `comes from the child ${record.details?.childId}; give it to the child's own call, or leave it out`;
     throw fieldError('conflict', 'output', message);

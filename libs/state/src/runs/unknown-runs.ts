@@ -1,4 +1,3 @@
-import { type StepRecord, childToResume, isInDoubt } from '@tickwright/runtime';
 import type { Change, Reader } from '../change/change.ts';
 import type { OpenRun } from './open-run.ts';
 
@@ -23,11 +22,4 @@ export function noteUnknown(change: Change, run: OpenRun, isUnknown: boolean): v
 
 export function isIndexedAsUnknown(reader: Reader, id: string): boolean {
   return reader.score(reader.keys.unknownRuns, id) !== undefined;
-}
-
-/** A call that is unknown only through its child needs no answer once the child has had its own. */
-export function needsAnswer(reader: Reader, record: StepRecord): boolean {
-  if (!isInDoubt(record)) return false;
-  const childId = childToResume(record);
-  return childId === undefined || isIndexedAsUnknown(reader, childId);
 }

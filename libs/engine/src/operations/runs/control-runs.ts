@@ -31,12 +31,13 @@ import { readRun } from './show-run.ts';
 function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): TickwrightError {
   const messages: Record<RunRefusal['refused'], string> = {
     gone: 'the task is cancelled',
+    cancelled: 'this run cannot go on: it was cancelled',
     owner_paused: 'the owner is paused; an admin can resume it',
     overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
     queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
     not_failed: 'only a run that has failed can be resumed',
     not_kept:
-      'this run cannot go on: it was cancelled, its steps gave way to the storage quota, or an earlier release did not keep them',
+      'this run cannot go on: its steps gave way to the storage quota, or an earlier release did not keep them',
     open: 'the run is still open; settle its calls once it has ended',
   };
   return new TickwrightError('conflict', messages[refused]);

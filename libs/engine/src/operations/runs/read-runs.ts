@@ -43,7 +43,7 @@ async function showWhole({ store, caller }: Request, run: StoredRun, task: TaskO
   const mayBeCut =
     task.hasKeptRuns &&
     !run.open &&
-    mayGoOn(run.status, hasUnknownCall(run.steps)) &&
+    mayGoOn(run, hasUnknownCall(run.steps)) &&
     [...run.steps.values()].some(
       (step) => step.isCut === true || (step.details?.parts ?? 'branches') !== 'branches',
     );

@@ -1,6 +1,6 @@
 import { type Run, type RunStep, type Why, openChildrenOf, quote } from '@tickwright/core';
 import { childToResume } from '@tickwright/runtime';
-import { hasFailedStatus, isIndexedAsUnknown, loadRow, partitionOfId } from '@tickwright/state';
+import { hasFailedStatus, loadRow, needsAnswer, partitionOfId } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 
 // What a run that waits, or has ended, needs next.
@@ -50,10 +50,12 @@ export function whyWaiting({ reason = '', waitingUntil, approvalId, steps }: Run
 /** For each child that the run would go on with, whether it still has a call whose outcome is unknown. */
 function doubtsOfChildren(store: Store, id: string): Promise<Map<string, boolean>> {
   return store.view(partitionOfId(id), (reader) => {
-    const children = [...(loadRow(reader, id)?.steps.values() ?? [])].flatMap(
-      (step) => childToResume(step) ?? [],
-    );
-    return new Map(children.map((child) => [child, isIndexedAsUnknown(reader, child)]));
+    const doubts = new Map<string, boolean>();
+    for (const step of loadRow(reader, id)?.steps.values() ?? []) {
+      const childId = childToResume(step);
+      if (childId !== undefined) doubts.set(childId, needsAnswer(reader, step));
+    }
+    return doubts;
   });
 }
 
@@ -69,7 +71,8 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
 
   const calls = callsOf(steps);
   const unknown = calls.filter(({ step }) => step.status === 'unknown');
-  const doubts = unknown.some(({ step }) => step.childId) ? await doubtsOfChildren(store, id) : undefined;
+  const goesOnWithChild = status !== 'CANCELLED' && unknown.some(({ step }) => step.childId);
+  const doubts = goesOnWithChild ? await doubtsOfChildren(store, id) : undefined;
   const hasDoubt = ({ step }: Call): boolean | undefined => doubts?.get(step.childId ?? '');
   // A run that did not fail cannot be resumed, so its own record of such a child must be settled too.
   const first = unknown.find((call) => hasDoubt(call) !== false || !hasFailedStatus(status));
@@ -77,7 +80,7 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
     return {
       cause: 'ran',
       childId: first.step.childId,
-      explanation: `${sentence} Its child run ${first.step.childId} has a call whose outcome is unknown: settle it there first.`,
+      explanation: `${sentence} Its child run ${first.step.childId} has a call whose outcome is unknown: find out there whether that took effect, and settle it in either run.`,
     };
   if (first) {
     const [step = 0, ...part] = first.path;
@@ -91,7 +94,7 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
       explanation: `${sentence} ${advice}`,
     };
   }
-  if (unknown.length > 0) return resume('has since been answered in its child');
+  if (unknown.length > 0) return resume('needs no answer, since nothing is unknown in its child');
 
   const answer = hasFailedStatus(status) ? ANSWERED.exec(error ?? '')?.[1] : undefined;
   // A tool may throw any text, so a call's own error does not show that a call was answered.
