@@ -214,6 +214,12 @@ const damages: Record<string, Record<string, (evidence: any) => unknown>> = {
       tasks[0].retention = { runs: 1 };
       again(runs, 0, { id: 'second' });
     },
+    'keeps 2 rows': ({ tasks, runs, activity }) => {
+      tasks[0].retention = { runs: 1 };
+      again(runs, 0, { id: 'second' });
+      for (const type of ['step.settled', 'task.completed'])
+        activity.push({ type, taskId: tasks[0].id, runId: 'second' });
+    },
     'had room for': ({ tasks, runs, activity }) => {
       tasks[0].retention = { runs: 1 };
       activity.push({ type: 'task.started', taskId: runs.shift().taskId });

@@ -18,18 +18,24 @@ export function* acknowledgedIsStoredOnce({ ledger, tasks, runs, envelopes }: Ev
   }
 }
 
+const ENDS_OF_RUN = ['task.completed', 'task.failed'];
+
 export function* retentionIsKept({ tasks, runs, activity }: Evidence) {
   const rowsOf = groupBy(runs, ({ taskId }) => taskId);
   const startsOf = groupBy(
     activity.filter(({ type }) => type === 'task.started'),
     ({ taskId }) => taskId,
   );
+  const activityOf = groupBy(activity, ({ taskId }) => taskId);
   for (const { id, retention } of tasks) {
     const keptRuns = retention?.runs;
     if (!keptRuns) continue;
     const rows = rowsOf.get(id) ?? [];
-    // A row with an unknown outcome is kept beside the others until it is settled.
-    const counted = rows.filter(({ outcomeUnknown }) => !outcomeUnknown).length;
+    // A row with an unknown outcome is kept beside the others until it is settled and another run has ended.
+    const story = activityOf.get(id) ?? [];
+    const sinceLastEnd = story.slice(story.findLastIndex(({ type }) => ENDS_OF_RUN.includes(type)) + 1);
+    const settled = sinceLastEnd.flatMap(({ type, runId }) => (type === 'step.settled' ? runId : []));
+    const counted = rows.filter((row) => !row.outcomeUnknown && !settled.includes(row.id)).length;
     if (counted > keptRuns) yield `${id} keeps ${counted} rows, which is more than ${keptRuns}`;
     if (rows.length < Math.min(keptRuns, startsOf.get(id)?.length ?? 0))
       yield `${id} dropped rows that it had room for`;
