@@ -44,6 +44,19 @@ async function findResumable(session: Session, client: Tickwright, filter: JsonO
   return items.filter(({ id }) => !children.has(id)).reverse();
 }
 
+/** A call that is unknown only through its child needs no answer once the child has had its own. */
+async function countNeedingAnswer(client: Tickwright, runs: Run[]): Promise<number> {
+  const unknown = runs.filter(({ outcomeUnknown }) => outcomeUnknown);
+  let count = 0;
+  for (let first = 0; first < unknown.length; first += AT_ONCE) {
+    const whys = await Promise.all(
+      unknown.slice(first, first + AT_ONCE).map(({ id }) => client.runs.why(id)),
+    );
+    count += whys.filter(({ needsResume }) => !needsResume).length;
+  }
+  return count;
+}
+
 async function resumeOne(client: Tickwright, { id, taskId }: Run, input: ResumeInput): Promise<Outcome> {
   try {
     await client.runs.resume(id, input);
@@ -63,8 +76,8 @@ async function resumeMany(
 ): Promise<void> {
   const client = session.client();
   const runs = await findResumable(session, client, filter);
-  const unknown = runs.filter(({ outcomeUnknown }) => outcomeUnknown).length;
-  if (unknown > 0 && !input?.unknownOutcome && !isDryRun) {
+  const unknown = input?.unknownOutcome || isDryRun ? 0 : await countNeedingAnswer(client, runs);
+  if (unknown > 0) {
     throw badInput(
       `a step's outcome is unknown in ${counted(unknown, 'run')}; add --unknown-outcome retry to call it again, or skip to go on without it`,
     );

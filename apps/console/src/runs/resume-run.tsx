@@ -4,15 +4,24 @@ import type { Write } from '../api/write.ts';
 import { capitalized, counted } from '../format.ts';
 import { Action } from '../parts/action.tsx';
 import type { Answers } from '../session.ts';
+import { paths } from '../paths.ts';
 import { type Place, addressOf, describePlace, itemOf, stepsOf, unknownCalls, wasPassed } from './places.ts';
 import { statusOfRun } from './reasons.ts';
 
 const CALLS_LISTED = 5;
 
 /** A resume answers for the unknown calls of the failed step. One that the run went past has to be settled by itself. */
-export function ResumeRun({ run, outline }: { run: Run; outline: StepOutline[] }): VNode {
+export function ResumeRun({
+  run,
+  outline,
+  isAnswered,
+}: {
+  run: Run;
+  outline: StepOutline[];
+  isAnswered: boolean;
+}): VNode {
   const steps = stepsOf(run, outline);
-  const unknown = unknownCalls(steps.filter(({ record }) => record.index < run.totalSteps));
+  const unknown = isAnswered ? [] : unknownCalls(steps.filter(({ record }) => record.index < run.totalSteps));
   const [passed, blocking] = [unknown.filter(wasPassed), unknown.filter((call) => !wasPassed(call))];
   const failed = steps.find(({ record }) => record.index === run.completedSteps);
   const from = failed ? describePlace(failed) : `step ${run.completedSteps}`;
@@ -82,8 +91,12 @@ export function CallList({ calls }: { calls: Place[] }): VNode {
           <p class="muted clamped">{call.record.error}</p>
           {call.record.childId && (
             <p>
-              Your answer is for what is still unknown in its child. A child that failed then goes on, and
-              gives this call its output.
+              Your answer is for what is still unknown in{' '}
+              <a href={paths.run(call.record.childId)} target="_blank">
+                its child
+              </a>
+              , which then goes on and gives this call its output. A child that was cancelled by itself goes
+              on only for a retry.
             </p>
           )}
         </li>

@@ -12,10 +12,12 @@ export function RunActions({
   run,
   task,
   outline,
+  isAnswered,
 }: {
   run: Run;
   task?: Task;
   outline: StepOutline[];
+  isAnswered: boolean;
 }): VNode | null {
   const { id, status } = run;
   if (run.completedAt === null) {
@@ -41,7 +43,7 @@ export function RunActions({
     );
   }
   if ((status !== 'FAILURE' && status !== 'PARTIAL') || task?.status === 'cancelled') return null;
-  return <ResumeRun run={run} outline={outline} />;
+  return <ResumeRun run={run} outline={outline} isAnswered={isAnswered} />;
 }
 
 async function cancel(write: Write, id: string): Promise<string> {
@@ -73,7 +75,7 @@ export function SettleCall({ run, place }: { run: Run; place: Place }): VNode | 
     >
       <CallList calls={[place]} />
       <label>
-        Its output as JSON, if it took effect (optional)
+        Its output as JSON, if {place.record.childId ? 'its child cannot go on' : 'it took effect'} (optional)
         <input name="output" autocomplete="off" />
       </label>
     </Action>

@@ -29,6 +29,8 @@ interface RunInFull {
   outline: StepOutline[];
   /** Only for a run that waits for a worker. */
   why: Pick<Why, 'cause' | 'explanation'> | undefined;
+  /** Its calls are unknown only through children that need no answer. */
+  isAnswered: boolean;
 }
 
 async function loadRun(id: string): Promise<RunInFull> {
@@ -36,13 +38,14 @@ async function loadRun(id: string): Promise<RunInFull> {
   const [task, outline, why] = await Promise.all([
     run.taskId === null ? undefined : call('GET /v1/tasks/:id', run.taskId),
     call('GET /v1/runs/:id/outline', id),
-    run.completedAt === null ? call('GET /v1/runs/:id/why', id) : undefined,
+    run.completedAt === null || run.outcomeUnknown ? call('GET /v1/runs/:id/why', id) : undefined,
   ]);
   return {
     run,
     task,
     outline: outline.steps,
     why: why && NEEDS_WORKER.includes(why.cause) ? why : undefined,
+    isAnswered: why?.needsResume === true,
   };
 }
 
@@ -53,7 +56,7 @@ export function RunPage(): VNode {
   return <Loaded live={live}>{(data) => <RunView {...data} />}</Loaded>;
 }
 
-function RunView({ run, task, outline, why }: RunInFull): VNode {
+function RunView({ run, task, outline, why, isAnswered }: RunInFull): VNode {
   const lead = task ? (
     <>
       One run of <a href={paths.task(task.id)}>this task</a>
@@ -71,10 +74,10 @@ function RunView({ run, task, outline, why }: RunInFull): VNode {
       title={task?.name ?? nameWithoutTask(run)}
       badge={<Badge {...run} />}
       lead={lead}
-      actions={<RunActions run={run} task={task} outline={outline} />}
+      actions={<RunActions run={run} task={task} outline={outline} isAnswered={isAnswered} />}
     >
       {why && <WorkerCallout {...why} />}
-      <Standing run={run} />
+      <Standing run={run} isAnswered={isAnswered} />
       <div class="columns with-aside">
         <div class="stack">
           {run.input !== undefined && (
@@ -143,7 +146,7 @@ function Children({ ids }: { ids: string[] }): VNode {
 }
 
 /** Why the run waits, stopped or did not run. */
-function Standing({ run }: { run: Run }): VNode | null {
+function Standing({ run, isAnswered }: Pick<RunInFull, 'run' | 'isAnswered'>): VNode | null {
   const { status, reason, error, blockedBy, waitingUntil, outcomeUnknown } = run;
   if ((reason ?? 'cancelled') === 'cancelled' && !error && !blockedBy && !outcomeUnknown) return null;
   return (
@@ -155,7 +158,13 @@ function Standing({ run }: { run: Run }): VNode | null {
             {error}
           </p>
         )}
-        {outcomeUnknown && <p>A call may or may not have taken effect. It is marked Unknown below.</p>}
+        {outcomeUnknown && (
+          <p>
+            {isAnswered
+              ? 'Nothing is unknown in its children, so a resume needs no answer.'
+              : 'A call may or may not have taken effect. It is marked Unknown below.'}
+          </p>
+        )}
         {waitingUntil && (
           <p>
             At the latest until <When at={waitingUntil} />

@@ -135,19 +135,25 @@ test('resumes every run with an unknown outcome, once told what to do', async ()
   expect(await text('runs resume --outcome-unknown')).toContain('Resumed 0 of 0 runs.');
 });
 
-test('a resume of many leaves each child to its parent', async () => {
-  const world = createWorld();
-  const tools = { noop, pay: { run: () => Promise.reject(new OutcomeUnknownError('cut off')) } };
-  const routines = { order: { steps: [{ tool: 'pay' }, ...NOOP] } };
-  await world.startWorker({ runtimes: [{ id: RUNTIME, tools, routines }] });
-  const { text } = await cliFor(world);
-  const task = await world.register([{ call: 'order', forEach: '[1, 2]', concurrency: 2 }]);
-  const parent = await world.ended(await world.engine.tasks.run(task.id));
+test.each([' --unknown-outcome skip', ''])(
+  'a resume of many%s leaves each child to its parent',
+  async (answer) => {
+    const world = createWorld();
+    const tools = { noop, pay: { run: () => Promise.reject(new OutcomeUnknownError('cut off')) } };
+    const routines = { order: { steps: [{ tool: 'pay' }, ...NOOP] } };
+    await world.startWorker({ runtimes: [{ id: RUNTIME, tools, routines }] });
+    const { text } = await cliFor(world);
+    const task = await world.register([{ call: 'order', forEach: '[1, 2]', concurrency: 2 }]);
+    const parent = await world.ended(await world.engine.tasks.run(task.id));
+    // Once the children have had their answers, the parent needs none.
+    for (const { childId } of answer ? [] : parent.steps[0].parts)
+      await world.ended(await world.engine.runs.settle(childId, { step: 0, outcome: 'done' }));
 
-  expect(await text('runs resume --outcome-unknown --unknown-outcome skip')).toContain('Resumed 1 of 1 run.');
-  expect((await world.ended(parent)).status).toBe('SUCCESS');
-  expect((await world.engine.runs.list({ status: 'SUCCESS' })).items).toHaveLength(3);
-});
+    expect(await text(`runs resume --outcome-unknown${answer}`)).toContain('Resumed 1 of 1 run.');
+    expect((await world.ended(parent)).status).toBe('SUCCESS');
+    expect((await world.engine.runs.list({ status: 'SUCCESS' })).items).toHaveLength(3);
+  },
+);
 
 test('watches one task until the reader hangs up', async () => {
   const { world, env } = await startCli();

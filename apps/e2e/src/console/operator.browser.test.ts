@@ -74,6 +74,24 @@ test("settling a parent together with its child finishes the child, and keeps th
   expect(pay.run).toHaveBeenCalledTimes(1);
 });
 
+test('a parent leads to its child, and asks nothing once that has had its answer', async () => {
+  const pay = { run: () => Promise.reject(new OutcomeUnknownError('no reply')) };
+  const world = await startWorld({ pay }, undefined, { order: { steps: [{ tool: 'pay' }, ...NOOP] } });
+  const parent = await world.ended(await world.tasks.run((await world.register([{ call: 'order' }])).id));
+  const { childId } = parent.steps[0];
+  const page = await openConsole(`${world.address}/console/runs/${parent.id}`);
+
+  await button(page, 'Resume run').click();
+  const link = page.getByRole('dialog').getByRole('link', { name: 'its child' });
+  expect(await link.getAttribute('href')).toContain(childId);
+  await world.ended(await world.engine.runs.settle(childId, { step: 0, outcome: 'done' }));
+  await page.reload();
+  await page.getByText('a resume needs no answer').waitFor();
+  await button(page, 'Resume run').click();
+  await page.getByText('Resumed.').waitFor();
+  expect((await world.ended(parent)).status).toBe('SUCCESS');
+});
+
 test('says which of many calls were refused, and sends only those again', async () => {
   const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
   const world = await startWorld({ pay });
