@@ -43,7 +43,8 @@ export function ResumeRun({
   };
 
   if (blocking.length > 0) {
-    const noun = blocking.length > 1 ? 'these calls' : blocking[0]?.parent ? 'the call' : 'the step';
+    const isWholeStep = blocking.every(({ parent, record }) => !parent && !record.childId);
+    const noun = blocking.length > 1 ? 'these calls' : isWholeStep ? 'the step' : 'the call';
     return (
       <Action
         {...button}
