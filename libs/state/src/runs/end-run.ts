@@ -1,4 +1,3 @@
-import type { RunStatus } from '@tickwright/core';
 import {
   type EndStatus,
   type StepChanges,

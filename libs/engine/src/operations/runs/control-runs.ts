@@ -31,7 +31,8 @@ import { readRun } from './show-run.ts';
 function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): TickwrightError {
   const messages: Record<RunRefusal['refused'], string> = {
     gone: 'the task is cancelled',
-    cancelled: 'this run cannot go on: it was cancelled',
+    cancelled:
+      'this run cannot go on by itself: it was cancelled; a child goes on when its parent is resumed',
     owner_paused: 'the owner is paused; an admin can resume it',
     overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
     queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
