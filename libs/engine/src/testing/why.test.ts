@@ -92,6 +92,33 @@ test('a loop whose item was skipped needs a resume', async () => {
   expect((await whyOf(run)).needsResume).toBe(true);
 });
 
+test('no resume is advised once the task is cancelled', async () => {
+  const { ends, run } = await slowRun();
+  await run.advance('1s');
+  ends[0]('paid');
+  await run.advance('0s');
+  await run.client.tasks.cancel(run.taskId);
+  const { needsResume, explanation } = await whyOf(run);
+  expect(needsResume).toBeUndefined();
+  expect(explanation).toMatch(/^It ran and ended as FAILURE: .*the call was settled as done$/);
+});
+
+test("following why clears the doubt of a cancelled task's run whose child has had its answer", async () => {
+  const tools = { pay: { run: () => Promise.reject(new OutcomeUnknownError('no reply')) } };
+  const routines = { refund: { steps: [{ tool: 'pay' }] } };
+  const config = { runtimes: [{ id: 'agent:test', tools, routines }] };
+  const run = await runRoutine([{ call: 'refund' }], { config });
+  const { runs, tasks } = run.client;
+  await runs.settle((await whyOf(run)).childId, { step: 0, outcome: 'done' });
+  await run.advance('0s');
+  await tasks.cancel(run.taskId);
+
+  const { needsResume, unknownCall } = await whyOf(run);
+  expect([needsResume, unknownCall]).toEqual([undefined, { step: 0 }]);
+  await runs.settle(run.id, { ...unknownCall, outcome: 'done' });
+  expect((await runs.get(run.id)).outcomeUnknown).toBeFalsy();
+});
+
 test.each([{}, { forEach: '[1, 2]', concurrency: 2 }])(
   "following why from a parent finishes its child's work, and repeats no call: %j",
   async (loop) => {

@@ -17,7 +17,7 @@ import {
   runOutputJson,
   settledRecord,
 } from '@tickwright/runtime';
-import type { Change } from '../change/change.ts';
+import type { Change, Reader } from '../change/change.ts';
 import { findRoutine, holdRoutine, loadRoutineBody, releaseRoutine } from '../fleet/routines.ts';
 import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { type TaskRecord, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
@@ -50,13 +50,13 @@ interface EndedRun {
   steps: Steps;
 }
 
-function loadEndedRun(change: Change, id: string): EndedRun | undefined {
-  const [row, whole, body] = [loadRow(change, id), loadFailedRun(change, id), loadBody(change, id)];
-  const task = row?.taskId === undefined ? undefined : loadTask(change, row.taskId);
+function loadEndedRun(reader: Reader, id: string): EndedRun | undefined {
+  const [row, whole, body] = [loadRow(reader, id), loadFailedRun(reader, id), loadBody(reader, id)];
+  const task = row?.taskId === undefined ? undefined : loadTask(reader, row.taskId);
   const home = task ?? body;
   if (!row || !home) return undefined;
   const { owner, runtime } = home;
-  const steps = whole ? loadSteps(change, whole) : row.steps;
+  const steps = whole ? loadSteps(reader, whole) : row.steps;
   return { row, task, owner, runtime, keeper: task ?? { owner }, whole, steps };
 }
 
@@ -64,6 +64,12 @@ function refusalToReopen(change: Change, { row, task, owner, whole }: EndedRun):
   if (row.status === 'CANCELLED') return { refused: 'cancelled' };
   if ((task?.queued?.length ?? 0) >= change.settings.maxQueuedRuns) return { refused: 'queue_full' };
   return refusalToStart(change, task ?? { owner }) ?? (whole ? undefined : { refused: 'not_kept' });
+}
+
+/** Unlike a paused owner or a full queue, a cancelled task and steps that gave way never let a run go on. */
+export function mayEverReopen(reader: Reader, id: string): boolean {
+  const { whole, task, row } = loadEndedRun(reader, id) ?? {};
+  return whole !== undefined && task?.status !== 'cancelled' && row?.status !== 'CANCELLED';
 }
 
 /** Opens the run again, behind any of its task that is open. Its runtime may have another pool by now. */

@@ -1,6 +1,6 @@
 import { type Run, type RunStep, type Why, openChildrenOf, quote } from '@tickwright/core';
 import { childToResume } from '@tickwright/runtime';
-import { hasFailedStatus, loadRow, needsAnswer, partitionOfId } from '@tickwright/state';
+import { hasFailedStatus, loadRow, mayEverReopen, needsAnswer, partitionOfId } from '@tickwright/state';
 import type { Store } from '../../store/store.ts';
 
 // What a run that waits, or has ended, needs next.
@@ -71,7 +71,9 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
 
   const calls = callsOf(steps);
   const unknown = calls.filter(({ step }) => step.status === 'unknown');
-  const goesOnWithChild = status !== 'CANCELLED' && unknown.some(({ step }) => step.childId);
+  const mayGoOn = (): Promise<boolean> =>
+    store.view(partitionOfId(id), (reader) => mayEverReopen(reader, id));
+  const goesOnWithChild = unknown.some(({ step }) => step.childId) && (await mayGoOn());
   const doubts = goesOnWithChild ? await doubtsOfChildren(store, id) : undefined;
   const hasDoubt = ({ step }: Call): boolean | undefined => doubts?.get(step.childId ?? '');
   // A run that did not fail cannot be resumed, so its own record of such a child must be settled too.
@@ -98,7 +100,7 @@ export async function howItEnded(store: Store, { id, status, error, steps }: Run
 
   const answer = hasFailedStatus(status) ? ANSWERED.exec(error ?? '')?.[1] : undefined;
   // A tool may throw any text, so a call's own error does not show that a call was answered.
-  if (answer === undefined || calls.some(({ step }) => ANSWERED.test(step.error ?? '')))
+  if (answer === undefined || calls.some(({ step }) => ANSWERED.test(step.error ?? '')) || !(await mayGoOn()))
     return { cause: 'ran', explanation: ending };
   return resume(answer === 'done' ? 'has its result now' : 'has since been skipped');
 }
