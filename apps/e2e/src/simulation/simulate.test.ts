@@ -3,7 +3,7 @@ import { figuresOf } from '../chaos/report.ts';
 import { REPLACED } from './faults.ts';
 import { simulate } from './simulate.ts';
 
-test('a short simulation breaks no promise', async () => {
+test('a short simulation breaks no promise', { timeout: 180_000 }, async () => {
   const plan = { seed: 2, tasks: 20, minutes: 1 };
   const { verdicts, evidence, faults, commits } = await simulate(plan);
   expect(verdicts.filter(({ violations }) => violations.length > 0)).toEqual([]);

@@ -71,25 +71,31 @@ async function play(steps, moves, idempotent, isNested = false) {
   return { run, calls, repeats };
 }
 
-test('no order of crashes, errors and resumes repeats a finished call or leaves one out', async () => {
-  const steps = fc.array(stepArbitrary, { minLength: 1, maxLength: 5 });
-  await fc.assert(
-    fc.asyncProperty(
-      steps,
-      fc.array(moveArbitrary, { maxLength: 30, size: 'max' }),
-      fc.boolean(),
-      async (steps, moves, idempotent) => {
-        const { run, calls, repeats } = await play(steps, moves, idempotent);
-        expect([run.status, repeats]).toEqual(['SUCCESS', []]);
-        expect(calls.size).toBe(steps.reduce((sum, step) => sum + step.calls, 0));
-        if (idempotent) expect([...calls.values()].filter((last) => last !== 'returned')).toEqual([]);
-      },
-    ),
-    { seed: 5, numRuns: 200 },
-  );
-});
+// Each case starts an engine, so the cases are spread over seeds to keep each test short.
+const SEEDS = [5, 6, 7, 8];
 
-test('nor does any order of timeouts and cancels among its descendants', async () => {
+test.each(SEEDS)(
+  'no order of crashes, errors and resumes repeats or omits a call (seed %i)',
+  async (seed) => {
+    const steps = fc.array(stepArbitrary, { minLength: 1, maxLength: 5 });
+    await fc.assert(
+      fc.asyncProperty(
+        steps,
+        fc.array(moveArbitrary, { maxLength: 30, size: 'max' }),
+        fc.boolean(),
+        async (steps, moves, idempotent) => {
+          const { run, calls, repeats } = await play(steps, moves, idempotent);
+          expect([run.status, repeats]).toEqual(['SUCCESS', []]);
+          expect(calls.size).toBe(steps.reduce((sum, step) => sum + step.calls, 0));
+          if (idempotent) expect([...calls.values()].filter((last) => last !== 'returned')).toEqual([]);
+        },
+      ),
+      { seed, numRuns: 50 },
+    );
+  },
+);
+
+test.each(SEEDS)('nor does any order of timeouts and cancels among descendants (seed %i)', async (seed) => {
   const steps = fc.array(stepArbitrary, { minLength: 1, maxLength: 4 });
   const move = fc.oneof(
     moveArbitrary,
@@ -105,6 +111,6 @@ test('nor does any order of timeouts and cancels among its descendants', async (
         Array(3).fill('SUCCESS'),
       );
     }),
-    { seed: 5, numRuns: 60 },
+    { seed, numRuns: 15 },
   );
 });

@@ -39,26 +39,29 @@ const pieces = [
 ];
 const hostileText = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((each) => each.join(''));
 
-test('data reaches the new task as the same text, wherever it is filled in', async () => {
-  await fc.assert(
-    fc.asyncProperty(hostileText, async (text) => {
-      const params = {
-        lone: '${{ state.data }}',
-        twice: '$${{ state.data.text }}${{ state.data.text }}',
-        beside: `\${{ state.data.text }}${OPEN} steps.s }}`,
-        quoted: `${OPEN} "\${{ state.data.text }}" + steps.s }}`,
-      };
-      const step = { tool: 'echo', if: `size('\${{ state.data.text }}') == ${text.length}`, params };
-      expect((await runNested(step, { text })).output).toEqual({
-        lone: { text },
-        twice: `$${text}${text}`,
-        beside: `${text}the secret`,
-        quoted: `${text}the secret`,
-      });
-    }),
-    { seed: 1 },
-  );
-});
+test.each([1, 2, 3, 4])(
+  'data reaches the new task as the same text, wherever it goes (seed %i)',
+  async (seed) => {
+    await fc.assert(
+      fc.asyncProperty(hostileText, async (text) => {
+        const params = {
+          lone: '${{ state.data }}',
+          twice: '$${{ state.data.text }}${{ state.data.text }}',
+          beside: `\${{ state.data.text }}${OPEN} steps.s }}`,
+          quoted: `${OPEN} "\${{ state.data.text }}" + steps.s }}`,
+        };
+        const step = { tool: 'echo', if: `size('\${{ state.data.text }}') == ${text.length}`, params };
+        expect((await runNested(step, { text })).output).toEqual({
+          lone: { text },
+          twice: `$${text}${text}`,
+          beside: `${text}the secret`,
+          quoted: `${text}the secret`,
+        });
+      }),
+      { seed, numRuns: 25 },
+    );
+  },
+);
 
 test('data adds no field to params that are JSON text, and no segment to a url', async () => {
   const data = '../x", "to": "${{ steps.s }}';
