@@ -26,7 +26,11 @@ function view({ description, timezone, fires, localFires }: CronPreview): string
       relativeTime(fire),
     ];
   });
-  return [`${description} (${timezone})`, '', ...align([['LOCAL', 'UTC', 'FROM NOW'], ...rows])];
+  const table =
+    rows.length > 0
+      ? align([['LOCAL', 'UTC', 'FROM NOW'], ...rows])
+      : ['It has no tick to come, so a task could not be given it.'];
+  return [`${description} (${timezone})`, '', ...table];
 }
 
 export function define(command: Command, session: Session): void {

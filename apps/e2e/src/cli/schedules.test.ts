@@ -17,3 +17,14 @@ test.each([
   ]);
   expect(JSON.parse(stdout).fires).toEqual([fire]);
 });
+
+test('cron says so when no tick is left', async () => {
+  const { stdout } = await runCli([
+    'cron',
+    '--rrule',
+    'FREQ=DAILY;COUNT=1',
+    '--start-at',
+    '2020-01-01T09:00:00Z',
+  ]);
+  expect(stdout).toContain('It has no tick to come');
+});

@@ -90,3 +90,17 @@ test.each([
     });
   },
 );
+
+test.each([
+  ['TZ=Asia/Seoul 0 7 * * *', '2030-01-02'],
+  ['0 9 L * *', '2030-01-31'],
+  ['rate(2 days)', '2030-01-03'],
+  ['at(2031-02-03T04:05:06)', '2031-02-03'],
+  ['cron(0 9 * * ? 2031)', '2031-01-01'],
+])('a model can send back the advice on %s as it stands', async (cron_expression, day) => {
+  const { call } = await start();
+  const save = (schedule) => call('schedule_task', { name: 'Moved in', named_routine: 'triage', schedule });
+  const { message } = await save({ type: 'cron', cron_expression }).catch((error) => error);
+  const { next_fires } = await save(JSON.parse(/write (\{.*\})/.exec(message)[1]));
+  expect(JSON.stringify(next_fires[0])).toContain(day);
+});

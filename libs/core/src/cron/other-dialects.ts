@@ -82,6 +82,10 @@ function withoutSecondsAndYear(parts: readonly string[]): Refusal {
       `${NO_EQUAL} where a day must match both day fields, as in Spring, since here it need only match one`,
     );
   }
+  if (/[a-z]\//i.test(month ?? '') && [day, weekday].includes('?'))
+    return new Refusal(
+      `cron programs disagree on the month ${quote(month)}, since Quartz ignores a step after a name`,
+    );
   let weekdays = weekday;
   if (dependsOnNumbering(weekday)) {
     // Only Quartz and EventBridge have both a year and "?". They count Sunday as 1, and take no weekday without "?".

@@ -44,9 +44,35 @@ it.each([
   ['CRON_TZ=Asia/Seoul @daily', 'write {"timezone":"Asia/Seoul","cron":"0 0 * * *"}'],
   ['@every 1h30m', 'as in Kubernetes, write {"every":"1h30m"}'],
   ['0 0 9 * * *', 'drop the seconds; write "0 9 * * *"'],
+  [
+    '0 0 9 ? * MON-FRI/2',
+    'as in Quartz, write "0 9 * * 1-5"; as in Spring and BullMQ, write "0 9 * * 1,3,5"',
+  ],
+  ['0 0 9 1 JAN/3 ?', 'as in Quartz, write "0 9 1 1 *"'],
+  ['0 0 9 ? * 0', 'cron; as in Spring and BullMQ, write "0 9 * * 0"'],
+  ['0 0 9 ? * 0#1', 'cron; as in Spring and BullMQ, write {"rrule":"FREQ=MONTHLY;BYDAY=1SU;'],
+  ['0 0 9 L-1W * ?', 'no schedule fires alike (a rule cannot move day L-1'],
+  ['0 9 * * 1#1,3#2', 'cron; as in Spring, write {"rrule":"FREQ=MONTHLY;BYDAY=1MO,2WE;'],
+  ['0 0 9 * * ? 2020', 'no schedule fires alike (endAt: comes before the first tick'],
+  [
+    'TZ=Europe/Berlin */45 * * * * *',
+    'no schedule fires alike in the hour that a clock change repeats; for all others, write {',
+  ],
+  ['TZ=Asia/Seoul */45 * * * * *', 'BullMQ, write {"timezone":"Asia/Seoul","rrule"'],
   ['0 25 * JUL WED', 'outside the hour field'],
 ])('advises on %s', (cron, advice) => {
   expect(refusalOf(cron)).toContain(advice);
+});
+
+it.each([
+  'cron(0 9 ? * 0 *)',
+  '0 0 9 ? * 0 *',
+  '0 0 9 ? * 8',
+  '0 0 9 ? * 2-8',
+  '0 0 ? ? * 2 *',
+  '0 0 9 ? * ?,2 *',
+])('suggests nothing for %s, which no program takes', (cron) => {
+  expect(refusalOf(cron)).not.toContain('write');
 });
 
 /** What a refusal suggests to one who came from this dialect: null if it says that there is nothing. */

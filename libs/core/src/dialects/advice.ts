@@ -3,7 +3,7 @@ import { LONGEST_EXPRESSION } from '../cron/expression.ts';
 import { formatLocal, instantOfLocal } from '../cron/local-time.ts';
 import { MACROS } from '../cron/other-dialects.ts';
 import { Refusal } from '../cron/refusal.ts';
-import { readZone } from '../cron/zone.ts';
+import { dayOf, readZone } from '../cron/zone.ts';
 import { quote } from '../errors.ts';
 import { DAY, instantSchema, readDuration } from '../input/time.ts';
 import { type ScheduleFields, scheduleSchema } from '../tasks/task-schema.ts';
@@ -19,6 +19,8 @@ interface Meaning {
 /** `?`, `#`, `L`, `W`, or a step that is larger than any field. */
 const FOREIGN_ITEM = /\?|#|(?<!JU)L\b|[\dL]W|\/(?:6[1-9]|[7-9]\d|\d{3})/;
 
+const EVERY_HOUR = `BYHOUR=${Array.from({ length: 24 }, (_, hour) => hour).join()};`;
+
 /** Seconds, minutes, hours and days, by their place among six fields. */
 const STEP_UNITS = [
   { unit: 's', size: 60 },
@@ -33,7 +35,7 @@ const STEP_UNITS = [
  */
 export function adviseOn(
   expression: string,
-  timezone: string,
+  { timezone, now }: { timezone: string; now: number },
   hasRewrite: boolean,
   faultOf: (schedule: ScheduleFields) => string | undefined,
 ): string | undefined {
@@ -41,7 +43,9 @@ export function adviseOn(
   const text = expression.trim().replace(/\s+/g, ' ');
   const namesByAdvice = new Map<string, string[]>();
   for (const meaning of meaningsOf(text, timezone, hasRewrite)) {
-    const advice = adviceFor(meaning, faultOf);
+    const advice = adviceFor(meaning, faultOf, (schedule) =>
+      lacksRepeatedHour({ timezone, ...schedule }, now),
+    );
     namesByAdvice.set(advice, [...(namesByAdvice.get(advice) ?? []), meaning.name]);
   }
   if (namesByAdvice.size === 0) return undefined;
@@ -49,12 +53,26 @@ export function adviseOn(
   return `${quote(text)} is not five-field cron; ${readings.join('; ')}`;
 }
 
-function adviceFor(meaning: Meaning, faultOf: (schedule: ScheduleFields) => string | undefined): string {
+/** A cron that covers every hour fires in both passes of one that is repeated, and a rule only in the first. */
+function lacksRepeatedHour({ rrule, timezone }: ScheduleFields & { timezone: string }, now: number): boolean {
+  if (!rrule?.includes(EVERY_HOUR)) return false;
+  const zone = readZone(timezone);
+  return Array.from({ length: 366 }, (_, day) => dayOf(now) + day).some((day) => zone.changeOn(day));
+}
+
+function adviceFor(
+  meaning: Meaning,
+  faultOf: (schedule: ScheduleFields) => string | undefined,
+  lacksHour: (schedule: ScheduleFields) => boolean,
+): string {
   try {
     const schedule = meaning.schedule();
     const fault = scheduleSchema.safeParse(schedule).error?.issues[0]?.message ?? faultOf(schedule);
     if (fault !== undefined) throw new Refusal(fault);
-    return `write ${JSON.stringify(Object.keys(schedule).join() === 'cron' ? schedule.cron : schedule)}`;
+    const caveat = lacksHour(schedule)
+      ? 'no schedule fires alike in the hour that a clock change repeats; for all others, '
+      : '';
+    return `${caveat}write ${JSON.stringify(Object.keys(schedule).join() === 'cron' ? schedule.cron : schedule)}`;
   } catch (error) {
     if (error instanceof Refusal) return `no schedule fires alike (${error.message})`;
     throw error;

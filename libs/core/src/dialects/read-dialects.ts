@@ -12,7 +12,7 @@ export interface Reading {
   months: Values;
   /** Negative from the month's end. Absent where the field is a star. */
   dates?: Values;
-  /** The date, or -1 for the last, whose nearest working day is meant. */
+  /** The date, negative from the month's end, whose nearest working day is meant. */
   nearestTo?: number;
   weekdays?: RuleWeekday[];
   /** With both day fields given, a day need only match one. */
@@ -31,9 +31,13 @@ interface Dialect {
   matchesEither?: true;
   /** A range may wrap around. */
   wraps?: true;
+  /** `MON-FRI/2` is `MON-FRI`. */
+  ignoresStepAfterName?: true;
   /** Which of L, W and # it has. */
   extensions: string;
 }
+
+const STEP_AFTER_NAME = /(?<=[A-Z]{3})\/\d+/g;
 
 const isYear = (text = ''): boolean => /^\d{4}/.test(text);
 const hasOneBlank = (date?: string, weekday?: string): boolean => (date === '?') !== (weekday === '?');
@@ -60,6 +64,7 @@ export const DIALECTS: Dialect[] = [
     fieldsOf: (parts) => parts.length >= 6 && hasOneBlank(parts[3], parts[5]) && parts,
     sunday: 1,
     wraps: true,
+    ignoresStepAfterName: true,
     extensions: 'LW#',
   },
   { name: 'Spring', fieldsOf: (parts) => parts.length === 6 && parts, sunday: 7, extensions: 'LW#' },
@@ -87,7 +92,12 @@ export const DIALECTS: Dialect[] = [
 export function readIn(dialect: Dialect, parts: string[]): Reading | undefined {
   const fields = parts.length >= 5 && parts.length <= 7 && dialect.fieldsOf(parts);
   if (!fields) return undefined;
-  const [second, minute, hour, date, month, weekday, year = '*'] = fields as SevenFields;
+  const heeded = dialect.ignoresStepAfterName
+    ? fields.map((field) => field.replace(STEP_AFTER_NAME, ''))
+    : fields;
+  const [second, minute, hour, date, month, weekday, year = '*'] = heeded as SevenFields;
+  // Only Spring takes the nth weekday in a list.
+  if (weekday.includes('#') && weekday.includes(',') && dialect.sunday !== 7) return undefined;
   const list = (field: Field, text: string): Values =>
     ascending(text.split(',').flatMap((item) => expand(dialect, field, item)));
   try {
@@ -126,7 +136,8 @@ function expand(dialect: Dialect, field: Field, item: string): Values {
   try {
     return expandItem(field, item);
   } catch (error) {
-    if (!(error instanceof Refusal) || error.rewrite === undefined || !dialect.wraps) throw error;
+    const mayWrap = dialect.wraps && !item.includes('?');
+    if (!(error instanceof Refusal) || error.rewrite === undefined || !mayWrap) throw error;
     return error.rewrite.split(',').flatMap((each) => expandItem(field, each));
   }
 }
@@ -136,10 +147,10 @@ function requireExtension({ extensions }: Dialect, extension: string): void {
 }
 
 function readDates(dialect: Dialect, text: string): Pick<Reading, 'dates' | 'nearestTo'> {
-  const [, nearest] = /^(L|\d+)W$/.exec(text) ?? [];
+  const [, nearest] = /^(L(?:-\d+)?|\d+)W$/.exec(text) ?? [];
   if (nearest !== undefined) {
     requireExtension(dialect, 'W');
-    return { nearestTo: nearest === 'L' ? -1 : expandItem(DAYS, nearest)[0] };
+    return { nearestTo: readDates(dialect, nearest).dates?.[0] };
   }
   const dates = text.split(',').flatMap((item) => {
     const [isLast, before] = /^L(?:-([12]?\d|30))?$/.exec(item) ?? [];
@@ -165,12 +176,16 @@ function inOurNumbers(dialect: Dialect, item: string): string {
   const [given = '', ...step] = item.split('/');
   const isOpen = step.length > 0 && !given.includes('-');
   let range = given;
-  if (dialect.sunday === 1)
-    range = given.replace(/\d+/g, (day) => (/^[1-7]$/.test(day) ? `${Number(day) - 1}` : '?'));
+  if (dialect.sunday === 1) range = given.replace(/\d+/g, (day) => fromSundayOne(Number(day)));
   if (dialect.sunday === 7 && isOpen) range = given === '*' ? '1' : given === 'SUN' ? '7' : given;
   // Their weeks end on Saturday, and ours on a second Sunday.
   if ((dialect.sunday === 1 || dialect === KUBERNETES) && isOpen && given !== '*') range += '-6';
   return [range, ...step].join('/');
+}
+
+function fromSundayOne(day: number): string {
+  if (day < 1 || day > 7) throw new Refusal('has the weekdays 1 to 7');
+  return String(day - 1);
 }
 
 const LAST_YEAR = 2199;

@@ -93,7 +93,9 @@ function asRule(reading: Reading): ScheduleFields {
 function nearestWorkingDay({ seconds, minutes, hours, weekdays }: Reading, date: number): object {
   const length = seconds.length * minutes.length * hours.length;
   if (Math.abs(date) !== 1)
-    throw new Refusal(`a rule cannot move day ${date} back from a Saturday and on from a Sunday`);
+    throw new Refusal(
+      `a rule cannot move day ${date < 0 ? `L${date + 1}` : date} back from a Saturday and on from a Sunday`,
+    );
   if (weekdays || length > MOST_POSITIONS)
     throw new Refusal('a rule cannot pick a working day together with its other fields');
   // BYSETPOS counts times, not days.

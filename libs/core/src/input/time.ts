@@ -53,7 +53,7 @@ function notADuration(value: unknown): string {
 export function durationFault(text: string): string | undefined {
   const [, amount] = MINUTES_OR_MONTHS.exec(text.trim()) ?? [];
   if (amount !== undefined)
-    return `${quote(text)} is ambiguous; write "${amount}m" for minutes, or count months in days, such as "30d"`;
+    return `${quote(text)} is ambiguous; write "${amount}m" for minutes, or count months in days, such as "30d"; a monthly schedule takes cron or rrule`;
   return readDuration(text) === undefined ? notADuration(text) : undefined;
 }
 

@@ -73,7 +73,10 @@ function describeDays({
     months && !BYMONTHDAY && (!hasNth || BYDAY?.some(({ nth }) => nth === 0)) && ` in ${months}`,
   ].filter(Boolean);
   if (conditions.length === 0) return months && `in ${months}`;
-  return `on ${conditions.join(' if that is ')}${within.join('')}`;
+  // One day cannot be two weekdays.
+  const [days, ...tests] = conditions as string[];
+  const words = [days, ...tests.map((test) => test.replaceAll(' and ', ' or '))].join(' if that is ');
+  return `on ${words}${within.join('')}`;
 }
 
 function describeWeekdays(days: RuleWeekday[], scope: string): string {

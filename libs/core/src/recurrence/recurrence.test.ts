@@ -33,6 +33,7 @@ it.each([
     ['MONTHLY;BYDAY=1MO,-2FR', 'on the first Monday and the second to last Friday of the month'],
     ['MONTHLY;BYMONTHDAY=15,-1', 'on day 15 and the last day of the month'],
     ['MONTHLY;BYMONTHDAY=13;BYDAY=FR', 'on day 13 of the month if that is Friday'],
+    ['MONTHLY;BYMONTHDAY=13;BYDAY=FR,MO', 'on day 13 of the month if that is Monday or Friday'],
     ['MONTHLY;INTERVAL=3;COUNT=4', 'on day 1 of the month, every 3 months, 4 times'],
     ['WEEKLY;INTERVAL=2;UNTIL=20301231', 'on Tuesday, every 2 weeks, until 2030-12-31'],
     ['YEARLY;BYMONTH=11;BYDAY=4TH', 'on the fourth Thursday of November'],
@@ -61,6 +62,7 @@ const datesFrom = (start, length) =>
 it.each([
   [{ every: '9s' }, 'every', 'limit of 10s'],
   [{ every: '90' }, 'every', 'ambiguous'],
+  [{ every: '1M' }, 'every', 'a monthly schedule takes cron or rrule'],
   [{ every: '1h', jitter: '1h' }, 'jitter', 'which is 1h'],
   [{ every: '1d', timezone: 'Europe/Berlin', jitter: '23h' }, 'jitter', 'which is 23h'],
   [{ every: '1h', endAt: toInstant(NOW + MINUTE) }, 'endAt', 'never run'],
@@ -89,7 +91,10 @@ it.each([
     ['FREQ=DAILY;BYSECOND=0,5', '5s apart'],
     ['FREQ=DAILY;UNTIL=20291231', 'never fires: its COUNT or UNTIL'],
     ['FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30', 'never fires'],
-    ['FREQ=DAILY;INTERVAL=7;BYDAY=MO', 'never fires'],
+    [
+      'FREQ=DAILY;INTERVAL=7;BYDAY=MO',
+      'never fires: no day in 50 years fits all of its parts; INTERVAL counts',
+    ],
     ['FREQ=WEEKLY;BYDAY=MO,TU;BYSETPOS=3', 'never fires'],
     ['FREQ=MONTHLY;BYDAY=6MO', 'never fires'],
     [`FREQ=YEARLY;BYYEARDAY=${Array.from({ length: 54 }, (_, day) => day + 1)}`, 'limit of 53'],
@@ -99,6 +104,16 @@ it.each([
   expect(() => resolve(input)).toThrow(
     expect.objectContaining({ field: `schedule.${field}`, message: expect.stringContaining(message) }),
   );
+});
+
+it.each([
+  ['2028-01-01', 20, ['2028-05-15', '2030-05-13']],
+  ['2024-12-30', 20, ['2026-05-11', '2028-05-15']],
+  ['2024-12-30', 1, ['2024-12-30', '2027-01-04']],
+])('counts every other year from %s, for week %i', (start, week, days) => {
+  const rrule = `FREQ=YEARLY;INTERVAL=2;BYWEEKNO=${week};BYDAY=MO`;
+  const { fires } = previewCron({ rrule, startAt: `${start}T09:00:00Z`, after: Date.parse(start), count: 2 });
+  expect(fires).toEqual(days.map((day) => `${day}T09:00:00.000Z`));
 });
 
 it('stores the start, and backfills before it', () => {
@@ -229,6 +244,12 @@ describe('against a plain search', () => {
       -Math.ceil((to - wall) / DAY / unit),
     ];
     const has = (list, values) => !list || values.some((value) => list.includes(value));
+    const isInNamedWeek = (wall) =>
+      !rule.BYWEEKNO ||
+      has(
+        rule.BYWEEKNO,
+        places(weekStart(wall) + 3 * DAY, Date.UTC(periodOf(wall), 0), Date.UTC(periodOf(wall) + 1, 0), 7),
+      );
     const fits = (wall) => {
       const date = new Date(wall);
       const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()];
@@ -238,7 +259,6 @@ describe('against a plain search', () => {
       ];
       const code = CODES[date.getUTCDay()];
       const nths = places(wall, ...(rule.FREQ === 'YEARLY' && !rule.BYMONTH ? inYear : inMonth), 7);
-      const weekYear = rule.BYWEEKNO && periodOf(wall);
       const namesDays =
         rule.BYDAY ?? rule.BYMONTHDAY ?? rule.BYYEARDAY ?? (rule.FREQ === 'DAILY' || undefined);
       const isLikeStart =
@@ -252,11 +272,7 @@ describe('against a plain search', () => {
         has(rule.BYMONTHDAY, places(wall, ...inMonth)) &&
         has(rule.BYYEARDAY, places(wall, ...inYear)) &&
         has(rule.BYDAY, [code, ...nths.map((nth) => nth + code)]) &&
-        (!weekYear ||
-          has(
-            rule.BYWEEKNO,
-            places(weekStart(wall) + 3 * DAY, Date.UTC(weekYear, 0), Date.UTC(weekYear + 1, 0), 7),
-          ))
+        isInNamedWeek(wall)
       );
     };
     const times = (rule.BYHOUR ?? [first.getUTCHours()])
@@ -267,9 +283,10 @@ describe('against a plain search', () => {
       )
       .sort((a, b) => a - b);
     const midnight = start - (start % DAY);
+    const firstPeriod = isInNamedWeek(midnight) ? periodOf(midnight) : first.getUTCFullYear();
     const sets = new Map();
     for (let wall = midnight - 380 * DAY; wall < midnight + (days + 380) * DAY; wall += DAY) {
-      if (!fits(wall) || (periodOf(wall) - periodOf(midnight)) % (rule.INTERVAL ?? 1) !== 0) continue;
+      if (!fits(wall) || (periodOf(wall) - firstPeriod) % (rule.INTERVAL ?? 1) !== 0) continue;
       sets.set(periodOf(wall), [...(sets.get(periodOf(wall)) ?? []), ...times.map((time) => wall + time)]);
     }
     return [...sets.values()]

@@ -44,6 +44,17 @@ function periodsOf({ FREQ, WKST, BYWEEKNO }: CompleteRule): Periods {
   }
 }
 
+/** 1 January may lie in last year's last week. It then starts its own year, unless the rule names that week. */
+function firstPeriodOf(
+  { FREQ, INTERVAL, WKST, BYWEEKNO }: CompleteRule,
+  periods: Periods,
+  day: number,
+): number {
+  const period = periods.of(day);
+  if (!BYWEEKNO || period === yearOf(day)) return period;
+  return new RuleDays({ FREQ, INTERVAL, WKST, BYWEEKNO }).seek(day, 1, day) === day ? period : yearOf(day);
+}
+
 /** A rule's wall times, also before its start, which only sets the phase of its interval. */
 class RuleCalendar extends Calendar {
   readonly #rule: CompleteRule;
@@ -61,7 +72,7 @@ class RuleCalendar extends Calendar {
     this.#rule = rule;
     this.#days = new RuleDays(rule);
     this.#periods = periodsOf(rule);
-    this.#firstPeriod = this.#periods.of(dayOf(start));
+    this.#firstPeriod = firstPeriodOf(rule, this.#periods, dayOf(start));
     this.#times = new ClockTimes(rule.BYHOUR, rule.BYMINUTE, rule.BYSECOND);
   }
 

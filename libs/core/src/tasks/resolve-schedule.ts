@@ -145,7 +145,7 @@ class Resolver {
     try {
       parseCron(cron, zone.name, { cron: field, timezone: field });
     } catch (error) {
-      const advice = adviseOn(cron, zone.name, hasRewrite(cron), (suggested) =>
+      const advice = adviseOn(cron, { timezone: zone.name, now: this.now }, hasRewrite(cron), (suggested) =>
         this.#faultOf(suggested, zone),
       );
       throw advice === undefined ? error : fieldError('invalid_cron', field, advice);
@@ -155,7 +155,11 @@ class Resolver {
   /** Advice is only given if it would be taken. */
   #faultOf(suggested: ScheduleFields, zone: Zone): string | undefined {
     try {
-      resolveSchedule(suggested, { timezone: zone.name }, this.now, { ...this.options, prefix: '' });
+      resolveSchedule(suggested, { timezone: zone.name }, this.now, {
+        ...this.options,
+        prefix: '',
+        mayHaveEnded: false,
+      });
       return undefined;
     } catch (error) {
       if (error instanceof TickwrightError) return error.message;
@@ -223,7 +227,7 @@ class Resolver {
       'rrule',
       recurrenceOf(endless).series.next(Math.max(from, start ?? from)) < Infinity
         ? 'never fires: its COUNT or UNTIL leaves no tick to come; change that, or startAt'
-        : `never fires: no day in ${YEARS_SEARCHED} years fits all of its parts`,
+        : `never fires: no day in ${YEARS_SEARCHED} years fits all of its parts${/INTERVAL/i.test(endless.rrule ?? '') ? `; INTERVAL counts from startAt (${startAt})` : ''}`,
     );
   }
 

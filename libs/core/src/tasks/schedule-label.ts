@@ -12,6 +12,8 @@ export function startLabelOf(
   { schedule, on }: Pick<Task, 'schedule' | 'on'>,
   showInstant?: (instant: string) => string,
 ): string {
-  const labels = [schedule && labelOf(schedule, showInstant), on && `on ${on.eventType}`];
+  const excepted = schedule?.except?.length;
+  const but = excepted ? `, except ${excepted} ${excepted === 1 ? 'date' : 'dates'}` : '';
+  const labels = [schedule && labelOf(schedule, showInstant) + but, on && `on ${on.eventType}`];
   return labels.filter(Boolean).join(', and ') || 'when asked';
 }

@@ -10,6 +10,7 @@ import { z } from 'zod';
 import type { Binding } from './binding.ts';
 import { readArguments } from './read-arguments.ts';
 import { toolFieldOf } from './routine-input.ts';
+import { adviceInToolTerms } from './schedule-input.ts';
 
 /** A tool that does not know yet whom it acts for. */
 export interface ModelTool<Name extends string = string> {
@@ -85,7 +86,7 @@ function inToolTerms(error: TickwrightError): TickwrightError {
   if (errors.length === 0) return error;
   const renamed = errors.map(({ field, message }) => ({
     field: toolFieldOf(field.replace(/^schedule\.cron\b/, 'schedule.cron_expression')),
-    message,
+    message: code === 'invalid_cron' ? adviceInToolTerms(message) : message,
   }));
   return TickwrightError.fromFaults(code, renamed);
 }

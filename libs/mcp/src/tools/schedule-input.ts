@@ -74,6 +74,15 @@ export function typeOf(schedule: ScheduleFields): ScheduleType {
   return typesIn(schedule)[0] ?? 'cron';
 }
 
+/** The advice on another program's expression, with each schedule in it as a model writes one. */
+export function adviceInToolTerms(message: string): string {
+  return message.replace(/(?<=write )\{"[^{}]*\}/g, (json) => {
+    const schedule = JSON.parse(json) as ScheduleFields;
+    const { cron: cron_expression, ...rest } = schedule;
+    return JSON.stringify({ type: typeOf(schedule), cron_expression, ...rest });
+  });
+}
+
 /** The schedule as the API takes it, and the zone that it was read in. An update may leave the main field out. */
 export function readSchedule(
   given: ToolSchedule,
