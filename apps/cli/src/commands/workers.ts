@@ -11,7 +11,8 @@ export function define(command: Command, session: Session): void {
       ID: ({ id }) => id,
       PROCESS: ({ host, pid }) => `${host}:${pid}`,
       POOLS: ({ pools }) => pools.join(', '),
-      RUNS: ({ running, concurrency }) => `${running}/${concurrency}`,
+      RUNS: ({ running, concurrency, stopping }) =>
+        `${running}/${concurrency}${stopping ? ', stopping' : ''}`,
       STARTED: ({ startedAt }) => when(startedAt),
       SEEN: ({ lastSeenAt }) => relativeTime(lastSeenAt),
       RUNTIMES: ({ runtimes }) => runtimes.map(({ id }) => id).join(', '),

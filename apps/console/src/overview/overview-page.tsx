@@ -41,8 +41,13 @@ export function OverviewPage(): VNode {
       <Loaded live={past}>
         {([{ items: spans }, { items: workers }, attention]) => (
           <>
-            {workers.length === 0 ? (
-              <p class="callout bad">No worker is live, so nothing runs until one starts.</p>
+            {workers.every(({ stopping }) => stopping) ? (
+              <p class="callout bad">
+                {workers.length === 0
+                  ? 'No worker is live, so nothing runs'
+                  : 'Every worker is stopping, so nothing new runs'}{' '}
+                until one starts.
+              </p>
             ) : (
               <PoolWarnings pools={attention.pools.filter(({ hasWork }) => hasWork)} />
             )}

@@ -13,9 +13,9 @@ const COLUMNS: Column<WorkerInfo>[] = [
   {
     title: 'Worker',
     kind: 'wide',
-    cell: ({ host, pid }) => (
+    cell: ({ host, pid, stopping }) => (
       <>
-        <span class="name">{host}</span>
+        <span class="name">{host}</span> {stopping && <span class="badge warn">Stopping</span>}
         <p class="muted">Process {pid}</p>
       </>
     ),

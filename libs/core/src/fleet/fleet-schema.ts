@@ -44,6 +44,7 @@ export const workerInfoSchema = z.object({
   ),
   concurrency: z.number(),
   running: z.number(),
+  stopping: z.literal(true).optional().describe('It takes no more work, and waits for its calls to end'),
   clockSkewMs: z.number().describe("The worker's clock minus Redis's"),
   startedAt: z.string(),
   lastSeenAt: z.string(),

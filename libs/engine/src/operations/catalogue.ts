@@ -8,7 +8,7 @@ import {
   splitRuntimeId,
   suggest,
 } from '@tickwright/core';
-import { type Pools, loadPublisher, loadWorkers } from '@tickwright/state';
+import { type Pools, loadPublisher, loadServingWorkers } from '@tickwright/state';
 import type { Store } from '../store/store.ts';
 
 export function listsRuntime({ runtimes }: Pick<Caller, 'runtimes'>, base: string): boolean {
@@ -16,7 +16,7 @@ export function listsRuntime({ runtimes }: Pick<Caller, 'runtimes'>, base: strin
 }
 
 export function listWorkers(store: Store): Promise<WorkerInfo[]> {
-  return store.view(0, loadWorkers);
+  return store.view(0, loadServingWorkers);
 }
 
 /** The runtimes that workers have published. It outlives them, so tasks can be registered while the fleet is down. */

@@ -1,9 +1,10 @@
 import { type Operations, ownerOf, previewCron, toInstant } from '@tickwright/core';
+import { loadWorkers } from '@tickwright/state';
 import { keyHandlers } from './access/keys.ts';
 import { ownerHandlers } from './access/owners.ts';
 import { standingApprovalHandlers } from './access/standing-approvals.ts';
 import { approvalHandlers } from './approvals.ts';
-import { listWorkers, listsRuntime } from './catalogue.ts';
+import { listsRuntime } from './catalogue.ts';
 import { listBreakages } from './doctor/breakages.ts';
 import { examine } from './doctor/doctor.ts';
 import { sendEvent } from './events.ts';
@@ -89,7 +90,7 @@ export const handlers: { [Group in keyof Operations]: Handlers<Group> } = {
   standingApprovals: standingApprovalHandlers,
   workers: {
     list: async ({ store }, input) =>
-      pageOfWhole(await listWorkers(store), { keyOf: ({ startedAt, id }) => startedAt + id }, input),
+      pageOfWhole(await store.view(0, loadWorkers), { keyOf: ({ startedAt, id }) => startedAt + id }, input),
   },
   overview: {
     runs: async ({ store }, { range }) => ({ items: await readRunCounts(store, range) }),

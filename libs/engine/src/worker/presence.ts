@@ -16,6 +16,7 @@ export class Presence {
   readonly #digests = new WeakMap<RuntimeInfo, string>();
   #announcing: Promise<void> | undefined;
   #isStopped = false;
+  #hasLeft = false;
 
   constructor(worker: WorkerContext, load: () => Load) {
     this.#worker = worker;
@@ -35,14 +36,16 @@ export class Presence {
   readonly announce = oneAtATime(async () => {
     const partial = this.#worker.runtimes.all.filter(({ isPartial }) => isPartial);
     await Promise.all(partial.map((runtime) => this.#recallTools(runtime)));
-    if (!this.#isStopped) await (this.#announcing = this.#beat());
+    if (!this.#hasLeft) await (this.#announcing = this.#beat());
   });
 
+  /** It stays listed while its calls end, so that nobody takes it for gone, but publishes nothing more. */
   stop(): void {
     this.#isStopped = true;
   }
 
   async leave(): Promise<void> {
+    this.#hasLeft = true;
     // A heartbeat that is on its way would put the entry back.
     await Promise.allSettled([this.#announcing]);
     await this.#worker.store.commit(leaveFleet, 0, this.#worker.id);
@@ -56,7 +59,8 @@ export class Presence {
   async #beat(): Promise<void> {
     const { id, store } = this.#worker;
     await noticeLoss(store, 0);
-    const runtimes = this.#worker.runtimes.all.map(({ info, isPartial }) => ({
+    const offered = this.#isStopped ? [] : this.#worker.runtimes.all;
+    const runtimes = offered.map(({ info, isPartial }) => ({
       id: info.id,
       isPartial,
       digest: this.#digestOf(info),
@@ -67,6 +71,7 @@ export class Presence {
       host: hostname(),
       pid: process.pid,
       ...this.#load(),
+      stopping: this.#isStopped || undefined,
       runtimes: this.#worker.runtimes.all.map(({ info: { id, version, routines }, fingerprint }) => ({
         id,
         version,

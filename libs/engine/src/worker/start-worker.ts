@@ -199,7 +199,7 @@ async function work(
   renewals.every(settings.lease / 3, 'renewing leases', () =>
     Promise.all([leases.renewAll(), ...intakes.map((intake) => intake.renewLocks())]),
   );
-  maintenance.every(interval, 'the heartbeat', presence.announce);
+  renewals.every(interval, 'the heartbeat', presence.announce);
   maintenance.every(Math.min(interval, DEFERRED_POLL), 'taking up deferred runs', takeUpDeferred);
   maintenance.every(interval, 'keeping alerts', () => (receiver ? switchAlertsOn : dropAlertsIfOff)(store));
   // A failover can bring a primary with other settings.

@@ -42,6 +42,38 @@ test.each([
   expect(await runs()).toMatchObject([{ reason }]);
 });
 
+test('a worker is listed as stopping for as long as its call lasts, and counts for no pool', async () => {
+  const fleet = new TestFleet();
+  const runtime = { id: 'agent:test', tools: { call: { run: () => fleet.sleep('2m') } } };
+  const worker = await fleet.start(runtime);
+  const start = () => fleet.client.runs.start({ runtime: runtime.id, tool: 'call' });
+  const listed = async () => (await fleet.client.workers.list()).items;
+  await start();
+  await fleet.advance('1s');
+  void worker.close();
+  await fleet.advance('100s');
+  expect(await listed()).toMatchObject([{ id: worker.id, stopping: true, running: 1 }]);
+  expect(await fleet.client.runs.why((await start()).id)).toMatchObject({ cause: 'no_worker' });
+  await fleet.advance('20s');
+  expect(await listed()).toEqual([]);
+});
+
+test('an older worker takes the catalogue from a newer one that is stopping', async () => {
+  const fleet = new TestFleet();
+  const tools = { call: { run: () => fleet.sleep('2m') } };
+  await fleet.startWith({
+    config: { runtimes: [{ id: 'agent:test', version: 'old', tools }] },
+    pools: ['other'],
+  });
+  await fleet.advance('1s');
+  const newer = await fleet.start({ id: 'agent:test', version: 'new', tools });
+  await fleet.client.runs.start({ runtime: 'agent:test', tool: 'call' });
+  await fleet.advance('1s');
+  void newer.close();
+  await fleet.advance('15s');
+  expect((await fleet.client.runtimes.list()).items).toMatchObject([{ version: 'old' }]);
+});
+
 test('the shipped files outwait the grace, and a blocked event loop', () => {
   const read = (path) => readFileSync(new URL(`../../../../${path}`, import.meta.url), 'utf8');
   const { shutdownGrace, maxStall } = resolveSettings();

@@ -28,6 +28,11 @@ export function loadWorkers(reader: Reader): WorkerInfo[] {
     .sort((a, b) => a.startedAt.localeCompare(b.startedAt, 'en'));
 }
 
+/** Those that take work. */
+export function loadServingWorkers(reader: Reader): WorkerInfo[] {
+  return loadWorkers(reader).filter(({ stopping }) => !stopping);
+}
+
 export function loadPublisher(reader: Reader, runtimeId: string): Publisher | undefined {
   return parseOptional(reader.field(reader.keys.publishers, runtimeId));
 }
@@ -67,12 +72,10 @@ export function heartbeat(
       change.setField(keys.workers, id, undefined);
 
   const published = [];
-  const alive = change.fields(keys.workers);
-  const peers = loadWorkers(change).filter(({ id }) => id !== info.id);
+  const peers = loadServingWorkers(change).filter(({ id }) => id !== info.id);
   for (const { id, digest, isPartial, info: runtime } of runtimes) {
     const [mine, current] = [{ worker: info.id, since, digest, isPartial }, loadPublisher(change, id)];
-    if (current && current.worker !== info.id && alive.has(current.worker) && !outranks(mine, current))
-      continue;
+    if (current && peers.some((peer) => peer.id === current.worker) && !outranks(mine, current)) continue;
     const kept = routinesOfPeers(change, peers, runtime);
     for (const { name, version } of kept) mine.digest += ` ${name}@${version}`;
     const routines = kept.length > 0 ? [...(runtime.routines ?? []), ...kept] : runtime.routines;
