@@ -57,9 +57,13 @@ async function countNeedingAnswer(client: Tickwright, runs: Run[]): Promise<numb
   return count;
 }
 
-async function resumeOne(client: Tickwright, { id, taskId }: Run, input: ResumeInput): Promise<Outcome> {
+async function resumeOne(
+  client: Tickwright,
+  { id, taskId, completedAt }: Run,
+  input: ResumeInput,
+): Promise<Outcome> {
   try {
-    await client.runs.resume(id, input);
+    await client.runs.resume(id, { completedAt: completedAt ?? undefined, ...input });
     return { id, taskId, result: 'resumed' };
   } catch (error) {
     // A bad key or a lost API would fail the rest in the same way.

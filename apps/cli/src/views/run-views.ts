@@ -45,7 +45,8 @@ function awaitedBy({ status, event, prompt, childId, waitingUntil }: RunStep): s
 
 function stepRows(run: Run, step: RunStep, label = String(step.index)): Cell[][] {
   const output = shortJson(step.output === undefined ? step.progress : step.output);
-  const result = step.error ?? output ?? awaitedBy(step);
+  const key = step.idempotencyKey && `idempotency key ${step.idempotencyKey}`;
+  const result = [step.error ?? output ?? awaitedBy(step), key].filter(Boolean).join('; ') || undefined;
   const parts = (step.parts ?? []).flatMap((part) =>
     stepRows(run, part, `${label}.${part.name ?? part.index}`),
   );

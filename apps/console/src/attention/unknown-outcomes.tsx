@@ -1,39 +1,20 @@
 import type { Run, StepOutline } from '@tickwright/core';
 import type { VNode } from 'preact';
 import { useContext, useRef, useState } from 'preact/hooks';
-import { ApiError, call } from '../api/call.ts';
+import { call } from '../api/call.ts';
 import { type Listing, type Named, useListing, withTaskNames } from '../api/use-listing.ts';
 import type { Live } from '../api/use-live.ts';
-import type { Write } from '../api/write.ts';
-import { capitalized, counted, sentence } from '../format.ts';
-import { Action } from '../parts/action.tsx';
+import { counted } from '../format.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Empty, When } from '../parts/page.tsx';
 import { type Column, LiveTable, Subject } from '../parts/table.tsx';
 import { paths } from '../paths.ts';
-import { type Place, addressOf, describePlace, itemOf, stepsOf, unknownCalls } from '../runs/places.ts';
-import { OUTCOMES } from '../runs/run-actions.tsx';
 import { Session } from '../session.ts';
+import { type Row, Settle, nameOf, unknownCallsOf } from './settle-many.tsx';
 
 /** One lost worker can leave many, and a page is what can be settled at once. */
 const RUNS_PER_PAGE = 100;
 const CALLS_SHOWN = 3;
-/** Within the time that the console gives a request. */
-const WAIT_FOR_RUN = '20s';
-
-type Row = Named<Run> & { outline: StepOutline[] };
-
-type UnknownCall = Place & { run: Row };
-
-function unknownCallsOf(run: Row): UnknownCall[] {
-  return unknownCalls(stepsOf(run, run.outline)).map((place) => ({ ...place, run }));
-}
-
-function nameOf(place: Place): string {
-  const item = itemOf(place);
-  const child = place.record.childId ? ', in its child' : '';
-  return capitalized(describePlace(place)) + child + (item === undefined ? '' : `: ${JSON.stringify(item)}`);
-}
 
 function useRows(): Live<Listing<Row>> {
   // A page has many runs and is loaded often, while the names of a run's steps stay.
@@ -135,69 +116,4 @@ export function UnknownOutcomes({ total }: { total: number }): VNode {
       <LiveTable live={live} columns={columns} empty={<Empty title="No outcome is unknown" />} />
     </section>
   );
-}
-
-function Settle({ runs, ...look }: { runs: Row[]; label: string; tone?: 'primary' }): VNode {
-  const all = runs.flatMap(unknownCallsOf);
-  // A child gets the answer from its parent's call.
-  const children = new Set(all.map(({ record }) => record.childId));
-  const calls = all.filter(({ run }) => !children.has(run.id));
-  // A second try sends only what the first left, so that no tool is called again twice.
-  const left = new Set(calls);
-  const perform = async (write: Write, outcome: keyof typeof OUTCOMES): Promise<string> => {
-    const refusals = await settleEach(write, left, outcome);
-    const total = counted(calls.length, 'call');
-    if (left.size === 0) return `Settled ${total}.`;
-    throw new Error(
-      `settled ${calls.length - left.size} of ${total}. ${[...refusals].slice(0, CALLS_SHOWN).join(' ')}`,
-    );
-  };
-  return (
-    <Action
-      {...look}
-      question={`What became of ${calls.length === 1 ? 'this call' : `these ${calls.length} calls`}?`}
-      choices={OUTCOMES}
-      perform={(write, { choice }) => perform(write, choice as keyof typeof OUTCOMES)}
-    >
-      <ul class="prompt">
-        {calls.map((each) => (
-          <li class="clamped">
-            <strong>{each.run.taskName}</strong> <span class="muted">{each.run.owner}</span> · {nameOf(each)}
-          </li>
-        ))}
-      </ul>
-      <p class="muted">
-        A run that a call had stopped goes on, and so does a child, which gets its parent's answer. A call
-        that took effect gets the output <code>null</code>; to give another, settle it on its run's page.
-      </p>
-    </Action>
-  );
-}
-
-/** Removes each call that it settles, and returns why the others were refused. */
-async function settleEach(
-  write: Write,
-  calls: Set<UnknownCall>,
-  outcome: keyof typeof OUTCOMES,
-): Promise<Set<string>> {
-  const refusals = new Set<string>();
-  let reopened: string | undefined;
-  for (const each of calls) {
-    const { run } = each;
-    try {
-      // Settling one call may open its run again, and only an ended run takes the next.
-      if (reopened === run.id) await call('GET /v1/runs/:id', run.id, { wait: WAIT_FOR_RUN });
-      reopened = undefined;
-      const { completedAt } = await write('POST /v1/runs/:id/settle', run.id, {
-        ...addressOf(each),
-        outcome,
-      });
-      if (completedAt === null) reopened = run.id;
-      calls.delete(each);
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.isInDoubt || error.status === 401) throw error;
-      refusals.add(`${run.taskName}: ${sentence(error.message)}`);
-    }
-  }
-  return refusals;
 }

@@ -22,10 +22,10 @@ function wayTo(place: Place): Place[] {
   return place.parent ? [...wayTo(place.parent), place] : [place];
 }
 
-/** As `runs.settle` takes it. */
-export function addressOf(place: Place): { step: number; part?: number[] } {
+/** As `runs.settle` takes it. The attempts keep an answer from a dialog that was left open off a later call. */
+export function addressOf(place: Place): { step: number; part?: number[]; attempts: number } {
   const [step = 0, ...part] = wayTo(place).map(({ record }) => record.index);
-  return { step, part: part.length > 0 ? part : undefined };
+  return { step, part: part.length > 0 ? part : undefined, attempts: place.record.attempts };
 }
 
 /** The value of the item that it is, or is within. */

@@ -1,4 +1,4 @@
-import type { Run, StepOutline } from '@tickwright/core';
+import type { Run, RunStep, StepOutline } from '@tickwright/core';
 import type { VNode } from 'preact';
 import type { Write } from '../api/write.ts';
 import { capitalized, counted } from '../format.ts';
@@ -29,7 +29,9 @@ export function ResumeRun({
 
   const resume = async (write: Write, { choice }: Answers): Promise<string> => {
     const unknownOutcome = choice === 'retry' || choice === 'skip' ? choice : undefined;
-    return `Resumed. ${statusOfRun(await write('POST /v1/runs/:id/resume', run.id, { unknownOutcome }))}`;
+    const completedAt = (unknownOutcome && run.completedAt) ?? undefined;
+    const resumed = await write('POST /v1/runs/:id/resume', run.id, { unknownOutcome, completedAt });
+    return `Resumed. ${statusOfRun(resumed)}`;
   };
   const settlePassed = async (write: Write, { choice }: Answers): Promise<string> => {
     if (choice !== 'retry' && choice !== 'skip') return resume(write, {});
@@ -90,6 +92,7 @@ export function CallList({ calls }: { calls: Place[] }): VNode {
           <strong>{capitalized(describePlace(call))}</strong>
           {itemOf(call) !== undefined && <code class="clamped">{JSON.stringify(itemOf(call))}</code>}
           <p class="muted clamped">{call.record.error}</p>
+          <IdempotencyKey record={call.record} />
           {call.record.childId && (
             <p>
               Your answer is for what is still unknown in{' '}
@@ -104,5 +107,14 @@ export function CallList({ calls }: { calls: Place[] }): VNode {
       ))}
       {calls.length > CALLS_LISTED && <li>and {(calls.length - CALLS_LISTED).toLocaleString()} more</li>}
     </ul>
+  );
+}
+
+export function IdempotencyKey({ record: { idempotencyKey } }: { record: RunStep }): VNode | null {
+  if (!idempotencyKey) return null;
+  return (
+    <p class="muted">
+      Idempotency key <code>{idempotencyKey}</code>
+    </p>
   );
 }

@@ -7,6 +7,7 @@ import { When } from '../parts/page.tsx';
 import { Value } from '../parts/value.tsx';
 import { paths } from '../paths.ts';
 import { type Place, hasDoubt, isLoop, isUnknownCall, partsOf, stepsOf } from './places.ts';
+import { IdempotencyKey } from './resume-run.tsx';
 import { SettleCall } from './run-actions.tsx';
 import { StepName } from './step-name.tsx';
 
@@ -113,6 +114,7 @@ function Entry({ run, place }: Props): VNode {
           <Value value={error} />
         </div>
       )}
+      <IdempotencyKey record={record} />
       {isUnknownCall(place) && <SettleCall run={run} place={place} />}
       {progress !== undefined && (
         <Labelled label="Progress">

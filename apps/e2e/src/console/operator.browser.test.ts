@@ -59,6 +59,29 @@ test('finds the runs with an unknown outcome, marks them, and settles many at on
   expect(calls.sort().join('')).toBe('abbccdd');
 });
 
+test('a dialog keeps the calls that were refused, such as one that a colleague has had made again', async () => {
+  const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
+  const world = await startWorld({ pay });
+  const runOnce = async (name) =>
+    world.ended(await world.tasks.run((await world.register([{ tool: 'pay' }], { name })).id));
+  const [refund] = [await runOnce('Refund'), await runOnce('Invoice')];
+  const page = await openConsole(`${world.address}/console/attention`);
+  await button(page, 'Select these 2').click();
+  await button(page, 'Settle 2 runs').click();
+  const dialog = page.getByRole('dialog');
+  await shows(dialog, /Invoice[^]*Refund/);
+  await world.ended(await world.engine.runs.settle(refund.id, { step: 0, outcome: 'retry' }));
+
+  await button(dialog, 'Call it again').click();
+  await shows(dialog, /1 call settled, 1 left:\s+Refund[^]*at attempt 2, not 1[^]*Not done/);
+  expect(await dialog.innerText()).not.toContain('Invoice');
+  await eventually(() => pay.run.mock.calls.length === 4);
+  expect((await world.engine.runs.get(refund.id)).steps).toMatchObject([{ attempts: 2 }]);
+
+  await page.goto(`${world.address}/console/runs/${refund.id}`);
+  await page.getByText(`Idempotency key ${refund.executionId}:0`).waitFor();
+});
+
 test("settling a parent together with its child finishes the child, and keeps the child's output", async () => {
   const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
   const world = await startWorld({ pay }, undefined, { order: { steps: [{ tool: 'pay' }, ...NOOP] } });

@@ -249,6 +249,9 @@ export const runOperations = {
         .enum(['original', 'current'])
         .optional()
         .describe('With current, it goes on with the steps that its task or its named routine has now'),
+      completedAt: instantSchema
+        .optional()
+        .describe('Refuses if the run has failed again since this end of it'),
     }),
     output: runSchema,
     status: 202,
@@ -273,6 +276,11 @@ export const runOperations = {
         .enum(['retry', 'skip', 'done'])
         .describe('Call it again, go on without it, or take it as done'),
       output: z.unknown().optional().describe('With done: what the call returned. Default null'),
+      attempts: z
+        .int()
+        .min(0)
+        .optional()
+        .describe('Refuses if the call has been made again since it had this many'),
     }),
     output: runSchema,
   },

@@ -35,6 +35,7 @@ const stepFields = {
   outputCut: z.literal(true).optional().describe("`output` is only the start of the output's text"),
   progress: z.unknown().optional().describe('What its tool last gave to `ctx.progress`'),
   error: z.string().optional(),
+  idempotencyKey: z.string().optional().describe('Of a call whose outcome is unknown, as its tool had it'),
   earlierAttempts: z.array(failedAttemptSchema).optional().describe('The last ten that failed, oldest first'),
   waitingUntil: z.string().optional(),
   event: z.object({ type: z.string(), key: z.string() }).optional().describe('What a `waitFor` waits for'),

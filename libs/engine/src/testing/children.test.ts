@@ -419,7 +419,7 @@ describe('a cancelled child', () => {
       await kim.runs.cancel(childId);
       await engine.advance('1m');
       await expect(kim.runs.settle(childId, { step: 1, outcome: 'retry' })).rejects.toThrow(
-        'it was cancelled',
+        'run was cancelled',
       );
 
       expect((await read(await kim.runs.resume(id, { unknownOutcome }), '1s')).status).toBe('SUCCESS');

@@ -353,3 +353,49 @@ describe('a resume with the current routine', () => {
     expect(await fleet.client.runs.get(id)).toMatchObject({ status: 'SUCCESS', totalSteps: 3 });
   });
 });
+
+describe.each([
+  ['a step', { tool: 'pay' }, undefined],
+  ['an item', { tool: 'pay', forEach: '[1]' }, 0],
+  ['a branch', { parallel: [{ tool: 'pay' }] }, 0],
+  ["a durable tool's call", { tool: 'agent' }, 0],
+  ['a child', { call: 'order' }, undefined],
+])('the unknown outcome of %s', (_, step, part) => {
+  async function start() {
+    const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
+    const agent = { durable: true, run: (_input, ctx) => ctx.tool('refund', 'pay') };
+    const routines = { order: { steps: [{ tool: 'pay' }] } };
+    const config = { runtimes: [{ id: 'agent:test', tools: { pay, agent }, routines }] };
+    const run = await runRoutine([step], { config });
+    const callOf = () => (part === undefined ? run.steps[0] : run.steps[0].parts[part]);
+    await run.advance('1s');
+    return { run, pay, callOf };
+  }
+
+  test('shows the key that the tool had', async () => {
+    const { run, pay, callOf } = await start();
+    const { childId } = callOf();
+    const { idempotencyKey } = childId ? (await run.client.runs.get(childId)).steps[0] : callOf();
+    expect(idempotencyKey).toBe(pay.run.mock.calls[0][1].idempotencyKey);
+  });
+
+  test.each(['settle', 'resume'])('takes no answer about the attempt before a %s', async (how) => {
+    const { run, pay, callOf } = await start();
+    const { runs } = run.client;
+    const seen = async () => ({
+      settle: { step: 0, part, outcome: 'retry', attempts: callOf().attempts },
+      resume: { unknownOutcome: 'retry', completedAt: (await runs.get(run.id)).completedAt },
+    });
+    const stale = await seen();
+    await runs[how](run.id, stale[how]);
+    await run.advance('1s');
+
+    await expect(runs.settle(run.id, stale.settle)).rejects.toThrow('at attempt 2, not 1');
+    await expect(runs.resume(run.id, stale.resume)).rejects.toThrow('failed again since you read it');
+    await run.advance('1s');
+    expect(pay.run).toHaveBeenCalledTimes(2);
+    await runs[how](run.id, (await seen())[how]);
+    await run.advance('1s');
+    expect(pay.run).toHaveBeenCalledTimes(3);
+  });
+});

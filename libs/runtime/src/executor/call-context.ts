@@ -7,7 +7,7 @@ import type { StepOutputs } from '../tool.ts';
 import type { Execution } from './execution.ts';
 import { earlierOutputs } from './outputs.ts';
 import { ProgressReporter } from './progress.ts';
-import { type StepPath, keyEndOf } from './step-path.ts';
+import { type StepPath, idempotencyKeyOf } from './step-path.ts';
 
 /** It refuses on use and not when it is read, so that a context can be copied anywhere. */
 const NO_LIBRARY = new Proxy({} as Tickwright, {
@@ -51,7 +51,7 @@ export class CallContext implements BuiltInContext {
     this.executionId = executionIdOf(run.taskId, run.runId);
     this.scheduledFor = new Date(run.tick);
     this.attempt = attempt;
-    this.idempotencyKey = `${this.executionId}:${keyEndOf(path)}`;
+    this.idempotencyKey = idempotencyKeyOf(this.executionId, path);
   }
 
   get signal(): AbortSignal {

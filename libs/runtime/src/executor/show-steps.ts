@@ -3,7 +3,15 @@ import { countCompleted } from './execute.ts';
 import type { StepDetails, StepRecord } from './outcomes.ts';
 import { itemOutcome } from './outputs.ts';
 import { CUT_MARK } from './step-notes.ts';
-import { type StepPath, isPart, listPath, parentOf, placeOf, progressPath } from './step-path.ts';
+import {
+  type StepPath,
+  idempotencyKeyOf,
+  isPart,
+  listPath,
+  parentOf,
+  placeOf,
+  progressPath,
+} from './step-path.ts';
 
 /** With `isCut`, `output` is only the start of its JSON text. */
 type KeptRecord = StepRecord & { isCut?: boolean };
@@ -12,6 +20,7 @@ type KeptRecord = StepRecord & { isCut?: boolean };
 export function showProgress(
   records: ReadonlyMap<StepPath, KeptRecord>,
   runStatus: RunStatus,
+  executionId?: string,
 ): Pick<Run, 'steps' | 'completedSteps' | 'outcomeUnknown'> {
   const pathsByParent = new Map<StepPath, StepPath[]>();
   // Records that are no step, such as a loop's list, are left out.
@@ -26,6 +35,8 @@ export function showProgress(
       .map((path) => {
         const record = records.get(path) as KeptRecord;
         const step = showStep(path, record, runStatus, records.get(progressPath(path))?.output);
+        if (executionId && step.status === 'unknown' && !step.childId && !record.details?.parts)
+          step.idempotencyKey = idempotencyKeyOf(executionId, path);
         if (!record.details?.parts) return step;
         const group = withParts(step, showWithin(path), record.details.parts);
         if (record.details.parts === 'items') addItemValues(group, record, records.get(listPath(path)));

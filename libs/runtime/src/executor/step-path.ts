@@ -145,8 +145,12 @@ export function describePath(path: StepPath): string {
 /** Services take keys of about 255 characters, and an execution's id needs its share. */
 const LONGEST_KEY_END = 100;
 
-/** What ends an idempotency key. A call's goes by its name alone, which no order of calls can change. */
-export function keyEndOf(path: StepPath): string {
+export function idempotencyKeyOf(executionId: string, path: StepPath): string {
+  return `${executionId}:${keyEndOf(path)}`;
+}
+
+/** A call's key goes by its name alone, which no order of calls can change. */
+function keyEndOf(path: StepPath): string {
   if (!path.includes(':')) return path;
   const end = path.replace(/\.\d+:/g, ':');
   return end.length > LONGEST_KEY_END ? createHash('sha256').update(end).digest('base64url') : end;

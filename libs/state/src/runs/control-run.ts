@@ -17,7 +17,7 @@ import { endWait, endWaitingStep } from './run-waits.ts';
 export type RunRefusal =
   | Blocked
   | {
-      refused: 'gone' | 'cancelled' | 'owner_paused' | 'not_failed' | 'not_kept' | 'open';
+      refused: 'gone' | 'cancelled' | 'owner_paused' | 'not_failed' | 'failed_again' | 'not_kept' | 'open';
       blockedBy?: undefined;
     };
 

@@ -1,4 +1,4 @@
-import { type Routine, fieldError, formatBytes, quote } from '@tickwright/core';
+import { type Routine, TickwrightError, fieldError, formatBytes, quote } from '@tickwright/core';
 import {
   type LateResult,
   type Settlement,
@@ -119,8 +119,8 @@ export function resumeRun(
   { id, completedAt, unknownOutcome, routine, poolOf }: Resumption,
 ): 'changed' | RunRefusal {
   const ended = loadEndedRun(change, id);
-  if (!ended || !hasFailedStatus(ended.row.status) || ended.row.completedAt !== completedAt)
-    return { refused: 'not_failed' };
+  if (!ended || !hasFailedStatus(ended.row.status)) return { refused: 'not_failed' };
+  if (ended.row.completedAt !== completedAt) return { refused: 'failed_again' };
   const { task, whole: run, steps } = ended;
   const refusal = refusalToReopen(change, ended);
   if (refusal || !run) return refusal ?? { refused: 'not_kept' };
@@ -178,13 +178,21 @@ function hasRoomFor({ settings }: Change, steps: Steps, output = ''): boolean {
   return output === '' || bytes <= settings.maxRunBytes;
 }
 
+interface Answer extends Settlement {
+  id: string;
+  path: StepPath;
+  /** Those of the call when the caller looked into it. */
+  attempts?: number;
+  poolOf?: PoolOf;
+}
+
 /**
  * A retry opens the run again, and so does any answer for the one call that stopped it. The answer for a call whose
  * child can go on is passed on to that child, or the child's later steps would never run.
  */
 export function settleCall(
   change: Change,
-  { id, path, poolOf, ...settlement }: Settlement & { id: string; path: StepPath; poolOf?: PoolOf },
+  { id, path, attempts, poolOf, ...settlement }: Answer,
 ): 'changed' | 'passed_on' | RunRefusal {
   const ended = loadEndedRun(change, id);
   if (!ended) return { refused: 'open' };
@@ -195,6 +203,10 @@ export function settleCall(
     const hint =
       unknown.length > 0 ? `these are, as step.part: ${unknown.slice(0, 10).join(', ')}` : 'none is';
     throw fieldError('conflict', 'step', `${describePath(path)} is no call with an unknown outcome; ${hint}`);
+  }
+  if ((attempts ?? record.attempts) !== record.attempts) {
+    const message = `the call is at attempt ${record.attempts}, not ${attempts}; find out what became of that one before you answer`;
+    throw new TickwrightError('conflict', message);
   }
   if (!hasRoomFor(change, steps, settlement.output)) {
     const limit = formatBytes(change.settings.maxRunBytes);

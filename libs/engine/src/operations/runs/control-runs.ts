@@ -32,11 +32,13 @@ function conflict({ store }: Request, { refused, blockedBy = '' }: RunRefusal): 
   const messages: Record<RunRefusal['refused'], string> = {
     gone: 'the task is cancelled',
     cancelled:
-      'this run cannot go on by itself: it was cancelled; a child goes on when its parent is resumed',
+      'this run was cancelled, so its calls take only done or skip; if it is a child, resuming its parent lets it go on',
     owner_paused: 'the owner is paused; an admin can resume it',
     overlap: `run ${blockedBy} is still open and the task's overlap is "skip"; wait for it, or cancel it`,
     queue_full: `the task would have more than the limit of ${store.settings.maxQueuedRuns} runs waiting`,
     not_failed: 'only a run that has failed can be resumed',
+    failed_again:
+      'the run has gone on and failed again since you read it; look at it again before you answer',
     not_kept:
       'this run cannot go on: its steps gave way to the storage quota, or an earlier release did not keep them',
     open: 'the run is still open; settle its calls once it has ended',
@@ -134,7 +136,8 @@ export async function reopenRun(
 ): Promise<Run> {
   const { store, once } = request;
   const { run } = await requireRun(store, request.caller, id);
-  const resumption = { ...input, id, completedAt: run.completedAt, poolOf: await poolsOf(request) };
+  const completedAt = input.completedAt === undefined ? run.completedAt : Date.parse(input.completedAt);
+  const resumption = { ...input, id, completedAt, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, resumeRun, resumption, { once, admitsWork: true });
   if (result !== 'changed') throw conflict(request, result);
   if (input.unknownOutcome === 'skip') {
@@ -155,7 +158,7 @@ export async function reopenRun(
 export async function settleRun(
   request: Request,
   id: string,
-  { step, part, outcome, output: given }: InputOf<'runs', 'settle'>,
+  { step, part, outcome, attempts, output: given }: InputOf<'runs', 'settle'>,
 ): Promise<Run> {
   const { store, once } = request;
   if (given !== undefined && outcome !== 'done')
@@ -165,7 +168,7 @@ export async function settleRun(
   if (output) refuseLongNumbers(output, ['output']);
   const { run } = await requireRun(store, request.caller, id);
   const path = findPart(run.steps, stepPath(step), [part ?? []].flat());
-  const settlement = { id, path, outcome, output, poolOf: await poolsOf(request) };
+  const settlement = { id, path, outcome, output, attempts, poolOf: await poolsOf(request) };
   const result = await store.commitTo(id, settleCall, settlement, { once, admitsWork: true });
   if (typeof result === 'object') throw conflict(request, result);
   const record = run.steps.get(path);

@@ -96,10 +96,11 @@ function showOutput(
 
 export function showRun(run: StoredRun, task: TaskOfRun): Run {
   const { id, taskId, status, extra, open, body } = run;
-  const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, status);
+  const executionId = executionIdOf(taskId, id);
+  const { steps, completedSteps, outcomeUnknown } = showProgress(run.steps, status, executionId);
   return {
     id,
-    executionId: executionIdOf(taskId, id),
+    executionId,
     taskId: taskId ?? null,
     parentId: body?.parentId,
     owner: task.owner,
