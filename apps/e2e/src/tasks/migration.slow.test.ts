@@ -15,7 +15,8 @@ import {
   startRedis,
 } from '../support/index.ts';
 
-// stored-format.test.ts shows that a migrated store reads the same and goes on. These show that every way leads to it.
+// stored-format.slow.test.ts shows that a migrated store reads the same and goes on.
+// These show that every way leads to it.
 
 const fixture = readFixture(new URL('../stored-format/format-2.json', import.meta.url));
 

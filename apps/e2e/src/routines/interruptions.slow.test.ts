@@ -1,6 +1,6 @@
+import { runRoutine } from '@tickwright/engine';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runRoutine } from './run-routine.ts';
 
 const call = { tool: 'work' };
 const stepArbitrary = fc.oneof(
