@@ -29,7 +29,7 @@ export function ResumeRun({
 
   const resume = async (write: Write, { choice }: Answers): Promise<string> => {
     const unknownOutcome = choice === 'retry' || choice === 'skip' ? choice : undefined;
-    const completedAt = (unknownOutcome && run.completedAt) ?? undefined;
+    const completedAt = run.completedAt ?? undefined;
     const resumed = await write('POST /v1/runs/:id/resume', run.id, { unknownOutcome, completedAt });
     return `Resumed. ${statusOfRun(resumed)}`;
   };

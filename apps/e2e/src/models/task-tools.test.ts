@@ -104,3 +104,19 @@ test.each([
   const { next_fires } = await save(JSON.parse(/write (\{.*\})/.exec(message)[1]));
   expect(JSON.stringify(next_fires[0])).toContain(day);
 });
+
+test('the advice keeps what else the model gave', async () => {
+  const { call } = await start();
+  const kept = { timezone: 'Europe/Berlin', maxRuns: 3, endAt: '2031-01-01T00:00' };
+  const schedule = { type: 'cron', cron_expression: '0 0 9 L * ?', ...kept };
+  const { message } = await call('schedule_task', {
+    name: 'Moved in',
+    named_routine: 'triage',
+    schedule,
+  }).catch((error) => error);
+  expect(JSON.parse(/write (\{.*\})/.exec(message)[1])).toEqual({
+    type: 'rrule',
+    rrule: expect.stringContaining('BYMONTHDAY=-1'),
+    ...kept,
+  });
+});

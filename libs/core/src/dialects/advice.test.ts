@@ -59,6 +59,7 @@ it.each([
     'no schedule fires alike in the hour that a clock change repeats; for all others, write {',
   ],
   ['TZ=Asia/Seoul */45 * * * * *', 'BullMQ, write {"timezone":"Asia/Seoul","rrule"'],
+  [['0 9 L * *', '0 10 * * *'], 'BYSECOND=0"}, in a task of its own'],
   ['0 25 * JUL WED', 'outside the hour field'],
 ])('advises on %s', (cron, advice) => {
   expect(refusalOf(cron)).toContain(advice);

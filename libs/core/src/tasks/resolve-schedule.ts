@@ -148,7 +148,10 @@ class Resolver {
       const advice = adviseOn(cron, { timezone: zone.name, now: this.now }, hasRewrite(cron), (suggested) =>
         this.#faultOf(suggested, zone),
       );
-      throw advice === undefined ? error : fieldError('invalid_cron', field, advice);
+      if (advice === undefined) throw error;
+      const { cron: given } = this.input;
+      const needsOwnTask = Array.isArray(given) && given.length > 1 && advice.includes('write {');
+      throw fieldError('invalid_cron', field, needsOwnTask ? `${advice}, in a task of its own` : advice);
     }
   }
 

@@ -399,3 +399,35 @@ describe.each([
     expect(pay.run).toHaveBeenCalledTimes(3);
   });
 });
+
+test.each([
+  [{ call: 'order' }, undefined],
+  [{ call: 'order', forEach: '[1]' }, 0],
+  [{ call: 'outer' }, undefined],
+])('a parent takes no answer about a call that its descendant has made again: %j', async (step, part) => {
+  const pay = { run: vi.fn(() => Promise.reject(new OutcomeUnknownError('no reply'))) };
+  const routines = { order: { steps: [{ tool: 'pay' }] }, outer: { steps: [{ call: 'order' }] } };
+  const run = await runRoutine([step], {
+    config: { runtimes: [{ id: 'agent:test', tools: { pay }, routines }] },
+  });
+  const { runs } = run.client;
+  const { completedAt } = await runs.get(run.id);
+  const { id } = (await runs.list()).items.find(({ routine }) => routine === 'order');
+  await run.advance('1s');
+  await runs.settle(id, { step: 0, outcome: 'retry' });
+  await run.advance('1s');
+
+  const refusal = `the child ${id} has gone on`;
+  await expect(runs.settle(run.id, { step: 0, part, outcome: 'retry', attempts: 1 })).rejects.toThrow(
+    refusal,
+  );
+  await expect(runs.resume(run.id, { unknownOutcome: 'retry', completedAt })).rejects.toThrow(refusal);
+  await runs.settle(id, { step: 0, outcome: 'done', attempts: 2 });
+  await run.advance('1s');
+  await expect(runs.settle(id, { step: 0, outcome: 'skip', attempts: 2 })).rejects.toThrow(
+    'any more: it is done',
+  );
+  await runs.resume(run.id, { completedAt });
+  await run.advance('1s');
+  expect([run.status, pay.run.mock.calls.length]).toEqual(['SUCCESS', 2]);
+});

@@ -10,7 +10,7 @@ import { z } from 'zod';
 import type { Binding } from './binding.ts';
 import { readArguments } from './read-arguments.ts';
 import { toolFieldOf } from './routine-input.ts';
-import { adviceInToolTerms } from './schedule-input.ts';
+import { type ToolSchedule, adviceInToolTerms } from './schedule-input.ts';
 
 /** A tool that does not know yet whom it acts for. */
 export interface ModelTool<Name extends string = string> {
@@ -58,7 +58,7 @@ export function defineModelTool<Name extends string, Schema extends z.ZodObject>
       try {
         return await definition.run(binding, parsed);
       } catch (error) {
-        throw error instanceof TickwrightError ? inToolTerms(error) : error;
+        throw error instanceof TickwrightError ? inToolTerms(error, parsed) : error;
       }
     },
   };
@@ -78,7 +78,7 @@ function plainSchemaOf(input: z.ZodObject): ModelTool['inputSchema'] {
 }
 
 /** The API's refusal, with its fields under the names that the model wrote. */
-function inToolTerms(error: TickwrightError): TickwrightError {
+function inToolTerms(error: TickwrightError, { schedule }: { schedule?: unknown }): TickwrightError {
   const { code, errors, message } = error;
   if (code === 'not_found' && message.startsWith('there is no task')) {
     return fieldError(code, 'task_id', `${message}; list_scheduled_tasks gives the ids`);
@@ -86,7 +86,8 @@ function inToolTerms(error: TickwrightError): TickwrightError {
   if (errors.length === 0) return error;
   const renamed = errors.map(({ field, message }) => ({
     field: toolFieldOf(field.replace(/^schedule\.cron\b/, 'schedule.cron_expression')),
-    message: code === 'invalid_cron' ? adviceInToolTerms(message) : message,
+    message:
+      code === 'invalid_cron' ? adviceInToolTerms(message, schedule as Partial<ToolSchedule>) : message,
   }));
   return TickwrightError.fromFaults(code, renamed);
 }

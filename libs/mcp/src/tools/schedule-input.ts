@@ -54,7 +54,7 @@ export const scheduleInput = z.strictObject({
   jitter: jitter.describe('Unless "once": start up to this long after each tick, such as "5m"'),
 });
 
-type ToolSchedule = z.output<typeof scheduleInput>;
+export type ToolSchedule = z.output<typeof scheduleInput>;
 type ScheduleType = ToolSchedule['type'];
 
 /** The field that each type needs, and what it takes. */
@@ -74,12 +74,13 @@ export function typeOf(schedule: ScheduleFields): ScheduleType {
   return typesIn(schedule)[0] ?? 'cron';
 }
 
-/** The advice on another program's expression, with each schedule in it as a model writes one. */
-export function adviceInToolTerms(message: string): string {
+/** The advice on another program's expression, with each schedule in it whole, as the model would write it. */
+export function adviceInToolTerms(message: string, given: Partial<ToolSchedule> = {}): string {
   return message.replace(/(?<=write )\{"[^{}]*\}/g, (json) => {
     const schedule = JSON.parse(json) as ScheduleFields;
     const { cron: cron_expression, ...rest } = schedule;
-    return JSON.stringify({ type: typeOf(schedule), cron_expression, ...rest });
+    const type = typeOf(schedule);
+    return JSON.stringify({ ...(type !== 'once' && given), type, cron_expression, ...rest });
   });
 }
 

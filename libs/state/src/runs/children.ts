@@ -108,6 +108,15 @@ export function needsAnswer(reader: Reader, record: StepRecord): boolean {
   return isUnknown && (!row || [...row.steps.values()].some((step) => needsAnswer(reader, step)));
 }
 
+/** The descendant whose unknown call may be a later one than the parent knows of, since it has gone on by itself. */
+export function childReopenedSince(reader: Reader, record: StepRecord, since: number): string | undefined {
+  const childId = childToResume(record);
+  if (childId === undefined || !needsAnswer(reader, record)) return undefined;
+  const row = loadRow(reader, childId);
+  if (!row || (row.extra.resumedAt ?? 0) > since) return childId;
+  return [...row.steps.values()].map((step) => childReopenedSince(reader, step, since)).find(Boolean);
+}
+
 function waitForChild({ open }: Children, childId: string): Result {
   open.push(childId);
   // If the parent ends around it, some of its steps may have taken effect.

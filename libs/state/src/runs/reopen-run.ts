@@ -22,7 +22,7 @@ import { findRoutine, holdRoutine, loadRoutineBody, releaseRoutine } from '../fl
 import { LEEWAY, withinQuota } from '../storage/budget.ts';
 import { type TaskRecord, loadTask, loadWholeTask, saveTask } from '../tasks/task-record.ts';
 import { enqueue } from './admit.ts';
-import { needsAnswer } from './children.ts';
+import { childReopenedSince, needsAnswer } from './children.ts';
 import { type RunRefusal, refusalToStart } from './control-run.ts';
 import { definitionOf, dropIfUnused } from './editions.ts';
 import { hasFailedStatus, mayGoOn } from './end-run.ts';
@@ -102,6 +102,19 @@ function adoptCurrentRoutine(change: Change, run: OpenRun, steps: Steps): StepCh
   return changes;
 }
 
+/** A parent's record stays as it was when its child is tried again, so it cannot show that an answer is out of date. */
+function refuseIfChildWentOn(change: Change, { row, steps }: EndedRun, paths: Iterable<StepPath>): void {
+  for (const path of paths) {
+    const record = steps.get(path);
+    const childId = record && change.peek(() => childReopenedSince(change, record, row.completedAt ?? 0));
+    if (childId)
+      throw new TickwrightError(
+        'conflict',
+        `the child ${childId} has gone on since this run ended; settle its call there, and then resume this run`,
+      );
+  }
+}
+
 /** The pool of each runtime that the run may go on in. */
 type PoolOf = (runtime: string) => string | undefined;
 
@@ -109,6 +122,8 @@ export interface Resumption {
   id: string;
   /** Of the failure that the caller saw. */
   completedAt: number | undefined;
+  /** The caller named that failure, and its answer is for no later call. */
+  isGuarded?: boolean;
   unknownOutcome?: 'retry' | 'skip';
   routine?: 'original' | 'current';
   poolOf?: PoolOf;
@@ -116,7 +131,7 @@ export interface Resumption {
 
 export function resumeRun(
   change: Change,
-  { id, completedAt, unknownOutcome, routine, poolOf }: Resumption,
+  { id, completedAt, isGuarded, unknownOutcome, routine, poolOf }: Resumption,
 ): 'changed' | RunRefusal {
   const ended = loadEndedRun(change, id);
   if (!ended || !hasFailedStatus(ended.row.status)) return { refused: 'not_failed' };
@@ -132,6 +147,7 @@ export function resumeRun(
   const resumed = changesToResume(withChanges(steps, adopted), unknownOutcome, change.now, (record) =>
     change.peek(() => needsAnswer(change, record)),
   );
+  if (isGuarded && unknownOutcome) refuseIfChildWentOn(change, ended, resumed.keys());
   goOn(change, ended, run, new Map([...adopted, ...resumed]), poolOf);
   if (task && edition !== run.edition) dropIfUnused(change, task, edition);
   if (task) saveTask(change, task);
@@ -178,6 +194,17 @@ function hasRoomFor({ settings }: Change, steps: Steps, output = ''): boolean {
   return output === '' || bytes <= settings.maxRunBytes;
 }
 
+function refuseIfOutdated(change: Change, ended: EndedRun, path: StepPath, attempts: number): void {
+  const record = ended.steps.get(path);
+  if (record && !isInDoubt(record))
+    throw new TickwrightError('conflict', `the call needs no answer any more: it is ${record.status}`);
+  if (record && record.attempts !== attempts) {
+    const message = `the call is at attempt ${record.attempts}, not ${attempts}; find out what became of that one before you answer`;
+    throw new TickwrightError('conflict', message);
+  }
+  refuseIfChildWentOn(change, ended, [path]);
+}
+
 interface Answer extends Settlement {
   id: string;
   path: StepPath;
@@ -197,16 +224,13 @@ export function settleCall(
   const ended = loadEndedRun(change, id);
   if (!ended) return { refused: 'open' };
   const { task, whole: run, steps } = ended;
+  if (attempts !== undefined) refuseIfOutdated(change, ended, path, attempts);
   const record = steps.get(path);
   if (!record || !isInDoubt(record)) {
     const unknown = [...steps].flatMap(([each, step]) => (isInDoubt(step) ? describePath(each) : []));
     const hint =
       unknown.length > 0 ? `these are, as step.part: ${unknown.slice(0, 10).join(', ')}` : 'none is';
     throw fieldError('conflict', 'step', `${describePath(path)} is no call with an unknown outcome; ${hint}`);
-  }
-  if ((attempts ?? record.attempts) !== record.attempts) {
-    const message = `the call is at attempt ${record.attempts}, not ${attempts}; find out what became of that one before you answer`;
-    throw new TickwrightError('conflict', message);
   }
   if (!hasRoomFor(change, steps, settlement.output)) {
     const limit = formatBytes(change.settings.maxRunBytes);

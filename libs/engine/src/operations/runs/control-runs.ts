@@ -137,7 +137,13 @@ export async function reopenRun(
   const { store, once } = request;
   const { run } = await requireRun(store, request.caller, id);
   const completedAt = input.completedAt === undefined ? run.completedAt : Date.parse(input.completedAt);
-  const resumption = { ...input, id, completedAt, poolOf: await poolsOf(request) };
+  const resumption = {
+    ...input,
+    id,
+    completedAt,
+    isGuarded: input.completedAt !== undefined,
+    poolOf: await poolsOf(request),
+  };
   const result = await store.commitTo(id, resumeRun, resumption, { once, admitsWork: true });
   if (result !== 'changed') throw conflict(request, result);
   if (input.unknownOutcome === 'skip') {
