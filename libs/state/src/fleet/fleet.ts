@@ -21,16 +21,16 @@ export interface Heartbeat {
   runtimes: { id: string; digest: string; isPartial: boolean; info: RuntimeInfo }[];
 }
 
-export function loadWorkers(reader: Reader): WorkerInfo[] {
+export function loadWorkers(reader: Reader, at = reader.now): WorkerInfo[] {
   return [...reader.fields(reader.keys.workers).values()]
-    .filter((entry) => parseInt(entry) > reader.now)
+    .filter((entry) => parseInt(entry) > at)
     .map((entry) => JSON.parse(entry.slice(entry.indexOf(' ') + 1)) as WorkerInfo)
     .sort((a, b) => a.startedAt.localeCompare(b.startedAt, 'en'));
 }
 
 /** Those that take work. */
-export function loadServingWorkers(reader: Reader): WorkerInfo[] {
-  return loadWorkers(reader).filter(({ stopping }) => !stopping);
+export function loadServingWorkers(reader: Reader, at = reader.now): WorkerInfo[] {
+  return loadWorkers(reader, at).filter(({ stopping }) => !stopping);
 }
 
 export function loadPublisher(reader: Reader, runtimeId: string): Publisher | undefined {
@@ -66,13 +66,16 @@ export function heartbeat(
   { info, since, runtimes }: Heartbeat,
 ): { at: number; published: { id: string; kept: string[] }[] } {
   const { keys, settings, now } = change;
+  const lastBeat = parseInt(change.field(keys.workers, info.id) ?? '') - settings.lease;
+  // What kept this worker from beating, such as an outage of Redis, may have kept its peers too.
+  const judgedAt = now - lastBeat > settings.lease / 2 ? lastBeat : now;
   change.setField(keys.workers, info.id, `${now + settings.lease} ${JSON.stringify(info)}`);
   for (const [id, entry] of change.fields(keys.workers))
-    if (parseInt(entry) <= now && parseInt(change.field(keys.workers, id) ?? '0') <= now)
+    if (parseInt(entry) <= judgedAt && parseInt(change.field(keys.workers, id) ?? '0') <= judgedAt)
       change.setField(keys.workers, id, undefined);
 
   const published = [];
-  const peers = loadServingWorkers(change).filter(({ id }) => id !== info.id);
+  const peers = loadServingWorkers(change, judgedAt).filter(({ id }) => id !== info.id);
   for (const { id, digest, isPartial, info: runtime } of runtimes) {
     const [mine, current] = [{ worker: info.id, since, digest, isPartial }, loadPublisher(change, id)];
     if (current && peers.some((peer) => peer.id === current.worker) && !outranks(mine, current)) continue;
