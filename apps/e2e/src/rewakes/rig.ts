@@ -52,7 +52,7 @@ end`;
 
 /** What an empty store has, and what expires by itself. */
 const FIXTURES =
-  /\}:(meta|last-id|seat:retention|runtimes|runtime-publishers|workers|reachable|activity|activity-(meta|owners|thinned|of:.*)|api-keys|run-counts:total|reply:.*|replicas:.*|bull:.*)$/;
+  /\}:(meta|last-id|seat:retention|runtimes|runtime-publishers|workers|reachable|stalled:.*|activity|activity-(meta|owners|thinned|of:.*)|api-keys|run-counts:total|reply:.*|replicas:.*|bull:.*)$/;
 
 /** A world with the means to let time pass for its envelopes, and to look at what it stores. */
 export function rewakeWorld(settings: Parameters<typeof createWorld>[0] = {}) {

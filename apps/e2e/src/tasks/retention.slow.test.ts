@@ -72,7 +72,7 @@ test('keys level off under steady fires, and return to the start after cancellin
   await world.start();
   // Each of these is capped or expires by itself.
   const bounded =
-    /:(reply:.*|replicas:.*|run-counts:.*|activity.*|last-id|seat:retention|reachable|bull:[^:]+:(?!repeat).*)$/;
+    /:(reply:.*|replicas:.*|run-counts:.*|activity.*|last-id|seat:retention|reachable|stalled:.*|bull:[^:]+:(?!repeat).*)$/;
   const keys = async () =>
     (await world.redis.keys(`${world.settings.prefix}:*`)).filter((key) => !bounded.test(key)).sort();
   const atStart = await keys();
