@@ -16,6 +16,11 @@ interface Meaning {
   schedule(): ScheduleFields;
 }
 
+interface Setting {
+  timezone: string;
+  now: number;
+}
+
 /** `?`, `#`, `L`, `W`, or a step that is larger than any field. */
 const FOREIGN_ITEM = /\?|#|(?<!JU)L\b|[\dL]W|\/(?:6[1-9]|[7-9]\d|\d{3})/;
 
@@ -35,17 +40,15 @@ const STEP_UNITS = [
  */
 export function adviseOn(
   expression: string,
-  { timezone, now }: { timezone: string; now: number },
+  setting: Setting,
   hasRewrite: boolean,
   faultOf: (schedule: ScheduleFields) => string | undefined,
 ): string | undefined {
   if (expression.length > LONGEST_EXPRESSION) return undefined;
   const text = expression.trim().replace(/\s+/g, ' ');
   const namesByAdvice = new Map<string, string[]>();
-  for (const meaning of meaningsOf(text, timezone, hasRewrite)) {
-    const advice = adviceFor(meaning, faultOf, (schedule) =>
-      lacksRepeatedHour({ timezone, ...schedule }, now),
-    );
+  for (const meaning of meaningsOf(text, setting.timezone, hasRewrite)) {
+    const advice = adviceFor(meaning, setting, faultOf);
     namesByAdvice.set(advice, [...(namesByAdvice.get(advice) ?? []), meaning.name]);
   }
   if (namesByAdvice.size === 0) return undefined;
@@ -54,22 +57,22 @@ export function adviseOn(
 }
 
 /** A cron that covers every hour fires in both passes of one that is repeated, and a rule only in the first. */
-function lacksRepeatedHour({ rrule, timezone }: ScheduleFields & { timezone: string }, now: number): boolean {
-  if (!rrule?.includes(EVERY_HOUR)) return false;
-  const zone = readZone(timezone);
+function lacksRepeatedHour(schedule: ScheduleFields, { timezone, now }: Setting): boolean {
+  if (!schedule.rrule?.includes(EVERY_HOUR)) return false;
+  const zone = readZone(schedule.timezone ?? timezone);
   return Array.from({ length: 366 }, (_, day) => dayOf(now) + day).some((day) => zone.changeOn(day));
 }
 
 function adviceFor(
   meaning: Meaning,
+  setting: Setting,
   faultOf: (schedule: ScheduleFields) => string | undefined,
-  lacksHour: (schedule: ScheduleFields) => boolean,
 ): string {
   try {
     const schedule = meaning.schedule();
     const fault = scheduleSchema.safeParse(schedule).error?.issues[0]?.message ?? faultOf(schedule);
     if (fault !== undefined) throw new Refusal(fault);
-    const caveat = lacksHour(schedule)
+    const caveat = lacksRepeatedHour(schedule, setting)
       ? 'no schedule fires alike in the hour that a clock change repeats; for all others, '
       : '';
     return `${caveat}write ${JSON.stringify(Object.keys(schedule).join() === 'cron' ? schedule.cron : schedule)}`;
